@@ -1,0 +1,5 @@
+import sys
+
+from onetake.cli import main
+
+sys.exit(main())

@@ -1,0 +1,91 @@
+"""The `onetake` command: parse, call the library, print.
+
+Each command is a module here with a docstring, an `EXAMPLE`, `configure(parser)` and
+`run(args) -> int`. Only the one that was asked for is imported.
+"""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Container, Sequence
+
+from onetake import __version__
+from onetake.cli.exits import INTERRUPTED, NEEDS_A_PERSON, PIPE_CLOSED, status_for
+from onetake.errors import OnetakeError
+from onetake.text import mask_text, notice
+
+COMMANDS = {
+    "hold": "run a command while holding a claim on an area",
+    "who": "show who holds an area",
+    "init": "make a registry from a pool of items",
+    "add": "add items to the pool",
+    "retire": "take faulty items out of the pool",
+    "run": "run a command on each item that has no result yet",
+    "status": "show progress, who is running what, and what failed",
+    "summary": "show a participant's statistics",
+    "log": "list every attempt, or every event",
+    "export": "write the history as plain text",
+}
+
+
+def build_parser(wanted: Container[str] = COMMANDS) -> argparse.ArgumentParser:
+    """The parser, with the options of the `wanted` commands filled in."""
+    parser = argparse.ArgumentParser(
+        prog="onetake",
+        description="One run at a time, one result that counts.",
+        epilog="`onetake COMMAND --help` shows a command's options and an example.",
+    )
+    parser.add_argument("--version", action="version", version=f"onetake {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in [name for name in COMMANDS if name in wanted] or COMMANDS:
+        command = commands.add_parser(
+            name,
+            help=COMMANDS[name],
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # an abbreviation would break when a flag is added
+        )
+        if name in wanted:
+            # `import` is a keyword, so its module has a trailing underscore.
+            module = importlib.import_module(f"{__name__}.{name.replace('import', 'import_')}")
+            command.description = module.__doc__
+            command.epilog = "example:\n  " + module.EXAMPLE.replace("\n", "\n  ")
+            command.set_defaults(handler=module.run)
+            module.configure(command)
+    return parser
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """Parse a command line. For `hold` and `run`, all that follows `--` is `args.command`."""
+    words, command = list(argv), []
+    if words[:1] in (["hold"], ["run"]) and "--" in words:
+        # Split here: argparse drops a later `--` too, and that one is the command's own.
+        split = words.index("--")
+        words, command = words[:split], words[split + 1 :]
+    args = build_parser(words[:1]).parse_args(words)
+    args.command = command
+    return args
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a legacy console lacks most characters
+    try:
+        args = parse(sys.argv[1:] if argv is None else argv)
+        status: int = args.handler(args)
+        sys.stdout.flush()
+    except OnetakeError as error:
+        notice(str(error))
+        return status_for(error)
+    except KeyboardInterrupt:
+        notice("interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit flushes again
+        return PIPE_CLOSED
+    except OSError as error:
+        notice(mask_text(str(error)))
+        return NEEDS_A_PERSON
+    return status

@@ -1,0 +1,84 @@
+"""JSON as onetake stores and reads it: bounded, valid for every parser, and one line of ASCII."""
+
+import json
+import math
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from onetake.errors import InputError
+
+MAX_BYTES = 16 * 1024 * 1024
+MAX_DEPTH = 100
+
+# ASCII survives every database encoding, editor and console; NUL and lone surrogates are escaped.
+encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+encode_sorted = json.JSONEncoder(separators=(",", ":"), allow_nan=False, sort_keys=True).encode
+
+
+def parse(text: str, what: str) -> Any:
+    """Read JSON that a user supplied. Python's `NaN` and `Infinity` are read as floats."""
+    try:
+        value = json.loads(text)
+    except RecursionError:
+        raise _too_deep(what) from None
+    except ValueError as error:
+        raise InputError(f"{what} is not valid JSON: {error}.") from None
+    if text.count("[") + text.count("{") > MAX_DEPTH:
+        plain(value, what)
+    return value
+
+
+def storable(value: object, what: str) -> Any:
+    """A private copy of `value` in plain JSON types, within the size limit."""
+    if value is None:
+        return None
+    copy = plain(value, what)
+    try:
+        size = len(encode(copy))
+    except ValueError as error:  # an integer with thousands of digits
+        raise InputError(f"{what} cannot be stored as JSON: {error}.") from None
+    if size > MAX_BYTES and _utf8_size(copy) > MAX_BYTES:
+        raise InputError(f"{what} is over the limit of 16 MiB. Keep large data in a file.")
+    return copy
+
+
+def plain(value: object, what: str, depth: int = 0) -> Any:
+    """`value` in plain JSON types. JSON has no NaN or infinity, so those become their names."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else json.dumps(value)
+    if depth >= MAX_DEPTH:
+        raise _too_deep(what)
+    if isinstance(value, dict | Mapping):
+        copy = {_key(key, what): plain(each, what, depth + 1) for key, each in value.items()}
+        if len(copy) < len(value):
+            raise InputError(f"{what} has keys that are the same once written as JSON text.")
+        return copy
+    if isinstance(value, list | tuple):
+        return [plain(each, what, depth + 1) for each in value]
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if hasattr(value, "tolist"):  # NumPy and PyTorch numbers and arrays
+        return plain(value.tolist(), what, depth + 1)
+    raise InputError(
+        f"{what} holds a {type(value).__name__}, which is not JSON. "
+        "Convert it to text, numbers, lists and dicts."
+    )
+
+
+def _key(key: object, what: str) -> str:
+    name = plain(key, what)
+    if isinstance(name, list | dict):
+        raise InputError(f"{what} has the key {key!r}. JSON keys are text.")
+    return name if isinstance(name, str) else json.dumps(name)
+
+
+def _utf8_size(value: object) -> int:
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return len(text.encode(errors="surrogatepass"))
+
+
+def _too_deep(what: str) -> InputError:
+    return InputError(f"{what} is nested deeper than the limit of {MAX_DEPTH} levels.")

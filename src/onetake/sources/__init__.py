@@ -1,0 +1,1 @@
+"""Folders and tables, read into items and rows."""

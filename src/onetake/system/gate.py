@@ -1,0 +1,97 @@
+"""A gate: a short critical section between processes, on a file that is never deleted."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable
+
+from onetake.errors import StorageError
+from onetake.system.locks import LockFile
+from onetake.text import notice
+
+NOTICE_AFTER_S = 2.0
+GIVE_UP_AFTER_S = 30.0
+
+
+class Gate:
+    """One holder at a time. A waiter says whom it waits for, and gives up in the end.
+
+    `progress` returns something that changes while a holder is doing real work; each change
+    renews the waiter's patience. The file stays open between uses, until `close`. One `Gate` is
+    for one thread at a time.
+    """
+
+    def __init__(self, path: str, *, progress: Callable[[], object] = lambda: None) -> None:
+        self.path = path
+        self._progress = progress
+        self._file: LockFile | None = None
+
+    def __enter__(self) -> None:
+        file, self._file = self._file, None
+        if file is None or file.fd < 0:  # first use, or a forked child
+            file = self._open()
+        try:
+            entered = file.try_lock()
+        except BaseException:
+            file.close()
+            raise
+        if not entered and not file.lock(self._patience()):
+            raise StorageError(
+                f"gave up after {GIVE_UP_AFTER_S:g} s waiting for {self._holder()}, which holds "
+                f"{self.path}. It may be suspended: resume or end it, then try again.",
+                path=self.path,
+            )
+        self._file = file
+        try:
+            self._sign(file)
+        except BaseException:
+            self.close()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        if self._file is not None and self._file.fd >= 0:
+            self._file.unlock()
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+
+    def _open(self) -> LockFile:
+        # No O_CREAT on an existing file: Linux refuses that on another account's file in /tmp.
+        with contextlib.suppress(FileNotFoundError):
+            return LockFile(self.path, os.O_RDWR)
+        try:
+            file = LockFile(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL)
+        except FileExistsError:
+            return LockFile(self.path, os.O_RDWR)
+        with contextlib.suppress(OSError):  # some mounts have no modes
+            os.chmod(file.fd if os.chmod in os.supports_fd else self.path, 0o666)
+        return file
+
+    def _sign(self, file: LockFile) -> None:
+        try:
+            os.lseek(file.fd, 0, os.SEEK_SET)
+            os.write(file.fd, b"%-11d\n" % os.getpid())
+        except OSError:
+            pass  # only a waiter's message needs it, so a full disk is no reason to fail
+
+    def _holder(self) -> str:
+        try:
+            with open(self.path, "rb") as file:
+                return f"pid {int(file.read(12))}"
+        except (OSError, ValueError):
+            return "another process"
+
+    def _patience(self) -> Callable[[float], bool]:
+        seen, since, told = None, time.monotonic(), False
+
+        def keep_waiting(waited_s: float) -> bool:
+            nonlocal seen, since, told
+            if (now := self._progress()) != seen:
+                seen, since = now, time.monotonic()
+            if waited_s >= NOTICE_AFTER_S and not told:
+                told = True
+                notice(f"waiting for {self._holder()}, which holds {self.path}")
+            return time.monotonic() - since < GIVE_UP_AFTER_S
+
+        return keep_waiting

@@ -1,0 +1,151 @@
+"""Kernel file locks. The kernel drops one when its last holder dies, however it dies."""
+
+import _thread
+import contextlib
+import errno
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Self
+
+from onetake.errors import StorageError
+
+if sys.platform == "win32":
+    from onetake.system.windows_locks import lock_descriptor, unlock_descriptor
+
+    _ALWAYS = os.O_BINARY
+else:
+    import fcntl
+
+    # A link is never followed and a FIFO never blocks.
+    _ALWAYS = os.O_NOFOLLOW | os.O_NONBLOCK
+
+    def lock_descriptor(fd: int, *, shared: bool, block: bool) -> bool:
+        mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        try:
+            fcntl.flock(fd, mode if block else mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def unlock_descriptor(fd: int) -> None:
+        fcntl.flock(fd, fcntl.LOCK_UN)
+
+
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+_SLICE_S = 0.25  # Windows delivers Ctrl-C only between waits
+
+_open_files: set["LockFile"] = set()
+_opening = threading.RLock()  # keeps a fork from copying a descriptor that is not yet listed
+
+
+class LockFile:
+    """An open file and the lock taken through it. A forked child inherits neither.
+
+    Open it for writing to lock it exclusively: NFS allows nothing else.
+    """
+
+    def __init__(self, path: str, flags: int) -> None:
+        self.path = path
+        with _opening:
+            self.fd = os.open(path, flags | _ALWAYS, 0o666)
+            _open_files.add(self)
+
+    def try_lock(self, *, shared: bool = False) -> bool:
+        """Take the lock if that needs no waiting."""
+        return self._lock(self.fd, shared=shared, block=False)
+
+    def lock(self, keep_waiting: Callable[[float], bool], *, shared: bool = False) -> bool:
+        """Sleep in the kernel until the lock is had, or `keep_waiting(waited_s)` says no.
+
+        Unless this returns True the file is closed: a blocked request cannot be withdrawn, so it
+        stays with a thread that lets go as soon as it is granted.
+        """
+        if self.try_lock(shared=shared):
+            return True
+        answered, settled = _thread.allocate_lock(), _thread.allocate_lock()
+        answered.acquire()
+        failures: list[Exception] = []
+
+        def block() -> None:
+            try:
+                self._lock(self.fd, shared=shared, block=True)
+            except Exception as error:
+                failures.append(error)
+            if not settled.acquire(blocking=False):  # the caller gave up first
+                self.close()
+            answered.release()
+
+        began = time.monotonic()
+        granted = False
+        _thread.start_new_thread(block, ())
+        try:
+            while not answered.acquire(timeout=_SLICE_S):
+                if not keep_waiting(time.monotonic() - began):
+                    return False
+            if failures:
+                raise failures[0]
+            granted = True
+        finally:
+            if not granted and not settled.acquire(blocking=False):  # the thread finished first
+                self.close()
+        return True
+
+    def unlock(self) -> None:
+        """Drop the lock, also for processes that inherited the descriptor."""
+        unlock_descriptor(self.fd)
+
+    def close(self) -> None:
+        """Close the file. May be repeated."""
+        with _opening:
+            fd, self.fd = self.fd, -1
+            _open_files.discard(self)
+            if fd >= 0:
+                os.close(fd)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _lock(self, fd: int, *, shared: bool, block: bool) -> bool:
+        try:
+            return lock_descriptor(fd, shared=shared, block=block)
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            raise StorageError(
+                f"the file system that holds {self.path} has no file locks ({error.strerror}). "
+                "Use a local folder, or mount it with locking turned on.",
+                path=self.path,
+            ) from error
+
+
+def is_locked(path: str) -> bool:
+    """Whether someone holds the file exclusively. Lookers share, so they never see each other."""
+    try:
+        file = LockFile(path, os.O_RDONLY)
+    except FileNotFoundError:
+        return False
+    with file:
+        if not file.try_lock(shared=True):
+            return True
+        file.unlock()  # Windows frees a closed file's locks only later
+        return False
+
+
+def _close_inherited() -> None:
+    # Closing leaves the parent's lock alone; unlocking would drop it.
+    for file in list(_open_files):
+        with contextlib.suppress(OSError):
+            file.close()
+    _opening.release()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=_opening.acquire, after_in_parent=_opening.release, after_in_child=_close_inherited
+    )
