@@ -1,0 +1,110 @@
+"""What kind of file system holds a path, and how far its locks reach."""
+
+import contextlib
+import os
+import re
+import sys
+from typing import NamedTuple
+
+
+class Mount(NamedTuple):
+    """`local`: only this kernel uses it. `shares_locks`: all who mount it so see each other's."""
+
+    kind: str
+    local: bool
+    shares_locks: bool
+
+
+_UNKNOWN = Mount("unknown", local=False, shares_locks=False)
+
+# Network file systems that pass locks to their server, and the options that stop them.
+_SHARES_LOCKS_UNLESS = {
+    "nfs": {"nolock", "local_lock=all", "local_lock=flock"},
+    "nfs4": {"nolock", "local_lock=all", "local_lock=flock"},
+    "ceph": set(),
+    "gfs2": {"localflocks"},
+    "ocfs2": {"localflocks"},
+    "lustre": {"localflock", "noflock"},
+}
+# Whether these pass flock on depends on versions and settings that cannot be seen from here.
+_OTHER_SHARED = {
+    *("cifs", "smb3", "smbfs", "afs", "beegfs", "coda", "gpfs", "orangefs", "panfs", "pvfs2"),
+    *("wekafs", "9p", "drvfs", "fakeowner", "prl_fs", "vboxsf", "virtiofs", "vmhgfs"),
+}
+
+
+def mount_of(path: str) -> Mount:
+    """The mount that holds `path`, or would hold it. One that cannot be told is not local."""
+    path = os.path.realpath(path)
+    while not os.path.exists(path) and os.path.dirname(path) != path:
+        path = os.path.dirname(path)
+    try:
+        return _look_up(path)
+    except OSError:
+        return _UNKNOWN
+
+
+def classify(kind: str, options: str) -> Mount:
+    """Judge a Linux mount by its type and its comma-separated options."""
+    if kind in _SHARES_LOCKS_UNLESS:
+        shares = _SHARES_LOCKS_UNLESS[kind].isdisjoint(options.split(","))
+        return Mount(kind, local=False, shares_locks=shares)
+    local = kind not in _OTHER_SHARED and kind.partition(".")[0] != "fuse"  # fuseblk is a disk
+    return Mount(kind, local=local, shares_locks=local)
+
+
+if sys.platform == "win32":
+    _DRIVE_REMOTE = 4
+
+    def _look_up(path: str) -> Mount:
+        import ctypes
+
+        kernel32 = ctypes.WinDLL("kernel32")
+        root = os.path.splitdrive(path)[0] + "\\"
+        name = ctypes.create_unicode_buffer(64)
+        kernel32.GetVolumeInformationW(root, None, 0, None, None, None, name, len(name))
+        unc = root.startswith("\\\\") and not re.match(r"\\\\[?.]\\(?!UNC\\)", root, re.IGNORECASE)
+        if unc or kernel32.GetDriveTypeW(root) == _DRIVE_REMOTE:
+            # An SMB server keeps the locks, and reports the file system behind the share.
+            return Mount("remote", local=False, shares_locks=name.value in ("NTFS", "ReFS"))
+        return Mount(name.value.lower() or "unknown", local=True, shares_locks=True)
+
+elif sys.platform == "darwin":
+
+    def _look_up(path: str) -> Mount:
+        from onetake.system.darwin import file_system
+
+        kind, local = file_system(path)
+        local = local and "fuse" not in kind and "virtio" not in kind.lower()
+        return Mount(kind, local=local, shares_locks=local)
+
+else:
+
+    def _look_up(path: str) -> Mount:
+        with open("/proc/self/mountinfo", "rb") as file:
+            rows = [os.fsdecode(line).rstrip("\n").split(" ") for line in file]
+        mount_id = _mount_id(path)
+        row = next((row for row in rows if row[0] == mount_id), None) or _deepest(rows, path)
+        if row is None:
+            return _UNKNOWN
+        kind, *_, options = row[row.index("-", 6) + 1 :]
+        return classify(kind, options)
+
+    def _mount_id(path: str) -> str | None:
+        """Exact even where one mount hides another. Some sandboxes do not give it."""
+        fd = os.open(path, os.O_PATH)
+        try:
+            with contextlib.suppress(OSError), open(f"/proc/self/fdinfo/{fd}", "rb") as file:
+                for line in file:
+                    if line.startswith(b"mnt_id:"):
+                        return line.split()[1].decode()
+        finally:
+            os.close(fd)
+        return None
+
+    def _deepest(rows: list[list[str]], path: str) -> list[str] | None:
+        def point(row: list[str]) -> str:
+            return re.sub(r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)), row[4]).rstrip("/")
+
+        above = [row for row in reversed(rows) if f"{path}/".startswith(f"{point(row)}/")]
+        return max(above, key=lambda row: len(point(row)), default=None)
