@@ -1,0 +1,120 @@
+"""The handle on a running attempt."""
+
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self, SupportsFloat
+
+from onetake.errors import AttemptEnded, OnetakeError
+from onetake.ledger.outcome import Outcome
+from onetake.ledger.records import Fact, Status
+from onetake.sources import Item
+from onetake.text import notice
+
+
+class Attempt:
+    """A reservation of one item. End it once, with `complete`, `abort` or `fail`.
+
+    When one of those returns, the record survives a power cut. When one raises `InputError` or
+    `StorageError`, the attempt is still running and the call may be repeated.
+
+    As a context manager it always ends: an exception records `error`; an interrupt, end of input,
+    exit, cancellation or no outcome at all records `aborted`. Exceptions pass on.
+    """
+
+    def __init__(
+        self,
+        started: Fact,
+        item: Item,
+        folder: Path | None,
+        record: Callable[[Outcome], Status],
+    ) -> None:
+        self.id: str = started["attempt"]
+        self.participant: str = started["participant"]
+        self.item = item
+        self.item_key: int = started["item_key"]
+        self.number: int = started["number"]
+        self.trial: int | None = started["trial"]
+        self.folder = folder
+        self._status: Status = "running"
+        self._record = record
+        self._ending = threading.Lock()
+        self._pid = os.getpid()
+
+    @property
+    def status(self) -> Status:
+        """`running`, until this handle has ended the attempt or has found it ended."""
+        return self._status
+
+    @property
+    def canonical(self) -> bool:
+        """Whether this is the result that counts. False until it is completed."""
+        return self._status == "completed" and self.trial == 1
+
+    def complete(self, score: SupportsFloat | None = None, result: Any = None) -> None:
+        """Record a result. `score` is a finite number or a bool, and `result` is any JSON."""
+        self._end(Outcome.completed(score, result))
+
+    def abort(self, reason: str, result: Any = None) -> None:
+        """Give up. The attempt stays in the history, and the item stays eligible."""
+        self._end(Outcome.unfinished("aborted", reason, result))
+
+    def fail(self, reason: str, result: Any = None) -> None:
+        """Record an error. The attempt stays in the history, and the item stays eligible."""
+        self._end(Outcome.unfinished("error", reason, result))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        # A forked child that leaves the block must not end its parent's attempt.
+        if self._status != "running" or os.getpid() != self._pid:
+            return
+        try:
+            self._end(outcome_of(error))
+        except AttemptEnded:
+            pass
+        except OnetakeError as failure:
+            if error is None:
+                raise
+            notice(f"could not record the end of {self}: {failure}")
+
+    def __str__(self) -> str:
+        return f"attempt {self.number} of {self.participant!r} on item {self.item.id!r}"
+
+    def __repr__(self) -> str:
+        return f"<{self}: {self._status}>"
+
+    def _end(self, outcome: Outcome) -> None:
+        with self._ending:
+            if self._status == "running":
+                before = self._record(outcome)
+                self._status = outcome.status if before == "running" else before
+                if before == "running":
+                    return
+                if before == "abandoned":
+                    raise AttemptEnded(
+                        f"{self} was abandoned, because its worker seemed dead. This outcome is "
+                        "kept as a `late` event and does not count. `onetake log --events` shows it."
+                    )
+            raise AttemptEnded(
+                f"{self} has already ended as {self._status}, and an ended attempt never changes. "
+                "Reserve or replay the item for a new one."
+            )
+
+
+def outcome_of(error: BaseException | None) -> Outcome:
+    """How an attempt ends when its code leaves with `error`, or with no outcome."""
+    if error is None:
+        return Outcome.unfinished("aborted", "it ended without an outcome")
+    reason = f"{type(error).__name__}: {error}".removesuffix(": ")
+    # KeyboardInterrupt, SystemExit and asyncio's CancelledError are not Exceptions.
+    stopped = not isinstance(error, Exception) or isinstance(error, EOFError)
+    return Outcome.unfinished("aborted" if stopped else "error", reason)

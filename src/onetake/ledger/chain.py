@@ -1,0 +1,43 @@
+"""The event chain: each hash covers the one before it, so history cannot change unseen."""
+
+import re
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import Any, NamedTuple, Self
+
+from onetake.errors import InputError
+from onetake.ledger.records import Fact
+
+
+class Seal(NamedTuple):
+    """The end of a chain. Its hash vouches for every event up to its position."""
+
+    position: int
+    hash: str
+
+    def __str__(self) -> str:
+        return f"{self.position}:{self.hash}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = re.fullmatch(r"([0-9]{1,18}):([0-9a-f]{64})", text.strip().lower())
+        if not match:
+            raise InputError(
+                f"{text!r} is not a seal. A seal is a position, a colon and 64 hex digits, "
+                "as `onetake verify` prints it."
+            )
+        return cls(int(match[1]), match[2])
+
+    def after(self, body: str) -> Self:
+        """The seal once `body` is appended: SHA-256(previous hash + SHA-256(body))."""
+        link = bytes.fromhex(self.hash) + sha256(body.encode()).digest()
+        return type(self)(self.position + 1, sha256(link).hexdigest())
+
+
+EMPTY = Seal(0, "0" * 64)
+
+
+def fact(kind: str, **fields: Any) -> Fact:
+    """An event's content. It has no position: a server assigns that as it commits."""
+    now = datetime.now(UTC).isoformat(timespec="microseconds")
+    return {"kind": kind, "at": now.replace("+00:00", "Z"), **fields}

@@ -1,0 +1,237 @@
+"""The pool: making it, comparing it with a source, adding to it and retiring from it."""
+
+import json
+import os
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from onetake.errors import InputError
+from onetake.jsontext import encode
+from onetake.ledger.chain import fact
+from onetake.ledger.history import History
+from onetake.ledger.lifecycle import new_id
+from onetake.ledger.outcome import Outcome
+from onetake.ledger.provenance import author
+from onetake.ledger.records import FORMAT, PoolEntry
+from onetake.ledger.store import Store, Transaction
+from onetake.sources import Item, check_unchanged, only_line_ends_differ
+from onetake.text import counted, listed, notice
+
+MAX_ITEMS = 10_000_000
+MIN_DIGEST_PREFIX = 4
+
+
+@dataclass(frozen=True)
+class PoolChange:
+    """The ids that were added or retired, and those that already were."""
+
+    changed: tuple[str, ...]
+    unchanged: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"changed": list(self.changed), "unchanged": list(self.unchanged)}
+
+
+class Pool:
+    """A store's items, and where this machine keeps their files.
+
+    Stored paths are relative to `base`, so that a project can move as a whole. `exclude` are the
+    folders that onetake writes to, which are no part of any item.
+    """
+
+    def __init__(self, store: Store, base: Path, exclude: Collection[Path]) -> None:
+        self._store = store
+        self._base = base
+        self.exclude = set(exclude)
+        self._local_paths: dict[str, str] = {}
+
+    def create_or_match(self, given: Sequence[PoolEntry], **settings: Any) -> bool:
+        """Make the registry and return True, or check that it already holds these items."""
+
+        def create(tx: Transaction) -> bool:
+            if tx.head().position:
+                return False
+            found_registry(tx, **settings)
+            append_entries(tx, given)
+            return True
+
+        if not History(self._store).seal.position and self._store.transact(create):
+            return True
+        self._match(given)
+        return False
+
+    def add(self, given: Sequence[PoolEntry]) -> PoolChange:
+        """Add what is new. An id that is in the pool with other content is refused."""
+        retired = {(e.id, e.digest) for e in History(self._store).entries() if e.retired}
+
+        def add(tx: Transaction) -> tuple[list[PoolEntry], list[PoolEntry]]:
+            tx.alone()
+            live = live_digests(tx)
+            if changed := [e.id for e in given if live.get(e.id, e.digest) != e.digest]:
+                raise InputError(
+                    f"the pool already holds {listed(changed)} with other content. Nothing was "
+                    "added. To replace an item, `onetake retire` it first."
+                )
+            new = [entry for entry in given if entry.id not in live]
+            if len(new) < len(given):  # a whole pool's listing still shows its faulty items
+                new = [entry for entry in new if (entry.id, entry.digest) not in retired]
+            if new:
+                append_entries(tx, new)
+            return new, [entry for entry in given if entry.id in live]
+
+        new, known = self._store.transact(add)
+        if left_out := {e.id for e in given} - {e.id for e in (*new, *known)}:
+            notice(f"left retired: {listed(sorted(left_out))}. To bring one back, add it alone.")
+        for entry in new:
+            self._local_paths.pop(entry.id, None)
+        return PoolChange(tuple(e.id for e in new), tuple(e.id for e in known))
+
+    def retire(self, ids: Collection[str], reason: str) -> PoolChange:
+        """Take items out of the pool: all of them, or none if an id is unknown."""
+        if not ids or not isinstance(reason, str) or not reason.strip():
+            raise InputError("to retire items, give their ids and the reason.")
+        text = Outcome.unfinished("aborted", reason).reason
+        gone = {entry.id for entry in History(self._store).entries() if entry.retired}
+
+        def retire(tx: Transaction) -> PoolChange:
+            tx.alone()
+            found = {item_id: tx.entry(item_id) for item_id in ids}
+            missing = [item_id for item_id, entry in found.items() if entry is None]
+            if unknown := [item_id for item_id in missing if item_id not in gone]:
+                raise InputError(f"the pool has no item {listed(unknown)}. Nothing was retired.")
+            live = {entry.id: entry.key for entry in found.values() if entry}
+            if live:
+                keys = list(live.values())
+                tx.append(fact("retired", items=[*live], item_keys=keys, reason=text, **author()))
+            return PoolChange(tuple(live), tuple(missing))
+
+        return self._store.transact(retire)
+
+    def find(self, name: str) -> PoolEntry:
+        """The item with this id, or else the only one with this file stem or digest prefix."""
+        if exact := self._store.read(lambda db: db.entry(name)):
+            return exact
+        stems, digests = [], []
+        retired = False
+        for entry in History(self._store).entries():
+            if entry.retired:
+                retired |= entry.id == name
+            elif entry.path and PurePosixPath(entry.path).stem == name:
+                stems.append(entry)
+            elif len(name) >= MIN_DIGEST_PREFIX and entry.digest.startswith(name.lower()):
+                digests.append(entry)
+        matches = stems or digests
+        if retired:
+            raise InputError(f"item {name!r} was retired. `onetake log --events` says why.")
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise InputError(f"{name!r} fits {listed(e.id for e in matches)}. Give the whole id.")
+        raise InputError(f"the pool has no item {name!r}. `onetake summary --json` lists the ids.")
+
+    def item(self, entry: PoolEntry) -> Item:
+        stored = self._local_paths.get(entry.id, entry.path)
+        path = None if stored is None else Path(os.path.normpath(self._base / stored))
+        return Item(entry.id, entry.digest, path, entry.data and json.loads(entry.data))
+
+    def check(self, item: Item) -> None:
+        """Refuse a file item that is not what the pool was made with."""
+        if item.path is not None:
+            check_unchanged(item, self.exclude)
+
+    def _match(self, given: Sequence[PoolEntry]) -> None:
+        offered = {entry.id: entry for entry in given}
+        missing, changed, retired = [], [], set()
+        for entry in History(self._store).entries():
+            if entry.retired:
+                retired.add(entry.id)
+            elif (twin := offered.pop(entry.id, None)) is None:
+                missing.append(entry.id)
+            elif twin.digest != entry.digest:
+                changed.append(self.item(twin._replace(digest=entry.digest)))
+            elif twin.path is not None and twin.path != entry.path:
+                self._local_paths[entry.id] = twin.path
+        new = [item_id for item_id in offered if item_id not in retired]
+        if new or missing or changed:
+            raise self._different(new, missing, changed)
+
+    def _different(self, new: list[str], missing: list[str], changed: list[Item]) -> InputError:
+        lines = [f"these are not the items that the registry at {self._store.location} holds."]
+        if new:
+            lines.append(f"  {len(new):,} new: {listed(new)}. `onetake add` adds them.")
+        if missing:
+            lines.append(
+                f"  {len(missing):,} missing: {listed(missing)}. "
+                "Put them back, or `onetake retire` them."
+            )
+        if changed:
+            ids = listed(item.id for item in changed)
+            path, digest = changed[0].path, changed[0].digest
+            if path is not None and only_line_ends_differ(path, digest, self.exclude):
+                advice = (
+                    f"In {changed[0].id!r} only line ends differ. To stop git converting them, "
+                    "put `* -text` in a .gitattributes beside the items and check them out again."
+                )
+            else:
+                advice = "Undo the change, or `onetake retire` and then `onetake add` them."
+            lines.append(f"  {len(changed):,} changed: {ids}. {advice}")
+        return InputError("\n".join(lines))
+
+
+def entries_of(items: Iterable[Item], base: Path) -> list[PoolEntry]:
+    """Items in their stored form, keyed from 1."""
+    return [
+        PoolEntry(
+            key,
+            item.id,
+            item.digest,
+            None if item.path is None else relative(item.path, base),
+            None if item.data is None else encode(item.data),
+        )
+        for key, item in enumerate(items, start=1)
+    ]
+
+
+def relative(path: Path, base: Path) -> str:
+    """`path` as seen from `base`, written the same on every system."""
+    try:
+        text = os.path.relpath(path, base).replace(os.sep, "/")
+    except ValueError:  # another Windows drive
+        text = path.as_posix()
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        raise InputError(f"the path {text!r} is not valid Unicode. Rename it.", path=path)
+    return text
+
+
+def found_registry(tx: Transaction, **settings: Any) -> None:
+    """Write a registry's first event."""
+    tx.alone()
+    tx.append(fact("created", format=FORMAT, registry=new_id(), **settings, **author()))
+
+
+def append_entries(tx: Transaction, entries: Sequence[PoolEntry]) -> None:
+    """Put items at the end of the pool, with an event whose digest vouches for them."""
+    last = tx.last_key()
+    if last + len(entries) > MAX_ITEMS:
+        raise InputError(f"the limit of a pool is {counted(MAX_ITEMS, 'item')}. Split it.")
+    added = fact("added", count=len(entries), digest=digest_of(entries), **author())
+    tx.append(added, entries=(e._replace(key=key) for key, e in enumerate(entries, last + 1)))
+
+
+def digest_of(entries: Iterable[PoolEntry]) -> str:
+    digest = sha256()
+    for entry in entries:
+        digest.update(entry.line().encode())
+    return digest.hexdigest()
+
+
+def live_digests(tx: Transaction) -> dict[str, str]:
+    """The digest of each item that is not retired, by id."""
+    live, after = {}, 0
+    while page := tx.entries(after, 1000):
+        live.update({entry.id: entry.digest for entry in page if not entry.retired})
+        after = page[-1].key
+    return live

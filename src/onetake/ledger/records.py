@@ -1,0 +1,147 @@
+"""What a registry holds, as frozen snapshots. Times are UTC, in ISO 8601."""
+
+import json
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, NamedTuple, Self
+
+from onetake.jsontext import encode
+
+FORMAT = 1
+
+Status = Literal["running", "completed", "aborted", "error", "abandoned"]
+ENDINGS = ("completed", "aborted", "error", "abandoned")
+
+Fact = dict[str, Any]
+"""An event's body, parsed. docs/formats.md lists the kinds and their fields."""
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptRecord:
+    """One try at one item.
+
+    `item` is the item's id and `item_key` its place in the pool, which tells a retired item from a
+    later one with the same id. `trial` is None for a replay. `position` and `end_position` are
+    those of the events that started and ended it.
+    """
+
+    id: str
+    participant: str
+    item: str
+    item_key: int
+    number: int
+    trial: int | None
+    started: str | None
+    worker: str | None
+    config: Any
+    meta: Any
+    provenance: dict[str, Any]
+    position: int
+    status: Status = "running"
+    canonical: bool = False
+    score: float | None = None
+    result: Any = None
+    reason: str | None = None
+    ended: str | None = None
+    end_position: int | None = None
+
+    @classmethod
+    def started_by(cls, fact: Fact, position: int) -> Self:
+        """The attempt that a `started` event describes."""
+        return cls(
+            fact["attempt"],
+            fact["participant"],
+            fact["item"],
+            fact["item_key"],
+            fact["number"],
+            fact["trial"],
+            fact.get("started", fact["at"]),
+            fact["worker"],
+            fact["config"],
+            fact["meta"],
+            fact["provenance"],
+            position,
+        )
+
+    def ended_by(self, fact: Fact, position: int) -> Self:
+        """This attempt after the event that ended it."""
+        return replace(
+            self,
+            status=fact["kind"],
+            canonical=fact["canonical"],
+            score=fact["score"],
+            result=fact["result"],
+            reason=fact["reason"],
+            ended=fact.get("ended", fact["at"]),
+            end_position=position,
+        )
+
+    def as_of(self, position: int) -> Self:
+        """This attempt as it stood when the chain had reached `position`."""
+        if self.end_position is None or self.end_position <= position:
+            return self
+        start = {name: getattr(self, name) for name in _FIELDS[: _FIELDS.index("status")]}
+        return type(self)(**start)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _SHOWN}
+
+
+_FIELDS = tuple(field.name for field in fields(AttemptRecord))
+_FIRST = ("participant", "item", "number", "status", "canonical", "trial", "score", "result")
+_SHOWN = tuple(dict.fromkeys((*_FIRST, "reason", "started", "ended", *_FIELDS)))
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """One link of the chain. `body` is the exact JSON text that `hash` covers."""
+
+    position: int
+    kind: str
+    hash: str
+    body: str
+
+    @property
+    def data(self) -> Fact:
+        """The body, parsed."""
+        fact: Fact = json.loads(self.body)
+        return fact
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"position": self.position, **self.data, "hash": self.hash}
+
+
+class PoolEntry(NamedTuple):
+    """An item as it is stored: `path` is relative to the registry and `data` is JSON text.
+
+    `added` and `retired` are the positions of those events.
+    """
+
+    key: int
+    id: str
+    digest: str
+    path: str | None
+    data: str | None
+    added: int = 0
+    retired: int | None = None
+
+    def line(self) -> str:
+        """The text that an `added` event's digest covers, and an export's pool holds."""
+        path = "" if self.path is None else f',"path":{encode(self.path)}'
+        data = "" if self.data is None else f',"data":{self.data}'
+        return f'{{"id":{encode(self.id)},"digest":{encode(self.digest)}{path}{data}}}\n'
+
+
+class Plan(NamedTuple):
+    """How a participant's queue is ranked, how many trials it holds, and the config's JSON."""
+
+    seed: int
+    trials: int
+    config: str | None
+
+
+class Slot(NamedTuple):
+    """Where the next attempt goes."""
+
+    entry: PoolEntry
+    number: int
+    trial: int | None

@@ -1,0 +1,76 @@
+"""What a worker asks for, and the order in which a pool answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Literal
+
+from onetake.errors import InputError
+from onetake.jsontext import storable
+from onetake.sources import check_id
+from onetake.text import mask_text
+
+Order = Literal["random", "pool"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """A wish for one attempt. It is checked when made, so a bad one writes nothing.
+
+    `item` names one item; `replay` asks for a replay of it. A `config` of None states nothing: it
+    is not checked and pins nothing. `max_attempts` passes over a trial that has failed that often.
+    `command` is recorded in place of this process's own, and each attempt's folder is named under
+    `output`.
+    """
+
+    participant: str
+    item: str | None = None
+    replay: bool = False
+    repeat: int = 1
+    seed: int | None = None
+    order: Order = "random"
+    config: Any = None
+    allow_change: bool = False
+    meta: Any = None
+    max_attempts: int | None = None
+    command: Sequence[str] | None = None
+    output: Path | None = None
+
+    def __post_init__(self) -> None:
+        check_name(self.participant, "the participant's name")
+        if self.item is not None or self.replay:
+            check_name(self.item, "the item's id")
+        if self.order not in ("random", "pool"):
+            raise InputError(f"order is 'random' or 'pool', not {self.order!r}.")
+        check_whole(self.repeat, "repeat", 1, 100_000)
+        if self.seed is not None:
+            check_whole(self.seed, "the seed", -(2**63), 2**63 - 1)
+        if self.max_attempts is not None:
+            check_whole(self.max_attempts, "max_attempts", 1)
+        object.__setattr__(self, "config", _masked(storable(self.config, "the config")))
+        object.__setattr__(self, "meta", storable(self.meta, "meta"))
+
+
+def rank(seed: int, item_id: str) -> int:
+    """An item's place in the random order: 60 bits that depend on the seed and the id alone."""
+    return int.from_bytes(sha256(f"{seed}:{item_id}".encode()).digest()[:8]) >> 4
+
+
+def check_name(name: object, what: str) -> None:
+    if not isinstance(name, str):
+        raise InputError(f"{what} must be text, not {name!r}.")
+    check_id(name, what)
+
+
+def check_whole(value: object, what: str, least: int, most: int = 2**31 - 1) -> None:
+    if not isinstance(value, int) or isinstance(value, bool) or not least <= value <= most:
+        raise InputError(f"{what} must be a whole number from {least} to {most}, not {value!r}.")
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_masked(each) for each in value]
+    return mask_text(value) if isinstance(value, str) else value

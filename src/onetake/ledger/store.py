@@ -1,0 +1,135 @@
+"""What the rules need from a database.
+
+A store decides nothing. Its tables are what the events add up to, and the only way to change them
+is to append an event. Reads are short: `History` builds long, consistent ones out of pages.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypeVar
+
+from onetake.ledger.chain import Seal
+from onetake.ledger.records import AttemptRecord, Event, Fact, Plan, PoolEntry, Slot, Status
+from onetake.ledger.request import Request
+
+T = TypeVar("T")
+
+
+class Search(NamedTuple):
+    """Which open trials will do: a request, its one item if it names one, and items to pass over."""
+
+    request: Request
+    item_key: int | None
+    set_aside: Collection[int]
+
+
+class Leftovers(NamedTuple):
+    """Why a search found nothing: work is `reserved`, or has `failed` too often, or neither."""
+
+    reserved: bool
+    failed: bool
+
+
+class Reader(Protocol):
+    def head(self) -> Seal:
+        """The end of the chain."""
+
+    def events(self, after: int, limit: int) -> list[Event]:
+        """A page of events, by position."""
+
+    def rare_events(self, kind: str) -> list[Event]:
+        """Every `reconfigured`, `imported` or `late` event."""
+
+    def entries(self, after: int, limit: int) -> list[PoolEntry]:
+        """A page of the pool, retired items included, by key."""
+
+    def entry(self, item_id: str) -> PoolEntry | None:
+        """The item with this id that is not retired."""
+
+    def last_key(self) -> int:
+        """How many items were ever added."""
+
+    def attempts(
+        self, after: int, limit: int, participant: str | None, item_id: str | None
+    ) -> list[AttemptRecord]:
+        """A page of attempts, by position."""
+
+    def attempts_on(self, participant: str, item_key: int) -> list[AttemptRecord]:
+        """A participant's attempts on one item, by number."""
+
+    def running(self) -> list[AttemptRecord]:
+        """Every running attempt."""
+
+    def participants(self) -> list[str]:
+        """Everyone who has an attempt."""
+
+    def beyond_head(self) -> int:
+        """How many rows cite an event that the chain does not have. Only damage makes any."""
+
+
+class Transaction(Reader, Protocol):
+    def alone(self) -> None:
+        """Have the registry to this transaction alone. A store may restart the work to get that."""
+
+    def plan(self, participant: str) -> Plan | None:
+        """The participant's plan, if there is one yet."""
+
+    def config_is_pinned(self, participant: str) -> bool:
+        """Whether a running or completed attempt of this participant states a config."""
+
+    def take_slot(self, search: Search) -> Slot | None:
+        """The first open trial that no other transaction has taken."""
+
+    def leftovers(self, search: Search) -> Leftovers:
+        """What is left when `take_slot` finds nothing."""
+
+    def status(self, started: Fact) -> Status | None:
+        """An attempt's status, which then stays as it is until this transaction ends."""
+
+    def dead_workers(self) -> set[str]:
+        """The workers that have running attempts and are known to be dead."""
+
+    def append(
+        self, fact: Fact, *, body: str | None = None, entries: Iterable[PoolEntry] = ()
+    ) -> None:
+        """Add an event and all that follows from it.
+
+        `body` is given to restore an event verbatim; `entries` come with an `added` event.
+        """
+
+
+class Store(Protocol):
+    """One open registry, safe to share between threads. Driver errors leave as `StorageError`."""
+
+    location: str
+    """For messages: the folder, or the URL with its password masked."""
+
+    folder: Path | None
+    """The registry's own folder, if it has one."""
+
+    def read(self, work: Callable[[Reader], T]) -> T:
+        """Run a short read. `work` may be run more than once."""
+
+    def transact(self, work: Callable[[Transaction], T], *, durable: bool = True) -> T:
+        """Run `work` and commit all of it, or none if it raises. It may be run more than once.
+
+        A commit that is not `durable` survives a crash of the process, but maybe not a power cut.
+        """
+
+    def sync(self) -> None:
+        """Make all that has been committed survive a power cut."""
+
+    def enlist(self) -> str:
+        """This handle's name as a worker. From the first call until `close`, it is alive."""
+
+    def lifeline(self) -> int | None:
+        """A descriptor that keeps this worker alive for as long as any process holds it."""
+
+    def absent(self, workers: Collection[str]) -> set[str]:
+        """Which of these workers show no sign of life just now. Writes nothing."""
+
+    def grace_s(self) -> float:
+        """The longest that an absent worker's attempts can take to be given up."""
+
+    def close(self) -> None:
+        """Let go of everything. May be repeated."""
