@@ -1,0 +1,112 @@
+"""JSON and JSON Lines, read into rows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from onetake.errors import InputError
+from onetake.sources.fields import folded, names_an_id
+from onetake.sources.row import Row
+from onetake.sources.scanner import Scanner
+from onetake.text import listed
+
+
+def read_json(scanner: Scanner, *, lines: bool, at: str | None) -> Iterator[Row]:
+    """The rows of an array, of an object keyed by id, or of a run of values.
+
+    `lines` says that an object standing alone is a row. `at` is the dotted path to the rows
+    inside the document; "." is the document itself.
+    """
+    first = scanner.peek()
+    if at is not None:
+        while scanner.peek():
+            yield from _descend(scanner, at.strip("."), at)
+    elif first == "[" or (first == "{" and not lines and _is_keyed(scanner)):
+        yield from _members(scanner)
+        if scanner.peek():
+            raise scanner.invalid("more follows the end of the document; a row must be an object")
+    else:
+        origin = f"{scanner.name} line"
+        while scanner.peek():
+            line = scanner.line
+            yield Row(scanner.value(), origin, line)
+
+
+def read_record(scanner: Scanner) -> Row:
+    """A file that is one record."""
+    data = scanner.value()
+    if scanner.peek():
+        raise scanner.invalid("more follows the first record, and a folder has one record a file")
+    return Row(data, scanner.name)
+
+
+def _members(scanner: Scanner) -> Iterator[Row]:
+    origin = f"{scanner.name} entry"
+    for number, key in enumerate(scanner.members(), 1):
+        yield Row(scanner.value(), origin, number, key)
+
+
+def _descend(scanner: Scanner, path: str, at: str) -> Iterator[Row]:
+    if scanner.peek() not in ("[", "{"):
+        scanner.value()
+        raise InputError(f"{scanner.name} has a single value at {at!r}, not an array or an object.")
+    if not path:
+        yield from _members(scanner)
+        return
+    passed: list[str] = []
+    found = False
+    for index, key in enumerate(scanner.members()):
+        name = str(index) if key is None else key
+        if not found and (path + ".").startswith(name + "."):
+            found = True
+            yield from _descend(scanner, path[len(name) + 1 :], at)
+        else:
+            passed += [name][: 30 - len(passed)]
+            scanner.skip()
+    if not found:
+        raise InputError(
+            f"{scanner.name} has nothing at {at!r}. "
+            f"Where {path!r} should be, it has {listed(passed, most=30) or 'nothing'}."
+        )
+
+
+def _is_keyed(scanner: Scanner) -> bool:
+    """Whether the object ahead is keyed by id, as against being one row."""
+    document, more_follows = scanner.preview()
+    if document is None:
+        return True
+    if more_follows:
+        return False
+    if holders := _holders_of_rows(document):
+        raise InputError(
+            f"{scanner.name} is an object, and it is not clear that its keys are ids. If the rows "
+            f"are under {listed(holders)}, say so with --items-at (for import, --at). Give "
+            "'.' there if the keys are ids, or --format jsonl if the object is one row."
+        )
+    kinds = {isinstance(value, str) for value in document.values() if _is_single(value)}
+    has_id = any(names_an_id(key) and _is_single(value) for key, value in document.items())
+    return not has_id and len(kinds) < 2
+
+
+def _holders_of_rows(document: dict[str, Any]) -> list[str]:
+    """The keys under which the rows may really be, if the object looks like a wrapper."""
+    values = {key: value for key, value in document.items() if value is not None}
+    nested = [key for key, value in values.items() if not _is_single(value)]
+    tables = [key for key in nested if _holds_objects(values[key])]
+    if any(folded(key) in ("id", "task_id") for key in nested):  # columns, as pandas writes them
+        return nested
+    if len(values) == 1:
+        return [key for key in nested if key in tables or isinstance(values[key], list)]
+    if any(folded(key) in ("train", "test", "validation", "dev") for key in tables):
+        return tables
+    if len({type(value) if key in nested else None for key, value in values.items()}) > 1:
+        return tables or ([] if any(folded(key) == "id" for key in values) else nested)
+    return []
+
+
+def _holds_objects(value: dict[str, Any] | list[Any]) -> bool:
+    members = value.values() if isinstance(value, dict) else value
+    return bool(value) and all(isinstance(member, dict) for member in members)
+
+
+def _is_single(value: object) -> bool:
+    return value is not None and not isinstance(value, dict | list)

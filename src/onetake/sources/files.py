@@ -1,0 +1,187 @@
+"""Files and folders as items: finding them, their digests, and whether they have changed."""
+
+import contextlib
+import glob
+import hashlib
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from onetake.errors import InputError
+from onetake.sources.item import Item
+
+_CLUTTER = ("__pycache__", "__macosx", "thumbs.db", "desktop.ini")
+_WILDCARD = re.compile(r"[*?[]")
+_CHUNK_BYTES = 1 << 20
+
+
+@contextlib.contextmanager
+def reading(name: str | Path) -> Iterator[None]:
+    """Report a file that cannot be read as bad input."""
+    try:
+        yield
+    except OSError as error:
+        path = error.filename or name
+        raise InputError(f"{path} cannot be read: {error.strerror or error}.", path=path) from None
+
+
+class Excluded:
+    """Folders that are neither items nor hashed, by whichever path they are reached."""
+
+    def __init__(self, folders: Collection[Path] = ()) -> None:
+        self._folders = {_real(folder) for folder in folders}
+
+    def __contains__(self, path: Path) -> bool:
+        return bool(self._folders) and os.path.isdir(path) and _real(path) in self._folders
+
+    def fills(self, path: Path) -> bool:
+        """Whether `path` is such a folder, or was only made to hold one."""
+        if not self._folders or not os.path.isdir(path):
+            return False
+        real = _real(path)
+        above = any(real in folder.parents for folder in self._folders)
+        return real in self._folders or (above and next(_walk(path, self), None) is None)
+
+
+def list_folder(folder: Path, excluded: Excluded) -> Iterator[tuple[str, Path]]:
+    """The name and path of each visible entry, in the same order on every system."""
+    if folder in excluded:
+        raise InputError(
+            f"{folder} cannot be both the pool and the place for its results. "
+            f"Give the results a folder of their own, such as {folder / 'results'}."
+        )
+    with reading(folder):
+        for name in _visible_names(folder):
+            if not excluded.fills(path := folder / name):
+                yield portable(name), path
+
+
+def is_pattern(text: str) -> bool:
+    return _WILDCARD.search(text) is not None
+
+
+def list_matches(pattern: str, excluded: Excluded) -> Iterator[tuple[str, Path]]:
+    """Each match of a glob, named by its path below the pattern's fixed start."""
+    *parts, last = Path(pattern).parts
+    base = Path()
+    while parts and (not is_pattern(parts[0]) or os.path.isdir(base / parts[0])):
+        base /= parts.pop(0)
+    rest = os.path.join(*parts, last, *[""] * pattern.endswith(("/", os.sep)))
+    matches = {Path(match) for match in glob.iglob(rest, root_dir=base, recursive=True)}
+    everything = "**" in (*parts, last) and last in ("*", "**") and not rest.endswith(os.sep)
+    for match in sorted(matches, key=lambda match: [portable(part) for part in match.parts]):
+        path = base / match
+        if any(_is_clutter(part) for part in match.parts) or (everything and os.path.isdir(path)):
+            continue
+        with reading(path):
+            if excluded.fills(path) or any(base / up in excluded for up in match.parents[:-1]):
+                continue
+        yield portable(match.as_posix()), path
+
+
+def portable(name: str) -> str:
+    """A file's name as every system would spell it: macOS may store accents separately."""
+    return unicodedata.normalize("NFC", name)
+
+
+def absolute(path: Path) -> Path:
+    """An absolute path that keeps its links, except where `..` makes them matter."""
+    return Path(os.path.realpath(path) if ".." in path.parts else os.path.abspath(path))
+
+
+def digest_path(path: Path, excluded: Excluded, line_end: bytes | None = None) -> str:
+    """The SHA-256 of a file's bytes, or of a folder's visible files and their names.
+
+    With `line_end`, it is the digest that the text files would have with that line end.
+    """
+    with reading(path):
+        if os.path.isfile(path):
+            return _digest_file(path, line_end)
+        if not os.path.isdir(path):
+            os.stat(path)  # says why, if it is missing or a broken link
+            raise InputError(f"{path} is not a file or a folder, so it cannot be an item.")
+        digest = hashlib.sha256(b"folder\0")
+        for name, file in _walk(path, excluded):
+            entry = f"{name}\0{_digest_file(file, line_end)}\0"
+            digest.update(entry.encode(errors="surrogatepass"))
+        return digest.hexdigest()
+
+
+def check_unchanged(item: Item, exclude: Collection[Path] = ()) -> None:
+    """Refuse a file or folder item that is missing, or is not what went into the pool."""
+    path = item.path
+    if path is None:
+        return
+    if not os.path.exists(path):
+        raise InputError(
+            f"The item {item.id!r} is missing from {path}. If the items were moved, or this "
+            "machine has its own copy, point --items (items=) at them.",
+            path=path,
+        )
+    if digest_path(path, Excluded(exclude)) == item.digest:
+        return
+    if only_line_ends_differ(path, item.digest, exclude):
+        raise InputError(
+            f"The item {item.id!r} ({path}) has changed since the pool was made, but only its "
+            "line ends differ. Git may have converted them: to stop that, put the line `* -text` "
+            "in a .gitattributes file beside the items, and check them out again.",
+            path=path,
+        )
+    raise InputError(
+        f"The item {item.id!r} ({path}) has changed since the pool was made. Put the original "
+        "back, or take it out with `onetake retire` and bring in the new one with `onetake add`.",
+        path=path,
+    )
+
+
+def only_line_ends_differ(path: Path, digest: str, exclude: Collection[Path] = ()) -> bool:
+    """Whether `path` lacks this digest, but would have it with LF, or CRLF, line ends."""
+    excluded = Excluded(exclude)
+    if not os.path.exists(path) or digest_path(path, excluded) == digest:
+        return False
+    return any(digest_path(path, excluded, end) == digest for end in (b"\n", b"\r\n"))
+
+
+def _walk(
+    folder: Path, excluded: Excluded, prefix: str = "", above: tuple[Path, ...] = ()
+) -> Iterator[tuple[str, Path]]:
+    """Every visible file below `folder`. Links are followed, but not round in a circle."""
+    real = _real(folder)
+    if real in above:
+        return
+    for name in _visible_names(folder):
+        path = folder / name
+        if os.path.isfile(path):
+            yield prefix + portable(name), path
+        elif os.path.isdir(path) and path not in excluded:
+            yield from _walk(path, excluded, f"{prefix}{portable(name)}/", (*above, real))
+
+
+def _digest_file(path: Path, line_end: bytes | None) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        chunk = file.read(8000)
+        convert = b"" if b"\0" in chunk else line_end  # git leaves binary files alone, too
+        while chunk:
+            if convert:
+                chunk += file.read(1) if chunk.endswith(b"\r") else b""
+                chunk = chunk.replace(b"\r\n", b"\n").replace(b"\n", convert)
+            digest.update(chunk)
+            chunk = file.read(_CHUNK_BYTES) if file.peek(1) else b""
+    return digest.hexdigest()
+
+
+def _visible_names(folder: Path) -> list[str]:
+    names = (name for name in os.listdir(folder) if name[0] != "." and not _is_clutter(name))
+    return sorted(names, key=portable)
+
+
+def _is_clutter(name: str) -> bool:
+    """What Python, Explorer and Office leave beside people's files."""
+    return name.lower() in _CLUTTER or name.startswith("~$")
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

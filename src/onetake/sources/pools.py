@@ -1,0 +1,123 @@
+"""Any source, read into a pool's items."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from onetake.errors import InputError
+from onetake.sources import files
+from onetake.sources.fields import IdField, check_id, find_id_field, hashed_id, id_text, row_id
+from onetake.sources.formats import read_file
+from onetake.sources.item import Item
+from onetake.sources.layout import Layout
+from onetake.sources.row import Row, digest_data
+from onetake.sources.rows import Source, as_plain, describe, given_rows, list_entries, locate
+from onetake.text import shortened
+
+MAX_ITEMS = 10_000_000
+
+
+def read_items(
+    source: Source,
+    *,
+    id_field: IdField = None,
+    id_hash: str | None = None,
+    exclude: Collection[Path] = (),
+    layout: Layout | None = None,
+) -> Iterator[Item]:
+    """The source's items in listed order, keeping nothing but their ids in memory.
+
+    The `exclude` folders are neither items nor hashed. Bad input raises InputError only when the
+    reading reaches it, so read to the end before acting on any item.
+    """
+    if id_field is not None and id_hash is not None:
+        raise InputError("Give --id-field or --id-hash, not both.")
+    if isinstance(source, list | tuple | range) and len(source) > MAX_ITEMS:
+        raise _too_many(source)
+    maker = _ItemMaker(id_field, id_hash, files.Excluded(exclude))
+    seen: dict[str, int | str] = {}
+    for row in _pool_rows(source, layout or Layout(), maker):
+        item = maker.item(row)
+        if item.id in seen:
+            raise _repeated(item, seen[item.id], row)
+        if len(seen) == MAX_ITEMS:
+            raise _too_many(source)
+        seen[item.id] = row.origin if row.number is None else row.number
+        yield item
+    if not seen:
+        raise InputError(f"{describe(source)} has no items. A pool needs at least one.")
+
+
+class _ItemMaker:
+    """Turns rows into items. The first row with fields settles the id field for all."""
+
+    def __init__(self, id_field: IdField, id_hash: str | None, excluded: files.Excluded) -> None:
+        self.excluded = excluded
+        self.wants_fields = isinstance(id_field, str) or id_hash is not None
+        self._id_field = id_field
+        self._id_hash = id_hash
+
+    def item(self, row: Row) -> Item:
+        data = row.data
+        if isinstance(data, Path):
+            return self._file_item(row)
+        if self._id_hash is not None:
+            return Item(hashed_id(row, self._id_hash), digest_data(data), data=data)
+        if self._id_field is None and row.key is None:
+            if not isinstance(data, dict):
+                return _bare(id_text(data, row))
+            self._id_field = find_id_field(row)
+        name = row_id(row, self._id_field)
+        return _bare(name) if data is None else Item(name, digest_data(data), data=data)
+
+    def _file_item(self, row: Row) -> Item:
+        if self.wants_fields:
+            raise InputError(
+                f"{row.data} is itself an item, whose name is its id, so --id-field and --id-hash "
+                "do not apply. To read the rows of a file, give that file alone."
+            )
+        path = files.absolute(row.data)
+        if self._id_field is None:
+            name = check_id(row.key or files.portable(path.name), f"The name of {row.data}")
+        else:
+            name = row_id(row, self._id_field)
+        return Item(name, files.digest_path(path, self.excluded), path)
+
+
+def _pool_rows(source: Source, layout: Layout, maker: _ItemMaker) -> Iterable[Row]:
+    """A row for each item. That of a file or a folder holds its Path."""
+    if not isinstance(source, str | os.PathLike):
+        return _from_python(source, maker.excluded)
+    path = locate(source)
+    entries = list_entries(path, maker.excluded)
+    if entries is None:
+        return read_file(path, layout, at=layout.items_at, fields=maker.wants_fields)
+    return (Row(entry, str(entry), key=name) for name, entry in entries)
+
+
+def _from_python(source: Source, excluded: files.Excluded) -> Iterator[Row]:
+    for row in given_rows(source):
+        if not isinstance(row.data, os.PathLike):
+            yield as_plain(row)
+        elif (path := Path(os.fsdecode(row.data))) not in excluded:
+            yield Row(path, str(path), key=row.key)
+
+
+def _bare(name: str) -> Item:
+    return Item(name, hashlib.sha256(name.encode()).hexdigest())
+
+
+def _repeated(item: Item, earlier: int | str, row: Row) -> InputError:
+    first = earlier if isinstance(earlier, str) else f"{row.origin} {earlier}"
+    if item.path is not None:
+        advice = "Rename one, or give a glob, whose matches are named by their paths."
+    elif item.data is not None:
+        advice = "Remove one, or name a field that tells them apart with --id-field (id_field=)."
+    else:
+        advice = "Remove one."
+    return InputError(f"{first} and {row.where} have the same id, {shortened(item.id)!r}. {advice}")
+
+
+def _too_many(source: Source) -> InputError:
+    return InputError(f"{describe(source)} is over the limit of 10 million items. Split the pool.")

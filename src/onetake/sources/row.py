@@ -1,0 +1,51 @@
+"""The row: one record of a source, and where it came from."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from onetake import jsontext
+from onetake.errors import InputError
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One record. `data` is plain JSON, and from `read_rows` it is always a dict.
+
+    `key` is the record's name in an object keyed by id.
+    """
+
+    data: Any
+    origin: str
+    number: int | None = None
+    key: str | None = None
+
+    @property
+    def where(self) -> str:
+        """For messages: `results.csv line 7`."""
+        return self.origin if self.number is None else f"{self.origin} {self.number}"
+
+
+def digest_data(data: Any) -> str:
+    """The SHA-256 of plain JSON, whatever the order of its keys."""
+    return hashlib.sha256(jsontext.encode_sorted(data).encode()).hexdigest()
+
+
+def digest_rows(rows: Iterable[Row]) -> str:
+    """The SHA-256 of a whole source: its rows in order, however the file was saved."""
+    digest = hashlib.sha256()
+    for row in rows:
+        digest.update(jsontext.encode_sorted([row.key, row.data]).encode())
+    return digest.hexdigest()
+
+
+def too_large(where: str, advice: str = "Keep large data in files.") -> InputError:
+    """The refusal of a row that is over the size limit."""
+    return InputError(f"{where} is over the limit of 16 MiB for a row. {advice}")
+
+
+def over_limit(text: str) -> bool:
+    """Whether `text` is too large for a row, as UTF-8."""
+    most = jsontext.MAX_BYTES
+    return len(text) * 4 > most and len(text.encode(errors="surrogatepass")) > most

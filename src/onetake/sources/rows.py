@@ -1,0 +1,131 @@
+"""Any source, read into rows."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from onetake import jsontext
+from onetake.errors import InputError
+from onetake.sources import files
+from onetake.sources.fields import find_field, id_text
+from onetake.sources.formats import STDIN, display_name, read_file, read_record_file, suffix
+from onetake.sources.layout import Layout
+from onetake.sources.row import Row
+from onetake.text import mask_text, notice, shortened
+
+Source: TypeAlias = str | os.PathLike[str] | Iterable[Any]
+
+MAX_ROWS = 10_000_000
+
+
+def read_rows(
+    source: Source, *, at: str | None = None, layout: Layout | None = None
+) -> Iterator[Row]:
+    """The records of a table, a JSON file, a folder or glob of JSON files, or an iterable.
+
+    Each row's `data` is a dict. `at` is the dotted path to the records inside a JSON document.
+    Bad input, an empty source included, raises InputError when the reading reaches it.
+    """
+    count = 0
+    for count, row in enumerate(_any_rows(source, at, layout or Layout()), 1):
+        if count > MAX_ROWS:
+            raise InputError(f"{describe(source)} is over the limit of {MAX_ROWS:,} rows.")
+        if isinstance(row.data, dict):
+            yield row
+        elif row.key is not None:
+            yield from _keyed_values(row)
+        else:
+            raise InputError(f"{row.where} is {shortened(repr(row.data))}, not a row with fields.")
+    if not count:
+        raise InputError(f"{describe(source)} has no rows.")
+
+
+def describe(source: Source) -> str:
+    """The source's name in a message."""
+    if isinstance(source, str | os.PathLike):
+        return display_name(os.fspath(source))
+    return f"The {type(source).__name__} given"
+
+
+def locate(source: str | os.PathLike[str]) -> str:
+    """The source as a path or pattern, with `~` expanded: PowerShell and Python leave it."""
+    path = os.fspath(source)
+    if path == STDIN or os.path.exists(path):
+        return path
+    if "://" in path:
+        raise InputError(f"{mask_text(path)} is a URL. Download it, and give the file.")
+    expanded = path if "\0" in path else os.path.expanduser(path)
+    if "\0" in path or not (os.path.exists(expanded) or files.is_pattern(expanded)):
+        raise InputError(
+            f"There is no file or folder {shortened(path, 300)!r}. Give a folder, a glob, a file "
+            "of ids or rows, or - for standard input.",
+            path=path,
+        )
+    return expanded
+
+
+def list_entries(path: str, excluded: files.Excluded) -> Iterator[tuple[str, Path]] | None:
+    """The entries of a folder or the matches of a glob. None if `path` is one file."""
+    if path != STDIN and os.path.isdir(path):
+        return files.list_folder(Path(path), excluded)
+    if path != STDIN and not os.path.exists(path):
+        return files.list_matches(path, excluded)
+    return None
+
+
+def given_rows(source: Any) -> Iterator[Row]:
+    """The members of a Python collection, as they are. A mapping is keyed by id."""
+    if hasattr(source, "to_dicts"):  # Polars; a data frame would otherwise give its columns
+        source = source.to_dicts()
+    elif hasattr(source, "columns") and hasattr(source, "to_dict"):
+        named_index = any(name is not None for name in source.index.names)
+        source = (source.reset_index() if named_index else source).to_dict("records")
+    if isinstance(source, bytes | bytearray) or not _is_iterable(source):
+        raise InputError(
+            f"A source is a path, or an iterable of ids, paths or mappings, not {type(source)}."
+        )
+    if isinstance(source, Mapping):
+        for number, (key, value) in enumerate(source.items(), 1):
+            row = Row(value, "entry", number)
+            yield replace(row, key=id_text(jsontext.plain(key, row.where), row))
+        return
+    unordered = isinstance(source, Set) and not hasattr(source, "mapping")  # a dict's keys have one
+    for number, value in enumerate(sorted(source, key=str) if unordered else source, 1):
+        yield Row(value, "entry", number)
+
+
+def as_plain(row: Row) -> Row:
+    """A row from Python, as a private copy in plain JSON within the limits."""
+    return Row(jsontext.storable(row.data, row.where), row.origin, row.number, row.key)
+
+
+def _is_iterable(source: object) -> bool:
+    return isinstance(source, Iterable) or hasattr(source, "__getitem__")
+
+
+def _any_rows(source: Source, at: str | None, layout: Layout) -> Iterator[Row]:
+    if not isinstance(source, str | os.PathLike):
+        if at is not None and at.strip("."):
+            source = find_field(Row(source, describe(source)), at)
+        yield from map(as_plain, given_rows(source))
+        return
+    path = locate(source)
+    entries = list_entries(path, files.Excluded())
+    if entries is None:
+        yield from read_file(path, layout, at=at, fields=True)
+        return
+    for file in (str(entry) for _, entry in entries):
+        if os.path.isfile(file) and suffix(file) == ".json" and at is None:
+            yield read_record_file(file, layout)
+        elif os.path.isfile(file) and (suffix(file) == ".json" or not os.path.isdir(path)):
+            yield from read_file(file, layout, at=at, fields=True)
+        else:
+            notice(f"leaving out {file}, which is not a .json file")
+
+
+def _keyed_values(row: Row) -> Iterator[Row]:
+    """`{"a": 1}` and `{"a": [1, 0]}` hold one result for `a`, and two."""
+    for value in row.data if isinstance(row.data, list) else [row.data]:
+        yield replace(row, data=value if isinstance(value, dict) else {"value": value})
