@@ -1,5 +1,8 @@
 """One run at a time, one result that counts."""
 
+from onetake.claims.claim import Claim, release_area
+from onetake.claims.claiming import claim_area
+from onetake.claims.holders import Holder, holders
 from onetake.errors import (
     AreaHeld,
     AttemptEnded,
@@ -19,8 +22,10 @@ __version__ = "0.1.0"
 __all__ = [
     "AreaHeld",
     "AttemptEnded",
+    "Claim",
     "ClaimLost",
     "ClaimRefused",
+    "Holder",
     "InputError",
     "LivenessUnknown",
     "MarkerUnreadable",
@@ -28,4 +33,7 @@ __all__ = [
     "PoolBusy",
     "PoolComplete",
     "StorageError",
+    "claim_area",
+    "holders",
+    "release_area",
 ]

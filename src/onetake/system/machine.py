@@ -41,10 +41,7 @@ def boot_id() -> str:
         from onetake.system.darwin import sysctl_text
 
         return sysctl_text("kern.bootsessionuuid")
-    elif sys.platform == "win32":
-        return ""
-    else:
-        return _first_line("/proc/sys/kernel/random/boot_id")
+    return _first_line("/proc/sys/kernel/random/boot_id") if sys.platform == "linux" else ""
 
 
 @functools.cache

@@ -108,3 +108,12 @@ else:
 
         above = [row for row in reversed(rows) if f"{path}/".startswith(f"{point(row)}/")]
         return max(above, key=lambda row: len(point(row)), default=None)
+
+
+def comparable(path: str) -> str:
+    """`path` in a form that is equal for spellings that this system usually takes as one."""
+    if sys.platform == "darwin":
+        import unicodedata
+
+        return unicodedata.normalize("NFD", path).casefold()
+    return os.path.normcase(path)

@@ -1,0 +1,2 @@
+def total(text):
+    return sum(int(term) for term in text.split("+"))

@@ -1,0 +1,2 @@
+def total(text):
+    return eval(text)

@@ -1,0 +1,1 @@
+"""Claims: one run's exclusive use of an area for one tool."""

@@ -1,0 +1,55 @@
+"""Removing a marker by hand."""
+
+import contextlib
+import os
+
+from onetake.claims import messages
+from onetake.claims.claim import GATE_NAME
+from onetake.claims.holders import Holder, examine, marker_path, nameless, not_a_folder
+from onetake.claims.paths import StrPath, real_area
+from onetake.claims.tools import tool_name
+from onetake.errors import InputError
+from onetake.system import marker_files
+from onetake.system.anchors import is_anchored
+from onetake.system.gate import Gate
+
+_LIVE = "A live claim is never cleared. Wait for that run to end, or stop it."
+
+
+def clear(area: StrPath, tool: str) -> Holder | None:
+    """Remove the tool's marker unless its run is provably live, and return what it was."""
+    area, name = real_area(area), tool_name(tool)
+    if not os.path.isdir(area):
+        raise not_a_folder(area)
+    if os.path.lexists(marker_path(area, tool)):  # a harness may have left `judge.py.running`
+        name = tool
+    try:
+        if not os.path.lexists(marker_path(area, name)) and not is_anchored(area, name):
+            return None  # without leaving a gate in a folder that may be no area at all
+        gate = Gate(os.path.join(area, GATE_NAME))
+        with contextlib.closing(gate), gate:
+            return _clear(area, name)
+    except OSError as error:
+        raise messages.storage_failure("clear", area, error) from error
+
+
+def _clear(area: str, tool: str) -> Holder | None:
+    found = examine(area, tool) or (nameless(area, tool) if is_anchored(area, tool) else None)
+    if found is None:
+        return None
+    if found.holder.state == "live":
+        raise messages.refusal(found.holder, advice=_LIVE)
+    try:
+        _remove(marker_path(area, tool))
+    except PermissionError as error:
+        raise messages.irremovable(found.holder, error) from error
+    return found.holder
+
+
+def _remove(path: str) -> None:
+    if os.path.islink(path) or not os.path.isdir(path):
+        marker_files.remove(path)
+    elif os.listdir(path):
+        raise InputError(f"{path} is a folder with files in it. Move it away yourself.", path=path)
+    else:
+        os.rmdir(path)

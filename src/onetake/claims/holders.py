@@ -1,0 +1,140 @@
+"""Looking at an area's markers. Nothing here changes a file or makes a contender fail."""
+
+import os
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from onetake.claims import witnesses
+from onetake.claims.paths import StrPath, real_area
+from onetake.claims.record import MOST_BYTES, Record, Unreadable, parse
+from onetake.claims.verdict import Facts, State, verdict
+from onetake.errors import InputError, StorageError
+from onetake.system import marker_files, processes
+from onetake.system.anchors import is_anchored
+from onetake.system.marker_files import Sight
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+_SUFFIX = ".running"
+
+
+class Holder(NamedTuple):
+    """A marker, and the verdict on its run when it was looked at.
+
+    `state` is `live`, `stale`, `unknown` or `unreadable`, and `reason` says why. What the marker
+    does not tell is None or empty. (A named tuple: importing `dataclasses` would cost a short
+    script more than all the rest of its claim.)
+    """
+
+    tool: str
+    pid: int | None
+    argv: tuple[str, ...]
+    started: str | None
+    host: str | None
+    user: str | None
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    state: State
+    reason: str
+    area: str
+
+    @property
+    def marker(self) -> "Path":
+        from pathlib import Path
+
+        return Path(marker_path(self.area, self.tool))
+
+    def to_dict(self) -> dict[str, Any]:
+        lists = {"argv": list(self.argv), "reads": list(self.reads), "writes": list(self.writes)}
+        return {**self._asdict(), **lists, "marker": marker_path(self.area, self.tool)}
+
+
+class Finding(NamedTuple):
+    holder: Holder
+    record: Record | None
+
+
+def holders(area: StrPath) -> list[Holder]:
+    """Every marker in the area, by tool. An area that does not exist has none."""
+    folder = real_area(area)
+    try:
+        findings = [examine(folder, tool) for tool in tools_in(folder)]
+    except NotADirectoryError:
+        raise not_a_folder(folder) from None
+    except OSError as error:
+        message = f"cannot look into {folder}: {error.strerror}. Check its permissions and mount."
+        raise StorageError(message, path=folder) from error
+    return [finding.holder for finding in findings if finding]
+
+
+def not_a_folder(area: str) -> InputError:
+    return InputError(f"{area} is not a folder. An area is a folder that runs work in.", path=area)
+
+
+def marker_path(area: str, tool: str) -> str:
+    return os.path.join(area, tool + _SUFFIX)
+
+
+def tools_in(area: str) -> list[str]:
+    try:
+        names = os.listdir(area)
+    except FileNotFoundError:
+        return []
+    markers = [name for name in names if name.endswith(_SUFFIX) and not name.startswith(".")]
+    return sorted(name.removesuffix(_SUFFIX) for name in markers)
+
+
+def examine(area: str, tool: str) -> Finding | None:
+    """Gather the facts about one marker and judge it. None if there is no marker."""
+    path = marker_path(area, tool)
+    sight = marker_files.look(path, MOST_BYTES + 1)
+    while sight is not None:
+        finding = _judge(area, tool, sight)
+        if sight.locked:
+            return finding
+        # Outside the gate, the marker may have changed hands while the listing was read.
+        before, sight = sight, marker_files.look(path, MOST_BYTES + 1)
+        if sight == before:
+            return finding
+    return None
+
+
+def nameless(area: str, tool: str) -> Finding:
+    """A run that is known only by its anchor."""
+    return _finding(area, tool, None, "live", "its marker was removed or replaced")
+
+
+def _judge(area: str, tool: str, sight: Sight) -> Finding:
+    if not sight.locked and is_anchored(area, tool):
+        return nameless(area, tool)
+    record, problem = _read(sight)
+    state, reason = verdict(_facts(area, tool, sight.locked, record))
+    if record is None:
+        reason = f"its marker cannot be read: {problem}" if sight.locked else problem
+    return _finding(area, tool, record, state, reason)
+
+
+def _read(sight: Sight) -> tuple[Record | None, str]:
+    try:
+        return (None, sight.problem) if sight.content is None else (parse(sight.content), "")
+    except Unreadable as problem:
+        return None, str(problem)
+
+
+def _facts(area: str, tool: str, locked: bool, record: Record | None) -> Facts:
+    if locked or record is None:  # the listing cannot change the verdict, so it is not read
+        return Facts(locked, record is not None, False, False, "hidden")
+    return Facts(
+        locked=False,
+        readable=True,
+        listing_shows_us=processes.shows_this_process(),
+        out_of_reach=witnesses.out_of_reach(record, witnesses.reach_of(area)),
+        process=witnesses.listed(record, tool, tools_in(area) if record.version is None else []),
+    )
+
+
+def _finding(area: str, tool: str, record: Record | None, state: State, reason: str) -> Finding:
+    if record is None:
+        return Finding(Holder(tool, None, (), None, None, None, (), (), state, reason, area), None)
+    told = {name: getattr(record, name) for name in Holder._fields[1:-3]}
+    return Finding(Holder(tool=tool, **told, state=state, reason=reason, area=area), record)

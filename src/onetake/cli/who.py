@@ -1,0 +1,40 @@
+"""Show who holds an area: each marker, and whether its run is live, stale, unknown or unreadable.
+
+Looking changes nothing, and never gets in a run's way.
+"""
+
+import argparse
+import json
+
+from onetake.claims.holders import Holder, holders
+from onetake.claims.messages import describe
+from onetake.cli.exits import DONE
+from onetake.text import printable
+
+EXAMPLE = "onetake who scoring"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("area", metavar="AREA", help="the folder to look at")
+    parser.add_argument("--json", action="store_true", help="print a JSON array of the holders")
+
+
+def run(args: argparse.Namespace) -> int:
+    found = holders(args.area)
+    if args.json:
+        print(json.dumps([holder.to_dict() for holder in found], indent=2))
+        return DONE
+    for holder in found:
+        print(*map(printable, _lines(holder)), sep="\n  ")
+    if not found:
+        print(printable(f"No markers in {args.area}."))
+    return DONE
+
+
+def _lines(holder: Holder) -> list[str]:
+    lines = [f"{holder.tool}: {holder.state} ({holder.reason})"]
+    lines.append(str(holder.marker) if holder.pid is None else describe(holder))
+    for verb, paths in (("reads", holder.reads), ("writes", holder.writes)):
+        if paths:
+            lines.append(f"{verb} {', '.join(paths)}")
+    return lines

@@ -1,0 +1,109 @@
+"""Running a command as if it stood in this process's place, with its terminal and signals."""
+
+import contextlib
+import errno
+import os
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+if sys.platform == "win32":
+
+    class Wrapper:
+        """Within its block, Ctrl-C is left to the command, which shares the console."""
+
+        def __enter__(self) -> Self:
+            interrupts = (signal.SIGINT, signal.SIGBREAK)
+            self._handlers = {each: signal.signal(each, lambda *_: None) for each in interrupts}
+            return self
+
+        def __exit__(self, *_: object) -> None:
+            for each, handler in self._handlers.items():
+                signal.signal(each, handler)
+
+        def run(self, argv: Sequence[str], locks: Sequence[int], env: Mapping[str, str]) -> int:
+            """The command's exit status. It cannot inherit locks, so it dies with this process."""
+            from onetake.system.batch_files import windows_command
+            from onetake.system.windows_jobs import Job
+
+            with contextlib.closing(Job()) as job:
+                status = job.start(windows_command(argv), env=env).wait()
+            return status - 2**32 if status >= 2**31 else status  # `sys.exit` takes a signed one
+
+else:
+    import fcntl
+
+    _FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT, signal.SIGWINCH}
+    _RELAYED = {signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM}
+    _AWAITED = {signal.SIGCHLD, *_RELAYED, *_FROM_KEYBOARD}
+    _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
+    _CLEAR_OF_SCRIPTS = 100  # a script's `exec 3>log` would close a lock that was left at 3
+
+    class Wrapper:
+        """Within its block, signals are kept for the command and do not end this process."""
+
+        def __enter__(self) -> Self:
+            # While SIGCHLD is ignored, the kernel throws it away, and the exit status with it.
+            self._on_child = signal.signal(signal.SIGCHLD, lambda *_: None)
+            self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
+            return self
+
+        def __exit__(self, *_: object) -> None:
+            while late := signal.sigpending() & _AWAITED:  # meant for a command that has ended
+                signal.sigwait(late)
+            signal.signal(signal.SIGCHLD, self._on_child)
+            signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
+
+        def run(self, argv: Sequence[str], locks: Sequence[int], env: Mapping[str, str]) -> int:
+            """The command's exit status, as a shell gives it.
+
+            The command inherits the descriptors in `locks`, so killing this process frees nothing.
+            """
+            with contextlib.ExitStack() as copies:
+                for fd in locks:
+                    copies.callback(os.close, _inheritable_copy(fd))
+                pid = self._spawn(argv, env)
+            while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
+                if (number := _next_signal()) is not None:
+                    with contextlib.suppress(PermissionError):  # it became another account's
+                        os.kill(pid, number)
+            status = os.waitstatus_to_exitcode(ended[1])
+            return status if status >= 0 else 128 - status
+
+        def _spawn(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
+            env = {name: value for name, value in env.items() if name}
+            try:
+                return os.posix_spawnp(
+                    argv[0], list(argv), env, setsigmask=self._mask, setsigdef=_IGNORED_BY_PYTHON
+                )
+            except OSError as error:
+                if error.errno != errno.ENOEXEC:
+                    raise
+            # A script with no #! line, which a shell and flock(1) would run.
+            return self._spawn(["/bin/sh", "-c", 'exec "$0" "$@"', *argv], env)
+
+    def _inheritable_copy(fd: int) -> int:
+        try:
+            return fcntl.fcntl(fd, fcntl.F_DUPFD, _CLEAR_OF_SCRIPTS)
+        except OSError:  # a low limit on open files
+            return fcntl.fcntl(fd, fcntl.F_DUPFD, 10)
+
+    def _next_signal() -> int | None:
+        """Sleep until a signal comes, and return it if the command has not had it too."""
+        if sys.platform == "darwin":  # which does not say who sent it
+            number = signal.sigwait(_AWAITED)
+            from_terminal = _in_foreground()
+        else:
+            info = signal.sigwaitinfo(_AWAITED)
+            number, from_terminal = info.si_signo, info.si_code > 0
+        if number == signal.SIGCHLD or (number in _FROM_KEYBOARD and from_terminal):
+            return None
+        return number
+
+    def _in_foreground() -> bool:
+        try:
+            with open("/dev/tty", "rb", buffering=0) as terminal:
+                return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+        except OSError:
+            return False

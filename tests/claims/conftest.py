@@ -1,0 +1,36 @@
+import pytest
+
+from tests.claims.support import HOLDER
+from tests.support import python
+
+
+@pytest.fixture
+def area(tmp_path):
+    folder = tmp_path.resolve() / "area"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def contender(spawn, area):
+    """Start a process that claims the area, says how that went, and holds until it is told."""
+
+    def start(tool="judge", *, first="", inside=(), where=area, **options):
+        code = HOLDER.format(first=first, tool=tool, options=repr(options))
+        return spawn([*inside, *python(code, where)])
+
+    return start
+
+
+@pytest.fixture
+def holder(contender):
+    """A contender that has won. `real_pid` is its own, which a launcher's is not."""
+
+    def start(*args, **options):
+        child = contender(*args, **options)
+        word, _, pid = child.hear().partition(" ")
+        assert word == "held", pid
+        child.real_pid = int(pid)
+        return child
+
+    return start
