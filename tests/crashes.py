@@ -1,0 +1,81 @@
+"""Run some code once for each of its file and database steps, and have that step kill or fail.
+
+    CODE = '''
+        import onetake
+        claim = onetake.claim_area("area", "judge")
+        with sabotaged():
+            claim.release()
+        print("released")
+    '''
+
+    @pytest.mark.parametrize("fault", FAULTS)
+    def test_a_release_may_be_cut_short(fault):
+        for run in at_every_step(CODE, fault):
+            assert recovers(run.folder / "area"), run
+
+A step is a call of `os`, `fcntl`, a file or `sqlite3`, made by the thread that is inside
+`with sabotaged():`. The fault strikes once, just before the step. Each run is a real process in a
+fresh folder. The code's top-level imports are done once and the runs are forked from there, so
+list any module that would otherwise be loaded late.
+"""
+
+import contextlib
+import itertools
+import json
+import os
+import sys
+import tempfile
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support import ROOT, WINDOWS, Child
+
+FAULTS = ("kill", "ENOSPC", "EIO")
+SOAK = os.environ.get("ONETAKE_SOAK") == "1"
+
+# Windows cannot fork, and starts a whole interpreter for each run.
+_STRIDE = 7 if WINDOWS and not SOAK else 1
+
+
+class Run(NamedTuple):
+    """`step` says which call was struck. `out` and `err` are whole even after a kill."""
+
+    step: str
+    status: int
+    out: str
+    err: str
+    folder: Path
+
+
+def at_every_step(code, fault, prepare=lambda folder: None):
+    """Yield each struck `Run` once its process has ended, until one gets through every step.
+
+    `prepare(folder)` sets the scene for each run, and may return a list for its `sys.argv[1:]`.
+    """
+    command = [sys.executable, "-uP", ROOT / "tests" / "saboteur.py", textwrap.dedent(code), fault]
+    base = Path(tempfile.mkdtemp(prefix=fault, dir=".")).resolve()
+    with contextlib.ExitStack() as stack:
+        server = None if WINDOWS else stack.enter_context(Child(command))
+        for number in itertools.count(1, _STRIDE):
+            (folder := base / str(number) / "run").mkdir(parents=True)
+            notes, arguments = folder.parent, prepare(folder)
+            words = [*map(str, arguments)] if isinstance(arguments, list) else []
+            status = _run(command, server, json.dumps([number, str(folder), str(notes), words]))
+            out, err = ((notes / name).read_text("utf-8") for name in ("out", "err"))
+            if not (notes / "step").exists():
+                assert status == 0, f"the code fails even with no fault:\n{err}"
+                assert number > 1, "the code has no step inside `with sabotaged():`"
+                return
+            yield Run(f"{number}: {(notes / 'step').read_text()}", status, out, err, folder)
+
+
+def _run(command, server, request):
+    if server:
+        server.say(request)
+        return int(server.hear())
+    with Child(command) as child:
+        child.say(request)
+        _, err = child.finish(None)
+    assert not err, err
+    return child.returncode
