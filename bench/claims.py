@@ -1,0 +1,133 @@
+"""Claims beside filelock's `FileLock`. Neither side syncs to disk.
+
+Each row takes an empty folder, measures the two sides in turns, and returns onetake's timings and
+the peer's, in seconds. `python bench/claims.py` prints the medians.
+"""
+
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+import onetake
+
+Timings = tuple[list[float], list[float]]
+
+_WAITER = """
+import sys, time
+{imports}
+for _ in sys.stdin:
+    print(flush=True)
+    with {lock}:
+        got = time.perf_counter()
+    print(got, flush=True)
+"""
+
+
+def claim_and_release(folder: Path, rounds: int = 200, batch: int = 50) -> Timings:
+    """One uncontended cycle. Each side starts from a path, as `with FileLock(path):` does."""
+    area, lock = str(folder / "area"), str(folder / "peer" / "judge.lock")
+
+    def ours() -> float:
+        began = time.perf_counter()
+        for _ in range(batch):
+            with onetake.claim_area(area, "judge"):
+                pass
+        return (time.perf_counter() - began) / batch
+
+    def theirs() -> float:
+        began = time.perf_counter()
+        for _ in range(batch):
+            with FileLock(lock):
+                pass
+        return (time.perf_counter() - began) / batch
+
+    return _in_turns(ours, theirs, rounds)
+
+
+def hand_off(folder: Path, rounds: int = 40) -> Timings:
+    """From the start of a release until a waiting process is inside, both with their defaults."""
+    area, lock = str(folder / "area"), str(folder / "peer" / "judge.lock")
+    chance = random.Random(0)
+
+    def timed(take: Callable[[], Callable[[], object]], waiter: "subprocess.Popen[str]") -> float:
+        assert waiter.stdin and waiter.stdout  # noqa: PT018
+        release = take()
+        print(file=waiter.stdin, flush=True)
+        waiter.stdout.readline()
+        time.sleep(chance.uniform(0.05, 0.15))  # so that no phase of a polling loop is favoured
+        began = time.perf_counter()  # one clock for all processes
+        release()
+        return float(waiter.stdout.readline()) - began
+
+    def take_theirs() -> Callable[[], object]:
+        held = FileLock(lock)
+        held.acquire()
+        return held.release
+
+    with (
+        _waiter("import onetake", "onetake.claim_area(sys.argv[1], 'judge', wait=60)", area) as us,
+        _waiter("import filelock", "filelock.FileLock(sys.argv[1], timeout=60)", lock) as them,
+    ):
+        return _in_turns(
+            lambda: timed(lambda: onetake.claim_area(area, "judge").release, us),
+            lambda: timed(take_theirs, them),
+            rounds,
+        )
+
+
+def whole_process(folder: Path, rounds: int = 40) -> Timings:
+    """A process that imports, claims and releases."""
+    ours = "import onetake\nwith onetake.claim_area('area', 'judge'): pass"
+    theirs = "import filelock\nwith filelock.FileLock('judge.lock'): pass"
+    timers = (_process_timer([sys.executable, "-c", code], folder) for code in (ours, theirs))
+    return _in_turns(*timers, rounds=rounds)
+
+
+def hold_true(folder: Path, rounds: int = 40) -> Timings:
+    """The installed `onetake hold -- true`, beside `python -c pass`."""
+    script = shutil.which("onetake", path=sysconfig.get_path("scripts"))
+    assert script, "onetake is not installed in this environment"
+    true = ["cmd", "/c", "exit"] if sys.platform == "win32" else ["true"]
+    ours = _process_timer([script, "hold", "area", "--", *true], folder)
+    return _in_turns(ours, _process_timer([sys.executable, "-c", "pass"], folder), rounds)
+
+
+def _in_turns(ours: Callable[[], float], theirs: Callable[[], float], rounds: int) -> Timings:
+    pairs = [(ours(), theirs()) for _ in range(rounds + 1)][1:]  # the first round warms up
+    return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+
+
+def _waiter(imports: str, lock: str, path: str) -> "subprocess.Popen[str]":
+    command = [sys.executable, "-c", _WAITER.format(imports=imports, lock=lock), path]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
+
+
+def _process_timer(command: list[str], folder: Path) -> Callable[[], float]:
+    # Every module runs from bytecode, as it does once installed.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    env["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
+
+    def timed() -> float:
+        began = time.perf_counter()
+        subprocess.run(command, cwd=folder, env=env, check=True)
+        return time.perf_counter() - began
+
+    return timed
+
+
+if __name__ == "__main__":
+    for row in (claim_and_release, hand_off, whole_process, hold_true):
+        with tempfile.TemporaryDirectory() as scratch:
+            us, them = map(statistics.median, row(Path(scratch)))
+        print(f"{row.__name__:18} {us * 1e3:8.3f} ms {them * 1e3:8.3f} ms {us / them:6.2f}x")
