@@ -102,7 +102,7 @@ class Attempt:
                 if before == "abandoned":
                     raise AttemptEnded(
                         f"{self} was abandoned, because its worker seemed dead. This outcome is "
-                        "kept as a `late` event and does not count. `onetake log --events` shows it."
+                        "kept as a `late` event and does not count: see `onetake log --events`."
                     )
             raise AttemptEnded(
                 f"{self} has already ended as {self._status}, and an ended attempt never changes. "

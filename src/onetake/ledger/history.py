@@ -76,10 +76,13 @@ class History:
         ):
             yield attempt.as_of(self.seal.position)
 
+    def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
+        on_item = self.store.read(lambda db: db.attempts_on(participant, item_key))
+        return on_item[number - 1].as_of(self.seal.position)
+
     def participants(self) -> list[str]:
         """Everyone who has an attempt, sorted by name."""
-        names = self.store.read(lambda db: db.participants())
-        return sorted(name for name in names if next(self.attempts(name), None))
+        return sorted(self.store.read(lambda db: db.participants(self.seal.position)))
 
     def _pages(
         self,
@@ -100,8 +103,12 @@ class History:
             after = cursor(page[-1])
 
 
-def no_registry(location: str) -> InputError:
-    return InputError(
+class NoRegistry(InputError):
+    """Nothing has been made at a location yet."""
+
+
+def no_registry(location: str) -> NoRegistry:
+    return NoRegistry(
         f"there is no registry at {location}. Make one with `onetake init`, "
         "or give the items (--items, or items=)."
     )

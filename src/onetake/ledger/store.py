@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
+from onetake.errors import StorageError
 from onetake.ledger.chain import Seal
 from onetake.ledger.records import AttemptRecord, Event, Fact, Plan, PoolEntry, Slot, Status
 from onetake.ledger.request import Request
@@ -15,8 +16,12 @@ from onetake.ledger.request import Request
 T = TypeVar("T")
 
 
+class DamagedRow(StorageError):
+    """A stored row cannot be understood."""
+
+
 class Search(NamedTuple):
-    """Which open trials will do: a request, its one item if it names one, and items to pass over."""
+    """Which open trials will do: a request, its item if it names one, and items to pass over."""
 
     request: Request
     item_key: int | None
@@ -60,11 +65,14 @@ class Reader(Protocol):
     def running(self) -> list[AttemptRecord]:
         """Every running attempt."""
 
-    def participants(self) -> list[str]:
-        """Everyone who has an attempt."""
+    def participants(self, position: int) -> list[str]:
+        """Everyone who had started an attempt by this position."""
 
-    def beyond_head(self) -> int:
-        """How many rows cite an event that the chain does not have. Only damage makes any."""
+    def plans(self) -> dict[str, tuple[Plan, int]]:
+        """Each participant's plan, and the position of the event that last changed it."""
+
+    def faults(self) -> list[str]:
+        """How the tables contradict each other. Only damage makes them."""
 
 
 class Transaction(Reader, Protocol):

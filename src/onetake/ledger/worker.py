@@ -9,6 +9,7 @@ from typing import Any
 from onetake.errors import InputError, OnetakeError, StorageError
 from onetake.ledger import lifecycle
 from onetake.ledger.attempt import Attempt
+from onetake.ledger.history import History
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.pool import Pool, relative
 from onetake.ledger.provenance import circumstances
@@ -133,10 +134,8 @@ class Worker:
     def _recorded(self, started: Fact) -> Outcome:
         """What is stored, for a call that is repeated after its commit was not acknowledged."""
         self.store.sync()
-        on_item = self.store.read(
-            lambda db: db.attempts_on(started["participant"], started["item_key"])
-        )
-        attempt = on_item[started["number"] - 1]
+        key = started["participant"], started["item_key"], started["number"]
+        attempt = History(self.store).attempt(*key)
         return Outcome(attempt.status, attempt.score, attempt.result, attempt.reason)
 
 

@@ -17,12 +17,15 @@ class Gate:
     """One holder at a time. A waiter says whom it waits for, and gives up in the end.
 
     `progress` returns something that changes while a holder is doing real work; each change
-    renews the waiter's patience. The file stays open between uses, until `close`. One `Gate` is
-    for one thread at a time.
+    renews the waiter's patience. The file stays open between uses, until `close`. A `signed` gate
+    holds its last holder's pid. One `Gate` is for one thread at a time.
     """
 
-    def __init__(self, path: str, *, progress: Callable[[], object] = lambda: None) -> None:
+    def __init__(
+        self, path: str, *, progress: Callable[[], object] = lambda: None, signed: bool = True
+    ) -> None:
         self.path = path
+        self._signed = signed
         self._progress = progress
         self._file: LockFile | None = None
 
@@ -43,7 +46,8 @@ class Gate:
             )
         self._file = file
         try:
-            self._sign(file)
+            if self._signed:
+                self._sign(file)
         except BaseException:
             self.close()
             raise

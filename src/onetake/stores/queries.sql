@@ -1,0 +1,216 @@
+-- Statements that both stores run. `{name}` includes another one, from here or from the dialect's
+-- own file. stores/tables.py is the only caller.
+
+-- Reading ----------------------------------------------------------------------------------------
+
+-- name: position
+(SELECT coalesce(max(position), 0) FROM events)
+
+-- name: head
+SELECT position, hash FROM events ORDER BY position DESC LIMIT 1;
+
+-- name: events
+SELECT position, kind, hash, body FROM events
+WHERE position > :after ORDER BY position LIMIT :limit;
+
+-- name: rare_events
+-- The first condition repeats the partial index's, so that the index is used.
+SELECT position, kind, hash, body FROM events
+WHERE kind IN ('reconfigured', 'imported', 'late') AND kind = :kind ORDER BY position;
+
+-- name: entry_columns
+i.key, i.id, i.digest, i.path, i.data, i.added, i.retired
+
+-- name: entries
+SELECT {entry_columns} FROM items i WHERE i.key > :after ORDER BY i.key LIMIT :limit;
+
+-- name: entry
+SELECT {entry_columns} FROM items i WHERE i.id = :item AND i.retired IS NULL;
+
+-- name: last_key
+SELECT coalesce(max(key), 0) FROM items;
+
+-- name: select_attempts
+-- A left join, so that `verify` still sees an attempt whose item was removed.
+SELECT a.id, a.participant, i.id, a.item_key, a.number, a.trial, a.started, a.worker, a.details,
+       a.position, a.status, a.canonical, a.score, a.result, a.reason, a.ended, a.end_position
+FROM attempts a LEFT JOIN items i ON i.key = a.item_key
+
+-- name: attempts
+{select_attempts}
+WHERE a.position > :after
+  AND (CAST(:participant AS TEXT) IS NULL OR a.participant = :participant)
+  AND (CAST(:item AS TEXT) IS NULL OR i.id = :item)
+ORDER BY a.position LIMIT :limit;
+
+-- name: attempts_on
+{select_attempts} WHERE a.participant = :participant AND a.item_key = :item_key ORDER BY a.number;
+
+-- name: running
+{select_attempts} WHERE a.status = 'running' ORDER BY a.participant, a.position;
+
+-- name: participants
+SELECT DISTINCT participant FROM attempts WHERE position <= :position;
+
+-- name: faults
+WITH RECURSIVE {planned}, expected AS ({open_trials})
+SELECT 'a row cites an event that the chain does not have'
+WHERE EXISTS (SELECT 1 FROM events WHERE position < 1)
+   OR EXISTS (SELECT 1 FROM attempts
+              WHERE position NOT BETWEEN 1 AND {position} OR end_position > {position})
+   OR EXISTS (SELECT 1 FROM items WHERE key < 1 OR added > {position} OR retired > {position})
+   OR EXISTS (SELECT 1 FROM participants WHERE changed > {position})
+UNION ALL
+SELECT 'an attempt has a flag that contradicts the rest of its row'
+WHERE EXISTS (SELECT 1 FROM attempts
+              WHERE states_config <> (substr(details, 1, 15) <> '{"config":null,')
+                 OR canonical NOT IN (TRUE, FALSE))
+UNION ALL
+SELECT 'the queue of open trials is not what the attempts leave open'
+WHERE (SELECT count(*) FROM queue) <> (SELECT count(*) FROM expected)
+   OR EXISTS (SELECT 1 FROM expected e WHERE NOT EXISTS (
+       SELECT 1 FROM queue q
+       WHERE (q.participant, q.trial, q.item_key) = (e.participant, e.trial, e.item_key)
+         AND q.rank + 0 = e.rank));
+
+-- name: plans
+SELECT name, changed, seed, trials, config FROM participants;
+
+-- name: plan
+SELECT seed, trials, config FROM participants WHERE name = :participant;
+
+-- name: config_is_pinned
+SELECT EXISTS (SELECT 1 FROM attempts
+               WHERE participant = :participant AND states_config
+                 AND status IN ('running', 'completed'));
+
+-- name: status
+SELECT status FROM attempts
+WHERE participant = :participant AND item_key = :item_key AND number = :number AND id = :attempt
+{lock_row};
+
+-- Choosing ---------------------------------------------------------------------------------------
+
+-- name: back
+-- 2^60, above every hashed rank. A trial that comes back is ranked at this plus its end's position.
+1152921504606846976
+
+-- name: its_attempts
+attempts a WHERE a.participant = q.participant AND a.item_key = q.item_key
+
+-- name: wanted
+-- A further trial needs the canonical attempt, and fewer than :repeat trials completed or running.
+q.participant = :participant AND q.trial <= :repeat AND (q.trial = 1 OR (
+    EXISTS (SELECT 1 FROM {its_attempts} AND a.canonical)
+    AND (SELECT count(a.trial) FROM {its_attempts} AND a.status IN ('running', 'completed'))
+        < :repeat))
+
+-- name: not_set_aside
+(q.rank < {back} OR (
+    q.item_key NOT IN ({keys})
+    AND (SELECT count(*) FROM {its_attempts} AND a.trial = q.trial) < :max_attempts))
+
+-- name: of_item
+-- Listing the trials that can be the lowest open one turns a scan into a look-up.
+q.item_key = :item_key AND q.trial IN (
+    SELECT 1 UNION SELECT trial + 1 FROM attempts
+    WHERE participant = :participant AND item_key = :item_key)
+
+-- name: select_slot
+SELECT {entry_columns}, (SELECT coalesce(max(a.number), 0) + 1 FROM {its_attempts}), q.trial
+FROM queue q CROSS JOIN items i
+WHERE i.key = q.item_key AND {wanted} AND {not_set_aside}
+
+-- name: slot_by_rank
+{select_slot} ORDER BY q.trial, q.rank LIMIT 1 {lock_slot};
+
+-- name: slot_as_listed
+{select_slot} AND q.rank < {back} ORDER BY q.trial, q.item_key LIMIT 1 {lock_slot};
+
+-- name: slot_of_item
+{select_slot} AND {of_item} ORDER BY q.trial LIMIT 1 {lock_slot};
+
+-- name: reserved
+SELECT 1 FROM attempts a CROSS JOIN items i
+WHERE a.status = 'running' AND a.participant = :participant AND a.trial <= :repeat
+  AND i.key = a.item_key AND i.retired IS NULL
+
+-- name: leftovers
+-- One statement, so one snapshot. An open trial that was not taken is being reserved right now.
+SELECT EXISTS ({reserved}) OR EXISTS (SELECT 1 FROM queue q WHERE {wanted} AND {not_set_aside}),
+       EXISTS (SELECT 1 FROM queue q WHERE {wanted});
+
+-- name: leftovers_of_item
+SELECT EXISTS ({reserved} AND a.item_key = :item_key)
+       OR EXISTS (SELECT 1 FROM queue q WHERE {wanted} AND {not_set_aside} AND {of_item}),
+       EXISTS (SELECT 1 FROM queue q WHERE {wanted} AND {of_item});
+
+-- What events add up to --------------------------------------------------------------------------
+
+-- name: insert_item
+INSERT INTO items (key, id, digest, path, data, added)
+VALUES (:key, :id, :digest, :path, :data, {position});
+
+-- name: retire_items
+UPDATE items SET retired = {position} WHERE key IN ({keys});
+
+-- name: drop_items_from_queues
+DELETE FROM queue WHERE item_key IN ({keys});
+
+-- name: set_plan
+INSERT INTO participants (name, seed, trials, changed)
+VALUES (:participant, :seed, :trials, {position})
+ON CONFLICT (name)
+DO UPDATE SET seed = excluded.seed, trials = excluded.trials, changed = excluded.changed;
+
+-- name: set_config
+UPDATE participants SET config = :config, changed = {position} WHERE name = :participant;
+
+-- name: empty_queue
+DELETE FROM queue WHERE participant = :participant;
+
+-- name: planned
+-- Each planned trial of one participant, or of all.
+planned (participant, seed, trial, trials) AS (
+    SELECT name, seed, 1, trials FROM participants
+    WHERE CAST(:participant AS TEXT) IS NULL OR name = :participant
+    UNION ALL
+    SELECT participant, seed, trial + 1, trials FROM planned WHERE trial < trials
+)
+
+-- name: open_trials
+-- What belongs in the queue, for the items after :after.
+SELECT p.participant, p.trial, i.key AS item_key, coalesce(
+    (SELECT {back} + max(a.end_position) FROM attempts a
+     WHERE a.participant = p.participant AND a.item_key = i.key AND a.trial = p.trial),
+    {rank}) AS rank
+FROM planned p CROSS JOIN items i
+WHERE i.key > :after AND i.retired IS NULL AND NOT EXISTS (
+    SELECT 1 FROM attempts a
+    WHERE a.participant = p.participant AND a.item_key = i.key AND a.trial = p.trial
+      AND (a.status = 'running' OR a.status = 'completed'))
+
+-- name: fill_queues
+WITH RECURSIVE {planned}
+INSERT INTO queue (participant, trial, item_key, rank) {open_trials};
+
+-- name: leave_queue
+DELETE FROM queue WHERE participant = :participant AND trial = :trial AND item_key = :item_key;
+
+-- name: return_to_queue
+INSERT INTO queue (participant, trial, item_key, rank)
+SELECT p.name, :trial, i.key, {back} + {position}
+FROM participants p CROSS JOIN items i
+WHERE p.name = :participant AND p.trials >= :trial AND i.key = :item_key AND i.retired IS NULL;
+
+-- name: start_attempt
+INSERT INTO attempts (position, id, participant, item_key, number, trial, started, worker,
+                      states_config, details, status, canonical)
+VALUES ({position}, :attempt, :participant, :item_key, :number, :trial, :started, :worker,
+        :states_config, :details, 'running', FALSE);
+
+-- name: end_attempt
+UPDATE attempts
+SET status = :status, canonical = :canonical, score = :score, result = :result, reason = :reason,
+    ended = :ended, end_position = {position}
+WHERE participant = :participant AND item_key = :item_key AND number = :number;

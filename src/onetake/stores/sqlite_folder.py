@@ -1,0 +1,70 @@
+"""Whether this account, on this machine, may open the embedded store in a folder."""
+
+import contextlib
+import json
+from pathlib import Path
+
+from onetake.errors import InputError, StorageError
+from onetake.jsontext import encode
+from onetake.ledger.history import no_registry
+from onetake.ledger.records import FORMAT
+from onetake.system.durable import can_write, make_durable_folder, write_whole
+from onetake.system.machine import host, machine_id
+from onetake.system.mounts import Mount
+
+DATABASE = "registry.db"
+
+
+def prepare(folder: Path, *, create: bool) -> None:
+    """Make the folder if that is wanted, and refuse an account that could only do harm."""
+    database = folder / DATABASE
+    if folder.is_file():
+        hint = f"Give its folder, {folder.parent}." if folder.name == DATABASE else "Name a folder."
+        raise InputError(f"{folder} is a file, and a registry is a folder. {hint}", path=folder)
+    if not database.exists():
+        if (folder / "events.jsonl").exists():
+            raise InputError(
+                f"{folder} is an export, not a registry. `onetake restore` makes a registry of it.",
+                path=folder,
+            )
+        if not create:
+            raise no_registry(str(folder))
+        make_durable_folder(folder)
+    # Even a reader makes -wal and -shm files, and ones that it owns would lock the owner out.
+    for path in (folder, database):
+        if path.exists() and not can_write(path):
+            raise StorageError(
+                f"this account cannot write {path}, so it cannot open the registry, even to read "
+                "it. Ask the owner for write access, or for an export (`onetake export`).",
+                path=path,
+            )
+
+
+def admit_machine(folder: Path, mount: Mount) -> None:
+    """Refuse a second machine on a shared mount, where SQLite's and the workers' locks may fail.
+
+    A machine that sees the folder as local signs too: it may be the host of a VM that does not.
+    """
+    path = folder / "machine.json"
+    mine = {"format": FORMAT, "machine": machine_id(), "host": host(), "local": mount.local}
+    text = (encode(mine) + "\n").encode()
+    if not path.exists():
+        # Exclusively, since the gate may not reach the other machine.
+        with contextlib.suppress(FileExistsError), open(path, "xb") as file:
+            file.write(text)
+    found = path.read_bytes()
+    if found == text:
+        return
+    try:
+        theirs = dict(json.loads(found))
+    except (ValueError, TypeError):
+        theirs = {"local": True}
+    if theirs.get("machine") != mine["machine"] and not (mount.local and theirs.get("local")):
+        raise StorageError(
+            f"the registry at {folder} is used by another machine ({theirs.get('host')}) through "
+            "a network or shared mount, where two machines could corrupt it. For several machines "
+            "use PostgreSQL (postgresql://...). If that machine has stopped using it for good, "
+            f"delete {path}.",
+            path=path,
+        )
+    write_whole(path, [text])

@@ -1,0 +1,18 @@
+-- SQLite's part of queries.sql.
+
+-- name: keys
+SELECT value FROM json_each(:keys)
+
+-- name: rank
+item_rank(p.seed, i.id)
+
+-- name: lock_row
+-- The gate admits one writer at a time, so rows need no locks.
+
+-- name: lock_slot
+
+-- name: append_event
+INSERT INTO events (position, kind, hash, body) VALUES (:position, :kind, :hash, :body);
+
+-- name: busy_workers
+SELECT worker FROM attempts WHERE status = 'running';

@@ -1,0 +1,60 @@
+"""Who is alive, in the embedded store: a worker holds a lock file, and free or missing is dead."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from onetake.ledger.lifecycle import new_id
+from onetake.system.durable import make_subfolder
+from onetake.system.locks import LockFile, is_locked
+
+
+class WorkerLocks:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._file: LockFile | None = None
+        self._name = ""
+
+    @property
+    def name(self) -> str | None:
+        """This process's worker, once it has enlisted. A forked child has none."""
+        return self._name if self.fd is not None else None
+
+    @property
+    def fd(self) -> int | None:
+        return self._file.fd if self._file and self._file.fd >= 0 else None
+
+    def enlist(self) -> str:
+        """Become a worker. Call it inside the gate, so that no sweep finds the file unlocked."""
+        make_subfolder(self._folder)
+        for name in self.absent(path.stem for path in self._folder.glob("*.lock")):
+            self._remove(name)
+        name = new_id()
+        file = LockFile(self._path(name), os.O_RDWR | os.O_CREAT | os.O_EXCL)
+        file.lock(lambda _: True)
+        self._file, self._name = file, name
+        return name
+
+    def absent(self, workers: Iterable[str]) -> set[str]:
+        return {name for name in workers if name != self.name and not self._may_be_alive(name)}
+
+    def close(self) -> None:
+        if self._file is not None and self.name is not None:
+            self._file.close()
+            if not self._may_be_alive(self._name):  # a guardian may still share the lock
+                self._remove(self._name)
+
+    def _may_be_alive(self, name: str) -> bool:
+        try:
+            return is_locked(self._path(name))
+        except PermissionError:  # another account's, or on Windows, just being deleted
+            return True
+
+    def _remove(self, name: str) -> None:
+        with contextlib.suppress(OSError):
+            os.unlink(self._path(name))
+
+    def _path(self, name: str) -> str:
+        # A restored history may hold any text as a worker's name.
+        return f"{self._folder}{os.sep}{name if name.isalnum() else 'unknown'}.lock"

@@ -1,0 +1,72 @@
+"""Files that appear whole, and files and folders that survive a power cut."""
+
+import contextlib
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+_REPLACE_TRIES = 50 if sys.platform == "win32" else 1  # Windows refuses while a reader has it open
+
+
+def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
+    """Replace a file in one step. Its writers must take turns: they share one draft."""
+    draft = path.with_name(".draft")
+    try:
+        draft.unlink(missing_ok=True)
+        with open(draft, "xb") as file:
+            file.writelines(chunks)
+        for tries_left in reversed(range(_REPLACE_TRIES)):
+            try:
+                return os.replace(draft, path)
+            except PermissionError:
+                if not tries_left:
+                    raise
+                time.sleep(0.02)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        raise
+
+
+def sync_file(path: str | Path) -> None:
+    """Wait until the file's content is on the disk."""
+    _sync(path, os.O_RDWR)
+
+
+def make_durable_folder(folder: Path) -> None:
+    """Make a folder and its parents, so that a power cut cannot take them and their content."""
+    new = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    if sys.platform != "win32":  # NTFS journals names, and a folder cannot be opened
+        for path in new:
+            with contextlib.suppress(OSError):  # some mounts cannot sync a folder
+                _sync(path.parent, os.O_RDONLY)
+
+
+def make_subfolder(folder: Path) -> None:
+    """Make a folder that is open to the same accounts as its parent."""
+    with contextlib.suppress(FileExistsError):
+        folder.mkdir()
+        with contextlib.suppress(OSError):  # some mounts have no modes
+            folder.chmod(stat.S_IMODE(folder.parent.stat().st_mode))
+
+
+def can_write(path: Path) -> bool:
+    return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
+
+
+def _sync(path: str | Path, flags: int) -> None:
+    fd = os.open(path, flags)
+    try:
+        if sys.platform == "darwin":  # its plain fsync stops at the drive's cache
+            import fcntl
+
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+                return
+        os.fsync(fd)
+    finally:
+        os.close(fd)
