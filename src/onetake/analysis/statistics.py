@@ -1,0 +1,78 @@
+"""The statistics of a list of scores. Whatever is undefined, or too large for JSON, is None."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from onetake.analysis.distributions import t_critical, wilson_interval
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """One score for each item that has one.
+
+    `stdev` is the sample's. `ci95` is Wilson's interval if every score is 0 or 1, and otherwise
+    Student's. `pool_mean` counts the rest of the pool as 0; it is given where scores lie in 0..1
+    and higher is better.
+    """
+
+    count: int = 0
+    mean: float | None = None
+    median: float | None = None
+    stdev: float | None = None
+    min: float | None = None
+    max: float | None = None
+    ci95: Interval | None = None
+    pool_mean: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"ci95": self.ci95 and list(self.ci95)}
+
+
+def describe(scores: Sequence[float], *, pool_size: int, lower_is_better: bool) -> Statistics:
+    if not scores:
+        return Statistics()
+    ordered, count = sorted(scores), len(scores)
+    binary = all(score in (0, 1) for score in ordered)
+    fractions = ordered[0] >= 0 and ordered[-1] <= 1 and not lower_is_better
+    middle = ordered[(count - 1) // 2 : count // 2 + 1]
+    return Statistics(
+        count=count,
+        mean=mean(ordered),
+        median=middle[0] if count % 2 else mean(middle),
+        stdev=stdev(ordered),
+        min=ordered[0],
+        max=ordered[-1],
+        ci95=wilson_interval(ordered.count(1), count) if binary else t_interval(ordered),
+        pool_mean=math.fsum(ordered) / pool_size if fractions else None,
+    )
+
+
+def mean(scores: Sequence[float]) -> float:
+    """The same in any order, and exactly the score if they are all equal."""
+    try:
+        rounded = math.fsum(scores) / len(scores)
+    except OverflowError:
+        rounded = 2 * math.fsum(score / 2 / len(scores) for score in scores)
+    return float(min(max(rounded, min(scores)), max(scores)))
+
+
+def stdev(scores: Sequence[float]) -> float | None:
+    if len(scores) < 2:
+        return None
+    centre = mean(scores)
+    # hypot neither overflows nor underflows where squares would.
+    spread = math.hypot(*(score - centre for score in scores)) / math.sqrt(len(scores) - 1)
+    return spread if math.isfinite(spread) else None
+
+
+def t_interval(scores: Sequence[float]) -> Interval | None:
+    """Student's 95% interval for the mean."""
+    if (spread := stdev(scores)) is None:
+        return None
+    centre = mean(scores)
+    reach = t_critical(len(scores) - 1) * spread / math.sqrt(len(scores))
+    return (centre - reach, centre + reach) if math.isfinite(abs(centre) + reach) else None

@@ -1,0 +1,164 @@
+"""A participant's attempts, added up."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+from onetake.analysis.statistics import Statistics, describe, mean
+from onetake.ledger.records import AttemptRecord
+
+_KINDS = ("first", "trials", "latest", "best")
+
+
+@dataclass(frozen=True)
+class PoolSize:
+    size: int
+
+
+@dataclass(frozen=True)
+class AttemptCounts:
+    running: int = 0
+    completed: int = 0
+    aborted: int = 0
+    error: int = 0
+    abandoned: int = 0
+
+
+class ItemScores(NamedTuple):
+    """One item's scores, each None until there is one. `trials` is the mean over its trials."""
+
+    id: str
+    attempts: int = 0
+    first: float | None = None
+    trials: float | None = None
+    latest: float | None = None
+    best: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A participant's results on the items that are not retired. docs/statistics.md defines each.
+
+    `first` is the result that counts. `items` is the whole pool, in its listed order.
+    """
+
+    participant: str
+    pool: PoolSize
+    completed: int
+    remaining: int
+    restarted: int
+    retired: int
+    lower_is_better: bool
+    config_changes: int
+    attempts: AttemptCounts
+    first: Statistics
+    trials: Statistics
+    latest: Statistics
+    best: Statistics
+    pass_at: dict[str, float] | None
+    pass_all: dict[str, float] | None
+    items: tuple[ItemScores, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "pool": dict(vars(self.pool)),
+            "attempts": dict(vars(self.attempts)),
+            **{kind: getattr(self, kind).to_dict() for kind in _KINDS},
+            "pass_at": self.pass_at and dict(self.pass_at),
+            "pass_all": self.pass_all and dict(self.pass_all),
+            "items": [item.to_dict() for item in self.items],
+        }
+
+    def __repr__(self) -> str:  # without the items, which may be millions
+        shown = (f"{field.name}={getattr(self, field.name)!r}" for field in fields(self)[:-1])
+        return f"Summary({', '.join(shown)})"
+
+
+def summarize(
+    participant: str,
+    pool: Iterable[tuple[int, str]],
+    attempts: Iterable[AttemptRecord],
+    *,
+    lower_is_better: bool,
+    retired: int,
+    config_changes: int,
+) -> Summary:
+    """`pool` has each live item's key and id; `attempts` are the participant's, oldest first."""
+    items = {key: ItemScores(item_id) for key, item_id in pool}
+    further: dict[int, list[float]] = {}  # the scores of trials after the first
+    statuses: Counter[str] = Counter()
+    completed = restarted = 0
+    for attempt in attempts:
+        if (item := items.get(attempt.item_key)) is None:
+            continue
+        statuses[attempt.status] += 1
+        completed += attempt.canonical
+        restarted += attempt.canonical and attempt.number > 1
+        items[attempt.item_key] = _after(item, attempt, lower_is_better)
+        if attempt.status == "completed" and (attempt.trial or 0) > 1 and attempt.score is not None:
+            further.setdefault(attempt.item_key, []).append(attempt.score)
+    tallies: Counter[tuple[int, int]] = Counter()  # items, by their trials and their passes
+    binary = True
+    for key, item in items.items():
+        if trials := ([] if item.first is None else [item.first]) + further.pop(key, []):
+            if trials != [item.first]:
+                items[key] = item._replace(trials=mean(trials))
+            binary = binary and all(score in (0, 1) for score in trials)
+            tallies[len(trials), trials.count(0 if lower_is_better else 1)] += 1
+    pass_at, pass_all = _pass_rates(tallies) if binary and tallies else (None, None)
+
+    def statistics(kind: str) -> Statistics:
+        scores = [score for item in items.values() if (score := getattr(item, kind)) is not None]
+        return describe(scores, pool_size=len(items), lower_is_better=lower_is_better)
+
+    return Summary(
+        participant=participant,
+        pool=PoolSize(len(items)),
+        completed=completed,
+        remaining=len(items) - completed,
+        restarted=restarted,
+        retired=retired,
+        lower_is_better=lower_is_better,
+        config_changes=config_changes,
+        attempts=AttemptCounts(**statuses),
+        **{kind: statistics(kind) for kind in _KINDS},
+        pass_at=pass_at,
+        pass_all=pass_all,
+        items=tuple(items.values()),
+    )
+
+
+def _after(item: ItemScores, attempt: AttemptRecord, lower_is_better: bool) -> ItemScores:
+    """An item's scores with one more attempt. Numbers rise with time, so the last is the latest."""
+    item_id, count, first, trials, latest, best = item
+    if attempt.status == "completed":
+        latest = attempt.score
+        if attempt.canonical:
+            first = trials = latest
+        if latest is not None:
+            best = latest if best is None else (min if lower_is_better else max)(best, latest)
+    return ItemScores(item_id, count + 1, first, trials, latest, best)
+
+
+def _pass_rates(tallies: Counter[tuple[int, int]]) -> tuple[dict[str, float], dict[str, float]]:
+    """Unbiased pass@k and pass^k, for each k that every item has the trials for.
+
+    They are the chances that k of an item's trials, drawn without replacement, do not all fail,
+    and that they all pass.
+    """
+    pass_at, pass_all, items = {}, {}, tallies.total()
+    all_fail = {tally: float(count) for tally, count in tallies.items()}
+    all_pass = dict(all_fail)
+    for drawn in range(min(trials for trials, _ in tallies)):
+        for trials, passes in tallies:
+            all_fail[trials, passes] *= max(trials - passes - drawn, 0) / (trials - drawn)
+            all_pass[trials, passes] *= max(passes - drawn, 0) / (trials - drawn)
+        pass_at[str(drawn + 1)] = (items - math.fsum(all_fail.values())) / items
+        pass_all[str(drawn + 1)] = math.fsum(all_pass.values()) / items
+    return pass_at, pass_all
