@@ -1,0 +1,163 @@
+"""Replaying a chain of events, to see that it is whole and that it obeys the rules."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from onetake.jsontext import encode_sorted
+from onetake.ledger.chain import EMPTY, Seal
+from onetake.ledger.pool import digest_of
+from onetake.ledger.records import ENDINGS, AttemptRecord, Event, Fact, Plan, PoolEntry
+
+Report = Callable[[str, str], None]
+"""Takes the kind of a problem, and what is wrong."""
+
+
+class _Broken(Exception):
+    """An event breaks a rule."""
+
+
+class Audit:
+    """What the events add up to, worked out without the store's help."""
+
+    def __init__(self, entries: Iterable[PoolEntry], report: Report) -> None:
+        self.seal = EMPTY
+        self.settings: Fact = {}
+        self.ids: list[str] = []  # by key, from 1
+        self.retired: dict[int, int] = {}  # the event's position, by key
+        self.added: list[tuple[int, int]] = []  # each event's position, and its count
+        self.plans: dict[str, tuple[Plan, int]] = {}
+        self.config_changes: list[tuple[str, int]] = []
+        self.running: dict[str, AttemptRecord] = {}
+        self._entries = iter(entries)
+        self._report = report
+        self._abandoned: set[str] = set()
+        # By participant and item key: the last number, and a bit for each trial that is taken.
+        self._numbers: dict[str, dict[int, int]] = defaultdict(dict)
+        self._taken: dict[str, dict[int, int]] = defaultdict(dict)
+        self._canonical: dict[str, set[int]] = defaultdict(set)
+
+    def replay(self, events: Iterable[Event]) -> Iterator[tuple[Event, AttemptRecord | None]]:
+        """Check each event, and yield it with the attempt that it starts or ends."""
+        for event in events:
+            attempt = None
+            try:
+                self._follow(event)
+                attempt = self._apply(event)
+            except _Broken as broken:
+                self._report("rule", f"event {event.position} {broken}")
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+                self._report("chain", f"event {event.position} is malformed ({error!r})")
+            yield event, attempt
+        if not self.settings:
+            self._report("chain", "the history has no first event")
+        if extra := next(self._entries, None):
+            self._report(
+                "pool", f"no event added item {extra.id!r}, number {extra.key} of the pool"
+            )
+
+    def _follow(self, event: Event) -> None:
+        # Going on from the recorded hash names each damaged event once, and not all that follow.
+        before, self.seal = self.seal, Seal(event.position, event.hash)
+        if event.position != before.position + 1:
+            self._report("chain", f"event {event.position} follows event {before.position}")
+        elif before.after(event.body) != self.seal:
+            self._report("chain", f"event {event.position} does not match its hash")
+
+    def _apply(self, event: Event) -> AttemptRecord | None:
+        fact, kind = event.data, event.kind
+        _require(fact["kind"] == kind, "is filed under another kind")
+        _require((kind == "created") == (event.position == 1), "is out of place")
+        if kind == "started":
+            return self._start(AttemptRecord.started_by(fact, event.position))
+        if kind in ENDINGS:
+            return self._end(fact, event.position)
+        if kind == "created":
+            self.settings = fact
+        elif kind == "added":
+            self._add(fact, event.position)
+        elif kind == "retired":
+            for key, item_id in zip(fact["item_keys"], fact["items"], strict=True):
+                self._require_live(key, item_id)
+                self.retired[key] = event.position
+        elif kind in ("planned", "configured", "reconfigured"):
+            self._plan(fact, event.position)
+        elif kind == "late":
+            _require(fact["attempt"] in self._abandoned, "is late for an attempt not abandoned")
+        else:
+            _require(kind == "imported", f"is of the unknown kind {kind!r}")
+        return None
+
+    def _add(self, fact: Fact, position: int) -> None:
+        first = len(self.ids) + 1
+
+        def noted() -> Iterator[PoolEntry]:
+            for entry in islice(self._entries, fact["count"]):
+                self.ids.append(entry.id)
+                yield entry
+
+        self.added.append((position, fact["count"]))
+        if digest_of(noted()) != fact["digest"]:
+            span = f"{first} to {first + fact['count'] - 1}"
+            self._report("pool", f"items {span} are not those that event {position} added")
+
+    def _plan(self, fact: Fact, position: int) -> None:
+        name = fact["participant"]
+        if fact["kind"] == "planned":
+            config = self.plans[name][0].config if name in self.plans else None
+            plan = Plan(fact["seed"], fact["trials"], config)
+        else:
+            plan = self.plans[name][0]._replace(config=encode_sorted(fact["config"]))
+        if fact["kind"] == "reconfigured":
+            self.config_changes.append((name, position))
+        self.plans[name] = plan, position
+
+    def _start(self, attempt: AttemptRecord) -> AttemptRecord:
+        name, key = attempt.participant, attempt.item_key
+        last, taken = self._numbers[name].get(key, 0), self._taken[name].get(key, 0)
+        self.running[attempt.id] = attempt
+        self._numbers[name][key] = attempt.number
+        self._taken[name][key] = taken | _bit(attempt)
+        self._require_live(key, attempt.item)
+        what = f"attempt {attempt.number} of {name!r} on {attempt.item!r}"
+        _require(attempt.number == last + 1, f"starts {what} after attempt {last} (R3)")
+        _require(not taken & _bit(attempt), f"starts {what} on a trial that is taken (R1, R2)")
+        follows = key in self._canonical[name]
+        _require(attempt.trial == 1 or follows, f"starts {what} before the canonical one")
+        return attempt
+
+    def _end(self, fact: Fact, position: int) -> AttemptRecord:
+        _require(fact["attempt"] in self.running, "ends an attempt that is not running (R4)")
+        attempt = self.running.pop(fact["attempt"]).ended_by(fact, position)
+        name, key = attempt.participant, attempt.item_key
+        same = ("participant", "item", "item_key", "number", "trial")
+        _require(all(fact[f] == getattr(attempt, f) for f in same), "misdescribes its attempt")
+        _require(_is_score(attempt.score), "has a score that is not a finite number")
+        first = attempt.status == "completed" and key not in self._canonical[name]
+        if first:
+            self._canonical[name].add(key)
+        if attempt.status != "completed":
+            self._taken[name][key] &= ~_bit(attempt)
+        if attempt.status == "abandoned":
+            self._abandoned.add(attempt.id)
+        _require(attempt.canonical == first, "is wrong about being the first completion (R2)")
+        return attempt
+
+    def _require_live(self, key: int, item_id: str) -> None:
+        live = 0 < key <= len(self.ids) and self.ids[key - 1] == item_id and key not in self.retired
+        _require(live, f"names {item_id!r}, which is not item {key} of the pool")
+
+
+def _bit(attempt: AttemptRecord) -> int:
+    _require(attempt.trial is None or 0 < attempt.trial < 10**7, "has an impossible trial")
+    return 0 if attempt.trial is None else 1 << attempt.trial
+
+
+def _is_score(score: object) -> bool:
+    return score is None or (isinstance(score, int | float) and abs(score) <= sys.float_info.max)
+
+
+def _require(condition: bool, otherwise: str) -> None:
+    if not condition:
+        raise _Broken(otherwise)

@@ -1,0 +1,216 @@
+"""Writing a registry's history as plain text, and never over history that it lacks."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from onetake.errors import InputError, StorageError
+from onetake.evidence.folder import (
+    PRETTY,
+    DamagedLine,
+    ExportFolder,
+    attempt_text,
+    event_line,
+    last_line,
+    read_normalised,
+)
+from onetake.evidence.summaries import summary_document, summary_of
+from onetake.ledger.chain import Seal
+from onetake.ledger.history import History
+from onetake.ledger.records import AttemptRecord, Event
+from onetake.ledger.store import Store
+from onetake.system.durable import make_subfolder, sync_file, write_whole
+from onetake.system.gate import Gate
+from onetake.text import listed
+
+_ATTRIBUTES = b"# Git must not convert the line ends of this evidence.\n* -text\n"
+
+
+@dataclass(frozen=True)
+class Export:
+    """An export's folder and seal, and how many events it gained."""
+
+    folder: Path
+    seal: str
+    new_events: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"folder": str(self.folder), "seal": self.seal, "new_events": self.new_events}
+
+
+class ExportIsAhead(InputError):
+    """The folder holds all of this registry's history, and more."""
+
+
+def export(store: Store, folder: ExportFolder) -> Export:
+    """Check the whole folder against the registry, then write what is missing or out of date."""
+    with exporting(folder):
+        return write_all(store, folder)
+
+
+@contextlib.contextmanager
+def exporting(folder: ExportFolder) -> Iterator[None]:
+    """Have the folder to this process. The lock is on a file that an export holds anyway."""
+    try:
+        _make(folder)
+        gate = Gate(str(folder.attributes), progress=lambda: _activity(folder), signed=False)
+        with contextlib.closing(gate), gate:
+            if (
+                _ATTRIBUTES.startswith(held := folder.attributes.read_bytes())
+                and held != _ATTRIBUTES
+            ):
+                with open(folder.attributes, "r+b") as file:
+                    file.write(_ATTRIBUTES)
+            yield
+    except OSError as error:
+        raise StorageError(
+            f"the export at {folder.path} could not be written: {error}. The registry is not "
+            "affected, and the next export mends the folder.",
+            path=folder.path,
+        ) from error
+
+
+def write_all(store: Store, folder: ExportFolder) -> Export:
+    history = History(store)
+    events_held = shared_events(history, folder)
+    items_held = _shared_items(history, folder)
+    _refuse_foreign_records(history, folder)
+    store.sync()  # or a power cut could take back what the export shows
+    # The events go in after the files that they explain, and decide what the export holds.
+    _append(folder, folder.pool, (e.line().encode() for e in history.entries(items_held)))
+    _write_attempts(folder, history.attempts())
+    _append(folder, folder.log, map(event_line, history.events(events_held)))
+    for path in (folder.pool, folder.log):
+        sync_file(path)
+    summaries = (summary_of(history, name) for name in history.participants())
+    document = summary_document(history.settings, history.seal, summaries)
+    _write_if_changed(folder.summary, (PRETTY.encode(document) + "\n").encode())
+    return Export(folder.path, str(history.seal), history.seal.position - events_held)
+
+
+def write_news(store: Store, folder: ExportFolder) -> bool:
+    """Add the latest attempts and events, at a cost that depends on them alone.
+
+    Returns False, having written nothing, if the folder needs `write_all`.
+    """
+    history, last = History(store), folder.last_event()
+    if last is None:
+        return False
+    ours = history.events(last.position - 1)
+    known, new_events = next(ours, None), list(ours)
+    if known != last or any(event.kind == "added" for event in new_events):
+        return False
+    if new_events:
+        store.sync()
+        _write_attempts(folder, _attempts_of(history, new_events))
+        _append(folder, folder.log, map(event_line, new_events))
+    return True
+
+
+def shared_events(history: History, folder: ExportFolder) -> int:
+    """How many events the folder holds. They must be the start of this history."""
+    ours, count = history.events(), 0
+    try:
+        for count, theirs in enumerate(folder.events(), start=1):
+            mine = next(ours, None)
+            if mine is None:
+                raise ExportIsAhead(
+                    f"{folder.path} holds later history than {history.store.location}, so it was "
+                    "left as it is. `onetake restore` brings the registry up to date.",
+                    path=folder.path,
+                )
+            if mine != theirs:
+                whose = (
+                    "another registry's history" if count == 1 else "a history that has diverged"
+                )
+                raise _lacking(history, folder, f"{whose}, from event {count} on")
+    except DamagedLine as error:
+        raise _lacking(history, folder, f"something else ({str(error).rstrip('.')})") from None
+    return count
+
+
+def _shared_items(history: History, folder: ExportFolder) -> int:
+    ours, count = history.entries(), 0
+    try:
+        for count, theirs in enumerate(folder.entries(), start=1):
+            if (mine := next(ours, None)) is None or mine.line() != theirs.line():
+                raise _lacking(history, folder, f"another item on line {count} of pool.jsonl")
+    except DamagedLine as error:
+        raise _lacking(history, folder, f"something else ({str(error).rstrip('.')})") from None
+    return count
+
+
+def _refuse_foreign_records(history: History, folder: ExportFolder) -> None:
+    """The events may have been cut short, and the other files still show what they held."""
+    if foreign := folder.attempt_names():
+        foreign.difference_update(folder.attempt_file(a).name for a in history.attempts())
+    if foreign:
+        raise _lacking(history, folder, f"unknown attempts: {listed(sorted(foreign))}")
+    if seal := folder.summary_seal():
+        mine = next(history.events(seal.position - 1), None)
+        if mine is None or Seal(mine.position, mine.hash) != seal:
+            raise _lacking(history, folder, "the summary of another history")
+    elif folder.summary.exists() and not folder.log.exists():
+        raise _lacking(history, folder, "a summary.json of its own")
+
+
+def _lacking(history: History, folder: ExportFolder, what: str) -> InputError:
+    return InputError(
+        f"{folder.path} holds what the registry at {history.store.location} lacks: {what}. "
+        "Neither was changed. Export to another folder to keep both; `onetake verify` checks "
+        "each, and `onetake import` can bring one's attempts into the other.",
+        path=folder.path,
+    )
+
+
+def _make(folder: ExportFolder) -> None:
+    if folder.path.is_file() or (folder.path / "registry.db").exists():
+        raise InputError(
+            f"{folder.path} is a file or a registry. An export needs a folder of its own.",
+            path=folder.path,
+        )
+    names = set(os.listdir(folder.path)) if folder.path.is_dir() else set()
+    # `* -text` would apply to everything else there.
+    if not names & {".gitattributes", "events.jsonl"} and names & {".git", "summary.json"}:
+        raise InputError(
+            f"{folder.path} holds other things. An export needs a folder of its own.",
+            path=folder.path,
+        )
+    folder.path.mkdir(parents=True, exist_ok=True)
+
+
+def _attempts_of(history: History, events: Iterable[Event]) -> Iterator[AttemptRecord]:
+    facts = (event.data for event in events)
+    touched = {(f["participant"], f["item_key"], f["number"]) for f in facts if "attempt" in f}
+    for participant, item_key, number in sorted(touched):
+        yield history.attempt(participant, item_key, number)
+
+
+def _write_attempts(folder: ExportFolder, attempts: Iterable[AttemptRecord]) -> None:
+    make_subfolder(folder.attempts)
+    for attempt in attempts:
+        _write_if_changed(folder.attempt_file(attempt), attempt_text(attempt))
+
+
+def _write_if_changed(path: Path, text: bytes) -> None:
+    if read_normalised(path) != text:
+        write_whole(path, [text])
+
+
+def _append(folder: ExportFolder, path: Path, lines: Iterable[bytes]) -> None:
+    last = last_line(path)
+    if folder.is_torn(path):
+        os.truncate(path, path.stat().st_size - len(last))
+    elif last and not last.endswith(b"\n"):
+        lines = itertools.chain([b"\n"], lines)
+    with open(path, "ab") as file:
+        file.writelines(lines)
+
+
+def _activity(folder: ExportFolder) -> list[int]:
+    paths = (folder.pool, folder.attempts, folder.log)
+    return [path.stat().st_mtime_ns for path in paths if path.exists()]

@@ -1,0 +1,170 @@
+"""An export folder: its files' names and text, and how to read them back."""
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from onetake.errors import InputError, StorageError
+from onetake.jsontext import encode
+from onetake.ledger.chain import Seal
+from onetake.ledger.records import AttemptRecord, Event, PoolEntry
+from onetake.ledger.worker import attempt_name
+from onetake.system.gate import GIVE_UP_AFTER_S
+from onetake.system.locks import LockFile
+
+_EVENT_LINE = re.compile(
+    rb'\{"position":([1-9][0-9]{0,17}),"hash":"([0-9a-f]{64})","body":(\{.*\})\}'
+)
+_TAIL_BYTES = 4096
+
+PRETTY = json.JSONEncoder(indent=2, allow_nan=False)
+
+
+class DamagedLine(InputError):
+    """A line of an export's events or pool cannot be understood."""
+
+
+class ExportFolder:
+    """Reads an export. Line ends may have been converted, and the last line may be cut off."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.attributes = path / ".gitattributes"
+        self.pool = path / "pool.jsonl"
+        self.log = path / "events.jsonl"
+        self.attempts = path / "attempts"
+        self.summary = path / "summary.json"
+
+    def events(self) -> Iterator[Event]:
+        """Every event. A last line that was cut off is passed over: see `is_torn`."""
+        for number, line in enumerate(_lines(self.log), start=1):
+            if event := parse_event(line):
+                yield event
+            elif line.endswith(b"\n"):
+                conflict = line.startswith((b"<<<<<<<", b"=======", b">>>>>>>"))
+                why = "holds a git conflict: two histories have diverged" if conflict else None
+                raise DamagedLine(f"{self.log} line {number} {why or 'is not an event'}.")
+
+    def entries(self) -> Iterator[PoolEntry]:
+        """Every item of the pool, but for a last line that was cut off."""
+        for key, line in enumerate(_lines(self.pool), start=1):
+            if entry := _parse_entry(key, line):
+                yield entry
+            elif line.endswith(b"\n"):
+                raise DamagedLine(f"{self.pool} line {key} is not an item.")
+
+    def exists(self) -> bool:
+        is_registry = (self.path / "registry.db").exists()
+        return not is_registry and (self.log.exists() or self.pool.exists())
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        """Keep writers out, so that an export under way does not look like damage."""
+        try:
+            with contextlib.ExitStack() as held:
+                # A copy may lack the file, or lie where there are no locks and so no writers.
+                with contextlib.suppress(OSError, StorageError):
+                    file = held.enter_context(LockFile(str(self.attributes), os.O_RDONLY))
+                    file.lock(lambda waited_s: waited_s < GIVE_UP_AFTER_S, shared=True)
+                yield
+        except OSError as error:
+            message = f"the export at {self.path} could not be read: {error}."
+            raise StorageError(message, path=self.path) from error
+
+    def has_history(self) -> bool:
+        return bool(last_line(self.log))
+
+    def last_event(self) -> Event | None:
+        """The last event, found without reading the rest. None if the last line is not whole."""
+        line = last_line(self.log)
+        return parse_event(line) if line.endswith(b"\n") else None
+
+    def is_torn(self, path: Path) -> bool:
+        line = last_line(path)
+        whole = parse_event(line) if path == self.log else _parse_entry(0, line)
+        return bool(line) and not whole and not line.endswith(b"\n")
+
+    def attempt_file(self, attempt: AttemptRecord) -> Path:
+        name = attempt_name(attempt.participant, attempt.item, attempt.number, attempt.id)
+        return self.attempts / f"{name}.json"
+
+    def attempt_names(self) -> set[str]:
+        names = os.listdir(self.attempts) if self.attempts.is_dir() else []
+        return {name for name in names if name.endswith(".json") and not name.startswith(".")}
+
+    def summary_seal(self) -> Seal | None:
+        """The seal at which summary.json was made, if it says."""
+        try:
+            with open(self.summary, "rb") as file:
+                found = re.search(rb'"seal": "([0-9]{1,18}:[0-9a-f]{64})"', file.read(512))
+        except FileNotFoundError:
+            return None
+        return Seal.parse(found[1].decode()) if found else None
+
+
+def folder_at(path: str | os.PathLike[str]) -> ExportFolder:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise InputError(f"an export is a folder, not {path!r}.")
+    return ExportFolder(Path(path).resolve())
+
+
+def event_line(event: Event) -> bytes:
+    return f'{{"position":{event.position},"hash":"{event.hash}","body":{event.body}}}\n'.encode()
+
+
+def parse_event(line: bytes) -> Event | None:
+    match = _EVENT_LINE.fullmatch(line.rstrip(b"\r\n"))
+    if match is None:
+        return None
+    try:
+        body = match[3].decode("ascii")
+        return Event(int(match[1]), json.loads(body)["kind"], match[2].decode(), body)
+    except (ValueError, KeyError, RecursionError):
+        return None
+
+
+def attempt_text(attempt: AttemptRecord) -> bytes:
+    return (PRETTY.encode(attempt.to_dict()) + "\n").encode()
+
+
+def read_normalised(path: Path) -> bytes | None:
+    """A file's bytes with its line ends as they were written, or None if it is missing."""
+    try:
+        return path.read_bytes().replace(b"\r\n", b"\n")
+    except FileNotFoundError:
+        return None
+
+
+def last_line(path: Path) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            size, span = file.seek(0, os.SEEK_END), _TAIL_BYTES
+            while True:
+                file.seek(max(0, size - span))
+                tail = file.read()
+                start = tail.rfind(b"\n", 0, -1) + 1
+                if start or span >= size:
+                    return tail[start:]
+                span *= 16
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+
+
+def _lines(path: Path) -> Iterator[bytes]:
+    if path.exists():
+        with open(path, "rb") as file:
+            yield from file
+
+
+def _parse_entry(key: int, line: bytes) -> PoolEntry | None:
+    try:
+        row: dict[str, Any] = json.loads(line)
+        data = encode(row["data"]) if "data" in row else None
+        entry = PoolEntry(key, row["id"], row["digest"], row.get("path"), data)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    return entry if entry.line().encode()[:-1] == line.rstrip(b"\r\n") else None

@@ -1,0 +1,38 @@
+"""Verifying and restoring by location, where there is no open registry to ask."""
+
+import contextlib
+import os
+
+from onetake.evidence.export import Export
+from onetake.evidence.folder import ExportFolder, folder_at
+from onetake.evidence.restoring import catch_up, checked_seal
+from onetake.evidence.verification import Verification
+from onetake.evidence.verify_export import verify_export
+from onetake.evidence.verify_store import verify_store
+from onetake.ledger.chain import Seal
+from onetake.stores import Location, local_folder, open_store
+
+
+def verify(location: Location, *, seal: str | None = None) -> Verification:
+    """Check a registry or an export. With an earlier `seal`, also that it has only grown."""
+    earlier = None if seal is None else Seal.parse(seal)
+    path = local_folder(location)
+    if path is not None and (folder := ExportFolder(path)).exists():
+        with folder.reading():
+            return verify_export(folder, earlier)
+    with contextlib.closing(open_store(location, create=False)) as store:
+        return verify_store(store, earlier)
+
+
+def restore(
+    export: str | os.PathLike[str], location: Location, *, from_events: bool = False
+) -> Export:
+    """Make a registry from an export, or bring an older one up to it: all of it, or nothing.
+
+    With `from_events`, only the export's events and pool need to be whole.
+    """
+    folder = folder_at(export)
+    with folder.reading():
+        seal = checked_seal(folder, events_only=from_events)
+        with contextlib.closing(open_store(location, create=True)) as store:
+            return Export(folder.path, str(seal), catch_up(folder, seal, store))

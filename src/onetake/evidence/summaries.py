@@ -1,0 +1,47 @@
+"""A history's summaries, as the registry shows them and as an export holds them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from onetake.analysis import Summary, summarize
+from onetake.analysis.standing import Status, standings
+from onetake.ledger.chain import Seal
+from onetake.ledger.history import History
+from onetake.ledger.records import Fact
+
+
+def summary_of(history: History, participant: str) -> Summary:
+    pool, retired = [], 0
+    for entry in history.entries():
+        if entry.retired:
+            retired += 1
+        else:
+            pool.append((entry.key, entry.id))
+    changes = [event.data["participant"] for event in history.rare_events("reconfigured")]
+    return summarize(
+        participant,
+        pool,
+        history.attempts(participant),
+        lower_is_better=history.settings["lower_is_better"],
+        retired=retired,
+        config_changes=changes.count(participant),
+    )
+
+
+def summary_document(settings: Fact, seal: Seal, summaries: Iterable[Summary]) -> dict[str, Any]:
+    """The content of an export's summary.json."""
+    return {
+        "format": settings["format"],
+        "registry": settings["registry"],
+        "seal": str(seal),
+        "participants": [summary.to_dict() for summary in summaries],
+    }
+
+
+def status_of(history: History) -> Status:
+    store = history.store
+    busy = {attempt.worker for attempt in store.read(lambda db: db.running()) if attempt.worker}
+    retired = {entry.key: bool(entry.retired) for entry in history.entries()}
+    pool = {key for key, gone in retired.items() if not gone}
+    everyone = standings(history.attempts(), pool, store.absent(busy))
+    return Status(len(pool), len(retired) - len(pool), everyone)

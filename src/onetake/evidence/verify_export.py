@@ -1,0 +1,139 @@
+"""Verifying an export: its chain, and every file against what the chain adds up to."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from onetake.analysis import summarize
+from onetake.errors import InputError
+from onetake.evidence.audit import Audit, Report
+from onetake.evidence.folder import DamagedLine, ExportFolder, attempt_text, read_normalised
+from onetake.evidence.summaries import summary_document
+from onetake.evidence.verification import Findings, Verification, describe
+from onetake.ledger.chain import EMPTY, Seal
+from onetake.ledger.history import check_format
+from onetake.ledger.records import AttemptRecord
+from onetake.text import counted
+
+T = TypeVar("T")
+
+_NOTHING: dict[str, Any] = {}
+
+
+def verify_export(
+    folder: ExportFolder, seal: Seal | None = None, *, events_only: bool = False
+) -> Verification:
+    """With `events_only`, judge just what a registry is restored from: the events and the pool."""
+    _check_kind(folder)
+    findings = Findings()
+    audit = Audit(_readable(folder.entries(), "pool", findings.report), findings.report)
+    events = findings.watching(_readable(folder.events(), "chain", findings.report), seal)
+    if events_only:
+        for _ in audit.replay(events):
+            pass
+        return findings.conclude(audit.seal)
+    files = _AttemptFiles(folder, findings.report)
+    summarised_at, reached = folder.summary_seal(), False
+    for event, attempt in audit.replay(events):
+        reached |= summarised_at == (event.position, event.hash)
+        if attempt and attempt.status != "running":
+            files.match(attempt)
+    for attempt in audit.running.values():
+        files.match(attempt)
+    files.finish()
+    for path in (folder.log, folder.pool):
+        if folder.is_torn(path):
+            findings.report("file", f"the last line of {path.name} is cut off")
+    if summarised_at is None or not reached:
+        findings.report("file", "summary.json is missing, or is of events that are not here")
+    elif not findings.problems:
+        _match_summary(folder, audit, files.attempts, summarised_at, findings)
+    return findings.conclude(audit.seal)
+
+
+class _AttemptFiles:
+    def __init__(self, folder: ExportFolder, report: Report) -> None:
+        self.attempts: list[AttemptRecord] = []  # without their bulk, for the summary
+        self._folder = folder
+        self._report = report
+        self._unmatched = folder.attempt_names()
+
+    def match(self, attempt: AttemptRecord) -> None:
+        path = self._folder.attempt_file(attempt)
+        self._unmatched.discard(path.name)
+        if (text := read_normalised(path)) != attempt_text(attempt):
+            what = describe(attempt.participant, attempt.item, attempt.number)
+            wrong = "is missing" if text is None else "differs from its events"
+            self._report("file", f"attempts/{path.name}, {what}, {wrong}")
+        bare = replace(attempt, config=None, meta=None, provenance=_NOTHING, result=None)
+        self.attempts.append(bare)
+
+    def finish(self) -> None:
+        for name in sorted(self._unmatched):
+            self._report("file", f"attempts/{name} is not explained by events")
+
+
+def _check_kind(folder: ExportFolder) -> None:
+    if not folder.exists():
+        raise InputError(f"there is no export at {folder.path}.", path=folder.path)
+    first = next(_readable(folder.events(), "chain", lambda kind, message: None), None)
+    # A newer format is refused by name, but an edited version number is damage.
+    sound = first.data if first and EMPTY.after(first.body).hash == first.hash else {}
+    if isinstance(version := sound.get("format"), int):
+        check_format(version, f"the export at {folder.path}")
+
+
+def _readable(records: Iterable[T], kind: str, report: Report) -> Iterator[T]:
+    try:
+        yield from records
+    except DamagedLine as error:
+        report(kind, str(error))
+
+
+def _match_summary(
+    folder: ExportFolder, audit: Audit, attempts: list[AttemptRecord], at: Seal, findings: Findings
+) -> None:
+    size = sum(count for position, count in audit.added if position <= at.position)
+    retired = {key for key, position in audit.retired.items() if position <= at.position}
+    pool = [pair for pair in enumerate(audit.ids[:size], start=1) if pair[0] not in retired]
+    changes = [name for name, position in audit.config_changes if position <= at.position]
+    by_name = defaultdict(list)
+    for attempt in sorted(attempts, key=lambda attempt: attempt.position):
+        if attempt.position <= at.position:
+            by_name[attempt.participant].append(attempt.as_of(at.position))
+    summaries = (
+        summarize(
+            name,
+            pool,
+            by_name[name],
+            lower_is_better=audit.settings["lower_is_better"],
+            retired=len(retired),
+            config_changes=changes.count(name),
+        )
+        for name in sorted(by_name)
+    )
+    try:
+        found = json.loads(folder.summary.read_bytes())
+    except (ValueError, RecursionError):
+        found = None
+    if not _alike(found, summary_document(audit.settings, at, summaries)):
+        findings.report("file", "summary.json is not what the attempts add up to")
+    elif behind := audit.seal.position - at.position:
+        findings.notes.append(
+            f"summary.json is right, but {counted(behind, 'event')} behind. "
+            "It is refreshed when the registry is closed or exported."
+        )
+
+
+def _alike(found: Any, expected: Any) -> bool:
+    """Equal, but for the last digits of floats, in which systems' maths libraries differ."""
+    if isinstance(found, dict) and isinstance(expected, dict):
+        return list(found) == list(expected) and all(_alike(found[k], expected[k]) for k in found)
+    if isinstance(found, list) and isinstance(expected, list):
+        return len(found) == len(expected) and all(map(_alike, found, expected))
+    if isinstance(found, float) and isinstance(expected, float):
+        return math.isclose(found, expected, rel_tol=1e-11)
+    return type(found) is type(expected) and found == expected
