@@ -1,0 +1,44 @@
+"""From what a command or a function gave, to how its attempt ends."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from onetake.errors import InputError
+from onetake.jsontext import storable
+from onetake.ledger.outcome import Outcome, as_score
+from onetake.text import shortened
+
+
+def declared_failure(result: Any) -> Outcome | None:
+    """The outcome of a result that says of itself that it is an error, or was aborted."""
+    status = result.get("status") if isinstance(result, Mapping) else None
+    if not isinstance(status, str) or status not in ("error", "aborted"):
+        return None
+    said = next((result[key] for key in ("reason", "error", "message") if result.get(key)), None)
+    reason = said or f"its result has the status {status!r}"
+    return Outcome.unfinished("error" if status == "error" else "aborted", reason, result)
+
+
+def scored(answer: Any, source: str) -> Outcome:
+    """Complete with `answer`: a number, a bool, or a mapping with `score`, which is the result.
+
+    Anything else is an error that says what `source` was, and never a score of 0.
+    """
+    try:
+        result = storable(answer, "the result") if isinstance(answer, Mapping) else None
+    except InputError as error:
+        return Outcome.unfinished("error", error)
+    if failure := declared_failure(result):
+        return failure
+    try:
+        score = as_score(answer.get("score") if isinstance(answer, Mapping) else answer)
+    except InputError:
+        score = None
+    if score is None:
+        return Outcome.unfinished(
+            "error",
+            f"no score: {source} {shortened(repr(answer), 200)}. A score is a finite number, "
+            'a bool, or an object with one of those as its "score".',
+            result,
+        )
+    return Outcome("completed", score, result)

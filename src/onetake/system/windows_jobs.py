@@ -1,0 +1,116 @@
+"""Job objects: a process tree that Windows kills when the last handle to it is closed."""
+
+import sys
+
+assert sys.platform == "win32"
+
+import ctypes
+import subprocess
+import threading
+import time
+from ctypes import wintypes
+from typing import Any
+
+import psutil
+
+_CREATE_SUSPENDED = 0x4
+_KILL_ON_JOB_CLOSE = 0x2000
+_ACCOUNTING, _EXTENDED_LIMITS = 1, 9
+_PROCESS_TERMINATE, _PROCESS_SET_QUOTA = 0x1, 0x100
+_EMPTYING_S = 10.0
+
+
+class _Limits(ctypes.Structure):
+    _fields_ = (
+        ("UserTimeLimits", ctypes.c_int64 * 2),
+        ("LimitFlags", wintypes.DWORD),
+        ("WorkingSetSizes", ctypes.c_size_t * 2),
+        ("ActiveProcessLimit", wintypes.DWORD),
+        ("Affinity", ctypes.c_size_t),
+        ("Classes", wintypes.DWORD * 2),
+        ("IoCounters", ctypes.c_uint64 * 6),
+        ("MemoryLimitsAndPeaks", ctypes.c_size_t * 4),
+    )
+
+
+class _Accounting(ctypes.Structure):
+    _fields_ = (
+        ("Times", ctypes.c_int64 * 4),
+        ("TotalPageFaultCount", wintypes.DWORD),
+        ("TotalProcesses", wintypes.DWORD),
+        ("ActiveProcesses", wintypes.DWORD),
+        ("TotalTerminatedProcesses", wintypes.DWORD),
+    )
+
+
+def _function(name: str, returns: Any, *takes: Any) -> Any:
+    def check(answer: int | None, *_: object) -> Any:
+        if not answer:
+            raise ctypes.WinError(ctypes.get_last_error())
+        return answer
+
+    function = getattr(_kernel32, name)
+    function.restype, function.argtypes, function.errcheck = returns, takes, check
+    return function
+
+
+_kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
+_BOOL, _DWORD, _HANDLE, _POINTER = wintypes.BOOL, wintypes.DWORD, wintypes.HANDLE, ctypes.c_void_p
+_create = _function("CreateJobObjectW", _HANDLE, _POINTER, _POINTER)
+_set = _function("SetInformationJobObject", _BOOL, _HANDLE, _DWORD, _POINTER, _DWORD)
+_query = _function("QueryInformationJobObject", _BOOL, _HANDLE, _DWORD, _POINTER, _DWORD, _POINTER)
+_assign = _function("AssignProcessToJobObject", _BOOL, _HANDLE, _HANDLE)
+_terminate = _function("TerminateJobObject", _BOOL, _HANDLE, _DWORD)
+_open_process = _function("OpenProcess", _HANDLE, _DWORD, _BOOL, _DWORD)
+_close = _function("CloseHandle", _BOOL, _HANDLE)
+
+
+class Job:
+    """Processes that die together, at the latest when this process does."""
+
+    def __init__(self) -> None:
+        self._using = threading.Lock()
+        self._handle = _create(None, None)
+        limits = _Limits(LimitFlags=_KILL_ON_JOB_CLOSE)
+        _set(self._handle, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits))
+
+    def start(
+        self, command: str | list[str], *, creationflags: int = 0, **options: Any
+    ) -> subprocess.Popen[bytes]:
+        """`Popen`, but the process is in the job before it can start another."""
+        flags = creationflags | _CREATE_SUSPENDED
+        process = subprocess.Popen(command, creationflags=flags, **options)
+        try:
+            handle = _open_process(_PROCESS_TERMINATE | _PROCESS_SET_QUOTA, False, process.pid)
+            try:
+                _assign(self._handle, handle)
+            finally:
+                _close(handle)
+            psutil.Process(process.pid).resume()
+        except BaseException:
+            process.kill()
+            process.wait()
+            raise
+        return process
+
+    def kill(self) -> None:
+        """Begin to end every process in the job."""
+        with self._using:
+            if self._handle:
+                _terminate(self._handle, 1)
+
+    def close(self) -> None:
+        """End every process in the job, and wait until they are gone. May be repeated."""
+        self.kill()
+        with self._using:
+            if self._handle:
+                deadline = time.monotonic() + _EMPTYING_S
+                while self._active() and time.monotonic() < deadline:
+                    time.sleep(0.002)
+                _close(self._handle)
+                self._handle = None
+
+    def _active(self) -> int:
+        counts = _Accounting()
+        _query(self._handle, _ACCOUNTING, ctypes.byref(counts), ctypes.sizeof(counts), None)
+        return int(counts.ActiveProcesses)
