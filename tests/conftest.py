@@ -5,6 +5,8 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
+import onetake  # noqa: E402
+from tests.sites import FolderSite  # noqa: E402
 from tests.support import Child  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -33,3 +35,22 @@ def spawn():
         for pipe in filter(None, (child.stdin, child.stdout, child.stderr)):
             with contextlib.suppress(OSError):
                 pipe.close()
+
+
+@pytest.fixture(params=["sqlite"])
+def site(request, tmp_path):
+    """A place for registries, once for each store. See tests/sites.py."""
+    return FolderSite(tmp_path)
+
+
+@pytest.fixture
+def location(site):
+    """Where a registry could be made."""
+    return site.location("results")
+
+
+@pytest.fixture
+def registry(location):
+    """A registry of the items a, b and c."""
+    with onetake.Registry(location, items=["a", "b", "c"]) as opened:
+        yield opened

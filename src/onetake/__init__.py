@@ -21,19 +21,67 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AreaHeld",
+    "Attempt",
     "AttemptEnded",
+    "AttemptRecord",
     "Claim",
     "ClaimLost",
     "ClaimRefused",
+    "Comparison",
+    "Event",
     "Holder",
     "InputError",
+    "Item",
+    "Layout",
     "LivenessUnknown",
     "MarkerUnreadable",
     "OnetakeError",
     "PoolBusy",
     "PoolComplete",
+    "Registry",
+    "RunResult",
     "StorageError",
+    "Summary",
+    "Verification",
     "claim_area",
     "holders",
     "release_area",
+    "restore",
+    "verify",
 ]
+
+# The registry is loaded on first use: a claim wraps other people's commands, and must start fast.
+_LATER = {
+    "Attempt": "ledger.attempt",
+    "AttemptRecord": "ledger.records",
+    "Comparison": "analysis",
+    "Event": "ledger.records",
+    "Item": "sources",
+    "Layout": "sources",
+    "Registry": "registry",
+    "RunResult": "runner.result",
+    "Summary": "analysis",
+    "Verification": "evidence.verification",
+    "restore": "evidence.locations",
+    "verify": "evidence.locations",
+}
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onetake.analysis import Comparison, Summary
+    from onetake.evidence.locations import restore, verify
+    from onetake.evidence.verification import Verification
+    from onetake.ledger.attempt import Attempt
+    from onetake.ledger.records import AttemptRecord, Event
+    from onetake.registry import Registry
+    from onetake.runner.result import RunResult
+    from onetake.sources import Item, Layout
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LATER:
+            raise AttributeError(f"module 'onetake' has no attribute {name!r}")
+        return getattr(__import__(f"onetake.{_LATER[name]}", fromlist=[name]), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -27,7 +27,9 @@ COMMANDS = {
     "status": "show progress, who is running what, and what failed",
     "summary": "show a participant's statistics",
     "log": "list every attempt, or every event",
+    "verify": "check that a registry or an export is whole, and print its seal",
     "export": "write the history as plain text",
+    "restore": "make a registry from an export",
 }
 
 

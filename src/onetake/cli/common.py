@@ -1,0 +1,69 @@
+"""Options and output that the registry's commands share."""
+
+import argparse
+import json
+import sys
+from typing import Any
+
+from onetake.cli.layout_options import add_layout_options, layout_from
+from onetake.registry import Registry
+from onetake.text import printable
+
+
+def add_registry_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "registry", metavar="REGISTRY", help="a folder, or postgresql://...?registry=NAME"
+    )
+
+
+def add_json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_item_options(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
+    """`--items`, and how to read it."""
+    parser.add_argument(
+        "--items",
+        metavar="SOURCE",
+        required=required,
+        help="a folder, a glob, a file (ids, CSV, TSV, JSON, JSON Lines; may be gzipped) or -",
+    )
+    ids = parser.add_mutually_exclusive_group()
+    ids.add_argument("--id-field", metavar="F", help="the field that holds each row's id")
+    ids.add_argument("--id-hash", metavar="F", help="for rows with no id: use a digest of field F")
+    add_layout_options(parser)
+
+
+def add_pool_options(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
+    """All that it takes to make a registry."""
+    add_item_options(parser, required=required)
+    parser.add_argument("--lower-is-better", action="store_true", help="a lower score is better")
+
+
+def open_registry(
+    args: argparse.Namespace, *, export: str | None = None, output: str | None = None
+) -> Registry:
+    """Open the registry of a command that has `add_pool_options`, making it if need be."""
+    return Registry(
+        args.registry,
+        items=args.items,
+        lower_is_better=args.lower_is_better,
+        export=export,
+        output=output,
+        **reading(args),
+    )
+
+
+def reading(args: argparse.Namespace) -> dict[str, Any]:
+    return {"id_field": args.id_field, "id_hash": args.id_hash, "layout": layout_from(args)}
+
+
+def print_json(value: object) -> None:
+    sys.stdout.writelines(json.JSONEncoder(indent=2, allow_nan=False).iterencode(value))
+    sys.stdout.write("\n")
+
+
+def say(*lines: str) -> None:
+    """Print lines that may hold users' text."""
+    for line in lines:
+        print(printable(line))

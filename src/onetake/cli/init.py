@@ -1,0 +1,35 @@
+"""Make a registry from a pool of items.
+
+If it exists already, the same items in any order are fine, and different ones are refused.
+"""
+
+import argparse
+
+from onetake.cli.common import (
+    add_json_option,
+    add_pool_options,
+    add_registry_argument,
+    open_registry,
+    print_json,
+    say,
+)
+from onetake.cli.exits import DONE
+from onetake.text import counted
+
+EXAMPLE = "onetake init results --items puzzles --lower-is-better"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_registry_argument(parser)
+    add_pool_options(parser, required=True)
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with open_registry(args) as registry:
+        size = registry.status().pool_size
+    if args.json:
+        print_json({"registry": registry.location, "pool": {"size": size}})
+    else:
+        say(f"{registry.location} holds a pool of {counted(size, 'item')}.")
+    return DONE

@@ -1,0 +1,34 @@
+"""Take faulty items out of the pool, for everyone, with a recorded reason.
+
+Their attempts stay in the history and leave the statistics. An id may be added again, as a new
+item.
+"""
+
+import argparse
+
+from onetake.cli.common import add_json_option, add_registry_argument, print_json, say
+from onetake.cli.exits import DONE
+from onetake.registry import Registry
+from onetake.text import counted
+
+EXAMPLE = 'onetake retire results --item p07.txt --reason "it has no solution"'
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_registry_argument(parser)
+    parser.add_argument(
+        "--item", metavar="ID", nargs="+", action="extend", required=True, help="the items' ids"
+    )
+    parser.add_argument("--reason", metavar="TEXT", required=True, help="why, for the record")
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with Registry(args.registry) as registry:
+        change = registry.retire(args.item, args.reason)
+    if args.json:
+        print_json(change.to_dict())
+    else:
+        known = f"; {len(change.unchanged):,} already retired" if change.unchanged else ""
+        say(f"Retired {counted(len(change.changed), 'item')}{known}.")
+    return DONE

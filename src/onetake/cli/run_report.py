@@ -1,0 +1,74 @@
+"""What `onetake run` says at its end: the counts, each error, and why it stopped."""
+
+import textwrap
+
+from onetake.runner import folders
+from onetake.runner.options import Options
+from onetake.runner.result import Failure, RunResult
+from onetake.text import counted, mask_text, notice, shortened
+
+_MOST_ERRORS = 10
+_STDERR_LINES = 15
+
+
+def report(result: RunResult, options: Options) -> None:
+    shown = result.errors[-_MOST_ERRORS:]
+    if unshown := len(result.errors) - len(shown):
+        notice(f"{unshown:,} earlier attempts did not complete either. `onetake log` lists them.")
+    for failure in shown:
+        notice(_describe(failure))
+    if last_error := next((each for each in reversed(shown) if each.status == "error"), None):
+        _show_stderr(last_error)
+    notice(" ".join(filter(None, (_counts(result), _ending(result, options)))))
+
+
+def _describe(failure: Failure) -> str:
+    text = (
+        f"{failure.item!r}, attempt {failure.number}, {failure.status}: "
+        f"{shortened(failure.reason, 600)}"
+    )
+    if failure.folder and failure.folder.exists():
+        text += f"\n  its output is in {failure.folder}"
+    return text
+
+
+def _show_stderr(failure: Failure) -> None:
+    text = folders.tail(failure.folder / folders.STDERR, 4000) if failure.folder else ""
+    if lines := mask_text(text).splitlines()[-_STDERR_LINES:]:
+        indented = textwrap.indent("\n".join(lines), "  | ")
+        notice(f"the stderr of {failure.item!r} ends with:\n{indented}")
+
+
+def _counts(result: RunResult) -> str:
+    if not result.started:
+        return ""
+    others = {"failed": result.failed, "aborted": result.aborted, "too late to count": result.late}
+    rest = "".join(f", {count:,} {word}" for word, count in others.items() if count)
+    return f"{counted(result.started, 'attempt')}: {result.completed:,} completed{rest}."
+
+
+def _ending(result: RunResult, options: Options) -> str:
+    match result.ending:
+        case "complete" if not result.started:
+            what = "those items" if options.items else "the pool"
+            return (
+                f"{result.participant!r} has completed {what}; nothing is left to do. "
+                "To play an item again, use --replay."
+            )
+        case "busy":
+            return "All that is left is reserved by other workers. --wait would stay for it."
+        case "failures" if options.request.max_attempts:
+            return (
+                "What is left has failed, in this run or as often as "
+                f"--max-attempts {options.request.max_attempts} allows. `onetake log` says how."
+            )
+        case "failures":
+            return "What is left stays open: run the same command again to retry it."
+        case "max_errors":
+            return (
+                f"Stopped early after {counted(options.max_errors, 'error')} in a row. Mend the "
+                "cause and run again, or go on regardless with --max-errors 0."
+            )
+        case "interrupted":
+            return "Interrupted. Run the same command again to resume."
+    return ""

@@ -1,0 +1,95 @@
+"""Summaries and tables for people to read."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from onetake.analysis import Summary
+from onetake.cli.common import say
+from onetake.ledger.records import ENDINGS
+from onetake.text import counted, printable
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+_UNWRAPPED = 10_000  # columns, for output that goes to a file or a pipe
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def interval(bounds: Sequence[float] | None) -> str:
+    return "-" if bounds is None else f"{number(bounds[0])} to {number(bounds[1])}"
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> "Table":
+    """A table whose cells stay text. A column whose name starts with `>` is aligned right."""
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for name in columns:
+        right = name.startswith(">")
+        grid.add_column(name.lstrip(">"), justify="right" if right else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(printable(str(cell))) for cell in row))
+    return grid
+
+
+def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+
+    if sys.stdout.isatty():
+        Console().print(table(columns, rows))
+        return
+    console = Console(width=_UNWRAPPED, force_terminal=False, legacy_windows=False)
+    with console.capture() as capture:
+        console.print(table(columns, rows))
+    for line in capture.get().splitlines():
+        print(line.rstrip())
+
+
+def show_summary(summary: Summary) -> None:
+    first, size = summary.first, summary.pool.size
+    headline = f"{summary.participant}: {summary.completed:,}/{size:,} items completed"
+    say(headline + (" (lower is better)" if summary.lower_is_better else ""))
+    counts = {status: getattr(summary.attempts, status) for status in (*ENDINGS, "running")}
+    say(
+        "attempts: " + (", ".join(f"{n:,} {status}" for status, n in counts.items() if n) or "none")
+    )
+    if first.count:
+        _show_statistics(summary)
+    if first.pool_mean is not None and summary.remaining:
+        say(
+            f"mean {number(first.mean)} over the {first.count:,} completed; "
+            f"{number(first.pool_mean)} over all {size:,}, counting the rest as 0"
+        )
+    if summary.pass_at and summary.pass_all and len(summary.pass_at) > 1:
+        for label, rates in (("pass@", summary.pass_at), ("pass^", summary.pass_all)):
+            say("  ".join(f"{label}{k} {rate:.3f}" for k, rate in rates.items()))
+    for count, what in (
+        (summary.restarted, "{} needed more than one attempt to complete"),
+        (summary.retired, "{} retired, and left out"),
+    ):
+        if count:
+            say(what.format(counted(count, "item")))
+    if summary.config_changes:
+        times = counted(summary.config_changes, "time")
+        say(f"the config was changed {times}, so these results are of more than one config")
+
+
+def _show_statistics(summary: Summary) -> None:
+    kinds = {"first": summary.first}
+    if summary.attempts.completed > summary.completed:
+        kinds |= {"trials": summary.trials, "latest": summary.latest, "best": summary.best}
+    show_table(
+        ["", ">items", ">mean", ">95% interval", ">median", ">stdev", ">min", ">max"],
+        (
+            [name, f"{s.count:,}", number(s.mean), interval(s.ci95)]
+            + [number(value) for value in (s.median, s.stdev, s.min, s.max)]
+            for name, s in kinds.items()
+        ),
+    )

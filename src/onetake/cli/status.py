@@ -1,0 +1,132 @@
+"""Show every participant's progress, who is running what, and what has failed.
+
+Looking writes nothing. An attempt whose worker is gone is shown as such; the next run records it.
+"""
+
+import argparse
+import contextlib
+import sys
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from onetake.analysis.standing import Standing, Status
+from onetake.cli.common import add_json_option, add_registry_argument, print_json
+from onetake.cli.exits import DONE
+from onetake.cli.show import number, show_table, table
+from onetake.jsontext import encode
+from onetake.ledger.records import AttemptRecord
+from onetake.registry import Registry
+from onetake.text import counted, shortened
+
+EXAMPLE = "onetake status results --watch"
+
+_REFRESH_S = 1.0
+_MOST_FAILURES = 10
+_PROGRESS = ("participant", ">completed", ">running", ">failed", ">mean")
+_ATTEMPTS = ("participant", "item", ">attempt", "state", "")
+
+Section = tuple[tuple[str, ...], list[list[object]]]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_registry_argument(parser)
+    parser.add_argument(
+        "--watch",
+        action="store_true",
+        help="keep it up to date until Ctrl-C; with --json, print a line for each change",
+    )
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with Registry(args.registry) as registry:
+        if args.watch:
+            with contextlib.suppress(KeyboardInterrupt):
+                _watch(registry, as_json=args.json)
+        elif args.json:
+            print_json(registry.status().to_dict())
+        else:
+            _show(registry.status())
+    return DONE
+
+
+def _watch(registry: Registry, *, as_json: bool) -> None:
+    if sys.stdout.isatty() and not as_json:
+        _watch_in_place(registry)
+    shown = None
+    for status in _again_and_again(registry):
+        if status != shown:
+            if as_json:
+                print(encode(status.to_dict()))
+            else:
+                _show(status)
+                print()
+            sys.stdout.flush()
+        shown = status
+
+
+def _watch_in_place(registry: Registry) -> None:
+    from rich.console import Group
+    from rich.live import Live
+
+    with Live(auto_refresh=False) as live:
+        for status in _again_and_again(registry):
+            parts = [part for section in _sections(status) for part in ("", table(*section))]
+            live.update(Group(_headline(status), *parts), refresh=True)
+
+
+def _again_and_again(registry: Registry) -> Iterator[Status]:
+    while True:
+        began = time.monotonic()
+        yield registry.status()
+        # Watching a large registry must not take a core from its workers.
+        time.sleep(max(_REFRESH_S, 4 * (time.monotonic() - began)))
+
+
+def _show(status: Status) -> None:
+    print(_headline(status))
+    for section in _sections(status):
+        print()
+        show_table(*section)
+
+
+def _headline(status: Status) -> str:
+    retired = f", {status.retired:,} retired" if status.retired else ""
+    nobody = "" if status.participants else "; no attempts yet"
+    return f"{counted(status.pool_size, 'item')} in the pool{retired}{nobody}"
+
+
+def _sections(status: Status) -> Iterator[Section]:
+    size = status.pool_size
+    progress: list[list[object]] = [
+        [s.participant, f"{s.completed:,}/{size:,}", len(s.running), len(s.failed), number(s.mean)]
+        for s in status.participants
+    ]
+    attempts = [row for standing in status.participants for row in _attempt_rows(standing)]
+    yield from (s for s in ((_PROGRESS, progress), (_ATTEMPTS, attempts)) if s[1])
+
+
+def _attempt_rows(standing: Standing) -> Iterator[list[object]]:
+    def row(attempt: AttemptRecord, state: str, detail: str) -> list[object]:
+        return [attempt.participant, shortened(attempt.item, 60), attempt.number, state, detail]
+
+    for attempt in standing.running:
+        yield row(attempt, "running", f"{_who(attempt)}, for {_age(attempt)}")
+    for attempt in standing.gone:
+        yield row(attempt, "worker gone", f"{_who(attempt)}; the next run takes it over")
+    for attempt in standing.failed[-_MOST_FAILURES:]:
+        yield row(attempt, attempt.status, shortened((attempt.reason or "").split("\n")[0], 100))
+    if (more := len(standing.failed) - _MOST_FAILURES) > 0:
+        yield [standing.participant, f"and {more:,} more", "", "failed", "see `onetake log`"]
+
+
+def _who(attempt: AttemptRecord) -> str:
+    where = attempt.provenance
+    return f"pid {where.get('pid')}, {where.get('user')} on {where.get('host')}"
+
+
+def _age(attempt: AttemptRecord) -> timedelta:
+    now = datetime.now(UTC)
+    started = datetime.fromisoformat(attempt.started) if attempt.started else now
+    return timedelta(seconds=max(0, int((now - started).total_seconds())))

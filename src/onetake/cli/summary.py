@@ -1,0 +1,46 @@
+"""Show a participant's statistics: the first attempts, and beside them trials, latest and best.
+
+Without --as, every participant is shown. With --json there must then be just one, or one named
+`default`.
+"""
+
+import argparse
+
+from onetake.cli.common import add_json_option, add_registry_argument, print_json
+from onetake.cli.exits import DONE
+from onetake.cli.show import show_summary
+from onetake.errors import InputError
+from onetake.registry import Registry
+from onetake.text import listed, notice
+
+EXAMPLE = "onetake summary results --as human"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_registry_argument(parser)
+    parser.add_argument("--as", dest="participant", metavar="NAME", help="the participant")
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with Registry(args.registry) as registry:
+        known = registry.participants()
+        names = (known or ["default"]) if args.participant is None else [args.participant]
+        if known and names[0] not in known:
+            notice(f"{names[0]!r} has made no attempt. The participants are {listed(known)}.")
+        if args.json:
+            print_json(registry.summary(_only_one(names)).to_dict())
+            return DONE
+        for index, name in enumerate(names):
+            if index:
+                print()
+            show_summary(registry.summary(name))
+    return DONE
+
+
+def _only_one(names: list[str]) -> str:
+    if len(names) == 1:
+        return names[0]
+    if "default" in names:
+        return "default"
+    raise InputError(f"the participants are {listed(names, most=20)}. Choose one with --as.")

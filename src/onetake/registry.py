@@ -1,0 +1,331 @@
+"""The registry, as users hold it."""
+
+import contextlib
+import os
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal, Self, Unpack
+
+from onetake.analysis import Comparison, Summary, compare
+from onetake.analysis.standing import Status
+from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
+from onetake.evidence.export import Export, export
+from onetake.evidence.folder import folder_at
+from onetake.evidence.mirror import Mirror
+from onetake.evidence.summaries import status_of, summary_of
+from onetake.evidence.verification import Verification
+from onetake.evidence.verify_store import verify_store
+from onetake.ledger.attempt import Attempt
+from onetake.ledger.chain import Seal
+from onetake.ledger.history import History, NoRegistry, no_registry
+from onetake.ledger.pool import Pool, PoolChange, entries_of
+from onetake.ledger.records import AttemptRecord, Event, PoolEntry
+from onetake.ledger.request import Order, Request, check_name
+from onetake.ledger.worker import Round, Worker
+from onetake.runner.functions import run_function
+from onetake.runner.options import Keywords, options_from
+from onetake.runner.result import RunResult
+from onetake.sources import IdField, Item, Layout, Source, read_items
+from onetake.stores import Location, local_folder, open_store
+from onetake.text import listed, notice
+
+
+class Registry:
+    """A pool of items, and every attempt that was made on them.
+
+    Each participant gets exactly one canonical attempt per item, the first that completes,
+    whatever races or crashes happen. Safe to share between threads and tasks.
+
+    `location` is a folder, or `postgresql://...?registry=NAME`. With `items` the registry is made
+    if it is missing; if it exists, they must be its items, in any order. `id_field`, `id_hash` and
+    `layout` say how to read them. `export` names a folder of plain-text evidence to keep in step,
+    and `output` the folder under which commands' attempts keep their files.
+    """
+
+    def __init__(
+        self,
+        location: Location,
+        *,
+        items: Source | None = None,
+        id_field: IdField = None,
+        lower_is_better: bool = False,
+        export: str | os.PathLike[str] | None = None,
+        id_hash: str | None = None,
+        layout: Layout | None = None,
+        output: str | os.PathLike[str] | None = None,
+    ) -> None:
+        home = local_folder(location)
+        evidence = None if export is None else folder_at(export)
+        self._base = home or Path.cwd()
+        self._output = Path(output or (home / "output" if home else "onetake-output")).resolve()
+        self._own_folders = {
+            self._output,
+            *filter(None, (home, evidence.path if evidence else None)),
+        }
+        self._reading: dict[str, Any] = {"id_field": id_field, "id_hash": id_hash, "layout": layout}
+        self._closed = False
+        given = None
+        restorable = evidence is not None and evidence.has_history()
+        try:
+            self._store = open_store(location, create=restorable)
+        except NoRegistry:
+            if items is None:
+                raise
+            given = self._read(items)  # first, so that bad items leave nothing behind
+            self._store = open_store(location, create=True)
+        try:
+            self._pool = Pool(self._store, self._base, self._own_folders)
+            self._mirror = Mirror(self._store, evidence) if evidence else None
+            keep_in_step = self._mirror.refresh if self._mirror else None
+            self._worker = Worker(self._store, self._pool, keep_in_step)
+            self._open(items, given, lower_is_better)
+        except BaseException:
+            self._store.close()
+            raise
+
+    @property
+    def location(self) -> str:
+        """The folder, or the URL with its password masked."""
+        return self._store.location
+
+    def reserve(
+        self,
+        participant: str = "default",
+        *,
+        item: str | None = None,
+        seed: int | None = None,
+        order: Order = "random",
+        config: Any = None,
+        meta: Any = None,
+        allow_change: bool = False,
+    ) -> Attempt:
+        """Start a first attempt on an item that no live worker of this participant holds.
+
+        Raises `PoolComplete` if every item has its result, and `PoolBusy` if the rest is reserved.
+        A `config` other than the one pinned is refused here, unless `allow_change` accepts and
+        records it. `meta` is your own JSON, saved with the attempt.
+        """
+        return self._worker.reserve(
+            Request(
+                participant=participant,
+                item=item,
+                seed=seed,
+                order=order,
+                config=config,
+                meta=meta,
+                allow_change=allow_change,
+            )
+        )
+
+    def reserve_each(
+        self,
+        participant: str = "default",
+        *,
+        repeat: int = 1,
+        seed: int | None = None,
+        order: Order = "random",
+        config: Any = None,
+        meta: Any = None,
+        allow_change: bool = False,
+        max_attempts: int | None = None,
+    ) -> Iterator[Attempt]:
+        """Yield attempts until none can be had, filling each item to `repeat` trials.
+
+        A trial that fails is not yielded again by this loop, nor is one that has failed
+        `max_attempts` times over all runs. End each attempt, best with `with attempt:`.
+        """
+        request = Request(
+            participant=participant,
+            repeat=repeat,
+            seed=seed,
+            order=order,
+            config=config,
+            meta=meta,
+            allow_change=allow_change,
+            max_attempts=max_attempts,
+        )
+        return _until_none_is_left(Round(self._worker, request))
+
+    def replay(
+        self, participant: str = "default", *, item: str, config: Any = None, meta: Any = None
+    ) -> Attempt:
+        """Play an item again. It needs a canonical attempt, and never takes that one's place.
+
+        `item` is an id, a unique file stem or a unique digest prefix.
+        """
+        return self._worker.reserve(
+            Request(participant=participant, item=item, replay=True, config=config, meta=meta)
+        )
+
+    def run(
+        self,
+        function: Callable[[Attempt], object],
+        participant: str = "default",
+        *,
+        jobs: int = 1,
+        **options: Unpack[Keywords],
+    ) -> RunResult:
+        """Call `function(attempt)` on each item that has no result yet, `jobs` at a time.
+
+        It returns a score, or a mapping with `score`. An exception records an error, and the run
+        goes on. Ctrl-C aborts what is running and passes on. The options are `onetake run`'s.
+        """
+        return run_function(self._worker, options_from(participant, jobs, options), function)
+
+    async def arun(
+        self,
+        function: Callable[[Attempt], Awaitable[object]],
+        participant: str = "default",
+        *,
+        jobs: int = 1,
+        **options: Unpack[Keywords],
+    ) -> RunResult:
+        """`run` for an async function, on the caller's loop. Cancelling aborts what is running."""
+        from onetake.runner.coroutines import run_coroutines  # asyncio is slow to import
+
+        chosen = options_from(participant, jobs, options)
+        return await run_coroutines(self._worker, chosen, function)
+
+    def add(self, items: Source) -> PoolChange:
+        """Add the items that the pool lacks, for every participant."""
+        change = self._pool.add(self._read(items, self._current()))
+        self._worker.changed()
+        return change
+
+    def retire(self, ids: str | Iterable[str], reason: str) -> PoolChange:
+        """Take faulty items out of the pool. Their attempts stay, and leave the statistics."""
+        names = [ids] if isinstance(ids, str) else list(ids)
+        for name in names:
+            check_name(name, "the item's id")
+        self._current()
+        change = self._pool.retire(names, reason)
+        self._worker.changed()
+        return change
+
+    def items(self) -> list[Item]:
+        """The pool in its listed order, without the retired items."""
+        entries = History(self._store).entries()
+        return [self._pool.item(entry) for entry in entries if not entry.retired]
+
+    def participants(self) -> list[str]:
+        """Everyone who has an attempt, by name."""
+        return History(self._store).participants()
+
+    def history(
+        self, participant: str | None = None, *, item: str | None = None
+    ) -> list[AttemptRecord]:
+        """Every attempt, oldest first."""
+        return list(self.iter_history(participant, item=item))
+
+    def iter_history(
+        self, participant: str | None = None, *, item: str | None = None
+    ) -> Iterator[AttemptRecord]:
+        """`history`, in flat memory."""
+        for name in filter(None, (participant, item)):
+            check_name(name, "a participant's name or an item's id")
+        return History(self._store).attempts(participant, item)
+
+    def events(self) -> list[Event]:
+        """The whole chain, oldest first."""
+        return list(self.iter_events())
+
+    def iter_events(self) -> Iterator[Event]:
+        """`events`, in flat memory."""
+        return History(self._store).events()
+
+    def status(self) -> Status:
+        """Every participant's progress, who is running what, and what has failed."""
+        return status_of(History(self._store))
+
+    def summary(self, participant: str = "default") -> Summary:
+        """A participant's statistics: a function of the history alone."""
+        check_name(participant, "the participant's name")
+        return summary_of(History(self._store), participant)
+
+    def compare(
+        self, a: str, b: str, *, on: Literal["first", "trials"] = "first", margin: float = 0.0
+    ) -> Comparison:
+        """A minus B, paired over the items that both have a canonical score for."""
+        history = History(self._store)
+        for name in (a, b):
+            require_participant(name, history.participants())
+        return compare(summary_of(history, a), summary_of(history, b), on=on, margin=margin)
+
+    def verify(self, seal: str | None = None) -> Verification:
+        """Check that the history is whole. With an earlier `seal`, also that it has only grown."""
+        return verify_store(self._store, None if seal is None else Seal.parse(seal))
+
+    def export(self, folder: str | os.PathLike[str]) -> Export:
+        """Write the history as plain text. The same history always gives the same bytes."""
+        return export(self._store, folder_at(folder))
+
+    def close(self) -> None:
+        """Abort the attempts that this handle still holds, and let go. May be repeated."""
+        if self._closed:
+            return
+        self._closed = True
+        with contextlib.closing(self._store):
+            self._worker.abort_running("its registry was closed")
+            if self._mirror:
+                self._mirror.reconcile()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        try:
+            self.close()
+        except OnetakeError as failure:
+            if error is None:
+                raise
+            notice(f"while closing: {failure}")
+
+    def __repr__(self) -> str:
+        return f"<Registry {self._store.location}>"
+
+    def _open(
+        self, items: Source | None, given: list[PoolEntry] | None, lower_is_better: bool
+    ) -> None:
+        if self._mirror:
+            self._mirror.reconcile()
+        history = History(self._store)
+        if items is None and not history.seal.position:
+            raise no_registry(self._store.location)
+        if items is not None:
+            given = given or self._read(items, history if history.seal.position else None)
+            named = {k: v for k, v in self._reading.items() if isinstance(v, str)}
+            if self._pool.create_or_match(given, lower_is_better=bool(lower_is_better), **named):
+                self._worker.changed()
+        if lower_is_better and not History(self._store).settings["lower_is_better"]:
+            raise InputError(
+                f"the registry at {self._store.location} was made with higher scores as better. "
+                "Leave out lower-is-better, or make a new registry."
+            )
+
+    def _current(self) -> History:
+        """The history, after catching up from the export."""
+        if self._mirror:
+            self._mirror.refresh()
+        return History(self._store)
+
+    def _read(self, items: Source, history: History | None = None) -> list[PoolEntry]:
+        reading = self._reading
+        if history and reading["id_field"] is None and reading["id_hash"] is None:
+            # Read ids as they were read when the registry was made.
+            reading = reading | {key: history.settings.get(key) for key in ("id_field", "id_hash")}
+        return entries_of(read_items(items, exclude=self._own_folders, **reading), self._base)
+
+
+def require_participant(name: str, known: list[str]) -> None:
+    if name not in known:
+        others = f"The participants are {listed(known, most=20)}." if known else "Nobody has."
+        raise InputError(f"{name!r} has made no attempt. {others}")
+
+
+def _until_none_is_left(one_pass: Round) -> Iterator[Attempt]:
+    while True:
+        try:
+            attempt = one_pass.reserve()
+        except (PoolComplete, PoolBusy):
+            return
+        yield attempt

@@ -1,0 +1,115 @@
+"""`onetake run` on a real terminal."""
+
+from pathlib import Path
+
+import pytest
+
+from onetake import Registry
+from tests.runner.support import ends, heard, history, make, run, runner
+from tests.runner.terminal import on_terminal
+from tests.support import posix_only
+
+needs_pty = posix_only("pseudo-terminals")
+
+
+@needs_pty
+def test_a_person_plays_one_item_on_a_real_terminal(location):
+    make(location)
+    code = """
+        open("/dev/tty").close()
+        print("terminal", *map(os.isatty, range(3)), *os.get_terminal_size())
+        print(int(input("your move? ")) + 1)
+    """
+    with on_terminal(runner(location, code, "--interactive")) as screen:
+        screen.expect("terminal True True True 100 30")
+        screen.expect("your move? ")
+        screen.type("41\r")
+        screen.expect("1/3")
+        screen.finish()
+    [attempt] = history(location)
+    assert (attempt.canonical, attempt.score) == (True, 42)
+
+
+@needs_pty
+def test_ctrl_c_aborts_whatever_the_game_makes_of_it_and_restores_the_terminal(location):
+    make(location, ["a"])
+    code = """
+        import tty
+        try:
+            tty.setraw(0)
+            print("playing")
+            time.sleep(150)
+        except KeyboardInterrupt:
+            sys.exit(1)
+    """
+    with on_terminal(runner(location, code, "--interactive", "--score", "exit")) as screen:
+        screen.expect("playing")
+        screen.type("\x03")
+        screen.finish(130)
+    assert ends(location) == [("a", "aborted", None)]
+
+
+@needs_pty
+def test_the_echo_of_a_typed_number_is_not_a_score(location):
+    make(location, ["a"])
+    with on_terminal(runner(location, "print('guess:'); input()", "--interactive")) as screen:
+        screen.expect("guess:")
+        screen.type("5\r")
+        screen.finish(1)
+    assert ends(location) == [("a", "error", None)]
+
+
+@needs_pty
+def test_a_game_follows_the_size_of_the_window(location):
+    make(location, ["a"])
+    code = """
+        print("ready")
+        while os.get_terminal_size().columns == 100:
+            time.sleep(0.01)
+        print(os.get_terminal_size().columns)
+    """
+    with on_terminal(runner(location, code, "--interactive")) as screen:
+        screen.expect("ready")
+        screen.resize(20, 70)
+        screen.finish()
+    assert ends(location) == [("a", "completed", 70)]
+
+
+@needs_pty
+@pytest.mark.parametrize("options", [["--interactive"], []])
+def test_closing_the_window_aborts(location, options):
+    make(location, ["a"])
+    with on_terminal(runner(location, "announce('began'); time.sleep(150)", *options)) as screen:
+        heard("began")
+        screen.hang_up()
+    assert ends(location) == [("a", "aborted", None)]
+
+
+def test_without_a_terminal_the_command_gets_our_stdin_and_stdout(location):
+    make(location)
+    done = run(location, "print('move?'); print(input())", "--interactive", input="7\n")
+    assert done.stdout.startswith("move?\n7\n")
+    assert [score for _, _, score in ends(location)] == [7]
+
+
+@needs_pty
+def test_the_bar_shows_counts_mean_and_time_left_with_other_runners_work(location):
+    make(location, list("abcd"))
+    code = "await_file('go'); print(1)"
+    with on_terminal(runner(location, code, "--as", "[red]m")) as screen:
+        screen.expect("[red]m")
+        screen.expect("0/4")
+        with Registry(location) as registry:
+            registry.reserve("someone else").complete(100)
+            for score in (2, 3):
+                registry.reserve("[red]m").complete(score)
+        screen.expect("2/4  mean 2.5  0:")
+        screen.expect(" left")
+        Path("go").touch()
+        screen.expect("2 attempts: 2 completed")
+        screen.finish()
+
+
+def test_there_is_no_bar_without_a_terminal(location):
+    make(location)
+    assert run(location, "print(1)").stderr == "onetake: 3 attempts: 3 completed.\n"
