@@ -110,8 +110,7 @@ def _decoded(content: _Bytes, name: str, encoding: str | None) -> Iterator[str]:
     encoding = _declared_encoding(content.head, name, encoding)
     errors = "strict" if encoding else "surrogateescape"
     text = io.TextIOWrapper(io.BufferedReader(content), encoding or "utf-8", errors)
-    # Files that were joined with `cat` have a byte-order mark at each seam.
-    blocks = (b.replace("\n\ufeff", "\n") for b in iter(lambda: text.read(BLOCK_CHARACTERS), ""))
+    blocks = _without_seams(iter(lambda: text.read(BLOCK_CHARACTERS), ""))
     try:
         yield from blocks if encoding else _utf8_or_western(blocks, name)
     except UnicodeError as error:
@@ -119,6 +118,14 @@ def _decoded(content: _Bytes, name: str, encoding: str | None) -> Iterator[str]:
             f"{name} is not valid {encoding} text ({getattr(error, 'reason', error)}). "
             "Save it again as UTF-8, or name its encoding with --encoding."
         ) from None
+
+
+def _without_seams(blocks: Iterable[str]) -> Iterator[str]:
+    """Files that were joined with `cat` have a byte-order mark where each one starts."""
+    before = "\n"
+    for block in blocks:
+        yield (before + block).replace("\n\ufeff", "\n")[1:]
+        before = block[-1]
 
 
 def _declared_encoding(head: bytes, name: str, given: str | None) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from onetake.errors import InputError
-from onetake.sources.fields import folded, names_an_id
+from onetake.sources.fields import folded, is_plainly_id, names_an_id
 from onetake.sources.row import Row
 from onetake.sources.scanner import Scanner
 from onetake.text import listed
@@ -25,18 +25,28 @@ def read_json(scanner: Scanner, *, lines: bool, at: str | None) -> Iterator[Row]
         if scanner.peek():
             raise scanner.invalid("more follows the end of the document; a row must be an object")
     else:
-        origin = f"{scanner.name} line"
-        while scanner.peek():
-            line = scanner.line
-            yield Row(scanner.value(), origin, line)
+        yield from _values(scanner)
 
 
-def read_record(scanner: Scanner) -> Row:
-    """A file that is one record."""
-    data = scanner.value()
+def read_records(scanner: Scanner) -> Iterator[Row]:
+    """One file of many: a record, or an array of them."""
+    if scanner.peek() == "[":
+        yield from _members(scanner)
+    else:
+        yield Row(scanner.value(), scanner.name)
     if scanner.peek():
         raise scanner.invalid("more follows the first record, and a folder has one record a file")
-    return Row(data, scanner.name)
+
+
+def _values(scanner: Scanner) -> Iterator[Row]:
+    origin = f"{scanner.name} line"
+    while scanner.peek():
+        line = scanner.line
+        data = scanner.value()
+        # Or `007` would be read as 0, 0 and 7.
+        if not isinstance(data, dict) and scanner.peek() and scanner.line == line:
+            raise scanner.invalid("a line holds one value; for a list of ids, give --format ids")
+        yield Row(data, origin, line)
 
 
 def _members(scanner: Scanner) -> Iterator[Row]:
@@ -92,12 +102,14 @@ def _holders_of_rows(document: dict[str, Any]) -> list[str]:
     values = {key: value for key, value in document.items() if value is not None}
     nested = [key for key, value in values.items() if not _is_single(value)]
     tables = [key for key in nested if _holds_objects(values[key])]
-    if any(folded(key) in ("id", "task_id") for key in nested):  # columns, as pandas writes them
+    if any(map(is_plainly_id, nested)):  # columns, as pandas writes them
         return nested
     if len(values) == 1:
         return [key for key in nested if key in tables or isinstance(values[key], list)]
     if any(folded(key) in ("train", "test", "validation", "dev") for key in tables):
         return tables
+    if own_ids := [key for key in tables if _names_another(key, values[key])]:
+        return own_ids
     if len({type(value) if key in nested else None for key, value in values.items()}) > 1:
         return tables or ([] if any(folded(key) == "id" for key in values) else nested)
     return []
@@ -106,6 +118,12 @@ def _holders_of_rows(document: dict[str, Any]) -> list[str]:
 def _holds_objects(value: dict[str, Any] | list[Any]) -> bool:
     members = value.values() if isinstance(value, dict) else value
     return bool(value) and all(isinstance(member, dict) for member in members)
+
+
+def _names_another(key: str, table: dict[str, Any] | list[Any]) -> bool:
+    """Whether the rows in a list have ids of their own, which are not the list's key."""
+    first = table[0] if isinstance(table, list) else {}
+    return any(is_plainly_id(name) and str(value) != key for name, value in first.items())
 
 
 def _is_single(value: object) -> bool:

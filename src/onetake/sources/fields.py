@@ -68,12 +68,19 @@ def names_an_id(name: str) -> bool:
     return len(name) < 64 and _ID_NAME.fullmatch(name.strip()) is not None
 
 
+def is_plainly_id(name: str) -> bool:
+    """Whether the name is one that nothing but the id field would have."""
+    return folded(name) in ("id", "task_id")
+
+
 def find_id_field(row: Row) -> str | None:
     """`id`, else the only field named like `task_id` or `name`; None if the row's key is its id.
 
     Ask once, with the first row, so that one field serves the whole source.
     """
-    if row.key is not None:
+    # Keys that count from 0 over rows with ids are positions, as pandas writes its index.
+    positions = row.key == "0" and isinstance(row.data, dict) and any(map(is_plainly_id, row.data))
+    if row.key is not None and not positions:
         return None
     if has_field(row.data, "id"):
         return "id"
@@ -88,8 +95,8 @@ def find_id_field(row: Row) -> str | None:
 
 
 def row_id(row: Row, id_field: IdField = None) -> str:
-    """The row's id, as checked text: from `id_field`, or else by `find_id_field`'s rule."""
-    if id_field is None:
+    """The row's id, as checked text: from `id_field`, its key, or by `find_id_field`'s rule."""
+    if id_field is None and row.key is None:
         id_field = find_id_field(row)
     if id_field is None:
         return id_text(row.key, row)
@@ -173,5 +180,5 @@ def _fields_of(row: Row) -> str:
         return "It has no fields."
     fields = f"Its fields are {listed(row.data, most=30)}."
     if row.origin.endswith(" line") and all(isinstance(cell, str) for cell in row.data.values()):
-        fields += " If those are not the table's columns, give --header-line or --delimiter."
+        fields += " If those are not its columns, give --header-line, --delimiter or --format."
     return fields

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import IO
 
 from onetake.errors import InputError
-from onetake.sources.decoding import read_blocks, split_lines
-from onetake.sources.documents import read_json, read_record
+from onetake.sources.decoding import BLOCK_CHARACTERS, read_blocks, split_lines
+from onetake.sources.documents import read_json, read_records
+from onetake.sources.fields import is_plainly_id
 from onetake.sources.files import reading
 from onetake.sources.header import find_shape
 from onetake.sources.layout import Layout
@@ -55,10 +56,10 @@ def read_file(path: str, layout: Layout, *, at: str | None, fields: bool) -> Ite
             yield from read_table(split_lines(blocks, name), name, layout, usual)
 
 
-def read_record_file(path: str, layout: Layout) -> Row:
-    """The one JSON record that a file holds."""
+def read_record_file(path: str, layout: Layout) -> Iterator[Row]:
+    """The JSON record that a file in a folder holds, or its array of records."""
     with reading(path), _open(path) as stream:
-        return read_record(Scanner(read_blocks(stream, path, layout.encoding), path))
+        yield from read_records(Scanner(read_blocks(stream, path, layout.encoding), path))
 
 
 def display_name(path: str) -> str:
@@ -91,13 +92,14 @@ def _guess(head: str, path: str, layout: Layout, fields: bool) -> str:
         return "json"
     if fields or layout.delimiter or layout.header_line:
         return "csv"
-    sample = take_sample(iter(head.splitlines()), layout)
+    whole_lines = head if len(head) < BLOCK_CHARACTERS else head.rpartition("\n")[0]
+    sample = take_sample(split_lines([whole_lines], name), layout)
     shape = find_shape(sample, layout)
     if shape.names_an_id and shape.regularity > 0.5:
         return "csv"
     regular = len(shape.names) > 1 and shape.regularity == 1 and len(sample) > 1
     columns = regular and all(shape.names) and (shape.delimiter == "\t" or suffix(path) != ".txt")
-    if columns or "".join(shape.names).strip().lower() in ("id", "task_id"):
+    if columns or is_plainly_id("".join(shape.names)):
         raise InputError(
             f"{name} could be a table with a header, or a list with one id a line. "
             "Say which with --format csv or --format ids."

@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
-from onetake.sources.fields import names_an_id
+from onetake.sources.fields import is_plainly_id, names_an_id
 from onetake.sources.layout import Layout
 
 DELIMITERS = ",\t;|"
@@ -94,9 +95,11 @@ def _rows(lines: list[str], shape: Shape) -> _Numbered:
 def _header_index(rows: _Numbered) -> int:
     """The first row, unless it is a title or a note and a later one is plainly the header.
 
-    That later row names an id field and every column in use, and stands below nothing but
-    narrower rows, or below a gap.
+    That later row names every column in use. It also names an id field and stands below nothing
+    but narrower rows, or below a gap; or it stands below nothing but padded titles.
     """
+    if any(map(is_plainly_id, rows[0][1])):
+        return 0
     filled = [{i for i, cell in enumerate(cells) if cell.strip()} for _, cells in rows]
     counts = Counter(column for columns in filled for column in columns)
     # The first column may be unnamed: pandas and R put the index there.
@@ -107,13 +110,12 @@ def _header_index(rows: _Numbered) -> int:
             continue
         after_gap = index > 0 and line > rows[index - 1][0] + 1 + _line_breaks(rows[index - 1][1])
         if any(map(names_an_id, cells)) and (after_gap or not below_a_full_row):
-            return 0 if _is_plain_header(rows[0][1]) else index
+            return index
         below_a_full_row = True
-    return 0
-
-
-def _is_plain_header(cells: list[str]) -> bool:
-    return any(cell.strip().lower() in ("id", "task_id") for cell in cells)
+    # A spreadsheet pads a title with empty cells, to the table's width.
+    titles = takewhile(lambda row: len(row[1]) > 1 and not "".join(row[1][1:]).strip(), rows)
+    index = len(list(titles))
+    return index if used and index < len(rows) and used <= filled[index] else 0
 
 
 def _line_breaks(cells: list[str]) -> int:

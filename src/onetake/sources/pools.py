@@ -7,7 +7,15 @@ from pathlib import Path
 
 from onetake.errors import InputError
 from onetake.sources import files
-from onetake.sources.fields import IdField, check_id, find_id_field, hashed_id, id_text, row_id
+from onetake.sources.fields import (
+    IdField,
+    check_id,
+    find_id_field,
+    has_field,
+    hashed_id,
+    id_text,
+    row_id,
+)
 from onetake.sources.formats import read_file
 from onetake.sources.item import Item
 from onetake.sources.layout import Layout
@@ -23,19 +31,21 @@ def read_items(
     *,
     id_field: IdField = None,
     id_hash: str | None = None,
+    id_hint: str | None = None,
     exclude: Collection[Path] = (),
     layout: Layout | None = None,
 ) -> Iterator[Item]:
     """The source's items in listed order, keeping nothing but their ids in memory.
 
-    The `exclude` folders are neither items nor hashed. Bad input raises InputError only when the
-    reading reaches it, so read to the end before acting on any item.
+    `id_hint` is the id field if the rows have it. The `exclude` folders are neither items nor
+    hashed. Bad input raises InputError only when the reading reaches it, so read to the end before
+    acting on any item.
     """
     if id_field is not None and id_hash is not None:
         raise InputError("Give --id-field or --id-hash, not both.")
     if isinstance(source, list | tuple | range) and len(source) > MAX_ITEMS:
         raise _too_many(source)
-    maker = _ItemMaker(id_field, id_hash, files.Excluded(exclude))
+    maker = _ItemMaker(id_field, id_hash, id_hint, files.Excluded(exclude))
     seen: dict[str, int | str] = {}
     for row in _pool_rows(source, layout or Layout(), maker):
         item = maker.item(row)
@@ -52,11 +62,15 @@ def read_items(
 class _ItemMaker:
     """Turns rows into items. The first row with fields settles the id field for all."""
 
-    def __init__(self, id_field: IdField, id_hash: str | None, excluded: files.Excluded) -> None:
+    def __init__(
+        self, id_field: IdField, id_hash: str | None, id_hint: str | None, excluded: files.Excluded
+    ) -> None:
         self.excluded = excluded
         self.wants_fields = isinstance(id_field, str) or id_hash is not None
         self._id_field = id_field
         self._id_hash = id_hash
+        self._id_hint = id_hint
+        self._settled = False
 
     def item(self, row: Row) -> Item:
         data = row.data
@@ -64,10 +78,13 @@ class _ItemMaker:
             return self._file_item(row)
         if self._id_hash is not None:
             return Item(hashed_id(row, self._id_hash), digest_data(data), data=data)
-        if self._id_field is None and row.key is None:
-            if not isinstance(data, dict):
-                return _bare(id_text(data, row))
-            self._id_field = find_id_field(row)
+        if self._id_field is None and row.key is None and not isinstance(data, dict):
+            return _bare(id_text(data, row))
+        if not self._settled:
+            self._settled = True
+            if self._id_field is None:
+                hinted = self._id_hint is not None and has_field(data, self._id_hint)
+                self._id_field = self._id_hint if hinted else find_id_field(row)
         name = row_id(row, self._id_field)
         return _bare(name) if data is None else Item(name, digest_data(data), data=data)
 

@@ -1,6 +1,7 @@
 """Any source, read into rows."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from pathlib import Path
@@ -116,13 +117,19 @@ def _any_rows(source: Source, at: str | None, layout: Layout) -> Iterator[Row]:
     if entries is None:
         yield from read_file(path, layout, at=at, fields=True)
         return
-    for file in (str(entry) for _, entry in entries):
+    for file in (str(entry) for _, entry in sorted(entries, key=lambda e: _naturally(e[0]))):
         if os.path.isfile(file) and suffix(file) == ".json" and at is None:
-            yield read_record_file(file, layout)
+            yield from read_record_file(file, layout)
         elif os.path.isfile(file) and (suffix(file) == ".json" or not os.path.isdir(path)):
             yield from read_file(file, layout, at=at, fields=True)
         else:
             notice(f"leaving out {file}, which is not a .json file")
+
+
+def _naturally(name: str) -> list[Any]:
+    """Sorts `try-2.json` before `try-10.json`, and `try.json` before both."""
+    parts = re.split("([0-9]+)", name.removesuffix(".gz").removesuffix(".json"))
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def _keyed_values(row: Row) -> Iterator[Row]:

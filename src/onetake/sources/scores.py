@@ -5,11 +5,17 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from onetake.errors import InputError
 from onetake.text import shortened
 
-_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "pass": 1.0, "fail": 0.0}
+_WORDS: dict[str, float | None] = {
+    **dict.fromkeys(("true", "yes", "pass", "passed"), 1.0),
+    **dict.fromkeys(("false", "no", "fail", "failed"), 0.0),
+    **dict.fromkeys(("", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none", "nan")),
+    **dict.fromkeys(("inf", "-inf", "infinity", "-infinity")),
+}
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -21,15 +27,18 @@ _NUMBERS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 def read_score(cell: object, where: str, *, decimal: str | None = None) -> float | None:
-    """A finite number, or None for an empty cell. TRUE is 1, `0,5` is 0.5 and `85%` is 0.85.
+    """A finite number, or None for a cell that is empty or says `n/a` or `NaN`.
 
-    `1,234` could be read two ways and is refused, unless `decimal` gives the decimal mark.
+    TRUE is 1, `0,5` is 0.5 and `85%` is 0.85. `1,234` could be read two ways and is refused,
+    unless `decimal` gives the decimal mark.
     """
-    if cell is None or (isinstance(cell, str) and not cell.strip()):
+    if cell is None:
         return None
     score = math.nan
     if isinstance(cell, str):
-        score = _from_text(cell, where, decimal)
+        if (text := _tidied(cell)) in _WORDS:
+            return _WORDS[text]
+        score = _from_text(text, where, decimal)
     elif isinstance(cell, int | float) and abs(cell) <= sys.float_info.max:
         score = float(cell)
     if not math.isfinite(score):
@@ -53,16 +62,13 @@ def decimal_mark(cells: Iterable[object]) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def _from_text(cell: str, where: str, decimal: str | None) -> float:
-    text = _tidied(cell)
-    if text in _WORDS:
-        return _WORDS[text]
+def _from_text(text: str, where: str, decimal: str | None) -> float:
     readings = _readings(text)
     if decimal is not None:
         return readings.get(decimal, math.nan)
     if "," in text and len(set(readings.values())) > 1:
         raise InputError(
-            f"{where} has the score {cell!r}, which could be {readings[',']:g} or "
+            f"{where} has the score {text!r}, which could be {readings[',']:g} or "
             f"{readings['.']:g}. Give the decimal mark: --decimal comma, or --decimal point."
         )
     return readings.get(".", readings.get(",", math.nan))
@@ -77,6 +83,7 @@ def _tidied(cell: str) -> str:
     return cell.strip().lower().replace("−", "-")
 
 
+@lru_cache(maxsize=256)  # most columns hold a few scores, over and over
 def _readings(text: str) -> dict[str, float]:
     """The number that `text` is under each decimal mark that fits it."""
     number = text.removesuffix("%").rstrip()
