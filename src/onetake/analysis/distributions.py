@@ -1,10 +1,15 @@
-"""The three textbook results that onetake needs. The tests check each against SciPy."""
+"""The three textbook results that onetake needs. The tests check each against SciPy.
+
+A summary must be the same bytes on every machine (R7). So the intervals use only operations that
+IEEE 754 rounds one way: not `**`, `sin` or `sum`, whose last digit depends on the platform.
+"""
 
 import functools
 import math
 
 Z = 1.959963984540054  # the normal distribution's 97.5% point
 _SERIES_UP_TO = 500  # degrees of freedom; beyond it the expansion is exact to 13 digits
+_INTEGERS_UP_TO = 10_000  # pairs; the binomial coefficient of a million takes many seconds
 
 
 def wilson_interval(successes: int, count: int) -> tuple[float, float]:
@@ -20,17 +25,20 @@ def wilson_interval(successes: int, count: int) -> tuple[float, float]:
 def t_critical(degrees: int) -> float:
     """The 97.5% point of Student's t."""
     if degrees > _SERIES_UP_TO:
+        q = Z * Z
         terms = (  # Abramowitz and Stegun 26.7.5
-            (Z**3 + Z) / 4,
-            (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96,
-            (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
-            (79 * Z**9 + 776 * Z**7 + 1482 * Z**5 - 1920 * Z**3 - 945 * Z) / 92160,
+            1,
+            (q + 1) / 4,
+            ((5 * q + 16) * q + 3) / 96,
+            (((3 * q + 19) * q + 17) * q - 15) / 384,
+            ((((79 * q + 776) * q + 1482) * q - 1920) * q - 945) / 92160,
         )
-        return Z + sum(term / degrees**power for power, term in enumerate(terms, start=1))
+        return Z * math.fsum(term / degrees**power for power, term in enumerate(terms))
     low, high = 0.0, math.pi / 2
     while low < (angle := (low + high) / 2) < high:
         low, high = (angle, high) if _central_share(angle, degrees) < 0.95 else (low, angle)
-    return math.sqrt(degrees) * math.tan(angle)
+    sine, cosine = _sine_and_cosine(angle)
+    return math.sqrt(degrees) * sine / cosine
 
 
 def sign_test(wins: int, losses: int) -> float:
@@ -38,7 +46,12 @@ def sign_test(wins: int, losses: int) -> float:
     count, fewer = wins + losses, min(wins, losses)
     if count - 2 * fewer <= 1:
         return 1.0
-    term, tail = math.comb(count, fewer) / (1 << count), 0.0
+    if count <= _INTEGERS_UP_TO:
+        term = math.comb(count, fewer) / (1 << count)
+    else:
+        ways = math.lgamma(count + 1) - math.lgamma(fewer + 1) - math.lgamma(count - fewer + 1)
+        term = math.exp(ways - count * math.log(2))
+    tail = 0.0
     for k in range(fewer, -1, -1):
         tail += term
         term = term * k / (count - k + 1)
@@ -47,10 +60,17 @@ def sign_test(wins: int, losses: int) -> float:
 
 def _central_share(angle: float, degrees: int) -> float:
     """P(|T| < sqrt(degrees) tan(angle)): Abramowitz and Stegun 26.7.3 and 26.7.4."""
-    odd, cosine = degrees % 2, math.cos(angle)
+    odd, (sine, cosine) = degrees % 2, _sine_and_cosine(angle)
     term, total = cosine if odd else 1.0, 0.0
     for power in range(odd, degrees - 1, 2):
         total += term
         term *= cosine * cosine * (power + 1) / (power + 2)
-    share = math.sin(angle) * total
-    return (angle + share) * 2 / math.pi if odd else share
+    return (angle + sine * total) * 2 / math.pi if odd else sine * total
+
+
+def _sine_and_cosine(angle: float) -> tuple[float, float]:
+    """Taylor's series, for an angle of up to a quarter turn."""
+    terms = [1.0]
+    for power in range(1, 26):
+        terms.append(terms[-1] * angle / (power if power % 2 else -power))
+    return math.fsum(terms[1::2]), math.fsum(terms[::2])

@@ -39,15 +39,19 @@ def describe(scores: Sequence[float], *, pool_size: int, lower_is_better: bool) 
     binary = all(score in (0, 1) for score in ordered)
     fractions = ordered[0] >= 0 and ordered[-1] <= 1 and not lower_is_better
     middle = ordered[(count - 1) // 2 : count // 2 + 1]
+    centre = mean(ordered)
+    pool_mean = None
+    if fractions:
+        pool_mean = centre if count == pool_size else math.fsum(ordered) / pool_size
     return Statistics(
         count=count,
-        mean=mean(ordered),
+        mean=centre,
         median=middle[0] if count % 2 else mean(middle),
         stdev=stdev(ordered),
         min=ordered[0],
         max=ordered[-1],
         ci95=wilson_interval(ordered.count(1), count) if binary else t_interval(ordered),
-        pool_mean=math.fsum(ordered) / pool_size if fractions else None,
+        pool_mean=pool_mean,
     )
 
 
@@ -63,9 +67,11 @@ def mean(scores: Sequence[float]) -> float:
 def stdev(scores: Sequence[float]) -> float | None:
     if len(scores) < 2:
         return None
-    centre = mean(scores)
-    # hypot neither overflows nor underflows where squares would.
-    spread = math.hypot(*(score - centre for score in scores)) / math.sqrt(len(scores) - 1)
+    # In units of a power of two near the largest score, squares neither overflow nor vanish.
+    unit = math.ldexp(0.5, math.frexp(max(map(abs, scores)))[1])
+    centre = mean(scores) / unit
+    gaps = (score / unit - centre for score in scores)
+    spread = unit * math.sqrt(math.fsum(gap * gap for gap in gaps) / (len(scores) - 1))
     return spread if math.isfinite(spread) else None
 
 
@@ -74,5 +80,5 @@ def t_interval(scores: Sequence[float]) -> Interval | None:
     if (spread := stdev(scores)) is None:
         return None
     centre = mean(scores)
-    reach = t_critical(len(scores) - 1) * spread / math.sqrt(len(scores))
+    reach = t_critical(len(scores) - 1) / math.sqrt(len(scores)) * spread
     return (centre - reach, centre + reach) if math.isfinite(abs(centre) + reach) else None
