@@ -27,9 +27,11 @@ COMMANDS = {
     "status": "show progress, who is running what, and what failed",
     "summary": "show a participant's statistics",
     "log": "list every attempt, or every event",
+    "compare": "say whether one participant is better than another",
     "verify": "check that a registry or an export is whole, and print its seal",
     "export": "write the history as plain text",
     "restore": "make a registry from an export",
+    "import": "bring in results that other tools have recorded",
 }
 
 

@@ -1,0 +1,81 @@
+"""Say whether A is better than B, item by item, over the items that both have a score for.
+
+With --gate, the exit status is 1 unless both have completed the pool and the whole 95% interval
+favours A by more than the margin.
+"""
+
+import argparse
+from collections.abc import Iterator
+
+from onetake.analysis import Comparison
+from onetake.cli.common import add_json_option, add_registry_argument, print_json, say
+from onetake.cli.exits import DONE, FELL_SHORT
+from onetake.cli.show import interval, number, show_table
+from onetake.registry import Registry
+from onetake.text import counted, notice
+
+EXAMPLE = "onetake compare results model-a human --gate --margin 0.02"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_registry_argument(parser)
+    parser.add_argument("a", metavar="A", help="a participant")
+    parser.add_argument("b", metavar="B", help="another one: the baseline")
+    parser.add_argument(
+        "--on",
+        choices=("first", "trials"),
+        default="first",
+        help="compare each item's first result (the default), or its mean over trials",
+    )
+    parser.add_argument("--gate", action="store_true", help="exit 1 unless A is shown to be better")
+    parser.add_argument(
+        "--margin",
+        type=float,
+        metavar="X",
+        help="the lead that the gate asks for, in score units (default 0); "
+        "below 0, how far behind A may be",
+    )
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with Registry(args.registry) as registry:
+        found = registry.compare(args.a, args.b, on=args.on, margin=args.margin or 0)
+    gate = f"gate {'passed' if found.gate.passed else 'not met'}: {found.gate.reason}"
+    if args.json:
+        print_json(found.to_dict())
+        if args.gate and not found.gate.passed:
+            notice(gate)
+    else:
+        _show(found)
+        if args.gate or args.margin is not None:
+            say("", gate)
+    if args.margin is not None and not args.gate:
+        notice("without --gate, the margin does not affect the exit status")
+    return FELL_SHORT if args.gate and not found.gate.passed else DONE
+
+
+def _show(found: Comparison) -> None:
+    say(found.verdict)
+    if not found.pairs:
+        return
+    scores = "first attempts" if found.on == "first" else "mean of each item's trials"
+    direction = "lower" if found.lower_is_better else "higher"
+    say("", f"{scores}, on {counted(found.pairs, 'item')}; {direction} is better")
+    show_table(
+        ["", ">mean", ">95% interval", ">better on"],
+        [
+            [found.a, number(found.mean_a), "", f"{found.wins:,}"],
+            [found.b, number(found.mean_b), "", f"{found.losses:,}"],
+            ["difference", number(found.mean_difference), interval(found.ci95), ""],
+        ],
+    )
+    chance = f"= {found.p_value:.2g}" if found.p_value else "< 1e-300"
+    say(f"{counted(found.ties, 'tie')}; sign test p {chance}", *_cautions(found))
+
+
+def _cautions(found: Comparison) -> Iterator[str]:
+    if found.unpaired:
+        yield f"left out: {counted(found.unpaired, 'item')} that one or both have no score for"
+    if found.better and not found.sign_test_agrees:
+        yield "the sign test does not confirm it, so the lead may rest on a few items"
