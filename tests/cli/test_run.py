@@ -7,7 +7,7 @@ import pytest
 
 from onetake import Registry
 from tests.runner.support import ends, heard, history, make, run, runner, script
-from tests.support import WINDOWS, cli, posix_only
+from tests.support import WINDOWS, cli, posix_only, python
 
 
 def test_a_pool_is_run_once_and_then_says_that_it_is_complete(location):
@@ -123,7 +123,7 @@ def test_a_gigabyte_of_nuls_and_invalid_utf8_is_kept_and_does_no_harm(location):
     code = r"""
         for fd in (1, 2):
             os.lseek(fd, 1 << (20 if os.name == "nt" else 30), 0)  # a hole is a run of NULs
-            os.write(fd, b"\xff\xfe\0 end")
+            os.write(fd, b"\x81\x8d\0 end")
         os.write(1, b"\n1\n") if ID == "scores" else sys.exit(3)
     """
     done = run(location, code, "--order", "pool", status=1)
@@ -270,6 +270,30 @@ def test_an_id_never_becomes_a_command_in_a_batch_file(location):
     cli("run", location, "--order", "pool", "--", "solve.cmd", "{id}", status=1)
     assert ends(location) == [("a b", "completed", 1), *((each, "error", None) for each in ids[1:])]
     assert not Path("made").exists()
+
+
+@pytest.mark.skipif(not WINDOWS, reason="only Windows knows a program by its suffix")
+def test_a_program_is_found_without_its_suffix_and_a_script_needs_its_interpreter(location):
+    make(location, ["a"])
+    Path("bin").mkdir()
+    Path("bin/solve").write_text("#!/bin/sh\n")  # as npm leaves one beside each .cmd
+    Path("bin/solve.cmd").write_text("@echo 4\n")
+    Path("solve.py").touch()
+    assert "interpreter" in cli("run", location, "--", "solve.py", status=2).stderr
+    cli("run", location, "--", "bin/solve")
+    assert ends(location) == [("a", "completed", 4)]
+
+
+@posix_only("SIGCHLD")
+def test_a_failure_is_not_taken_for_a_pass_when_sigchld_was_left_ignored(location, spawn):
+    make(location, ["a"])
+    launcher = """
+        import os, signal, sys
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        os.execv(sys.argv[1], sys.argv[1:])
+    """
+    spawn(python(launcher, *runner(location, "sys.exit(1)", "--score", "exit"))).finish()
+    assert ends(location) == [("a", "completed", 0)]
 
 
 def test_a_project_that_was_moved_goes_on():

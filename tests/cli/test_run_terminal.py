@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from onetake import Registry
-from tests.runner.support import ends, heard, history, make, run, runner
+from tests.runner.support import ends, heard, history, make, run, runner, running
 from tests.runner.terminal import on_terminal
 from tests.support import posix_only
 
@@ -46,6 +46,25 @@ def test_ctrl_c_aborts_whatever_the_game_makes_of_it_and_restores_the_terminal(l
         screen.expect("playing")
         screen.type("\x03")
         screen.finish(130)
+    assert ends(location) == [("a", "aborted", None)]
+
+
+@needs_pty
+def test_a_second_ctrl_c_ends_a_stubborn_game_and_restores_the_terminal(location):
+    make(location, ["a"])
+    code = """
+        import signal
+        signal.signal(signal.SIGINT, lambda *_: os.write(1, b"not yet"))
+        announce("began", os.getpid())
+        time.sleep(150)
+    """
+    with on_terminal(runner(location, code, "--interactive")) as screen:
+        game = heard("began")
+        screen.type("\x03")
+        screen.expect("not yet")
+        screen.type("\x03")
+        screen.finish(130)
+    assert running([game]) == []
     assert ends(location) == [("a", "aborted", None)]
 
 

@@ -1,3 +1,4 @@
+import locale
 import os
 import re
 import tracemalloc
@@ -26,7 +27,7 @@ def written(data):
         (b"50%\r100%\r0.5\n", "0.5"),
         (b"\x1b[32m7\x1b[0m\n\x1b[?25h", "7"),
         (b"\xef\xbb\xbf7\n", "7"),
-        (b"\xff\x00\n", "\ufffd\x00"),
+        (b"\x81\x00\n", "\ufffd\x00"),
     ],
 )
 def test_the_last_line_is_the_last_that_shows_anything(data, line):
@@ -57,6 +58,14 @@ def test_a_huge_line_is_refused_in_bounded_memory():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_result_file_may_be_as_powershell_writes_it(encoding):
     assert folders.read_result(written('"é"\r\n'.encode(encoding))) == '"é"'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_output_is_read_as_utf8_or_else_in_the_systems_encoding(encoding, monkeypatch):
+    monkeypatch.setattr(locale, "getencoding", lambda: "cp1252")
+    path = written("é café".encode(encoding))
+    assert folders.read_result(path) == folders.last_line(path) == "é café"
+    assert folders.tail(path, os.path.getsize(path) - 1) == "café"
 
 
 @posix_only("FIFOs")

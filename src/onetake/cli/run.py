@@ -73,7 +73,7 @@ def _run(worker: Worker, options: Options, command: Command) -> tuple[RunResult,
                 stack.enter_context(progress_bar(worker, options, scheduler.result))
             return scheduler.run(), None
         except Signalled as signalled:
-            if signalled.__context__:  # the second one: do not wait for anything
+            if signalled.again:  # wait for nothing more
                 raise
             return scheduler.result(), signalled.signum
 

@@ -21,7 +21,7 @@ from onetake.runner.scheduler import CTRL_C, Scheduler
 from onetake.runner.scores import declared_failure, scored
 from onetake.runner.template import Template
 from onetake.system.children import Child, Children, describe_status
-from onetake.system.signals import STOP_SIGNALS
+from onetake.system.signals import was_told_to_stop
 from onetake.system.terminal import lend_terminal
 from onetake.text import MASK, is_secret, mask_command
 
@@ -97,7 +97,7 @@ class Process:
             status = self._child.wait() if self._child else 0
         with self._cutting:
             verdict = self._verdict
-        if not verdict and (-status in STOP_SIGNALS or (status and self._command.interactive)):
+        if not verdict and status and (was_told_to_stop(status) or self._command.interactive):
             # A batch system or a console stops the command and us together, in either order.
             with contextlib.suppress(queue.Empty):
                 verdict = self._aborts.get(timeout=_SAME_SIGNAL_S)

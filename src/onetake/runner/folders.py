@@ -1,6 +1,8 @@
 """Attempts' own folders, and reading what a command left in one."""
 
+import codecs
 import contextlib
+import locale
 import os
 import re
 import stat
@@ -14,6 +16,7 @@ from onetake.ledger.attempt import Attempt
 STDOUT, STDERR, ITEM, RESULT = "stdout", "stderr", "item.json", "result.json"
 
 _BLOCK = 1 << 16
+_MID_CHARACTER = bytes(range(0x80, 0xC0))  # in UTF-8
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([0-B]|[=>78])")
 
 
@@ -57,8 +60,9 @@ def read_result(path: str) -> str:
         raise InputError(f"{path} is over the limit of 16 MiB. Keep large data in another file.")
     with open(path, "rb") as file:
         data = file.read(size)
-    utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell's > writes
-    return data.decode("utf-16" if utf16 else "utf-8-sig", "replace").strip()
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):  # as PowerShell's > writes
+        return data.decode("utf-16", "replace").strip()
+    return _decoded(data).strip()
 
 
 def last_line(path: str) -> str:
@@ -87,13 +91,20 @@ def tail(path: str | Path, most_bytes: int) -> str:
         if size:
             with open(path, "rb") as file:
                 file.seek(max(size - most_bytes, 0))
-                return _ESCAPES.sub("", file.read(most_bytes).decode(errors="replace")).strip()
+                return _shown([file.read(most_bytes).lstrip(_MID_CHARACTER)])
     return ""
 
 
 def _shown(blocks: list[bytes]) -> str:
-    text = b"".join(reversed(blocks)).decode("utf-8-sig", "replace")
-    return _ESCAPES.sub("", text).strip()
+    return _ESCAPES.sub("", _decoded(b"".join(reversed(blocks)))).strip()
+
+
+def _decoded(data: bytes) -> str:
+    """UTF-8, or else the system's own encoding, which is what most programs write on Windows."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.removeprefix(codecs.BOM_UTF8).decode(locale.getencoding(), "replace")
 
 
 def _size(path: str | Path) -> int:

@@ -4,13 +4,13 @@ import base64
 import itertools
 import json
 import re
-import shutil
 from collections.abc import Iterable, Sequence
 
 from onetake.errors import InputError
 from onetake.ledger.attempt import Attempt
 from onetake.runner.scripts import scripts_in
 from onetake.sources import Item, field
+from onetake.system.children import find_program
 from onetake.text import listed, mask_text
 
 _NAME = r"id|path|number|trial|dir|data\.[^{}\n]+"
@@ -29,10 +29,11 @@ class Template:
         self._names = {name for word in argv for name in _placeholders(word)}
         _refuse_mangled(self.argv)
         _refuse_code(self.argv)
-        if not _placeholders(argv[0]) and shutil.which(argv[0]) is None:
+        if not _placeholders(argv[0]) and find_program(argv[0]) is None:
             raise InputError(
                 f"the command {mask_text(argv[0])!r} was not found, or is not executable. It is "
-                "run without a shell, so give the program and each argument as separate words."
+                "run without a shell, so give the program and each argument as separate words, "
+                "and a script after its interpreter: python solve.py"
             )
 
     def check_against(self, items: Iterable[Item]) -> None:

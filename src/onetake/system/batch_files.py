@@ -10,13 +10,24 @@ from onetake.text import shortened
 
 # Quotes are no defence: a batch file that uses %~1, or `call`, has cmd.exe read the text again.
 _ACTED_ON = '"%!^&|<>\r\n\x1a\0'
+_RUNNABLE = (".com", ".exe", ".bat", ".cmd")
 
 
 def windows_command(argv: Sequence[str]) -> str | list[str]:
     """What to give `Popen` so that no argument can become a command."""
-    program = shutil.which(argv[0]) or argv[0]  # CreateProcess knows only of .exe
+    program = find_program(argv[0]) or argv[0]
     words = [program, *argv[1:]]
     return batch_command_line(words) if is_batch_file(program) else words
+
+
+def find_program(name: str) -> str | None:
+    """The file that a Windows shell would run for `name`, if it needs no interpreter."""
+    # `which` adds no suffix to a name with a folder, and may find a .py or a Unix script.
+    for candidate in (name, *(name + suffix for suffix in _RUNNABLE)):
+        found = shutil.which(candidate)
+        if found and found.rstrip(". ").lower().endswith(_RUNNABLE):
+            return found
+    return None
 
 
 def is_batch_file(program: str) -> bool:

@@ -7,8 +7,11 @@ is killed, until they are all gone. A process that leaves its process group is n
 import sys
 
 if sys.platform == "win32":
+    from onetake.system.batch_files import find_program
     from onetake.system.windows_children import Child, Children, describe_status
 else:
+    from shutil import which as find_program
+
     from onetake.system.posix_children import Child, Children, describe_status
 
-__all__ = ["Child", "Children", "describe_status"]
+__all__ = ["Child", "Children", "describe_status", "find_program"]

@@ -58,7 +58,7 @@ class Child:
         """Send SIGTERM, or SIGINT, and kill all shortly after. False if it has already ended."""
         group = self._process.pid
         with self._stopping:
-            if self._process.returncode is not None:
+            if self._has_ended():
                 return False
             if self._killer is None:
                 self._killer = threading.Timer(_GRACE_S, guardian.kill_groups, [[group]])
@@ -67,11 +67,27 @@ class Child:
                 guardian.signal_group(group, signal.SIGINT if interrupt else signal.SIGTERM)
         return True
 
+    def _has_ended(self) -> bool:
+        """Ask the kernel: when a suspended runner resumes, a timer may wake before `wait` does."""
+        if self._process.returncode is not None:
+            return True
+        if sys.platform == "darwin":  # its Python has no waitid before 3.13
+            return not guardian.signal_group(self._process.pid, 0)
+        else:  # noqa: RET505 - mypy skips a branch by platform, but not what follows one
+            try:
+                looking = os.WEXITED | os.WNOHANG | os.WNOWAIT
+                return os.waitid(os.P_PID, self._process.pid, looking) is not None
+            except ChildProcessError:
+                return True
+
 
 class Children:
-    """Starts children, from any thread."""
+    """Made in the main thread, it starts children from any thread."""
 
     def __init__(self, lifeline: int | None) -> None:
+        if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
+            # Some launchers leave it so. Exit statuses would be lost, and every one read as 0.
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         self._shared = () if lifeline is None else (lifeline,)
         self._telling = threading.Lock()
         self._lines: dict[str, str] = {}  # the last word on each child that may be alive

@@ -4,6 +4,7 @@ import sys
 
 assert sys.platform != "win32"
 
+import atexit
 import contextlib
 import os
 import re
@@ -29,6 +30,8 @@ def relayed_terminal(show: Callable[[bytes], None], transcript: int) -> Iterator
         termios.tcsetattr(slave, termios.TCSANOW, modes)
         relay = _Relay(master, show)
         stack.callback(_restore, modes)
+        atexit.register(_restore, modes)  # a second Ctrl-C does not wait for this thread
+        stack.callback(atexit.unregister, _restore)
         _pass_keys_through()
         thread = threading.Thread(target=relay.run, args=(woken,), daemon=True)
         thread.start()
