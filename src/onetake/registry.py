@@ -11,6 +11,7 @@ from onetake.analysis.standing import Status
 from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
 from onetake.evidence.export import Export, export
 from onetake.evidence.folder import folder_at
+from onetake.evidence.importing import Import, ImportOptions, import_into
 from onetake.evidence.mirror import Mirror
 from onetake.evidence.summaries import status_of, summary_of
 from onetake.evidence.verification import Verification
@@ -201,6 +202,16 @@ class Registry:
         change = self._pool.retire(names, reason)
         self._worker.changed()
         return change
+
+    def import_results(self, source: Source, **options: Unpack[ImportOptions]) -> Import:
+        """Record another tool's results as attempts: all of them or none, and no row twice.
+
+        An item's rows are taken in order, and the first completed is canonical unless the item has
+        a result already. Raises `PoolBusy` if a live worker has reserved one of the items.
+        """
+        done = import_into(self._current(), source, options)
+        self._worker.changed()
+        return done
 
     def items(self) -> list[Item]:
         """The pool in its listed order, without the retired items."""

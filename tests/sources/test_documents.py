@@ -89,6 +89,8 @@ def test_results_keyed_by_id_may_be_values_or_lists_of_them():
     source = write("run.json", '{"a": 1, "b": [0, {"score": 1}]}')
     found = [(row.key, row.data) for row in read_rows(source, at=".")]
     assert found == [("a", {"value": 1}), ("b", {"value": 0}), ("b", {"score": 1})]
+    with refused("has no rows"):
+        rows({"a": []})
 
 
 def test_numbers_that_json_lacks_become_text():

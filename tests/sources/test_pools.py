@@ -144,6 +144,7 @@ def test_two_rows_with_one_id_are_both_named():
 
 
 def test_python_collections_are_sources():
+    assert ids([{"id": "a", "n": 1}, "b"]) == ["a", "b"]
     assert ids(range(2)) == ["0", "1"]
     assert ids(name for name in "ba") == ["b", "a"]
     assert ids({"b", "a"}) == ["a", "b"]

@@ -13,11 +13,13 @@ from onetake.sources.files import check_unchanged, only_line_ends_differ
 from onetake.sources.item import Item
 from onetake.sources.layout import Layout
 from onetake.sources.pools import read_items
-from onetake.sources.row import Row, digest_data, digest_rows
+from onetake.sources.row import Cell, Row, digest_data, digest_rows
 from onetake.sources.rows import Source, read_rows
 from onetake.sources.scores import decimal_mark, read_score
+from onetake.sources.times import read_times
 
 __all__ = [
+    "Cell",
     "IdField",
     "Item",
     "Layout",
@@ -36,5 +38,6 @@ __all__ = [
     "read_items",
     "read_rows",
     "read_score",
+    "read_times",
     "row_id",
 ]

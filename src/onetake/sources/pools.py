@@ -70,6 +70,7 @@ class _ItemMaker:
         self._id_field = id_field
         self._id_hash = id_hash
         self._id_hint = id_hint
+        self._takes_bare_ids = id_field is None
         self._settled = False
 
     def item(self, row: Row) -> Item:
@@ -78,7 +79,7 @@ class _ItemMaker:
             return self._file_item(row)
         if self._id_hash is not None:
             return Item(hashed_id(row, self._id_hash), digest_data(data), data=data)
-        if self._id_field is None and row.key is None and not isinstance(data, dict):
+        if self._takes_bare_ids and row.key is None and not isinstance(data, dict):
             return _bare(id_text(data, row))
         if not self._settled:
             self._settled = True

@@ -3,10 +3,13 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from onetake import jsontext
 from onetake.errors import InputError
+
+MISSING = ("", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none", "nan", "nat")
+"""What a cell says, in lower case, when it has no value."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +28,17 @@ class Row:
     def where(self) -> str:
         """For messages: `results.csv line 7`."""
         return self.origin if self.number is None else f"{self.origin} {self.number}"
+
+
+class Cell(NamedTuple):
+    """One field's value in one row."""
+
+    value: Any
+    row: Row
+
+    @property
+    def where(self) -> str:
+        return self.row.where
 
 
 def digest_data(data: Any) -> str:

@@ -30,15 +30,10 @@ def read_rows(
     Bad input, an empty source included, raises InputError when the reading reaches it.
     """
     count = 0
-    for count, row in enumerate(_any_rows(source, at, layout or Layout()), 1):
+    for count, row in enumerate(_with_fields(_any_rows(source, at, layout or Layout())), 1):
         if count > MAX_ROWS:
             raise InputError(f"{describe(source)} is over the limit of {MAX_ROWS:,} rows.")
-        if isinstance(row.data, dict):
-            yield row
-        elif row.key is not None:
-            yield from _keyed_values(row)
-        else:
-            raise InputError(f"{row.where} is {shortened(repr(row.data))}, not a row with fields.")
+        yield row
     if not count:
         raise InputError(f"{describe(source)} has no rows.")
 
@@ -132,7 +127,13 @@ def _naturally(name: str) -> list[Any]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _keyed_values(row: Row) -> Iterator[Row]:
+def _with_fields(rows: Iterable[Row]) -> Iterator[Row]:
     """`{"a": 1}` and `{"a": [1, 0]}` hold one result for `a`, and two."""
-    for value in row.data if isinstance(row.data, list) else [row.data]:
-        yield replace(row, data=value if isinstance(value, dict) else {"value": value})
+    for row in rows:
+        if isinstance(row.data, dict):
+            yield row
+        elif row.key is None:
+            raise InputError(f"{row.where} is {shortened(repr(row.data))}, not a row with fields.")
+        else:
+            for value in row.data if isinstance(row.data, list) else [row.data]:
+                yield replace(row, data=value if isinstance(value, dict) else {"value": value})

@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from onetake.errors import InputError
+from onetake.sources.row import MISSING
 from onetake.text import shortened
 
 _WORDS: dict[str, float | None] = {
     **dict.fromkeys(("true", "yes", "pass", "passed"), 1.0),
     **dict.fromkeys(("false", "no", "fail", "failed"), 0.0),
-    **dict.fromkeys(("", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none", "nan")),
-    **dict.fromkeys(("inf", "-inf", "infinity", "-infinity")),
+    **dict.fromkeys((*MISSING, "inf", "-inf", "infinity", "-infinity")),
 }
 
 

@@ -1,0 +1,104 @@
+"""Bring in results that other tools, or people, have recorded: all of them or none.
+
+Each row becomes an attempt, and an item's first completed one is canonical. Rows that were imported
+before are passed over. A missing registry is made, from --items or else from the ids in the rows.
+"""
+
+import argparse
+
+from onetake.cli.common import (
+    add_json_option,
+    add_pool_options,
+    add_registry_argument,
+    print_json,
+    reading,
+    say,
+)
+from onetake.cli.exits import DONE
+from onetake.evidence.importing import Import, import_results
+from onetake.text import counted, listed
+
+EXAMPLE = "onetake import results runs.csv --as model-a --score-field reward --order-field trial"
+
+_FIELDS = {
+    "score": "holds the score, or `none` (default: `score`, or the only one like `reward`)",
+    "status": "says how each attempt ended, or `none` to count every row",
+    "order": "puts an item's rows in order, by number or time (default: the file's order)",
+    "started": "holds the time when the attempt started",
+    "ended": "holds the time when it ended",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_registry_argument(parser)
+    add = parser.add_argument
+    add("source", metavar="SOURCE", help="CSV, TSV, JSON, JSON Lines, a folder of JSON files, or -")
+    who = parser.add_mutually_exclusive_group()
+    who.add_argument("--as", dest="participant", metavar="NAME", help="whose results they are")
+    who.add_argument("--as-field", metavar="F", help="the field that names each row's participant")
+    add("--at", metavar="PATH", help="the dotted path to the rows in a JSON document")
+    for name, purpose in _FIELDS.items():
+        add(f"--{name}-field", metavar="F", help=f"the field that {purpose}")
+    add(
+        "--status-word",
+        metavar="WORD=STATUS",
+        type=_meaning,
+        action="append",
+        default=[],
+        help="what a word means: completed, aborted, error or abandoned; may be repeated",
+    )
+    add("--time-format", metavar="FORMAT", help="how times are written, such as '%%d/%%m/%%Y'")
+    add("--append", action="store_true", help="every row is a further attempt, and no repeat")
+    add("--dry-run", action="store_true", help="say what would be imported, and write nothing")
+    add_pool_options(parser)
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    done = import_results(
+        args.registry,
+        args.source,
+        items=args.items,
+        lower_is_better=args.lower_is_better,
+        participant=args.participant,
+        participant_field=args.as_field,
+        at=args.at,
+        score_field=args.score_field,
+        status_field=args.status_field,
+        status_words=dict(args.status_word),
+        order_field=args.order_field,
+        started_field=args.started_field,
+        ended_field=args.ended_field,
+        time_format=args.time_format,
+        append=args.append,
+        dry_run=args.dry_run,
+        **reading(args),
+    )
+    if args.json:
+        print_json(done.to_dict())
+    else:
+        _show(done)
+    return DONE
+
+
+def _meaning(text: str) -> tuple[str, str]:
+    word, equals, status = text.rpartition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError("give WORD=STATUS, such as gave_up=aborted")
+    return word, status
+
+
+def _show(done: Import) -> None:
+    if done.imported:
+        statuses = ", ".join(f"{n:,} {status}" for status, n in done.attempts.items() if n)
+        say(
+            f"{'Would import' if done.dry_run else 'Imported'} {counted(done.imported, 'attempt')} "
+            f"by {listed(done.participants)}: {statuses}; {done.canonical:,} canonical."
+        )
+    else:
+        say(f"Nothing to import from {done.source}.")
+    if done.already_imported:
+        say(f"Already imported: {counted(done.already_imported, 'row')}.")
+    if done.fields:
+        say("fields: " + ", ".join(f"{role} from {name!r}" for role, name in done.fields.items()))
+    say(f"digest: {done.digest}")

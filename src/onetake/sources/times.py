@@ -1,0 +1,86 @@
+"""A column of cells read as moments in time."""
+
+import contextlib
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from onetake.errors import InputError
+from onetake.sources.row import MISSING, Cell
+from onetake.text import shortened
+
+_DATE = re.compile(r"(\d{4}|\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d?),?(?: +(.*))?")
+_CLOCK = re.compile(r"(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(Z|[-+][\d:]+)?")
+_EPOCH = re.compile(r"([0-9]{9,19})(?:[.,]([0-9]*))?")
+
+
+def read_times(cells: Sequence[Cell], time_format: str | None = None) -> list[datetime | None]:
+    """Each cell in UTC, or None if it is empty. A time that names no zone is taken as UTC.
+
+    ISO 8601 and Unix times are understood. `01/02/2024` is refused, unless another cell shows
+    whether the day comes first, or `time_format` (as for `strptime`) says so.
+    """
+    texts = [" ".join(str(cell.value).split()) for cell in cells]
+    day_first = _day_comes_first(texts)
+    moments = []
+    for text, cell in zip(texts, cells, strict=True):
+        try:
+            missing = text.lower() in MISSING
+            moments.append(None if missing else _moment(text, time_format, day_first))
+        except (ValueError, OverflowError, re.error) as error:
+            raise InputError(
+                f"{cell.where} has {shortened(text)!r}, which is not a clear time "
+                f"({shortened(str(error))}). Write it as 2024-01-31T09:30:00Z, or say how it is "
+                "written, as in --time-format '%d/%m/%Y %H:%M'."
+            ) from None
+    return moments
+
+
+def _moment(text: str, time_format: str | None, day_first: bool | None) -> datetime:
+    if time_format is not None:
+        with contextlib.suppress(ValueError):  # two columns need not be written alike
+            return _in_utc(datetime.strptime(text, time_format))
+    if epoch := _EPOCH.fullmatch(text):
+        seconds = float(f"{epoch[1]}.{epoch[2] or 0}")
+        while seconds > 1e10:  # milliseconds, microseconds or nanoseconds
+            seconds /= 1000
+        return datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)
+    text = re.sub(" ?(UTC|GMT)$", "Z", text.upper())
+    if date := _DATE.fullmatch(text):
+        text = f"{_iso_date(date, day_first)}T{_iso_clock(date[5] or '00:00')}"
+    return _in_utc(datetime.fromisoformat(text))
+
+
+def _iso_date(date: re.Match[str], day_first: bool | None) -> str:
+    first, mark, second, last = date.group(1, 2, 3, 4)
+    if len(first) == 4:
+        year, month, day = first, second, last
+    elif len(last) != 4:
+        raise ValueError("the year needs four digits")
+    elif mark == "." or day_first or int(first) == int(second):
+        day, month, year = first, second, last
+    elif day_first is None:
+        raise ValueError("either the day or the month may come first")
+    else:
+        month, day, year = first, second, last
+    return f"{year}-{month:0>2}-{day:0>2}"
+
+
+def _iso_clock(text: str) -> str:
+    if not (clock := _CLOCK.fullmatch(text)):
+        return text
+    hour = int(clock[1])
+    if clock[3]:
+        hour = hour % 12 + 12 * (clock[3] == "PM")
+    return f"{hour:02}:{clock[2]}{clock[4] or ''}"
+
+
+def _day_comes_first(texts: Sequence[str]) -> bool | None:
+    """What the dates with a day after the 12th show, if they agree."""
+    dates = (date for date in map(_DATE.fullmatch, texts) if date and len(date[4]) == 4)
+    shown = {int(date[1]) > 12 for date in dates if max(int(date[1]), int(date[3])) > 12}
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

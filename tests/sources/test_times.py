@@ -1,0 +1,73 @@
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from onetake import InputError
+from onetake.sources import Cell, Row, read_times
+from tests.sources.support import refused
+
+MOMENT = datetime(2024, 1, 31, 14, 5, tzinfo=UTC)
+
+
+def times(*values, time_format=None):
+    cells = [Cell(value, Row({}, "line", n)) for n, value in enumerate(values, 1)]
+    return read_times(cells, time_format)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "2024-01-31T14:05:00Z",
+        "2024-01-31T15:05:00+01:00",
+        "2024-01-31 09:05:00.000 -0500",
+        "2024-01-31 14:05",
+        "2024-01-31 14:05:00 UTC",
+        "20240131T140500Z",
+        "2024/1/31 14:05",
+        "1/31/2024 2:05 PM",
+        "1/31/2024, 2:05:00\u202fpm",
+        "31/01/2024 14:05",
+        "31.01.2024 14:05:00",
+        1706709900,
+        1706709900.0,
+        "1706709900000",
+        1706709900 * 10**9,
+    ],
+    ids=ascii,
+)
+def test_a_time_is_read_as_tools_and_spreadsheets_write_it(value):
+    assert times(value) == [MOMENT]
+
+
+def test_midnight_and_noon_are_told_apart():
+    assert [t.hour for t in times("1/31/2024 12:10 AM", "1/31/2024 12:10 PM")] == [0, 12]
+
+
+def test_a_missing_time_is_none():
+    assert times(None, "", "n/a") == [None] * 3
+
+
+def test_day_and_month_are_settled_by_the_column_or_by_a_format():
+    assert times("01/02/2024", "13/02/2024")[0].month == 2
+    assert times("01/02/2024", "01/13/2024")[0].month == 1
+    assert times("01/02/2024", time_format="%d/%m/%Y")[0].month == 2
+    for column in (["01/02/2024"], ["01/02/2024", "13/02/2024", "02/13/2024"]):
+        with refused("line 1", "either the day or the month", "--time-format"):
+            times(*column)
+
+
+@pytest.mark.parametrize("value", ["soon", "1/2/24", 45322.5, 12, True, "2024-13-01", [1]], ids=str)
+def test_what_is_no_clear_time_is_refused(value):
+    with refused("line 1", "--time-format"):
+        times(value)
+
+
+@given(st.text("0123456789-/.:, TZ+APM%", max_size=24), st.none() | st.text("%dYz ", max_size=6))
+def test_any_text_gives_a_time_or_a_refusal(text, time_format):
+    try:
+        [moment] = times(text, time_format=time_format)
+    except InputError:
+        return
+    assert moment is None or moment.tzinfo is UTC
