@@ -1,4 +1,4 @@
-"""onetake on a small benchmark: two runners at once, one killed part-way, and the recovery.
+"""onetake on a small benchmark: two runners at once, a kill, the recovery, and the report.
 
     python examples/demo.py [FOLDER]
 
@@ -101,7 +101,19 @@ def main(folder="demo"):
     shell.run(OPTIMAL)
     shell.run("onetake status results")
 
-    explain(f"To play a maze yourself, in {folder}:")
+    explain(
+        "Is it better? The two are compared maze by maze. In CI, the gate sets the exit status."
+    )
+    shell.run("onetake compare results optimal greedy --gate")
+
+    explain("Check that nothing recorded has changed. Publish the seal, and nothing can, unseen.")
+    shell.run("onetake verify results")
+
+    explain("Put it all on one page, to open in a browser or to share.")
+    shell.run("onetake report results -o report.html --title 'Twenty mazes'")
+
+    explain(f"The report is {(shell.folder / 'report.html').as_uri()}")
+    print(f"# To play a maze yourself, in {folder}:")
     print(f"#   {PLAY}")
 
 

@@ -2,7 +2,6 @@
 
 from onetake.claims.claim import Claim, release_area
 from onetake.claims.claiming import claim_area
-from onetake.claims.holders import Holder, holders
 from onetake.errors import (
     AreaHeld,
     AttemptEnded,
@@ -30,6 +29,7 @@ __all__ = [
     "Comparison",
     "Event",
     "Holder",
+    "Import",
     "InputError",
     "Item",
     "Layout",
@@ -39,15 +39,18 @@ __all__ = [
     "PoolBusy",
     "PoolComplete",
     "Registry",
+    "Report",
     "RunResult",
     "StorageError",
     "Summary",
     "Verification",
     "claim_area",
     "holders",
+    "import_results",
     "release_area",
     "restore",
     "verify",
+    "write_report",
 ]
 
 # The registry is loaded on first use: a claim wraps other people's commands, and must start fast.
@@ -56,24 +59,33 @@ _LATER = {
     "AttemptRecord": "ledger.records",
     "Comparison": "analysis",
     "Event": "ledger.records",
+    "Holder": "claims.holders",
+    "Import": "evidence.importing",
     "Item": "sources",
     "Layout": "sources",
     "Registry": "registry",
+    "Report": "report",
     "RunResult": "runner.result",
     "Summary": "analysis",
     "Verification": "evidence.verification",
+    "holders": "claims.holders",
+    "import_results": "evidence.importing",
     "restore": "evidence.locations",
     "verify": "evidence.locations",
+    "write_report": "report",
 }
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onetake.analysis import Comparison, Summary
+    from onetake.claims.holders import Holder, holders
+    from onetake.evidence.importing import Import, import_results
     from onetake.evidence.locations import restore, verify
     from onetake.evidence.verification import Verification
     from onetake.ledger.attempt import Attempt
     from onetake.ledger.records import AttemptRecord, Event
     from onetake.registry import Registry
+    from onetake.report import Report, write_report
     from onetake.runner.result import RunResult
     from onetake.sources import Item, Layout
 else:

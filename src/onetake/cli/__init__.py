@@ -28,6 +28,7 @@ COMMANDS = {
     "summary": "show a participant's statistics",
     "log": "list every attempt, or every event",
     "compare": "say whether one participant is better than another",
+    "report": "write the results as one HTML file",
     "verify": "check that a registry or an export is whole, and print its seal",
     "export": "write the history as plain text",
     "restore": "make a registry from an export",

@@ -1,0 +1,143 @@
+"""A participant's attempts along a time axis: a bar for each, or a histogram if there are many."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from onetake.ledger.records import AttemptRecord
+from onetake.text import counted, shortened
+
+MOST_BARS = 300
+FAILURES = ("aborted", "error", "abandoned")
+
+_BINS = 100
+_MOST_TRACKS = 8
+_TRACK_PX, _BAR_PX = 11, 9
+_COLUMN_PX, _FLAG_PX = 36, 5
+_THINNEST = 0.4  # percent of the width
+
+
+class Span(NamedTuple):
+    """What the page needs of an attempt. An imported one may have no times."""
+
+    participant: str
+    item: str
+    item_key: int
+    number: int
+    position: int
+    status: str
+    reason: str
+    started: datetime | None
+    ended: datetime | None
+    imported: bool
+
+    @property
+    def failed(self) -> bool:
+        return self.status in FAILURES
+
+
+class Mark(NamedTuple):
+    """A rectangle: across in percent, and down in pixels."""
+
+    x: float
+    width: float
+    y: int
+    height: int
+    status: str
+    label: str
+
+
+class Lane(NamedTuple):
+    """Each has its own axis: a person's weeks would shrink a model's minutes to nothing."""
+
+    participant: str
+    statuses: Counter[str]
+    untimed: int
+    start: datetime | None = None
+    seconds: float = 0
+    marks: Sequence[Mark] = ()
+    bin_seconds: float | None = None  # only a histogram has bins
+
+    @property
+    def height(self) -> int:
+        return max(mark.y + mark.height for mark in self.marks)
+
+
+def parse_time(text: str | None) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(text or "")
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def span_of(attempt: AttemptRecord) -> Span:
+    started, ended = parse_time(attempt.started), parse_time(attempt.ended)
+    return Span(
+        attempt.participant,
+        attempt.item,
+        attempt.item_key,
+        attempt.number,
+        attempt.position,
+        attempt.status,
+        shortened((attempt.reason or "").strip().partition("\n")[0], 200),
+        started or ended,
+        ended,
+        imported="imported" in attempt.provenance,
+    )
+
+
+def lane_of(participant: str, spans: Sequence[Span]) -> Lane:
+    timed = [(span.started, span) for span in spans if span.started]
+    lane = Lane(participant, Counter(span.status for span in spans), len(spans) - len(timed))
+    if not timed:
+        return lane
+    start = min(started for started, _ in timed)
+    end = max(max(started, span.ended or started) for started, span in timed)
+
+    def percent(time: datetime) -> float:
+        return (time - start) / (end - start) * 100 if end > start else 0
+
+    placed = []
+    for started, span in sorted(timed):
+        until = end if span.status == "running" else span.ended or started
+        placed.append((percent(started), percent(until), span))
+    binned = len(placed) > MOST_BARS
+    marks = _columns(placed) if binned else _bars(placed)
+    # Failures last, so that nothing is drawn over them.
+    in_layers = sorted(
+        marks, key=lambda mark: (mark.status == "abandoned", mark.status in FAILURES)
+    )
+    seconds = (end - start).total_seconds()
+    bin_seconds = seconds / _BINS if binned else None
+    return lane._replace(start=start, seconds=seconds, marks=in_layers, bin_seconds=bin_seconds)
+
+
+def _bars(placed: Sequence[tuple[float, float, Span]]) -> Iterator[Mark]:
+    """Attempts that overlap in time lie on different tracks, as long as there are any."""
+    busy_until = [0.0] * _MOST_TRACKS
+    for left, right, span in placed:
+        track = min(range(_MOST_TRACKS), key=lambda track: max(busy_until[track], left))
+        busy_until[track] = max(busy_until[track], right)
+        width = max(right - left, _THINNEST)
+        label = f"{shortened(span.item)}, attempt {span.number}: {span.status}"
+        yield Mark(min(left, 100 - width), width, track * _TRACK_PX, _BAR_PX, span.status, label)
+
+
+def _columns(placed: Sequence[tuple[float, float, Span]]) -> Iterator[Mark]:
+    """Starts in each slice of time. Failures are flags on top, so one among thousands shows."""
+    counts = Counter((min(int(x * _BINS / 100), _BINS - 1), span.status) for x, _, span in placed)
+    totals: Counter[int] = Counter()
+    for (column, _), count in counts.items():
+        totals[column] += count
+    width, tallest = 100 / _BINS, max(totals.values())
+    floor = _COLUMN_PX + len(FAILURES) * _FLAG_PX
+    for column, total in totals.items():
+        height = max(round(total / tallest * _COLUMN_PX), 2)
+        x, y = column * width, floor - height
+        yield Mark(x, width, y, height, "started", f"{counted(total, 'attempt')} started")
+        for status in FAILURES:
+            if count := counts[column, status]:
+                y -= _FLAG_PX
+                yield Mark(x, width, y, _FLAG_PX, status, f"{count:,} {status}")

@@ -1,0 +1,96 @@
+"""From a registry to a file."""
+
+import contextlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs
+
+from onetake.errors import InputError, StorageError
+from onetake.evidence.verification import Verification
+from onetake.evidence.verify_store import verify_store
+from onetake.ledger.history import History
+from onetake.ledger.lifecycle import new_id
+from onetake.ledger.store import Store
+from onetake.registry import Registry
+from onetake.report.content import content_of
+from onetake.report.rendering import render
+from onetake.stores import Location
+
+_SUFFIXES = (".html", ".htm")
+
+
+@dataclass(frozen=True)
+class Report:
+    """A report that was written. `seal` is of the history it shows, or None if that is damaged."""
+
+    path: Path
+    seal: str | None
+    verification: Verification
+
+    def to_dict(self) -> dict[str, Any]:
+        checked = self.verification.to_dict()
+        found = {"ok": checked["ok"], "problems": checked["problems"]}
+        return {"path": str(self.path), "seal": self.seal, **found}
+
+
+def write_report(
+    registry: Registry | Location, path: str | os.PathLike[str], *, title: str | None = None
+) -> Report:
+    """Verify a registry, and write its results as one self-contained HTML file.
+
+    The file appears whole or not at all, and shows the history as it stood when the call began. If
+    that does not verify, the page says so at its top. `title` defaults to the registry's name.
+    """
+    target = _target(path)
+    with contextlib.ExitStack() as stack:
+        if not isinstance(registry, Registry):
+            registry = stack.enter_context(Registry(registry))
+        history = History(registry._store)
+        # Workers may be adding to it. A whole chain that passes through our seal vouches for ours.
+        verification = verify_store(history.store, history.seal)
+        try:
+            content = content_of(history)
+        except Exception:  # whatever damage may cause: the page then shows only the problems
+            if verification.ok:
+                raise
+            content = None
+    seal = str(history.seal) if verification.ok else None
+    page = render(title or _name(history.store), content, seal, verification.problems)
+    _write(target, page.encode())
+    return Report(target, seal, verification)
+
+
+def _target(path: str | os.PathLike[str]) -> Path:
+    # The file is replaced, so a slip of the hand must not be able to name the results themselves.
+    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in _SUFFIXES:
+        raise InputError(f"a report's file name ends in .html, and {str(path)!r} does not.")
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise InputError(f"{target} is not a file. Give the report another name.", path=target)
+    return target
+
+
+def _name(store: Store) -> str:
+    """The registry's name, without the path or the server, which a shared page should not tell."""
+    if store.folder:
+        return store.folder.name
+    return parse_qs(store.location.partition("?")[2]).get("registry", ["results"])[-1]
+
+
+def _write(target: Path, page: bytes) -> None:
+    draft = target.with_name(f".onetake-{new_id()}")  # its own: reports are not written in turns
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(page)
+        os.replace(draft, target)
+    except OSError as error:
+        raise StorageError(
+            f"the report could not be written to {target}: {error.strerror}. "
+            "Check the disk's free space and the folder's permissions.",
+            path=target,
+        ) from error
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
