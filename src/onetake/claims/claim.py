@@ -1,22 +1,26 @@
 """A claim's life: what it holds, how it is put in place and how it is given up."""
 
+import _thread
 import atexit
-import contextlib
+import functools
 import os
-import threading
 import zlib
-from typing import TYPE_CHECKING, Self
 
-from onetake.claims.holders import Holder, marker_path
-from onetake.claims.record import Record, to_bytes
+from onetake.claims.marker import Terms, child_note, marker_path
 from onetake.errors import ClaimLost, InputError, StorageError
+from onetake.system import machine
 from onetake.system.anchors import Anchor
 from onetake.system.gate import Gate
 from onetake.system.marker_files import MarkerFile
+from onetake.system.mounts import Mount
 from onetake.text import notice
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
+    from typing import Self
+
+    from onetake.claims.holders import Holder
 
 GATE_NAME = ".onetake.gate"
 # The ids of the claims that `hold` holds around this process.
@@ -26,25 +30,23 @@ _held: set["Tenure"] = set()
 
 
 class Tenure:
-    """The gate, anchor and marker behind one claim. Whatever was got, `end` gives it back."""
+    """The gate, anchor and marker behind one claim. `end` and `close` give back what was got."""
 
-    def __init__(self, area: str, tool: str, record: Record) -> None:
-        self.area, self.tool, self.record = area, tool, record
-        self.thread = threading.get_ident()
-        self.marker = MarkerFile(marker_path(area, tool), to_bytes(record))
-        self.gate = Gate(os.path.join(area, GATE_NAME))
-        self.anchor = Anchor(area, tool)
+    def __init__(self, terms: Terms, mount: Mount) -> None:
+        self.terms, self.id = terms, os.urandom(8).hex()
+        self.pid, self.thread = os.getpid(), _thread.get_ident()
+        marker, draft, gate = _paths(terms.area, terms.tool, machine.user(), mount.device)
+        self.marker = MarkerFile(marker, draft, terms.content(self.id, mount), mount)
+        self.gate = Gate(gate)
+        self.anchor = Anchor(terms.area, terms.tool)
 
-    def begin(self) -> None:
+    def begin(self, *, replacing: bool) -> None:
         """Put the marker in place. The caller is inside the gate."""
-        # One draft for each writer: no machine or account meets another's, and none pile up.
-        writer = zlib.crc32(ascii((self.record.machine, self.record.user)).encode())
-        self.marker.place(os.path.join(self.area, f".{self.tool}.{writer:08x}.new"))
+        self.marker.place(replacing=replacing)
         _held.add(self)
 
     def end(self) -> None:
-        """Remove the marker if it is still this one, and lift the anchor."""
-        _held.discard(self)
+        """Remove the marker if it is still this one, and lift the anchor. May be repeated."""
         try:
             if self.marker.is_in_place():
                 self.marker.remove()
@@ -55,28 +57,41 @@ class Tenure:
             )
         finally:
             self.anchor.close()
-
-    def release(self) -> None:
-        if self.record.pid != os.getpid():  # a forked child holds nothing
-            return
-        try:
-            _held.remove(self)
-        except KeyError:
-            return
-        ended = False
-        try:
-            # Inside the gate, no contender finds the claim half gone.
-            with contextlib.suppress(OSError, StorageError), self.gate:
-                self.end()
-                ended = True
-        finally:
-            if not ended:  # a gate that cannot be had is no reason to keep the area
-                self.end()
-            self.close()
+            _held.discard(self)
 
     def close(self) -> None:
         self.gate.close()
         self.marker.close()  # last, because it wakes the waiters
+
+    def release(self) -> None:
+        if self.pid != os.getpid():  # a forked child holds nothing
+            return
+        try:
+            _held.remove(self)  # of two threads, only one gets past this
+        except KeyError:
+            return
+        ended = False
+        try:
+            with self.gate:  # so that no contender finds the claim half gone
+                self.end()
+                ended = True
+        except (OSError, StorageError):
+            pass  # a gate that cannot be had is no reason to keep the area
+        finally:
+            try:
+                if not ended:
+                    self.end()
+            finally:
+                self.close()
+
+
+@functools.lru_cache(maxsize=64)
+def _paths(area: str, tool: str, user: str, device: int) -> tuple[str, str, str]:
+    # Writers share a draft only if they share the gate and may remove each other's. So none meets
+    # another's unfinished draft, and those of killed runs do not pile up.
+    writer = zlib.crc32(ascii((machine.boot_id() or machine.machine_id(), device, user)).encode())
+    draft = os.path.join(area, f".{tool}.{writer:08x}.new")
+    return marker_path(area, tool), draft, os.path.join(area, GATE_NAME)
 
 
 class Claim:
@@ -86,9 +101,9 @@ class Claim:
     `took_over` is the stale holder whose marker this claim replaced, if there was one.
     """
 
-    def __init__(self, tenure: Tenure, took_over: Holder | None) -> None:
+    def __init__(self, tenure: Tenure, took_over: "Holder | None") -> None:
         self._tenure = tenure
-        self.tool = tenure.tool
+        self.tool = tenure.terms.tool
         self.took_over = took_over
 
     @property
@@ -103,26 +118,31 @@ class Claim:
         path = self._tenure.marker.path
         if self._tenure not in _held:
             raise ClaimLost(f"the claim {path} has been released. Claim it again.", path=path)
-        if not self._tenure.marker.is_in_place():
-            raise ClaimLost(
-                f"the marker {path} was removed or replaced while this run held it, so other "
-                "tools no longer see the claim. Stop, or release it and claim the area again.",
-                path=path,
-            )
+        try:
+            if self._tenure.marker.is_in_place():
+                return
+            problem = "was removed or replaced while this run held it"
+        except OSError as error:
+            problem = f"can no longer be read ({error.strerror})"
+        raise ClaimLost(
+            f"the marker {path} {problem}, so other tools may not see the claim. "
+            "Stop, or release it and claim the area again.",
+            path=path,
+        )
 
     def release(self) -> None:
         """Remove this claim's marker, and no other. May be repeated; does nothing after a fork."""
         self._tenure.release()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.release()
+        self._tenure.release()
 
     def __repr__(self) -> str:
         state = "held" if self._tenure in _held else "released"
-        return f"<Claim of {self._tenure.area!r} for {self.tool!r}, {state}>"
+        return f"<Claim of {self._tenure.terms.area!r} for {self.tool!r}, {state}>"
 
 
 def release_area(claim: Claim) -> None:
@@ -133,17 +153,21 @@ def release_area(claim: Claim) -> None:
 
 
 def inheritance(claim: Claim) -> tuple[list[int], dict[str, str]]:
-    """The descriptors and environment that make a command part of the claim."""
+    """The descriptors and the added variables that make a command part of the claim."""
     tenure = claim._tenure
-    enclosing = f"{os.environ.get(ENCLOSING, '')} {tenure.record.id}".strip()
-    descriptors = tenure.marker.descriptors() + tenure.anchor.descriptors()
-    return descriptors, {**os.environ, ENCLOSING: enclosing}
+    enclosing = f"{os.environ.get(ENCLOSING, '')} {tenure.id}".strip()
+    return tenure.marker.descriptors() + tenure.anchor.descriptors(), {ENCLOSING: enclosing}
+
+
+def note_child(claim: Claim, pid: int) -> None:
+    """Name the command in the marker: some, such as sudo and ssh, close the locks they inherit."""
+    claim._tenure.marker.amend(child_note(pid))
 
 
 def own_tenure(area: str, tool: str) -> Tenure | None:
     """This process's claim on the area for the tool, if it has one."""
     wanted = (area, tool, os.getpid())
-    return next((t for t in list(_held) if (t.area, t.tool, t.record.pid) == wanted), None)
+    return next((t for t in list(_held) if (t.terms.area, t.terms.tool, t.pid) == wanted), None)
 
 
 @atexit.register

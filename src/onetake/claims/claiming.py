@@ -1,35 +1,31 @@
-"""Claiming an area: judge what is there, then take it, wait or refuse."""
+"""Claiming an area: judge what is there, then take it, wait or refuse.
+
+Most claims find nothing in their way, and they start other people's commands. So the modules that
+judge, wait and refuse are imported only when there is something to judge.
+"""
 
 import functools
 import os
+import stat
 import sys
-import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from onetake.claims import messages
-from onetake.claims.claim import ENCLOSING, Claim, Tenure, own_tenure
-from onetake.claims.holders import (
-    Finding,
-    Holder,
-    examine,
-    marker_path,
-    nameless,
-    not_a_folder,
-    tools_in,
-)
-from onetake.claims.paths import Clash, StrPath, clash, declared, real_area
-from onetake.claims.record import VERSION, Record, recordable, timestamp
+from onetake.claims.claim import Claim, Tenure
+from onetake.claims.marker import Terms, harness_path, recordable
+from onetake.claims.paths import StrPath, declared, not_a_folder, real_area
 from onetake.claims.tools import tool_name
-from onetake.claims.witnesses import Reach, reach_of
 from onetake.errors import InputError
-from onetake.system import machine, marker_files, processes
 from onetake.system.anchors import is_anchored
-from onetake.system.lock_watch import await_unlock
+from onetake.system.mounts import Mount, mount_on
 from onetake.text import notice
 
-_LOOK_AGAIN_S = 1.0
-_FIRST_POLL_S, _LAST_POLL_S = 0.001, 0.05  # for a holder with no lock to sleep on
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from onetake.claims.holders import Holder
+    from onetake.claims.obstacles import Obstacle
+
+_MOST_SURPRISES = 20
 
 
 def claim_area(
@@ -59,7 +55,7 @@ def _own_command() -> tuple[str, ...]:
 
 
 def claim_for(
-    command: Sequence[str],
+    command: tuple[str, ...],
     area: StrPath,
     tool: str,
     reads: StrPath | Iterable[StrPath],
@@ -67,163 +63,115 @@ def claim_for(
     wait_s: float,
 ) -> Claim:
     """`claim_area`, for a marker that shows `command`, which is already `recordable`."""
-    if not isinstance(wait_s, int | float) or isinstance(wait_s, bool) or not wait_s >= 0:
+    if not isinstance(wait_s, (int, float)) or isinstance(wait_s, bool) or not wait_s >= 0:
         raise InputError(f"wait is a number of seconds, 0 or more (inf: for ever), not {wait_s!r}.")
-    area, tool = real_area(area), tool_name(tool)
+    area = real_area(area)
     paths = declared(area, reads, "reads"), declared(area, writes, "writes")
-    waiting = _Waiting(wait_s)
+    terms, began = Terms(area, tool_name(tool), command, *paths), time.monotonic()
+    outcome = _claim_now(terms)
+    if isinstance(outcome, Claim):
+        return outcome
+    from onetake.claims.waiting import Waiting
+
+    waiting = Waiting(wait_s, began)
+    while not isinstance(outcome, Claim):
+        waiting.sleep_or_refuse(outcome)
+        outcome = _claim_now(terms)
+    return outcome
+
+
+def _claim_now(terms: Terms) -> "Claim | Obstacle":
+    surprises = 0
     while True:
         try:
-            reach = _prepare(area, tool)
-            return _attempt(Tenure(area, tool, _record(command, tool, *paths, reach)))
-        except _InTheWay as caught:
-            finding, found_clash = caught.args
+            if (mount := _prepare(terms)) is None:
+                return _nameless(terms)
+            return _attempt(Tenure(terms, mount), surprised=surprises > 0)
         except OSError as error:
-            raise messages.storage_failure("claim", area, error) from error
-        waiting.sleep_or_refuse(finding, found_clash)
+            # The area was deleted under us, or a marker came from beyond the gate's reach.
+            surprises += 1
+            if not isinstance(error, FileNotFoundError | FileExistsError) or (
+                surprises > _MOST_SURPRISES
+            ):
+                from onetake.claims.messages import storage_failure
+
+                raise storage_failure("claim", terms.area, error) from error
 
 
-class _InTheWay(Exception):
-    def __init__(self, finding: Finding, found_clash: Clash | None = None) -> None:
-        super().__init__(finding, found_clash)
+def _prepare(terms: Terms) -> Mount | None:
+    """The area's mount. None if it was deleted under a live run: a refusal must not remake it."""
+    try:
+        seen = os.stat(terms.area)
+    except FileNotFoundError:
+        if is_anchored(terms.area, terms.tool) and not os.path.exists(terms.area):
+            return None
+        os.makedirs(terms.area, exist_ok=True)
+        seen = os.stat(terms.area)
+    except NotADirectoryError:
+        raise not_a_folder(terms.area) from None
+    if not stat.S_ISDIR(seen.st_mode):
+        raise not_a_folder(terms.area)
+    return mount_on(terms.area, seen.st_dev)
 
 
-def _prepare(area: str, tool: str) -> Reach:
-    if not os.path.isdir(area):
-        # A run whose area was deleted still holds it, and a refusal must not bring it back.
-        if is_anchored(area, tool) and not os.path.isdir(area):
-            raise _InTheWay(nameless(area, tool))
-        try:
-            os.makedirs(area, exist_ok=True)
-        except (FileExistsError, NotADirectoryError):
-            raise not_a_folder(area) from None
-    return reach_of(area)
-
-
-def _record(
-    command: Sequence[str], tool: str, reads: tuple[str, ...], writes: tuple[str, ...], reach: Reach
-) -> Record:
-    namespace, birth = processes.own_identity()
-    return Record(
-        pid=os.getpid(),
-        argv=tuple(command),
-        started=timestamp(),
-        tool=tool,
-        host=machine.host(),
-        user=machine.user(),
-        reads=reads,
-        writes=writes,
-        version=VERSION,
-        id=os.urandom(8).hex(),
-        machine=machine.machine_id(),
-        boot=machine.boot_id(),
-        namespace=namespace,
-        birth=birth,
-        device=reach.device,
-        locks=reach.locks,
-    )
-
-
-def _attempt(tenure: Tenure) -> Claim:
+def _attempt(tenure: Tenure, *, surprised: bool) -> "Claim | Obstacle":
+    claim = None
     try:
         # Without the gate, two contenders could both judge one marker stale and both replace it.
         with tenure.gate:
-            stale = _judge_and_take(tenure)
+            try:
+                obstacle, stale = _judge_and_take(tenure, surprised)
+            except BaseException:
+                tenure.end()
+                raise
+            if obstacle:
+                tenure.end()
+                return obstacle
         if stale:
-            notice(messages.takeover(stale))
-        return Claim(tenure, stale)
-    except BaseException:
-        tenure.end()
-        tenure.close()
-        raise
+            from onetake.claims.messages import takeover
+
+            notice(takeover(stale))
+        claim = Claim(tenure, stale)
+        return claim
+    finally:
+        if claim is None:
+            tenure.end()
+            tenure.close()
 
 
-def _judge_and_take(tenure: Tenure) -> Holder | None:
-    found = examine(tenure.area, tenure.tool)
-    if found and found.holder.state != "stale":
-        raise _InTheWay(found)
-    _check_paths(tenure)
+def _judge_and_take(tenure: Tenure, surprised: bool) -> "tuple[Obstacle | None, Holder | None]":
+    """What is in the way, or else the stale holder that was replaced, if there was one."""
+    terms, stale = tenure.terms, None
+    has_paths = bool(terms.reads or terms.writes)
+    if surprised or has_paths or _has_marker(tenure.marker.path):
+        from onetake.claims import obstacles
+
+        obstacle, stale = obstacles.judge(terms)
+        if obstacle:
+            return obstacle, None
     if not tenure.anchor.take():
-        raise _InTheWay(nameless(tenure.area, tenure.tool))
-    if found:
-        _replace(tenure, found.holder)
-    elif tenure.record.locks == "unshared":
-        _begin_across_machines(tenure)
-    else:
-        tenure.begin()
-    if tenure.record.locks == "unshared":
-        _check_paths(tenure)  # of two machines that both passed the first check, one sees this
-    return found.holder if found else None
+        return _nameless(terms), None
+    _begin(tenure, stale)
+    # Another machine may be beyond the gate's reach. Of two that both got here, one sees the other.
+    return obstacles.in_paths(terms, tenure.id) if has_paths else None, stale
 
 
-def _check_paths(tenure: Tenure) -> None:
-    if not tenure.record.reads and not tenure.record.writes:
-        return
-    for tool in tools_in(tenure.area):
-        found = examine(tenure.area, tool) if tool != tenure.tool else None
-        if found is None or found.holder.state == "stale":
-            continue
-        if found.record is None:  # its paths cannot be read, so they may be ours
-            raise _InTheWay(found)
-        if found.record.id != tenure.record.id and (
-            found_clash := clash(tenure.area, tenure.record, found.record)
-        ):
-            raise _InTheWay(found, found_clash)
+def _has_marker(path: str) -> bool:
+    return os.access(path, os.F_OK) or os.access(harness_path(path), os.F_OK)
 
 
-def _replace(tenure: Tenure, stale: Holder) -> None:
+def _begin(tenure: Tenure, stale: "Holder | None") -> None:
     try:
-        tenure.begin()
+        tenure.begin(replacing=stale is not None)
     except PermissionError as error:
-        raise messages.irremovable(stale, error) from error
+        if stale is None:
+            raise
+        from onetake.claims.messages import irremovable
+
+        raise irremovable(stale, error) from error
 
 
-def _begin_across_machines(tenure: Tenure) -> None:
-    """The gate does not stop another machine here, so the marker's name is won first."""
-    if not marker_files.reserve(tenure.marker.path):
-        found = examine(tenure.area, tenure.tool)
-        raise _InTheWay(found or nameless(tenure.area, tenure.tool))
-    try:
-        tenure.begin()
-    except OSError:
-        marker_files.remove(tenure.marker.path)
-        raise
+def _nameless(terms: Terms) -> "Obstacle":
+    from onetake.claims import holders, obstacles
 
-
-class _Waiting:
-    """One call's patience."""
-
-    def __init__(self, wait_s: float) -> None:
-        self._wait_s = min(wait_s, sys.float_info.max)
-        self._deadline = time.monotonic() + self._wait_s
-        self._poll_s = _FIRST_POLL_S
-        self._told = False
-
-    def sleep_or_refuse(self, finding: Finding, found_clash: Clash | None) -> None:
-        holder, left_s = finding.holder, self._deadline - time.monotonic()
-        if advice := _why_waiting_is_futile(finding, left_s > 0):
-            raise messages.refusal(holder, found_clash, advice)
-        if holder.state not in ("live", "stale") or left_s <= 0:
-            advice = f"Gave up after waiting {self._wait_s:g} s." if self._told else ""
-            raise messages.refusal(holder, found_clash, advice)
-        if not self._told:
-            self._told = True
-            notice(f"waiting, as {messages.obstacle(holder, found_clash)}")
-        if await_unlock(marker_path(holder.area, holder.tool), min(left_s, _LOOK_AGAIN_S)):
-            self._poll_s = _FIRST_POLL_S
-        else:
-            time.sleep(min(left_s, self._poll_s))
-            self._poll_s = min(2 * self._poll_s, _LAST_POLL_S)
-
-
-def _why_waiting_is_futile(finding: Finding, would_wait: bool) -> str:
-    """Say so if the holder is the caller itself. Another thread may wait: the first can go on."""
-    own = own_tenure(finding.holder.area, finding.holder.tool)
-    if own and (own.thread == threading.get_ident() or not would_wait):
-        return "This process already holds that claim itself. Use it, or release it first."
-    if finding.record and finding.record.id in os.environ.get(ENCLOSING, "").split():
-        return (
-            "That is the `onetake hold` that this command itself runs under, so it already holds "
-            "the claim. Claim the area in only one of the two."
-        )
-    return ""
+    return obstacles.Obstacle(holders.nameless(terms.area, terms.tool))

@@ -5,8 +5,9 @@ import os
 
 from onetake.claims import messages
 from onetake.claims.claim import GATE_NAME
-from onetake.claims.holders import Holder, examine, marker_path, nameless, not_a_folder
-from onetake.claims.paths import StrPath, real_area
+from onetake.claims.holders import Holder, examine, nameless
+from onetake.claims.marker import marker_path
+from onetake.claims.paths import StrPath, not_a_folder, real_area
 from onetake.claims.tools import tool_name
 from onetake.errors import InputError
 from onetake.system import marker_files

@@ -4,26 +4,25 @@ import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onetake.claims import witnesses
-from onetake.claims.paths import StrPath, real_area
-from onetake.claims.record import MOST_BYTES, Record, Unreadable, parse
+from onetake.claims.marker import MOST_BYTES, SUFFIX, marker_path
+from onetake.claims.paths import StrPath, not_a_folder, real_area
+from onetake.claims.record import Record, Unreadable, parse
 from onetake.claims.verdict import Facts, State, verdict
-from onetake.errors import InputError, StorageError
-from onetake.system import marker_files, processes
+from onetake.errors import StorageError
+from onetake.system import processes
 from onetake.system.anchors import is_anchored
-from onetake.system.marker_files import Sight
+from onetake.system.marker_sight import Sight, look
+from onetake.system.mounts import mount_on
 
 if TYPE_CHECKING:
     from pathlib import Path
-
-_SUFFIX = ".running"
 
 
 class Holder(NamedTuple):
     """A marker, and the verdict on its run when it was looked at.
 
     `state` is `live`, `stale`, `unknown` or `unreadable`, and `reason` says why. What the marker
-    does not tell is None or empty. (A named tuple: importing `dataclasses` would cost a short
-    script more than all the rest of its claim.)
+    does not tell is None or empty. `child` is the pid of the command that `onetake hold` started.
     """
 
     tool: str
@@ -37,6 +36,7 @@ class Holder(NamedTuple):
     state: State
     reason: str
     area: str
+    child: int | None = None
 
     @property
     def marker(self) -> "Path":
@@ -52,6 +52,7 @@ class Holder(NamedTuple):
 class Finding(NamedTuple):
     holder: Holder
     record: Record | None
+    locked: bool = False
 
 
 def holders(area: StrPath) -> list[Holder]:
@@ -67,33 +68,25 @@ def holders(area: StrPath) -> list[Holder]:
     return [finding.holder for finding in findings if finding]
 
 
-def not_a_folder(area: str) -> InputError:
-    return InputError(f"{area} is not a folder. An area is a folder that runs work in.", path=area)
-
-
-def marker_path(area: str, tool: str) -> str:
-    return os.path.join(area, tool + _SUFFIX)
-
-
 def tools_in(area: str) -> list[str]:
     try:
         names = os.listdir(area)
     except FileNotFoundError:
         return []
-    markers = [name for name in names if name.endswith(_SUFFIX) and not name.startswith(".")]
-    return sorted(name.removesuffix(_SUFFIX) for name in markers)
+    markers = [name for name in names if name.endswith(SUFFIX) and not name.startswith(".")]
+    return sorted(name.removesuffix(SUFFIX) for name in markers)
 
 
 def examine(area: str, tool: str) -> Finding | None:
     """Gather the facts about one marker and judge it. None if there is no marker."""
     path = marker_path(area, tool)
-    sight = marker_files.look(path, MOST_BYTES + 1)
+    sight = look(path, MOST_BYTES + 1)
     while sight is not None:
         finding = _judge(area, tool, sight)
         if sight.locked:
             return finding
         # Outside the gate, the marker may have changed hands while the listing was read.
-        before, sight = sight, marker_files.look(path, MOST_BYTES + 1)
+        before, sight = sight, look(path, MOST_BYTES + 1)
         if sight == before:
             return finding
     return None
@@ -101,7 +94,7 @@ def examine(area: str, tool: str) -> Finding | None:
 
 def nameless(area: str, tool: str) -> Finding:
     """A run that is known only by its anchor."""
-    return _finding(area, tool, None, "live", "its marker was removed or replaced")
+    return Finding(_holder(area, tool, None, "live", "its marker was removed or replaced"), None)
 
 
 def _judge(area: str, tool: str, sight: Sight) -> Finding:
@@ -111,7 +104,7 @@ def _judge(area: str, tool: str, sight: Sight) -> Finding:
     state, reason = verdict(_facts(area, tool, sight.locked, record))
     if record is None:
         reason = f"its marker cannot be read: {problem}" if sight.locked else problem
-    return _finding(area, tool, record, state, reason)
+    return Finding(_holder(area, tool, record, state, reason), record, sight.locked)
 
 
 def _read(sight: Sight) -> tuple[Record | None, str]:
@@ -124,17 +117,21 @@ def _read(sight: Sight) -> tuple[Record | None, str]:
 def _facts(area: str, tool: str, locked: bool, record: Record | None) -> Facts:
     if locked or record is None:  # the listing cannot change the verdict, so it is not read
         return Facts(locked, record is not None, False, False, "hidden")
+    process = witnesses.listed(record, tool, tools_in(area) if record.version is None else [])
+    seen_alive = process == "this tool" and record.version is not None
+    here = mount_on(area, os.stat(area).st_dev)
     return Facts(
         locked=False,
         readable=True,
         listing_shows_us=processes.shows_this_process(),
-        out_of_reach=witnesses.out_of_reach(record, witnesses.reach_of(area)),
-        process=witnesses.listed(record, tool, tools_in(area) if record.version is None else []),
+        out_of_reach=not seen_alive and witnesses.out_of_reach(record, here),
+        process=process,
     )
 
 
-def _finding(area: str, tool: str, record: Record | None, state: State, reason: str) -> Finding:
+def _holder(area: str, tool: str, record: Record | None, state: State, reason: str) -> Holder:
     if record is None:
-        return Finding(Holder(tool, None, (), None, None, None, (), (), state, reason, area), None)
-    told = {name: getattr(record, name) for name in Holder._fields[1:-3]}
-    return Finding(Holder(tool=tool, **told, state=state, reason=reason, area=area), record)
+        return Holder(tool, None, (), None, None, None, (), (), state, reason, area)
+    who = record.pid, record.argv, record.started, record.host, record.user
+    child, _ = record.command_process()
+    return Holder(tool, *who, record.reads, record.writes, state, reason, area, child)

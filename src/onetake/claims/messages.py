@@ -2,8 +2,9 @@
 
 import errno
 
-from onetake.claims.holders import Holder, marker_path
-from onetake.claims.paths import Clash
+from onetake.claims.clashes import Clash
+from onetake.claims.holders import Holder
+from onetake.claims.marker import marker_path
 from onetake.errors import AreaHeld, ClaimRefused, LivenessUnknown, MarkerUnreadable, StorageError
 from onetake.system.quoting import command_text
 from onetake.text import printable, shortened
@@ -14,7 +15,8 @@ def describe(holder: Holder) -> str:
     if holder.pid is None:
         return f"an unknown holder ({holder.reason})"
     where = " on ".join(filter(None, (holder.user, holder.host)))
-    details = ", ".join(filter(None, (where, f"started {holder.started}")))
+    child = f"command's pid {holder.child}" if holder.child else ""
+    details = ", ".join(filter(None, (where, f"started {holder.started}", child)))
     command = shortened(command_text(holder.argv), 400)
     return printable(f"pid {holder.pid} ({shortened(details, 200)}): {command}")
 

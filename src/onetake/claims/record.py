@@ -1,17 +1,10 @@
 """What a marker says: a JSON object, written by onetake or by a harness of the user's own."""
 
 import json
-import time
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from onetake.errors import InputError
-from onetake.jsontext import encode
-from onetake.text import mask_command, shortened
-
-VERSION = 1
-MOST_BYTES = 1024 * 1024
-_MOST_WORDS, _MOST_WORD_LENGTH = 64, 500
+from onetake.claims.marker import MOST_BYTES, VERSION, recordable, timestamp
+from onetake.claims.paths import is_path
 
 
 class Record(NamedTuple):
@@ -35,6 +28,13 @@ class Record(NamedTuple):
     # Who can see its lock
     device: str | None = None
     locks: str | None = None
+    # The pid and birth of the command that `hold` started
+    child: str | None = None
+
+    def command_process(self) -> tuple[int | None, str | None]:
+        pid, _, birth = (self.child or "").strip().partition(" ")
+        named = pid.isascii() and pid.isdigit() and len(pid) <= 10 and 0 < int(pid) < 2**32
+        return (int(pid), birth or None) if named else (None, None)
 
 
 _LISTS = ("argv", "reads", "writes")
@@ -44,16 +44,6 @@ _NEEDED_FROM_ONETAKE = ("tool", "id", "machine", "boot", "namespace", "device", 
 
 class Unreadable(Exception):
     """The bytes are not a record. The message says why, as a clause."""
-
-
-def to_bytes(record: Record) -> bytes:
-    content = f"{encode(record._asdict())}\n".encode()
-    if len(content) > MOST_BYTES:
-        raise InputError(
-            "the declared paths would take the marker over its limit of 1 MiB. "
-            "Declare the folders that hold them."
-        )
-    return content
 
 
 def parse(content: bytes) -> Record:
@@ -91,8 +81,8 @@ def _object(content: bytes) -> dict[str, Any]:
 
 def _hand_written(fields: dict[str, Any]) -> dict[str, Any]:
     kept = {name: fields.get(name) for name in ("started", "host", "user", *_LISTS)}
-    if type(seconds := fields.get("started")) in (int, float) and 0 <= fields["started"] < 2**34:
-        kept["started"] = timestamp(seconds)
+    if type(fields.get("started")) in (int, float) and 0 <= fields["started"] < 2**34:
+        kept["started"] = timestamp(int(fields["started"]))
     return kept
 
 
@@ -108,24 +98,6 @@ def _words(fields: dict[str, Any], name: str) -> Any:
         raise Unreadable(f"its {name!r} is not a list of text")
     if name == "argv":
         return recordable(words)
-    if not all(map(_is_path, words)):
+    if not all(map(is_path, words)):
         raise Unreadable(f"its {name!r} holds something that is not a path")
     return tuple(words)
-
-
-def _is_path(text: str) -> bool:
-    try:
-        return b"\0" not in text.encode(errors="surrogateescape")
-    except UnicodeError:
-        return False
-
-
-def timestamp(seconds: float | None = None) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
-
-
-def recordable(argv: Sequence[str]) -> tuple[str, ...]:
-    """A command with its secrets masked, and cut short enough for any marker."""
-    masked = mask_command([word[: 4 * _MOST_WORD_LENGTH] for word in argv[:_MOST_WORDS]])
-    words = [shortened(word, _MOST_WORD_LENGTH) for word in masked]
-    return tuple(words) if len(argv) <= _MOST_WORDS else (*words[:-1], "...")

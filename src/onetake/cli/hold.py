@@ -5,11 +5,13 @@ is in the way, the command is not started and the exit status is 75.
 """
 
 import argparse
+import functools
 
-from onetake.claims.claim import inheritance
+from onetake.claims.claim import inheritance, note_child
 from onetake.claims.claiming import claim_for
-from onetake.claims.record import recordable
-from onetake.claims.tools import tool_name, tool_of
+from onetake.claims.command_lines import tool_of
+from onetake.claims.marker import recordable
+from onetake.claims.tools import tool_name
 from onetake.errors import InputError
 from onetake.system.wrapping import Wrapper
 from onetake.text import notice
@@ -53,7 +55,9 @@ def run(args: argparse.Namespace) -> int:
     claim = claim_for(shown, args.area, tool, args.reads, args.writes, args.wait)
     with Wrapper() as wrapper, claim:  # in this order, so that no signal cuts the release short
         try:
-            return wrapper.run(args.command, *inheritance(claim))
+            return wrapper.run(
+                args.command, *inheritance(claim), functools.partial(note_child, claim)
+            )
         except OSError as error:
             missing = isinstance(error, FileNotFoundError | NotADirectoryError)
             notice(f"cannot run {shown[0]}: {'command not found' if missing else error.strerror}")

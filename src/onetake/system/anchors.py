@@ -9,57 +9,79 @@ import contextlib
 import os
 import sys
 
-from onetake.system.locks import LockFile
+from onetake.system.locks import NO_LOCKS, LockFile
 
 if sys.platform == "linux":
+    import errno
     import fcntl
+    import functools
     import struct
 
     _FLOCK = struct.Struct("hhqqi4x")  # type, whence, start, length, pid
     _OFFSETS = 0x3A5C_96E1_B47D_2F1B  # irregular, so that similar names land far apart
+    _NO_SUCH_LOCKS = (*NO_LOCKS, errno.EINVAL, errno.EBADF, errno.EISDIR, errno.EACCES, errno.EPERM)
+    _HELD = struct.pack("h", fcntl.F_RDLCK)
+
+    class _Place:
+        """A folder, and the requests for one byte of it."""
+
+        def __init__(self, folder: str, key: str) -> None:
+            self.folder, offset = folder, int.from_bytes(os.fsencode(key)) % _OFFSETS
+            kinds = fcntl.F_RDLCK, fcntl.F_WRLCK, fcntl.F_UNLCK
+            self.set, self.probe, self.lift = (_FLOCK.pack(kind, 0, offset, 1, 0) for kind in kinds)
+
+    @functools.lru_cache(maxsize=64)
+    def _places(folder: str, name: str) -> tuple[_Place, _Place]:
+        parent, _, folder_name = folder.rpartition("/")
+        return _Place(folder, name), _Place(parent or "/", f"{folder_name}/{name}")
 
     class Anchor:
         """The anchor called `name` on `folder`, a real path. It skips a folder it cannot lock."""
 
         def __init__(self, folder: str, name: str) -> None:
-            parent, _, folder_name = folder.rpartition("/")
-            self._places: list[tuple[LockFile, int]] = []
-            for path, key in ((folder, name), (parent or "/", f"{folder_name}/{name}")):
+            self._open: list[tuple[LockFile, _Place]] = []
+            for place in _places(folder, name):
                 try:
-                    file = LockFile(path, os.O_RDONLY | os.O_DIRECTORY)
+                    self._open.append((LockFile(place.folder, os.O_DIRECTORY), place))
                 except (FileNotFoundError, NotADirectoryError, PermissionError):
                     continue
                 except BaseException:
                     self.close()
                     raise
-                self._places.append((file, int.from_bytes(os.fsencode(key)) % _OFFSETS))
 
         def take(self) -> bool:
             """Set the anchor. If that returns False, another has it: `close` this one."""
-            self._ask(fcntl.F_OFD_SETLK, fcntl.F_RDLCK)
+            for file, place in self._open:
+                _ask(file, fcntl.F_OFD_SETLK, place.set)
             return not self.held_by_another()
 
         def held_by_another(self) -> bool:
-            return fcntl.F_RDLCK in self._ask(fcntl.F_OFD_GETLK, fcntl.F_WRLCK)
+            for file, place in self._open:
+                if _ask(file, fcntl.F_OFD_GETLK, place.probe).startswith(_HELD):
+                    return True
+            return False
 
         def descriptors(self) -> list[int]:
-            return [file.fd for file, _ in self._places]
+            return [file.fd for file, _ in self._open]
 
         def close(self) -> None:
-            """Lift the anchor, also for processes that inherited its descriptors."""
-            self._ask(fcntl.F_OFD_SETLK, fcntl.F_UNLCK)
-            while self._places:
-                self._places.pop()[0].close()
-
-        def _ask(self, request: int, kind: int) -> list[int]:
-            answers = []
-            for file, offset in self._places:
+            """Lift the anchor, also for processes that inherited it. May be repeated."""
+            while self._open:
+                file, place = self._open.pop()
                 try:
-                    answer = fcntl.fcntl(file.fd, request, _FLOCK.pack(kind, 0, offset, 1, 0))
+                    fcntl.fcntl(file.fd, fcntl.F_OFD_SETLK, place.lift)
                 except OSError:
-                    continue  # no such locks here; the marker's own lock still stands
-                answers.append(_FLOCK.unpack(answer)[0])
-            return answers
+                    pass  # closing lifts it too, if nobody inherited it
+                finally:
+                    file.close()
+
+    def _ask(file: LockFile, command: int, request: bytes) -> bytes:
+        try:
+            return fcntl.fcntl(file.fd, command, request)
+        except OSError as error:
+            if error.errno not in _NO_SUCH_LOCKS:
+                raise
+            return b""  # the marker's own lock still stands
 
 else:
 

@@ -1,19 +1,23 @@
 """Kernel file locks. The kernel drops one when its last holder dies, however it dies."""
 
 import _thread
-import contextlib
 import errno
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable
-from typing import Self
 
 from onetake.errors import StorageError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Self
+
 if sys.platform == "win32":
-    from onetake.system.windows_locks import lock_descriptor, unlock_descriptor
+    from onetake.system import windows_locks
+
+    lock_descriptor = windows_locks.lock_descriptor
+    unlock_descriptor = windows_locks.unlock_descriptor
 
     _ALWAYS = os.O_BINARY
 else:
@@ -34,11 +38,12 @@ else:
         fcntl.flock(fd, fcntl.LOCK_UN)
 
 
-_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+_POLL_S = 0.005
 _SLICE_S = 0.25  # Windows delivers Ctrl-C only between waits
 
 _open_files: set["LockFile"] = set()
-_opening = threading.RLock()  # keeps a fork from copying a descriptor that is not yet listed
+_opening = _thread.RLock()  # keeps a fork from copying a descriptor that is not yet listed
 
 
 class LockFile:
@@ -80,7 +85,10 @@ class LockFile:
 
         began = time.monotonic()
         granted = False
-        _thread.start_new_thread(block, ())
+        try:
+            _thread.start_new_thread(block, ())
+        except RuntimeError:  # a limit on threads, or Python 3.12 as it exits
+            return self._poll(keep_waiting, shared)
         try:
             while not answered.acquire(timeout=_SLICE_S):
                 if not keep_waiting(time.monotonic() - began):
@@ -97,25 +105,47 @@ class LockFile:
         """Drop the lock, also for processes that inherited the descriptor."""
         unlock_descriptor(self.fd)
 
+    def read(self, most_bytes: int) -> bytes:
+        """The start of the file. Threads may read at the same time."""
+        if sys.platform != "win32":
+            return os.pread(self.fd, most_bytes, 0)
+        with _opening:
+            os.lseek(self.fd, 0, os.SEEK_SET)
+            return os.read(self.fd, most_bytes)
+
     def close(self) -> None:
         """Close the file. May be repeated."""
         with _opening:
             fd, self.fd = self.fd, -1
             _open_files.discard(self)
-            if fd >= 0:
-                os.close(fd)
+            try:
+                if fd >= 0:
+                    os.close(fd)
+            except OSError:
+                pass  # it is closed all the same, and its lock is gone
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _poll(self, keep_waiting: Callable[[float], bool], shared: bool) -> bool:
+        began, granted = time.monotonic(), False
+        try:
+            while not granted and keep_waiting(time.monotonic() - began):
+                time.sleep(_POLL_S)
+                granted = self.try_lock(shared=shared)
+        finally:
+            if not granted:
+                self.close()
+        return granted
+
     def _lock(self, fd: int, *, shared: bool, block: bool) -> bool:
         try:
             return lock_descriptor(fd, shared=shared, block=block)
         except OSError as error:
-            if error.errno not in _NO_LOCKS:
+            if error.errno not in NO_LOCKS:
                 raise
             raise StorageError(
                 f"the file system that holds {self.path} has no file locks ({error.strerror}). "
@@ -140,8 +170,7 @@ def is_locked(path: str) -> bool:
 def _close_inherited() -> None:
     # Closing leaves the parent's lock alone; unlocking would drop it.
     for file in list(_open_files):
-        with contextlib.suppress(OSError):
-            file.close()
+        file.close()
     _opening.release()
 
 

@@ -1,95 +1,55 @@
-"""Files that appear whole and already locked, and that others can look at without harm."""
+"""Files that appear whole and already locked."""
 
 import contextlib
 import errno
 import os
-import stat
 import sys
 import time
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
 
 from onetake.system.locks import LockFile
+from onetake.system.mounts import Mount
 
-_T = TypeVar("_T")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    _T = TypeVar("_T")
 
 _WINDOWS = sys.platform == "win32"
 _PATIENCE_S = 2.0
-_LOOKS = 100
-
-
-class Sight(NamedTuple):
-    """What is at a marker's path. Without `content`, `problem` says why there is none."""
-
-    locked: bool
-    content: bytes | None
-    problem: str = ""
-
-
-def look(path: str, most_bytes: int) -> Sight | None:
-    """Read a marker and test its lock, or return None if nothing is there. Never blocks."""
-    for _ in range(_LOOKS):
-        try:
-            if not stat.S_ISREG(mode := os.lstat(path).st_mode):
-                return Sight(False, None, f"it is {_kind(mode)}, not a file")
-            if sight := _patiently(lambda: _look_once(path, most_bytes)):
-                return sight
-        except FileNotFoundError:
-            return None
-        except OSError as error:
-            if error.errno != errno.ESTALE:  # NFS's word for "replaced since you opened it"
-                return Sight(False, None, error.strerror or str(error))
-    return Sight(False, None, "it keeps changing")
-
-
-def _look_once(path: str, most_bytes: int) -> Sight | None:
-    with LockFile(path, os.O_RDONLY) as file:
-        locked = not file.try_lock(shared=True)
-        if not locked:
-            file.unlock()
-        seen = os.fstat(file.fd)
-        if not os.path.samestat(seen, os.lstat(path)):
-            return None  # it was released after we opened it, so its free lock proves nothing
-        try:
-            return Sight(locked, _read(file, min(seen.st_size + 1, most_bytes)))
-        except OSError as error:  # an SMB lock forbids reading
-            return Sight(locked, None, error.strerror or str(error))
-
-
-def _read(file: LockFile, most_bytes: int) -> bytes:
-    os.lseek(file.fd, 0, os.SEEK_SET)
-    return os.read(file.fd, most_bytes)
-
-
-def _kind(mode: int) -> str:
-    return "a folder" if stat.S_ISDIR(mode) else "a link" if stat.S_ISLNK(mode) else "special"
+_NEW = os.O_RDWR | os.O_CREAT | os.O_EXCL
 
 
 class MarkerFile:
     """A marker that this process puts in place and keeps locked. Change it under the gate."""
 
-    def __init__(self, path: str, content: bytes) -> None:
+    def __init__(self, path: str, draft: str, content: bytes, mount: Mount) -> None:
         self.path = path
-        self._content = content
+        self._draft, self._content, self._mount = draft, content, mount
         self._file: LockFile | None = None
         self._identity: os.stat_result | None = None
 
-    def place(self, draft: str) -> None:
-        """Write and lock the file `draft`, then move it over whatever is at the marker's path."""
-        file = self._file = _create(draft)
+    def place(self, *, replacing: bool) -> None:
+        """Write the draft, and give it the marker's name.
+
+        Unless `replacing`, that raises `FileExistsError` if the name is taken. The file system
+        decides, so this holds against other machines and programs that never meet the gate.
+        """
         try:
-            self._fill(file)
+            file = self._write_draft()
             if _WINDOWS:  # an open file cannot be moved; the gate covers the moment without a lock
                 file.close()
-                _patiently(lambda: os.replace(draft, self.path))
-                file = self._file = _patiently(lambda: LockFile(self.path, os.O_RDWR))
-            self._identity = os.fstat(file.fd)
-            _patiently(lambda: _lock(file))
-            if not _WINDOWS:
-                os.replace(draft, self.path)
+                patiently(lambda: (os.replace if replacing else os.rename)(self._draft, self.path))
+                self._finish_or_remove(self._reopen)
+            elif replacing:
+                os.replace(self._draft, self.path)
+            else:
+                self._add()
         except BaseException:
             with contextlib.suppress(OSError):
-                os.unlink(draft)
+                self.close()
+                os.unlink(self._draft)
             raise
 
     def is_in_place(self) -> bool:
@@ -100,16 +60,28 @@ class MarkerFile:
             now = os.lstat(self.path)
             if not os.path.samestat(self._identity, now) or now.st_size != len(self._content):
                 return False
-            # A forked child has no descriptor to read from.
-            return self._file.fd < 0 or _read(self._file, now.st_size) == self._content
-        except OSError:
+            if self._file.fd >= 0:
+                return self._file.read(now.st_size) == self._content
+            with LockFile(self.path, os.O_RDONLY) as file:  # a closed file's number may be reused
+                return file.read(now.st_size) == self._content
+        except (FileNotFoundError, NotADirectoryError):
             return False
+
+    def amend(self, ending: bytes) -> None:
+        """Write over the last bytes, if the disk allows."""
+        assert self._file is not None
+        kept = self._content[: -len(ending)]
+        with contextlib.suppress(OSError):
+            os.lseek(self._file.fd, len(kept), os.SEEK_SET)
+            written = os.write(self._file.fd, ending)
+            self._content = kept + ending[:written] + self._content[len(kept) + written :]
 
     def remove(self) -> None:
         """Remove whatever is at the marker's path."""
         if _WINDOWS:
             self.close()
         remove(self.path)
+        self._identity = None
 
     def descriptors(self) -> list[int]:
         return [self._file.fd] if self._file else []
@@ -117,50 +89,80 @@ class MarkerFile:
     def close(self) -> None:
         """Unlock the file, also for processes that inherited it. May be repeated."""
         if self._file is not None and self._file.fd >= 0:
-            with contextlib.suppress(OSError), self._file:
+            try:
                 self._file.unlock()
+            except OSError:
+                pass  # closing unlocks it too, if nobody inherited it
+            finally:
+                self._file.close()
 
-    def _fill(self, file: LockFile) -> None:
+    def _write_draft(self) -> LockFile:
+        try:
+            file = self._file = LockFile(self._draft, _NEW)
+        except FileExistsError:  # a run was killed as it wrote this
+            remove(self._draft)
+            file = self._file = LockFile(self._draft, _NEW)
         rest = self._content
         while rest:
             rest = rest[os.write(file.fd, rest) :]
-        if sys.platform != "win32" and os.fstat(file.fd).st_mode & 0o044 != 0o044:
-            with contextlib.suppress(OSError):  # some mounts have no modes
-                os.fchmod(file.fd, 0o644)  # every account that shares the area must see the holder
+        if sys.platform != "win32":
+            self._lock(file)
+            if self._identity and self._identity.st_mode & 0o044 != 0o044:
+                with contextlib.suppress(OSError):  # some mounts have no modes
+                    os.fchmod(file.fd, 0o644)  # every account that shares the area must see it
+        return file
 
+    def _lock(self, file: LockFile) -> None:
+        self._identity = os.fstat(file.fd)
+        if not file.try_lock():
+            raise PermissionError(errno.EACCES, "another program has locked it", file.path)
 
-def _create(path: str) -> LockFile:
-    flags = os.O_RDWR | os.O_CREAT | os.O_EXCL
-    try:
-        return LockFile(path, flags)
-    except FileExistsError:  # a run was killed as it wrote this
-        remove(path)
-        return LockFile(path, flags)
+    def _reopen(self) -> None:
+        file = self._file = patiently(lambda: LockFile(self.path, os.O_RDWR))
+        patiently(lambda: self._lock(file))
 
+    def _add(self) -> None:
+        try:
+            os.link(self._draft, self.path)
+        except FileExistsError:
+            if os.stat(self._draft).st_nlink != 2:  # NFS says so to a request that it got twice
+                raise
+        except FileNotFoundError:
+            raise
+        except OSError:  # no hard links here, so the marker is empty for a moment
+            os.close(os.open(self.path, _NEW, 0o666))
+            self._finish_or_remove(lambda: os.replace(self._draft, self.path))
+            return
+        self._finish_or_remove(self._drop_link)
 
-def _lock(file: LockFile) -> None:
-    if not file.try_lock():
-        raise PermissionError(errno.EACCES, "another program has locked it", file.path)
+    def _drop_link(self) -> None:
+        if self._mount.links_share_locks:
+            remove(self._draft)
+            return
+        self.close()
+        remove(self._draft)
+        self._write_draft()
+        os.replace(self._draft, self.path)
 
-
-def reserve(path: str) -> bool:
-    """Create an empty file unless one is there. The server decides, so this needs no locks."""
-    try:
-        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
-    except FileExistsError:
-        return False
-    return True
+    def _finish_or_remove(self, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except FileNotFoundError:  # the area was emptied, so the name may no longer be ours
+            raise
+        except BaseException:
+            self.remove()
+            raise
 
 
 def remove(path: str) -> None:
     """Remove a file, or a link and not what it leads to. A missing one is fine."""
     try:
-        _patiently(lambda: os.unlink(path))
+        patiently(lambda: os.unlink(path))
     except FileNotFoundError:
         return
 
 
-def _patiently(step: Callable[[], _T]) -> _T:
+def patiently(step: "Callable[[], _T]") -> "_T":
     """On Windows, a file that a looker or a virus scanner has open resists for a moment."""
     if _WINDOWS:
         deadline = time.monotonic() + _PATIENCE_S

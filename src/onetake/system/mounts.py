@@ -1,18 +1,23 @@
 """What kind of file system holds a path, and how far its locks reach."""
 
 import contextlib
+import functools
 import os
-import re
+import stat
 import sys
-from typing import NamedTuple
 
 
-class Mount(NamedTuple):
-    """`local`: only this kernel uses it. `shares_locks`: all who mount it so see each other's."""
+class Mount:
+    """`local`: only this kernel uses it. `shares_locks`: all who mount it so see each other's.
 
-    kind: str
-    local: bool
-    shares_locks: bool
+    `reach` says both in a word. `device` tells two mounts of one share apart; `mount_on` sets it.
+    """
+
+    def __init__(self, kind: str, local: bool, shares_locks: bool, device: int = 0) -> None:
+        self.kind, self.local, self.shares_locks, self.device = kind, local, shares_locks, device
+        self.reach = "local" if local else "network" if shares_locks else "unshared"
+        # FUSE may take each name of a file for a file of its own, with its own locks.
+        self.links_share_locks = local and kind != "fuseblk"
 
 
 _UNKNOWN = Mount("unknown", local=False, shares_locks=False)
@@ -44,6 +49,13 @@ def mount_of(path: str) -> Mount:
         return _UNKNOWN
 
 
+@functools.lru_cache(maxsize=64)
+def mount_on(folder: str, device: int) -> Mount:
+    """`mount_of` a folder whose `st_dev` is `device`. It is looked up once."""
+    mount = mount_of(folder)
+    return Mount(mount.kind, mount.local, mount.shares_locks, device)
+
+
 def classify(kind: str, options: str) -> Mount:
     """Judge a Linux mount by its type and its comma-separated options."""
     if kind in _SHARES_LOCKS_UNLESS:
@@ -58,6 +70,7 @@ if sys.platform == "win32":
 
     def _look_up(path: str) -> Mount:
         import ctypes
+        import re
 
         kernel32 = ctypes.WinDLL("kernel32")
         root = os.path.splitdrive(path)[0] + "\\"
@@ -103,11 +116,37 @@ else:
         return None
 
     def _deepest(rows: list[list[str]], path: str) -> list[str] | None:
+        import re
+
         def point(row: list[str]) -> str:
             return re.sub(r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)), row[4]).rstrip("/")
 
         above = [row for row in reversed(rows) if f"{path}/".startswith(f"{point(row)}/")]
         return max(above, key=lambda row: len(point(row)), default=None)
+
+
+def real_path(path: str) -> str:
+    """`os.path.realpath`, but quicker for a tidy path with no link in it."""
+    if sys.platform == "win32":
+        return os.path.realpath(path)
+    whole = path if path.startswith("/") else f"{os.getcwd()}/{path}"
+    if not (steps := _steps(whole)):
+        return os.path.realpath(whole)
+    try:
+        for step in steps:
+            if stat.S_ISLNK(os.lstat(step).st_mode):
+                return os.path.realpath(whole)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        pass  # the rest is not there to be a link
+    return whole
+
+
+@functools.lru_cache(maxsize=64)
+def _steps(path: str) -> list[str]:
+    """`/a` and `/a/b` for `/a/b`. None at all for a path that is not tidy."""
+    names = path.split("/")
+    tidy = {"", ".", ".."}.isdisjoint(names[1:])
+    return ["/".join(names[:end]) for end in range(2, len(names) + 1)] if tidy else []
 
 
 def comparable(path: str) -> str:

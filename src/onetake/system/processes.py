@@ -3,17 +3,16 @@
 import functools
 import os
 import sys
-from typing import NamedTuple
 
 
-class Process(NamedTuple):
+class Process:
     """A process that has not ended. A field that this account may not read is None.
 
     `birth` tells it from the earlier and later owners of its pid, whatever the wall clock does.
     """
 
-    birth: str | None
-    argv: tuple[str, ...] | None
+    def __init__(self, birth: str | None, argv: tuple[str, ...] | None) -> None:
+        self.birth, self.argv = birth, argv
 
 
 def own_identity() -> tuple[str, str | None]:

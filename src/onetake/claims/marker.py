@@ -1,0 +1,104 @@
+"""A marker's name, and what this process writes in it. `record` reads one back."""
+
+import functools
+import json
+import os
+import time
+from collections.abc import Sequence
+
+from onetake.errors import InputError
+from onetake.system import machine, processes
+from onetake.system.mounts import Mount
+from onetake.text import mask_command, shortened
+
+VERSION = 1
+SUFFIX = ".running"
+MOST_BYTES = 1024 * 1024
+_MOST_WORDS, _MOST_WORD_LENGTH = 64, 500
+
+# A marker ends with blanks that `hold` fills in later. Half filled in, it is still valid JSON.
+_CHILD_WIDTH = 32
+_LAST_FIELDS = f',"started":"%s","id":"%s","child":"{" " * _CHILD_WIDTH}"}}\n'
+
+Paths = tuple[str, ...]
+
+
+def marker_path(area: str, tool: str) -> str:
+    return os.path.join(area, tool + SUFFIX)
+
+
+def harness_path(path: str) -> str:
+    """Where a harness that calls the tool `judge.py` would keep that marker."""
+    return f"{path.removesuffix(SUFFIX)}.py{SUFFIX}"
+
+
+@functools.lru_cache(maxsize=1)
+def timestamp(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def recordable(argv: Sequence[str]) -> tuple[str, ...]:
+    """A command with its secrets masked, and cut short enough for any marker."""
+    masked = mask_command([word[: 4 * _MOST_WORD_LENGTH] for word in argv[:_MOST_WORDS]])
+    words = [shortened(word, _MOST_WORD_LENGTH) for word in masked]
+    return tuple(words) if len(argv) <= _MOST_WORDS else (*words[:-1], "...")
+
+
+class Terms:
+    """What one call asks for. `command` is `recordable`, and the paths are `declared`."""
+
+    def __init__(
+        self, area: str, tool: str, command: tuple[str, ...], reads: Paths, writes: Paths
+    ) -> None:
+        self.area, self.tool, self.command = area, tool, command
+        self.reads, self.writes = reads, writes
+
+    def content(self, claim_id: str, mount: Mount) -> bytes:
+        """The marker of a claim that this process makes now."""
+        asked = self.tool, self.command, self.reads, self.writes
+        first = _first_fields(os.getpid(), machine.host(), machine.user(), mount, *asked)
+        content = (first + _LAST_FIELDS % (timestamp(int(time.time())), claim_id)).encode()
+        if len(content) > MOST_BYTES:
+            raise InputError(
+                "the declared paths would take the marker over its limit of 1 MiB. "
+                "Declare the folders that hold them."
+            )
+        return content
+
+
+@functools.lru_cache(maxsize=16)
+def _first_fields(
+    pid: int,
+    host: str,
+    user: str,
+    mount: Mount,
+    tool: str,
+    argv: tuple[str, ...],
+    reads: Paths,
+    writes: Paths,
+) -> str:
+    namespace, birth = processes.own_identity()
+    fields = {
+        "version": VERSION,
+        "pid": pid,
+        "tool": tool,
+        "argv": argv,
+        "host": host,
+        "user": user,
+        "reads": reads,
+        "writes": writes,
+        "machine": machine.machine_id(),
+        "boot": machine.boot_id(),
+        "namespace": namespace,
+        "birth": birth,
+        "device": str(mount.device),
+        "locks": mount.reach,
+    }
+    return json.dumps(fields, separators=(",", ":")).removesuffix("}")
+
+
+def child_note(pid: int) -> bytes:
+    """The end of a marker whose command is this process."""
+    process = processes.find(pid)
+    note = f"{pid} {process.birth or ''}" if process else ""
+    return f'{note:{_CHILD_WIDTH}}"}}\n'.encode()

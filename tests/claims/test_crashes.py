@@ -1,0 +1,77 @@
+"""A kill or a storage error at every step of claim, takeover and release."""
+
+import pytest
+
+import onetake
+from tests.claims.support import crash, granted, markers, outcome, refused, unlocked_copy
+from tests.crashes import FAULTS, at_every_step
+from tests.support import until
+
+CLAIM = """
+    import onetake, onetake.claims.waiting
+    try:
+        with sabotaged():
+            claim = onetake.claim_area("area", "judge", reads=["trials"], writes=["bundles"])
+    except onetake.OnetakeError as error:
+        print("refused:", error)
+        claim = onetake.claim_area("area", "judge")  # nothing was kept by the failed call
+    claim.check()
+    print("held")
+"""
+RELEASE = """
+    import onetake
+    claim = onetake.claim_area("area", "judge")
+    with sabotaged():
+        claim.release()
+    print("released")
+"""
+
+
+def recovers(run):
+    area = run.folder / "area"
+    until(lambda: all(each.state != "live" for each in onetake.holders(area)))
+    assert isinstance(result := outcome(area, writes=["bundles"]), onetake.Claim), (result, run)
+    assert [path.name for path in area.iterdir()] == [".onetake.gate"], run
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("scene", ["new area", "takeover"])
+def test_the_next_run_recovers_from_a_fault_at_any_step_of_a_claim(area, holder, scene, fault):
+    crash(holder(), area)
+
+    def prepare(folder):
+        if scene == "takeover":
+            unlocked_copy(area / "judge.running", folder / "area" / "judge.running")
+
+    for run in at_every_step(CLAIM, fault, prepare):
+        assert run.out == "" if fault == "kill" else run.out.endswith("held\n"), run
+        assert "Traceback" not in run.err, run
+        if fault != "kill":
+            assert markers(run.folder / "area") == {}, run
+        recovers(run)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_next_run_recovers_from_a_fault_at_any_step_of_a_release(fault):
+    for run in at_every_step(RELEASE, fault):
+        assert run.out == ("" if fault == "kill" else "released\n"), run
+        recovers(run)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_no_fault_in_a_contender_displaces_a_live_holder(area, fault):
+    contend = """
+        import sys, onetake, onetake.claims.waiting
+        try:
+            with sabotaged():
+                onetake.claim_area(sys.argv[1], "judge")
+            print("held")
+        except onetake.OnetakeError:
+            print("refused")
+    """
+    with onetake.claim_area(area, "judge") as claim:
+        for run in at_every_step(contend, fault, lambda _: [area]):
+            assert run.out == ("" if fault == "kill" else "refused\n"), run
+            claim.check()
+        refused(area)
+    granted(area)
