@@ -175,7 +175,7 @@ import os, subprocess, time
 class Popen(subprocess.Popen):
     def __init__(self, *args, **options):
         super().__init__(*args, **options)
-        if "ONETAKE_ID" in (options.get("env") or ()):
+        if b"ONETAKE_ID" in (options.get("env") or ()):
             while not os.path.exists("family"):
                 time.sleep(0.01)
             os.kill(os.getpid(), 9)

@@ -1,5 +1,4 @@
 import contextlib
-import os
 import signal
 
 import pytest
@@ -12,7 +11,7 @@ from tests.support import python, until
 
 def test_a_command_that_has_ended_but_was_not_yet_waited_for_cannot_time_out():
     with contextlib.closing(Children(None)) as children:
-        child = children.start(python("raise SystemExit(3)"), os.environ, (None, None, None))
+        child = children.start(python("raise SystemExit(3)"), {}, (None, None, None))
         until(lambda: not running([child._process.pid]))
         assert not child.stop(interrupt=False)
         assert child.wait() == 3

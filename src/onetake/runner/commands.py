@@ -56,10 +56,7 @@ class Command:
     @contextlib.contextmanager
     def scheduled(self, worker: Worker, options: Options) -> Iterator[Scheduler]:
         """A run that is ready to start. None of its processes outlives the block."""
-        environment = dict(os.environ)
-        scheduler = Scheduler(
-            worker, options, lambda attempt: Process(self, attempt, children, environment)
-        )
+        scheduler = Scheduler(worker, options, lambda attempt: Process(self, attempt, children))
         with contextlib.closing(Children(worker.store.lifeline())) as children:
             yield scheduler
 
@@ -67,9 +64,7 @@ class Command:
 class Process:
     """The command at work on one attempt."""
 
-    def __init__(
-        self, command: Command, attempt: Attempt, children: Children, environment: dict[str, str]
-    ) -> None:
+    def __init__(self, command: Command, attempt: Attempt, children: Children) -> None:
         self._command = command
         self._folder = f"{attempt.folder}{os.sep}"
         self._verdict: Outcome | None = None
@@ -85,8 +80,8 @@ class Process:
             else:
                 streams, new_terminal = (subprocess.DEVNULL, stdout, stderr), False
             try:
-                argv, env = command.template.fill(attempt), environment | self._variables(attempt)
-                self._child = children.start(argv, env, streams, take_terminal=new_terminal)
+                argv, variables = command.template.fill(attempt), self._variables(attempt)
+                self._child = children.start(argv, variables, streams, take_terminal=new_terminal)
             except (InputError, OSError, ValueError) as error:  # ValueError: a NUL in an argument
                 self._verdict = Outcome.unfinished("error", f"the command did not start: {error}")
             # Otherwise close them now: a large -j would run out of descriptors.

@@ -5,12 +5,13 @@ import sys
 assert sys.platform != "win32"
 
 import os
+import shutil
 import signal
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from onetake.system import guardian
 
@@ -89,6 +90,9 @@ class Children:
             # Some launchers leave it so. Exit statuses would be lost, and every one read as 0.
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         self._shared = () if lifeline is None else (lifeline,)
+        # Done for each child, these two would be a good part of a short command's cost.
+        self._inherited = dict(os.environb)
+        self._find = lru_cache(shutil.which)
         self._telling = threading.Lock()
         self._lines: dict[str, str] = {}  # the last word on each child that may be alive
         self._closed = False
@@ -97,21 +101,27 @@ class Children:
     def start(
         self,
         argv: Sequence[str],
-        env: Mapping[str, str],
+        variables: Mapping[str, str],
         streams: tuple[int | None, int | None, int | None],
         *,
         take_terminal: bool = False,
     ) -> Child:
-        """Run `argv` without a shell. With `take_terminal`, its stdin is a terminal to control."""
+        """Run `argv` without a shell, with `variables` added to our environment.
+
+        With `take_terminal`, its stdin is a terminal for it to control.
+        """
         if take_terminal:
             argv = [sys.executable, "-I", "-S", "-c", _TAKE_TERMINAL, *argv]
         mark = os.urandom(8).hex()
+        added = {**variables, _MARK_VARIABLE: mark}
+        env = self._inherited | {name.encode(): os.fsencode(text) for name, text in added.items()}
         forget = partial(self._tell, "-", mark)
         self._tell("?", mark)  # we could be killed after the fork and before we know the pid
         try:
             process = subprocess.Popen(
                 argv,
-                env={**env, _MARK_VARIABLE: mark},
+                executable=self._find(argv[0]),
+                env=env,
                 stdin=streams[0],
                 stdout=streams[1],
                 stderr=streams[2],

@@ -4,6 +4,7 @@ import sys
 
 assert sys.platform == "win32"
 
+import os
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -49,12 +50,12 @@ class Children:
     def start(
         self,
         argv: Sequence[str],
-        env: Mapping[str, str],
+        variables: Mapping[str, str],
         streams: tuple[int | None, int | None, int | None],
         *,
         take_terminal: bool = False,
     ) -> Child:
-        """Run `argv` without a shell. Every child shares our console."""
+        """Run `argv` without a shell, in our console, with `variables` added to our environment."""
         command = windows_command(argv)
         with self._starting:
             if self._closed:
@@ -63,7 +64,7 @@ class Children:
             try:
                 process = job.start(
                     command,
-                    env=env,
+                    env={**os.environ, **variables},
                     stdin=streams[0],
                     stdout=streams[1],
                     stderr=streams[2],
