@@ -20,6 +20,7 @@ COMMANDS = {
     "hold": "run a command while holding a claim on an area",
     "who": "show who holds an area",
     "clear": "remove a marker that is not provably live",
+    "doctor": "test locks, the process listing and storage here",
     "init": "make a registry from a pool of items",
     "add": "add items to the pool",
     "retire": "take faulty items out of the pool",

@@ -11,6 +11,9 @@ import sys
 
 from onetake.system.locks import NO_LOCKS, LockFile
 
+# Whether a claim outlasts an attempt to delete its marker
+OUTLASTS_DELETION = sys.platform in ("linux", "win32")
+
 if sys.platform == "linux":
     import errno
     import fcntl
