@@ -2,6 +2,8 @@ import json
 import subprocess
 import textwrap
 
+import pytest
+
 import onetake
 from tests.support import python, until
 
@@ -48,6 +50,16 @@ def unlocked_copy(original, target, **changes):
     target.parent.mkdir(exist_ok=True)
     target.write_text(json.dumps(json.loads(original.read_text()) | changes))
     return target
+
+
+def link(path, target):
+    try:
+        path.symlink_to(target)
+    except OSError:
+        pytest.skip("this account may not make links")
+    if not path.is_symlink():
+        pytest.skip("Wine makes no links")
+    return path
 
 
 def ended_pid():

@@ -22,8 +22,8 @@ def clear(area: StrPath, tool: str) -> Holder | None:
     area, name = real_area(area), tool_name(tool)
     if not os.path.isdir(area):
         raise not_a_folder(area)
-    if os.path.lexists(marker_path(area, tool)):  # a harness may have left `judge.py.running`
-        name = tool
+    spellings = (tool, name, f"{name}.py")  # a harness may have left `judge.py.running`
+    name = next((each for each in spellings if os.path.lexists(marker_path(area, each))), name)
     try:
         if not os.path.lexists(marker_path(area, name)) and not is_anchored(area, name):
             return None  # without leaving a gate in a folder that may be no area at all

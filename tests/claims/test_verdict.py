@@ -1,0 +1,95 @@
+import itertools
+import shlex
+import sys
+import typing
+
+import pytest
+
+import onetake
+from onetake.claims.command_lines import runs_tool, tool_of
+from onetake.claims.verdict import Facts, Listed, verdict
+from tests.claims.support import granted, hand_written, refused
+
+EVERY = [Facts(*f) for f in itertools.product(*[(False, True)] * 4, typing.get_args(Listed))]
+
+
+def test_a_held_lock_is_live_whatever_else_is_known():
+    assert {verdict(facts).state for facts in EVERY if facts.locked} == {"live"}
+
+
+def test_a_takeover_needs_both_witnesses_and_no_doubt():
+    assert {facts for facts in EVERY if verdict(facts).state == "stale"} == {
+        Facts(False, True, True, False, process)
+        for process in ("ended", "something else", "another tool")
+    }
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "py judge.py",
+        "py -3.12 judge.py area",
+        "python -m judge",
+        "python3.11 -u -X dev -W error tools/judge.py",
+        "python -Bm tools.judge",
+        "python tools/judge/__main__.py",
+        "./judge --all",
+        r"'C:\Python312\python.exe' 'C:\my tools\Judge.PY'",
+        r"'C:\venv\Scripts\judge.exe'",
+        "bash -e judge.sh",
+        "sh -c 'cd tools && python judge.py'",
+        "pwsh -ExecutionPolicy Bypass -File judge.ps1",
+        "uv run --with numpy judge.py",
+        "python -m pdb judge.py",
+        "'python judge.py'",
+    ],
+)
+def test_these_run_the_tool(line):
+    assert runs_tool(shlex.split(line), "judge")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "",
+        "python",
+        "python prejudge.py",
+        "python judge_all.py",
+        "python score.py judge.py",
+        "python judge/score.py",
+        "python -m judge.score",
+        "python -c judge",
+        "vim judge.py",
+        "tail -f judge.py",
+        "sh backup.sh judge.py",
+    ],
+)
+def test_these_do_not(line):
+    assert not runs_tool(shlex.split(line), "judge")
+
+
+@pytest.mark.parametrize(
+    ("line", "tool"),
+    [
+        ("python -u tools/judge.py x", "judge"),
+        ("python -m tools.judge", "judge"),
+        ("python -c pass", "python"),
+        ("sh -c 'echo hi'", "sh"),
+        ("/usr/bin/make all", "make"),
+        ("node --require x score.mjs", "score"),
+    ],
+)
+def test_a_command_is_named_after_what_it_runs(line, tool):
+    assert tool_of(shlex.split(line)) == tool
+
+
+@pytest.mark.parametrize(
+    ("words", "live"),
+    [(["judge.py"], True), (["-m", "judge"], True), (["prejudge.py", "judge.py"], False)],
+)
+def test_a_hand_written_marker_is_judged_by_a_real_command_line(area, spawn, tmp_path, words, live):
+    for name in ("judge.py", "prejudge.py"):
+        (tmp_path / name).write_text("import os; print(os.getpid(), flush=True); input()")
+    hand_written(area, "judge", int(spawn([sys.executable, *words]).hear()))
+    assert onetake.holders(area)[0].state == ("live" if live else "stale")
+    (refused if live else granted)(area)

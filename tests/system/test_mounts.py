@@ -1,0 +1,53 @@
+import os
+
+import pytest
+
+from onetake.system import mounts
+from onetake.system.mounts import classify, mount_of, real_path
+from tests import machines
+from tests.claims.support import link
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "reach"),
+    [
+        ("ext4", "rw", "local"),
+        ("overlay", "rw,lowerdir=/nolock", "local"),
+        ("fuseblk", "rw", "local"),
+        ("nfs4", "rw,vers=4.2,local_lock=none", "network"),
+        ("nfs", "rw,nolock,local_lock=all", "unshared"),
+        ("nfs", "rw,local_lock=flock", "unshared"),
+        ("lustre", "rw,flock", "network"),
+        ("lustre", "rw,localflock", "unshared"),
+        *((kind, "rw", "unshared") for kind in ("cifs", "9p", "virtiofs", "vboxsf", "fuse.sshfs")),
+    ],
+)
+def test_a_mount_is_judged_by_its_type_and_options(kind, options, reach):
+    assert classify(kind, options).reach == reach
+
+
+def test_a_folder_that_is_not_there_yet_is_on_its_parents_mount(tmp_path):
+    assert mount_of(str(tmp_path / "a" / "b")).kind == mount_of(str(tmp_path)).kind != "unknown"
+
+
+@pytest.mark.parametrize("by", ["id", "name"])
+def test_real_mounts_are_told_apart(tmp_path, monkeypatch, by):
+    with (
+        machines.small_disk(tmp_path / "a disk") as disk,
+        machines.fuse_mount(disk, tmp_path / "a disk too") as point,
+    ):
+        if by == "name":
+            monkeypatch.setattr(mounts, "_mount_id", lambda path: None)
+        seen = [mount_of(str(path)) for path in (disk, point, link(disk / "link", point))]
+    kinds = [(mount.kind.partition(".")[0], mount.local) for mount in seen]
+    assert kinds == [("tmpfs", True), ("fuse", False), ("fuse", False)]
+
+
+def test_the_real_path_is_the_standard_librarys_even_after_a_link_appears(tmp_path):
+    (tmp_path / "a" / "b").mkdir(parents=True)
+    (tmp_path / "file").touch()
+    names = ["a", "a/b", "a//b/", ".", "a/../a", "new/x", "file/x", "c", "c/x", "c/..", "/"]
+    paths = [*names, *(f"{tmp_path}/{name}" for name in names)]
+    assert list(map(real_path, paths)) == list(map(os.path.realpath, paths))
+    link(tmp_path / "c", tmp_path / "a" / "b")
+    assert list(map(real_path, paths)) == list(map(os.path.realpath, paths))
