@@ -1,5 +1,6 @@
 """`onetake run` on a real terminal."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from onetake import Registry
 from tests.runner.support import ends, heard, history, make, run, runner, running
 from tests.runner.terminal import on_terminal
-from tests.support import posix_only
+from tests.support import WINDOWS, posix_only, python
 
 needs_pty = posix_only("pseudo-terminals")
 
@@ -109,6 +110,36 @@ def test_without_a_terminal_the_command_gets_our_stdin_and_stdout(location):
     done = run(location, "print('move?'); print(input())", "--interactive", input="7\n")
     assert done.stdout.startswith("move?\n7\n")
     assert [score for _, _, score in ends(location)] == [7]
+
+
+# Starts a command on this process's console, and types an answer once its prompt is on the screen.
+AT_A_CONSOLE = """
+    import ctypes, msvcrt, os, struct, subprocess, sys, time
+    keys, screen = (os.open(name, os.O_RDWR) for name in ("CONIN$", "CONOUT$"))
+    keys_handle, screen_handle = (ctypes.c_void_p(msvcrt.get_osfhandle(f)) for f in (keys, screen))
+    kernel32, count = ctypes.windll.kernel32, ctypes.byref(ctypes.c_ulong())
+    command = subprocess.Popen(sys.argv[1:], stdin=keys, stdout=screen)
+    text = ctypes.create_unicode_buffer(80)
+    while "move?" not in text.value and command.poll() is None:
+        time.sleep(0.01)
+        kernel32.ReadConsoleOutputCharacterW(screen_handle, text, 79, 0, count)
+    print(ascii(text.value.strip()))
+    for code, key in zip((52, 49, 13), b"41\\r"):
+        pressed = struct.pack("HiHHHHI", 1, 1, 1, code, 0, key, 0)
+        kernel32.WriteConsoleInputW(keys_handle, pressed, 1, count)
+    sys.exit(command.wait())
+"""
+
+
+@pytest.mark.skipif(not WINDOWS, reason="only Windows has consoles")
+def test_a_person_plays_on_a_windows_console(location, spawn, monkeypatch):
+    make(location, ["a"])
+    monkeypatch.delenv("PYTHONIOENCODING")
+    game = runner(location, "print(int(input('┌─é move? ')) + 1)", "--interactive")
+    own_console = subprocess.CREATE_NO_WINDOW
+    person = spawn(python(AT_A_CONSOLE, *game), creationflags=own_console)
+    assert person.finish()[0] == ascii("┌─é move?") + "\n"
+    assert ends(location) == [("a", "completed", 42)]
 
 
 @needs_pty

@@ -22,7 +22,7 @@ from onetake.runner.scores import declared_failure, scored
 from onetake.runner.template import Template
 from onetake.system.children import Child, Children, describe_status
 from onetake.system.signals import was_told_to_stop
-from onetake.system.terminal import lend_terminal
+from onetake.system.terminal import Loan, lend_terminal
 from onetake.text import MASK, is_secret, mask_command
 
 ScoreMode = Literal["output", "exit", "none"]
@@ -73,15 +73,17 @@ class Process:
         self._aborts: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
         with contextlib.ExitStack() as stack:
             stdout, stderr = self._prepare_folder(attempt, stack)
-            streams: tuple[int | None, int | None, int | None]
+            loan = Loan((subprocess.DEVNULL, stdout, stderr))
             if command.interactive:
-                loan = lend_terminal(stdout, need_transcript=command.score == "output")
-                streams, new_terminal = stack.enter_context(loan)
-            else:
-                streams, new_terminal = (subprocess.DEVNULL, stdout, stderr), False
+                needed = command.score == "output"
+                loan = stack.enter_context(lend_terminal(stdout, need_transcript=needed))
             try:
-                argv, variables = command.template.fill(attempt), self._variables(attempt)
-                self._child = children.start(argv, variables, streams, take_terminal=new_terminal)
+                self._child = children.start(
+                    command.template.fill(attempt),
+                    {**loan.variables, **self._variables(attempt)},
+                    loan.streams,
+                    take_terminal=loan.new_terminal,
+                )
             except (InputError, OSError, ValueError) as error:  # ValueError: a NUL in an argument
                 self._verdict = Outcome.unfinished("error", f"the command did not start: {error}")
             # Otherwise close them now: a large -j would run out of descriptors.
