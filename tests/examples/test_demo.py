@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ def demo(*args):
     return subprocess.run(command, capture_output=True, encoding="utf-8")
 
 
-def test_the_demo_recovers_from_a_kill_in_a_folder_that_it_has_used_before():
+def test_the_demo_recovers_from_a_kill_and_reports_in_a_folder_that_it_has_used_before():
     Path("demo/results").mkdir(parents=True)
     Path("demo/results/registry.db").write_text("left by an earlier demo")
     Path("demo/.onetake-demo").touch()
@@ -24,6 +25,10 @@ def test_the_demo_recovers_from_a_kill_in_a_folder_that_it_has_used_before():
         attempts = history("demo/results", name)
         completed = [each.item for each in attempts if each.status == "completed"]
         assert len(completed) == len(set(completed)) == 20
+    assert "optimal is better than greedy." in done.stdout
+    report = Path("demo/report.html").read_text(encoding="utf-8")
+    assert '<rect class="abandoned"' in report
+    assert re.search(r"^seal: (.*)", done.stdout, re.MULTILINE)[1] in report
 
 
 def test_the_demo_never_clears_a_folder_that_is_not_its_own():

@@ -14,7 +14,7 @@ class Place(NamedTuple):
 
 
 def ranking(summaries: Iterable[Summary]) -> list[Place]:
-    """By the mean of first attempts. Means over part of the pool follow, and then no means."""
+    """By the mean of first attempts. The unranked follow, those with more completed first."""
     places: list[Place] = []
     for position, summary in enumerate(sorted(summaries, key=_merit), start=1):
         if summary.remaining or summary.first.mean is None:
@@ -27,7 +27,7 @@ def ranking(summaries: Iterable[Summary]) -> list[Place]:
     return places
 
 
-def _merit(summary: Summary) -> tuple[bool, bool, float, str]:
+def _merit(summary: Summary) -> tuple[bool, int, float, str]:
     mean = summary.first.mean
     badness = (mean or 0) * (1 if summary.lower_is_better else -1)
-    return mean is None, summary.remaining > 0, badness, summary.participant
+    return mean is None, summary.remaining, badness, summary.participant

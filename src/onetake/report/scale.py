@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from decimal import Context, Decimal, localcontext
 
-_MOST_STEPS = 5
+_STEPS = 5  # at most, before the ends are rounded outwards
 
 
 class Scale:
@@ -16,7 +16,7 @@ class Scale:
             low, high = min(ends), max(ends)
             if low == high:
                 low, high = sorted((Decimal(0), low or Decimal(1)))
-            least = (high - low) / (_MOST_STEPS - 1)
+            least = (high - low) / _STEPS
             steps = (Decimal(digit).scaleb(least.adjusted()) for digit in (1, 2, 5, 10))
             step = next(step for step in steps if step >= least)
             marks = [step * n for n in range(math.floor(low / step), math.ceil(high / step) + 1)]

@@ -50,14 +50,14 @@ def write_report(
         history = History(registry._store)
         # Workers may be adding to it. A whole chain that passes through our seal vouches for ours.
         verification = verify_store(history.store, history.seal)
+        seal = str(history.seal) if verification.ok else None
+        heading = title or _name(history.store)
         try:
-            content = content_of(history)
+            page = render(heading, content_of(history), seal, verification.problems)
         except Exception:  # whatever damage may cause: the page then shows only the problems
             if verification.ok:
                 raise
-            content = None
-    seal = str(history.seal) if verification.ok else None
-    page = render(title or _name(history.store), content, seal, verification.problems)
+            page = render(heading, None, seal, verification.problems)
     _write(target, page.encode())
     return Report(target, seal, verification)
 

@@ -38,7 +38,8 @@ function element(tag, properties, ...children) {
 function brief(score) {
   const size = Math.abs(score);
   if (size >= 1e9 || (size > 0 && size < 1e-3)) return score.toExponential(2);
-  return size >= 1000 ? Math.round(score).toLocaleString("en") : `${+score.toPrecision(4)}`;
+  if (size >= 1000) return Math.round(score).toLocaleString("en");
+  return `${+score.toPrecision(size < 1 ? 3 : 4)}`;
 }
 
 function shade(score) {
@@ -201,6 +202,7 @@ byId("baseline")?.addEventListener("input", ({ target }) => {
 });
 
 viewport.style.setProperty("--columns", columns.length);
+viewport.style.setProperty("--longest", ids.reduce((most, id) => Math.max(most, id.length), 0));
 viewport.style.setProperty("--row", `${ROW_PX}px`);
 for (const part of document.querySelectorAll(".scripted")) part.hidden = false;
 refresh();

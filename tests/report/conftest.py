@@ -1,0 +1,53 @@
+import importlib.util
+import shutil
+
+import pytest
+
+import onetake
+from tests.support import WINDOWS, need
+
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+# Not for the whole session: Playwright keeps an event loop running, which other tests would meet.
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if WINDOWS and not chromium:
+        pytest.skip("the page is the same on every system, and is tested where Chromium is")
+    need(chromium, "chromium on PATH")
+    need(importlib.util.find_spec("playwright"), "the playwright package")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def view(browser):
+    """Open a registry's report. Any console message, error, dialog or request fails the test."""
+    pages, surprises = [], []
+
+    def open_report(registry, *, width=1200, title=None, **options):
+        url = onetake.write_report(registry, "report.html", title=title).path.as_uri()
+        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
+        pages.append(page)
+        page.surprises = surprises
+        page.on("console", lambda message: surprises.append(message.text))
+        page.on("pageerror", lambda error: surprises.append(error.message))
+        page.on("dialog", lambda dialog: (surprises.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url == url or surprises.append(request.url))
+        page.goto(url)
+        return page
+
+    yield open_report
+    for page in pages:
+        page.close()
+    assert surprises == []
