@@ -8,10 +8,10 @@ from tests.crashes import FAULTS, at_every_step
 from tests.support import until
 
 CLAIM = """
-    import onetake, onetake.claims.waiting
+    import sys, onetake, onetake.claims.waiting
     try:
         with sabotaged():
-            claim = onetake.claim_area("area", "judge", reads=["trials"], writes=["bundles"])
+            claim = onetake.claim_area("area", "judge", writes=sys.argv[1:])
     except onetake.OnetakeError as error:
         print("refused:", error)
         claim = onetake.claim_area("area", "judge")  # nothing was kept by the failed call
@@ -40,8 +40,9 @@ def test_the_next_run_recovers_from_a_fault_at_any_step_of_a_claim(area, holder,
     crash(holder(), area)
 
     def prepare(folder):
-        if scene == "takeover":
-            unlocked_copy(area / "judge.running", folder / "area" / "judge.running")
+        if scene == "new area":
+            return ["bundles"]
+        return unlocked_copy(area / "judge.running", folder / "area" / "judge.running")
 
     for run in at_every_step(CLAIM, fault, prepare):
         assert run.out == "" if fault == "kill" else run.out.endswith("held\n"), run

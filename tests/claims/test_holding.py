@@ -128,8 +128,8 @@ def test_a_forked_child_that_leaves_does_not_release_its_parents_claim(area, hol
 @pytest.mark.parametrize("ending", ["released", "killed"])
 def test_a_forked_child_that_lives_on_holds_nothing(area, holder, ending):
     child = holder()
-    child.say("os.fork() or (print(os.getpid()), __import__('signal').pause())")
-    forked = psutil.Process(int(min(child.hear(), child.hear())))
+    child.say("print(os.fork() or __import__('signal').pause())")
+    forked = psutil.Process(int(child.hear()))
     try:
         if ending == "killed":
             child.crash()

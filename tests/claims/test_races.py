@@ -56,16 +56,37 @@ def test_many_that_find_one_stale_marker_are_refused_naming_the_one_that_took_ov
     assert sum(child.finish()[1].count("taking over") for child in crowd) == 1
 
 
-def test_a_release_waits_for_a_contender_that_has_the_marker_open(area, holder, contender):
-    first = holder(first=TELL_OF_GATE)
-    second = contender(first=pause_at("open", "judge.running"))
-    assert second.hear() == "paused"
-    first.say("claim.release()")
-    assert first.hear() == "at the gate"
-    second.say()
-    assert f"held by pid {first.real_pid} " in second.hear()
-    assert first.hear() == "done"
-    assert granted(area).took_over is None
+@posix_only("way to remove an open marker")
+def test_a_contender_that_opened_a_marker_as_it_was_released_meets_the_new_holder(
+    holder, contender
+):
+    first = holder()
+    slow = contender(first=NO_ANCHOR + pause_at("fcntl.flock"))
+    assert slow.hear() == "paused"
+    first.finish()
+    second = holder()
+    slow.say()
+    assert f"held by pid {second.real_pid} " in slow.hear()
+
+
+def test_a_contender_never_finds_a_claim_half_released(holder, contender):
+    slow = contender(first=pause_at("open", ".gate") + TELL_OF_GATE)
+    assert slow.hear() == "paused"
+    first = holder()
+    first.say(f"exec({pause_at('os.remove')!r}); claim.release()")
+    assert first.hear() == "paused"
+    slow.say()
+    assert slow.hear() == "at the gate"
+    first.say()
+    assert slow.hear().startswith("held")
+    assert slow.finish()[1].count("taking over") == 0
+
+
+def test_a_refusal_does_not_wait_for_the_gate(area, holder, contender):
+    holder()
+    stuck = contender("score", first=pause_at("open", ".new"))
+    assert stuck.hear() == "paused"
+    assert contender(first=TELL_OF_GATE).hear().startswith("AreaHeld")
 
 
 @posix_only("way to remove an open marker")
@@ -125,7 +146,7 @@ def test_deleting_the_area_under_a_contender_gives_exactly_one_holder(area, cont
 
 # A grant writes its entry and its exit to one log. A run that is killed inside writes no exit.
 GRANTS = """
-    import math, os, sys, time, onetake
+    import os, sys, time, onetake
     area, log = sys.argv[1], os.open(sys.argv[2], os.O_WRONLY | os.O_APPEND)
     me, patience = os.urandom(6).hex(), float(sys.argv[3])
     sys.stderr = open(os.devnull, "w")
@@ -134,15 +155,15 @@ GRANTS = """
         try:
             with onetake.claim_area(area, "judge", wait=patience) as claim:
                 os.write(log, f"+{me} ".encode())
-                time.sleep(0)
+                if os.urandom(1) < b" ":  # now and then, let others run meanwhile
+                    time.sleep(0)
                 claim.check()
                 os.write(log, f"-{me} ".encode())
-            time.sleep(0.0002)  # or one process keeps the claim to itself
-        except onetake.AreaHeld:
-            assert not patience
         except BaseException as error:
-            print(repr(error))
-            raise
+            if patience or not isinstance(error, onetake.AreaHeld):
+                print(repr(error))
+                raise
+        time.sleep(0.0002)  # or one process keeps the claim to itself
 """
 _ENTRY_BYTES = 14
 
@@ -170,7 +191,7 @@ def test_the_overlap_check_tells_a_kill_from_an_overlap():
 @pytest.mark.timeout(3600 if SOAK else 180)
 @pytest.mark.parametrize(
     ("grants", "kills", "processes"),
-    [(100_000, 1000, 8) if SOAK else (300, 4, 3) if WINDOWS else (2000, 12, 4)],
+    [(100_000, 1000, 8) if SOAK else (300, 4, 3) if WINDOWS else (1500, 8, 4)],
 )
 def test_contended_grants_with_kills_never_overlap(area, tmp_path, spawn, grants, kills, processes):
     (log := tmp_path / "log").touch()

@@ -236,3 +236,18 @@ def test_a_second_machine_is_refused_a_registry_and_pointed_to_postgresql(
         assert "PostgreSQL" in err
         attempt.complete(1)
         assert [each.status for each in registry.history()] == ["completed"]
+
+
+@pytest.mark.parametrize("seen_as", ["a network mount", "the host's own disk"])
+def test_a_clone_of_this_machine_is_refused_a_registry_while_it_is_open(
+    area, near, far, spawn, seen_as
+):
+    here = near if seen_as == "a network mount" else area
+    clone = another_machine(os.uname().nodename)
+    run = [*clone, *ONETAKE, "run", far / "results", "--", *python("print(1)")]
+    with onetake.Registry(here / "results", items=["a", "b"]) as registry:
+        assert "cannot be seen from here" in spawn(run).finish(74)[1]
+        attempt = registry.reserve()
+        assert "cannot be seen from here" in spawn(run).finish(74)[1]
+        attempt.complete(1)
+    assert "2/2" in spawn(run).finish()[0]

@@ -51,12 +51,12 @@ def test_a_waiter_sleeps_and_does_not_poll(holder, contender):
     count = code("""
         import atexit
         looks = []
-        sys.addaudithook(lambda e, args: e == "open" and ".gate" in str(args) and looks.append(e))
-        atexit.register(lambda: print(len(looks)))
+        sys.addaudithook(lambda event, args: event == "open" and looks.append(str(args[0])))
+        atexit.register(lambda: print(sum(path.endswith(".running") for path in looks)))
     """)
     holder()
     out, _ = contender(first=count, wait=0.5).finish()
-    assert int(out.split()[-1]) <= 3
+    assert int(out.split()[-1]) <= 8  # a few for each of two looks
 
 
 def test_a_wait_lasts_its_time(area, holder):

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterable
 
 from onetake.claims.claim import Claim, Tenure
-from onetake.claims.marker import Terms, harness_path, recordable
+from onetake.claims.marker import Terms, harness_path, marker_path, recordable
 from onetake.claims.paths import StrPath, declared, not_a_folder, real_area
 from onetake.claims.tools import tool_name
 from onetake.errors import InputError
@@ -84,18 +84,27 @@ def _claim_now(terms: Terms) -> "Claim | Obstacle":
     surprises = 0
     while True:
         try:
-            if (mount := _prepare(terms)) is None:
-                return _nameless(terms)
-            return _attempt(Tenure(terms, mount), surprised=surprises > 0)
+            return _look_and_attempt(terms, surprised=surprises > 0)
         except OSError as error:
             # The area was deleted under us, or a marker came from beyond the gate's reach.
             surprises += 1
-            if not isinstance(error, FileNotFoundError | FileExistsError) or (
-                surprises > _MOST_SURPRISES
-            ):
+            surprising = isinstance(error, FileNotFoundError | FileExistsError)
+            if not surprising or surprises > _MOST_SURPRISES:
                 from onetake.claims.messages import storage_failure
 
                 raise storage_failure("claim", terms.area, error) from error
+
+
+def _look_and_attempt(terms: Terms, *, surprised: bool) -> "Claim | Obstacle":
+    if (mount := _prepare(terms)) is None:
+        return _nameless(terms)
+    if os.access(marker_path(terms.area, terms.tool), os.F_OK):
+        from onetake.claims import obstacles
+
+        # A held lock needs no gate to judge, so a crowd that is refused never delays the release.
+        if obstacle := obstacles.locked(terms):
+            return obstacle
+    return _attempt(Tenure(terms, mount), surprised)
 
 
 def _prepare(terms: Terms) -> Mount | None:
@@ -114,7 +123,7 @@ def _prepare(terms: Terms) -> Mount | None:
     return mount_on(terms.area, seen.st_dev)
 
 
-def _attempt(tenure: Tenure, *, surprised: bool) -> "Claim | Obstacle":
+def _attempt(tenure: Tenure, surprised: bool) -> "Claim | Obstacle":
     claim = None
     try:
         # Without the gate, two contenders could both judge one marker stale and both replace it.
@@ -141,9 +150,9 @@ def _attempt(tenure: Tenure, *, surprised: bool) -> "Claim | Obstacle":
 
 def _judge_and_take(tenure: Tenure, surprised: bool) -> "tuple[Obstacle | None, Holder | None]":
     """What is in the way, or else the stale holder that was replaced, if there was one."""
-    terms, stale = tenure.terms, None
+    terms, path, stale = tenure.terms, tenure.marker.path, None
     has_paths = bool(terms.reads or terms.writes)
-    if surprised or has_paths or _has_marker(tenure.marker.path):
+    if surprised or has_paths or os.access(path, os.F_OK) or os.access(harness_path(path), os.F_OK):
         from onetake.claims import obstacles
 
         obstacle, stale = obstacles.judge(terms)
@@ -154,10 +163,6 @@ def _judge_and_take(tenure: Tenure, surprised: bool) -> "tuple[Obstacle | None, 
     _begin(tenure, stale)
     # Another machine may be beyond the gate's reach. Of two that both got here, one sees the other.
     return obstacles.in_paths(terms, tenure.id) if has_paths else None, stale
-
-
-def _has_marker(path: str) -> bool:
-    return os.access(path, os.F_OK) or os.access(harness_path(path), os.F_OK)
 
 
 def _begin(tenure: Tenure, stale: "Holder | None") -> None:

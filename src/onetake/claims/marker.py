@@ -23,6 +23,7 @@ _LAST_FIELDS = f',"started":"%s","id":"%s","child":"{" " * _CHILD_WIDTH}"}}\n'
 Paths = tuple[str, ...]
 
 
+@functools.lru_cache(maxsize=64)
 def marker_path(area: str, tool: str) -> str:
     return os.path.join(area, tool + SUFFIX)
 

@@ -1,4 +1,4 @@
-"""What stands in a claim's way. The caller is inside the gate."""
+"""What stands in a claim's way."""
 
 from typing import NamedTuple
 
@@ -14,8 +14,14 @@ class Obstacle(NamedTuple):
     clash: Clash | None = None
 
 
+def locked(terms: Terms) -> Obstacle | None:
+    """The tool's marker, if its lock is held."""
+    found = examine(terms.area, terms.tool)
+    return Obstacle(found) if found and found.locked else None
+
+
 def judge(terms: Terms) -> tuple[Obstacle | None, Holder | None]:
-    """What is in the way, or else the stale holder whose marker may be replaced."""
+    """What is in the way, or else the stale holder whose marker may be replaced inside the gate."""
     own, harness = examine(terms.area, terms.tool), examine(terms.area, f"{terms.tool}.py")
     for found in (own, harness):
         if found and found.holder.state != "stale":
