@@ -14,9 +14,9 @@
             assert recovers(run.folder / "area"), run
 
 A step is a call of `os`, `fcntl`, a file or `sqlite3`, made by the thread that is inside
-`with sabotaged():`. The fault strikes once, just before the step. Each run is a real process in a
-fresh folder. The code's top-level imports are done once and the runs are forked from there, so
-list any module that would otherwise be loaded late.
+`with sabotaged():`. One of `FAULTS` strikes once, just before the step; "Ctrl-C" strikes just after
+it. Each run is a real process in a fresh folder. The code's top-level imports are done once and the
+runs are forked from there, so list any module that would otherwise be loaded late.
 """
 
 import contextlib

@@ -55,6 +55,8 @@ def kind_of_step(function):
 
 
 def error_for(fault, kind):
+    if fault == "Ctrl-C":
+        return KeyboardInterrupt()
     if kind == "file":
         return OSError(getattr(errno, fault), os.strerror(getattr(errno, fault)))
     message, name, code = _SQLITE_ERRORS[fault]
@@ -79,7 +81,8 @@ class Saboteur:
         if not event.startswith("c_") or "importlib._" in frame.f_code.co_filename:
             return
         # A close that reports an error has closed all the same, so that one fails afterwards.
-        afterwards = self.fault != "kill" and function.__name__ in ("close", "__exit__")
+        closing = self.fault != "kill" and function.__name__ in ("close", "__exit__")
+        afterwards = closing or self.fault == "Ctrl-C"
         if event != ("c_return" if afterwards else "c_call"):
             return
         if not (kind := kind_of_step(function)):
