@@ -1,4 +1,5 @@
 import contextlib
+import os
 
 import pytest
 from hypothesis import settings
@@ -6,7 +7,8 @@ from hypothesis import settings
 pytest.register_assert_rewrite("tests.support")
 
 import onetake  # noqa: E402
-from tests.sites import FolderSite  # noqa: E402
+from tests.servers import Server, need_servers  # noqa: E402
+from tests.sites import FolderSite, ServerSite  # noqa: E402
 from tests.support import Child  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -37,10 +39,25 @@ def spawn():
                 pipe.close()
 
 
-@pytest.fixture(params=["sqlite"])
+@pytest.fixture(scope="session")
+def server_url():
+    """The database that ONETAKE_TEST_POSTGRES names, or else one on a throwaway server."""
+    if url := os.environ.get("ONETAKE_TEST_POSTGRES"):
+        yield url
+        return
+    need_servers()
+    with Server() as server:
+        yield server.url()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
 def site(request, tmp_path):
     """A place for registries, once for each store. See tests/sites.py."""
-    return FolderSite(tmp_path)
+    if request.param == "sqlite":
+        yield FolderSite(tmp_path)
+    else:
+        yield (site := ServerSite(request.getfixturevalue("server_url")))
+        site.clean_up()
 
 
 @pytest.fixture

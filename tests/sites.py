@@ -1,6 +1,7 @@
 """Places for registries. Tests that are handed a site never ask which store it is."""
 
 import contextlib
+import os
 import sqlite3
 from pathlib import Path
 
@@ -44,3 +45,49 @@ class FolderSite:
         self._ignore_checks = checks_too
         for (name,) in self.sql(location, "SELECT name FROM sqlite_master WHERE type = 'trigger'"):
             self.sql(location, f"DROP TRIGGER {name}")
+
+
+class ServerSite:
+    tricks = (
+        "TRUNCATE events",
+        "TRUNCATE attempts",
+        "TRUNCATE items CASCADE",
+        "INSERT INTO events SELECT * FROM events ON CONFLICT (position) DO UPDATE SET body = '{}'",
+        "INSERT INTO items SELECT * FROM items ON CONFLICT (key) DO UPDATE SET digest = 'other'",
+        "INSERT INTO items SELECT key + 99, id, 'other', path, data, added, retired FROM items",
+    )
+
+    def __init__(self, url):
+        import psycopg
+
+        self.refusal = psycopg.IntegrityError
+        self._url = url
+        self._prefix = os.urandom(4).hex()
+
+    def location(self, name):
+        joint = "&" if "?" in self._url else "?"
+        return f"{self._url}{joint}grace=0.1&registry={self._prefix}-{name}"
+
+    def sql(self, location, *statements):
+        import psycopg
+
+        with psycopg.connect(self._url) as db:
+            db.execute(f'SET search_path = "onetake_{location.rpartition("=")[2]}"')
+            cursor = [db.execute(statement) for statement in statements][-1]
+            return cursor.fetchall() if cursor.description else []
+
+    def columns(self, location, table):
+        query = f"SELECT attname FROM pg_attribute WHERE attrelid = '{table}'::regclass"
+        return [name for (name,) in self.sql(location, f"{query} AND attnum > 0 ORDER BY attnum")]
+
+    def disarm(self, location, *, checks_too=False):
+        tables = ("events", "items", "attempts")
+        self.sql(location, *(f"ALTER TABLE {table} DISABLE TRIGGER USER" for table in tables))
+        if checks_too:
+            checks = ("known_status", "canonical_is_trial_one_completed")
+            self.sql(location, *(f"ALTER TABLE attempts DROP CONSTRAINT {c}" for c in checks))
+
+    def clean_up(self):
+        query = f"SELECT nspname FROM pg_namespace WHERE nspname ~ '^onetake_{self._prefix}-'"
+        for (schema,) in self.sql("", query):
+            self.sql("", f'DROP SCHEMA "{schema}" CASCADE')

@@ -118,11 +118,16 @@ def row_changes(table, columns, rows):
 def test_every_change_to_a_table_is_found(eventful, site, location, table):
     site.disarm(location, checks_too=True)
     rows = site.sql(location, f"SELECT * FROM {table}")
-    assert rows
+    refused = 0
     for change, undo in row_changes(table, site.columns(location, table), rows):
-        site.sql(location, *change)
+        try:
+            site.sql(location, *change)
+        except site.refusal:  # a unique index: the change cannot even be made
+            refused += 1
+            continue
         assert not eventful.verify().ok, change
         site.sql(location, *undo)
+    assert refused < len(rows)
     assert eventful.verify().ok
 
 

@@ -22,6 +22,8 @@ from onetake.ledger.records import Fact, Plan, PoolEntry, Slot, Status
 from onetake.ledger.request import Request
 from onetake.ledger.store import Search, Transaction
 
+ID_LENGTH = 16
+
 
 class OnlyFailuresLeft(PoolBusy):
     """Nothing is reserved, and all that is open has been set aside or has failed too often."""
@@ -112,7 +114,7 @@ def ending(started: Fact, outcome: Outcome) -> Fact:
 
 def new_id() -> str:
     """A random name for a registry, a worker or an attempt."""
-    return os.urandom(8).hex()
+    return os.urandom(ID_LENGTH // 2).hex()
 
 
 def _settle_plan(tx: Transaction, request: Request) -> Plan:

@@ -13,6 +13,8 @@ from onetake.text import mask_text
 
 Order = Literal["random", "pool"]
 
+MAX_PARTICIPANT = 256  # characters; it must fit in an entry of a PostgreSQL index
+
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
@@ -38,7 +40,7 @@ class Request:
     output: Path | None = None
 
     def __post_init__(self) -> None:
-        check_name(self.participant, "the participant's name")
+        check_participant(self.participant)
         if self.item is not None or self.replay:
             check_name(self.item, "the item's id")
         if self.order not in ("random", "pool"):
@@ -61,6 +63,12 @@ def check_name(name: object, what: str) -> None:
     if not isinstance(name, str):
         raise InputError(f"{what} must be text, not {name!r}.")
     check_id(name, what)
+
+
+def check_participant(name: str) -> None:
+    check_name(name, "the participant's name")
+    if len(name) > MAX_PARTICIPANT:
+        raise InputError(f"the limit of a participant's name is {MAX_PARTICIPANT} characters.")
 
 
 def check_whole(value: object, what: str, least: int, most: int = 2**31 - 1) -> None:

@@ -22,7 +22,21 @@ def open_store(location: Location, *, create: bool) -> Store:
     """Open the store at `location`. Without `create`, a missing one is refused and not made."""
     folder = local_folder(location)
     if folder is None:
-        raise InputError("a registry's location is a folder.")
+        return _open_server(str(location), create=create)
     from onetake.stores.sqlite import SqliteStore
 
     return SqliteStore(folder, create=create)
+
+
+def _open_server(url: str, *, create: bool) -> Store:
+    if not url.startswith(("postgresql://", "postgres://")):
+        scheme = url.partition("://")[0]
+        raise InputError(f"a registry is a folder or a postgresql:// URL, not a {scheme}:// URL.")
+    try:
+        from onetake.stores.postgres import PostgresStore
+    except ImportError as error:
+        raise InputError(
+            f"a registry on PostgreSQL needs psycopg ({error}). Install onetake's `postgres` "
+            'extra: pip install "onetake[postgres]"'
+        ) from None
+    return PostgresStore(url, create=create)

@@ -1,9 +1,9 @@
--- Statements that both stores run. `{name}` includes another one, from here or from the dialect's
--- own file. stores/tables.py is the only caller.
+-- Statements that both stores run. `{name}` includes a part, from here or from the dialect's own
+-- file. stores/tables.py is the only caller.
 
 -- Reading ----------------------------------------------------------------------------------------
 
--- name: position
+-- part: position
 (SELECT coalesce(max(position), 0) FROM events)
 
 -- name: head
@@ -16,9 +16,10 @@ WHERE position > :after ORDER BY position LIMIT :limit;
 -- name: rare_events
 -- The first condition repeats the partial index's, so that the index is used.
 SELECT position, kind, hash, body FROM events
-WHERE kind IN ('reconfigured', 'imported', 'late') AND kind = :kind ORDER BY position;
+WHERE (kind = 'reconfigured' OR kind = 'imported' OR kind = 'late') AND kind = :kind
+ORDER BY position;
 
--- name: entry_columns
+-- part: entry_columns
 i.key, i.id, i.digest, i.path, i.data, i.added, i.retired
 
 -- name: entries
@@ -30,7 +31,7 @@ SELECT {entry_columns} FROM items i WHERE i.id = :item AND i.retired IS NULL;
 -- name: last_key
 SELECT coalesce(max(key), 0) FROM items;
 
--- name: select_attempts
+-- part: select_attempts
 -- A left join, so that `verify` still sees an attempt whose item was removed.
 SELECT a.id, a.participant, i.id, a.item_key, a.number, a.trial, a.started, a.worker, a.details,
        a.position, a.status, a.canonical, a.score, a.result, a.reason, a.ended, a.end_position
@@ -91,38 +92,38 @@ WHERE participant = :participant AND item_key = :item_key AND number = :number A
 
 -- Choosing ---------------------------------------------------------------------------------------
 
--- name: back
+-- part: back
 -- 2^60, above every hashed rank. A trial that comes back is ranked at this plus its end's position.
 1152921504606846976
 
--- name: its_attempts
+-- part: its_attempts
 attempts a WHERE a.participant = q.participant AND a.item_key = q.item_key
 
--- name: wanted
+-- part: wanted
 -- A further trial needs the canonical attempt, and fewer than :repeat trials completed or running.
 q.participant = :participant AND q.trial <= :repeat AND (q.trial = 1 OR (
-    EXISTS (SELECT 1 FROM {its_attempts} AND a.canonical)
+    (SELECT count(*) FROM {its_attempts} AND a.canonical) > 0
     AND (SELECT count(a.trial) FROM {its_attempts} AND a.status IN ('running', 'completed'))
         < :repeat))
 
--- name: not_set_aside
+-- part: not_set_aside
 (q.rank < {back} OR (
     q.item_key NOT IN ({keys})
     AND (SELECT count(*) FROM {its_attempts} AND a.trial = q.trial) < :max_attempts))
 
--- name: of_item
+-- part: of_item
 -- Listing the trials that can be the lowest open one turns a scan into a look-up.
 q.item_key = :item_key AND q.trial IN (
     SELECT 1 UNION SELECT trial + 1 FROM attempts
     WHERE participant = :participant AND item_key = :item_key)
 
--- name: select_slot
+-- part: select_slot
 SELECT {entry_columns}, (SELECT coalesce(max(a.number), 0) + 1 FROM {its_attempts}), q.trial
 FROM queue q CROSS JOIN items i
 WHERE i.key = q.item_key AND {wanted} AND {not_set_aside}
 
 -- name: slot_by_rank
-{select_slot} ORDER BY q.trial, q.rank LIMIT 1 {lock_slot};
+{select_slot} AND q.rank >= 0 ORDER BY q.trial, q.rank LIMIT 1 {lock_slot};
 
 -- name: slot_as_listed
 {select_slot} AND q.rank < {back} ORDER BY q.trial, q.item_key LIMIT 1 {lock_slot};
@@ -130,7 +131,7 @@ WHERE i.key = q.item_key AND {wanted} AND {not_set_aside}
 -- name: slot_of_item
 {select_slot} AND {of_item} ORDER BY q.trial LIMIT 1 {lock_slot};
 
--- name: reserved
+-- part: reserved
 SELECT 1 FROM attempts a CROSS JOIN items i
 WHERE a.status = 'running' AND a.participant = :participant AND a.trial <= :repeat
   AND i.key = a.item_key AND i.retired IS NULL
@@ -169,7 +170,7 @@ UPDATE participants SET config = :config, changed = {position} WHERE name = :par
 -- name: empty_queue
 DELETE FROM queue WHERE participant = :participant;
 
--- name: planned
+-- part: planned
 -- Each planned trial of one participant, or of all.
 planned (participant, seed, trial, trials) AS (
     SELECT name, seed, 1, trials FROM participants
@@ -178,7 +179,7 @@ planned (participant, seed, trial, trials) AS (
     SELECT participant, seed, trial + 1, trials FROM planned WHERE trial < trials
 )
 
--- name: open_trials
+-- part: open_trials
 -- What belongs in the queue, for the items after :after.
 SELECT p.participant, p.trial, i.key AS item_key, coalesce(
     (SELECT {back} + max(a.end_position) FROM attempts a

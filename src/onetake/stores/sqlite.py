@@ -66,7 +66,9 @@ class SqliteStore:
         self._database = folder / sqlite_folder.DATABASE
         self._mutex = threading.Lock()
         self._gate = Gate(str(folder / "registry.gate"), progress=self._last_write)
-        self._workers = WorkerLocks(folder / "workers")
+        mount = mount_of(self.location)
+        self._wal = mount.local  # WAL needs memory shared between all who use the file
+        self._workers = WorkerLocks(folder / "workers", sqlite_folder.view_of(folder, mount))
         self._tables: _SqliteTables | None = None
         self._closed = False
         with _listing:
@@ -74,10 +76,9 @@ class SqliteStore:
         try:
             with self._in_use():
                 sqlite_folder.prepare(folder, create=create)
-                mount = mount_of(self.location)
-                self._wal = mount.local  # WAL needs memory shared between all who use the file
                 with self._gate:
                     sqlite_folder.admit_machine(folder, mount)
+                    sqlite_folder.admit_view(folder, mount, self._workers)
                     self._connected()
         except BaseException:
             self.close()
@@ -175,6 +176,7 @@ class SqliteStore:
         if not fresh and pragma("application_id") != APPLICATION_ID:
             raise InputError(f"{self._database} is not onetake's. Use another folder.")
         check_format(int(pragma("user_version") or 0), str(self._database))
+        pragma("page_size = 2048")  # a cycle rewrites a dozen pages, each for a few bytes
         pragma("fullfsync = ON")  # macOS's plain fsync stops at the drive's cache
         pragma("synchronous = EXTRA")
         self._wal = pragma(f"journal_mode = {'WAL' if self._wal else 'DELETE'}") == "wal"

@@ -2,14 +2,17 @@
 
 import contextlib
 import json
+import os
+import zlib
 from pathlib import Path
 
 from onetake.errors import InputError, StorageError
 from onetake.jsontext import encode
 from onetake.ledger.history import no_registry
 from onetake.ledger.records import FORMAT
+from onetake.stores.worker_locks import WorkerLocks
 from onetake.system.durable import can_write, make_durable_folder, write_whole
-from onetake.system.machine import host, machine_id
+from onetake.system.machine import boot_id, host, machine_id
 from onetake.system.mounts import Mount
 
 DATABASE = "registry.db"
@@ -68,3 +71,30 @@ def admit_machine(folder: Path, mount: Mount) -> None:
             path=path,
         )
     write_whole(path, [text])
+
+
+def view_of(folder: Path, mount: Mount) -> str:
+    """Empty where locks reach everyone. Otherwise it names this one mount in this one boot."""
+    if mount.shares_locks:
+        return ""
+    devices = (path.stat().st_dev for path in (folder, *folder.parents) if os.path.exists(path))
+    return f"{zlib.crc32(f'{boot_id()}/{next(devices, 0)}'.encode()):08x}"
+
+
+def admit_view(folder: Path, mount: Mount, workers: WorkerLocks) -> None:
+    """Refuse while the registry is open where our locks do not reach, as on this machine's clone.
+
+    Each side shows itself before it looks, so of two that come at once at least one is refused.
+    """
+    signs = []
+    if not mount.shares_locks:
+        workers.enlist()
+        signs = [str(log) for log in folder.glob(f"{DATABASE}-wal")]
+    for sign in [*workers.strangers(), *signs]:
+        mend = "delete" if sign.endswith(".lock") else "open it once on its own disk, to clear"
+        raise StorageError(
+            f"the registry at {folder} is open through another mount or on another machine, whose "
+            "locks cannot be seen from here. For several machines use PostgreSQL "
+            f"(postgresql://...). If that run has ended for good, {mend} {sign}.",
+            path=sign,
+        )

@@ -1,15 +1,15 @@
 -- SQLite's part of queries.sql.
 
--- name: keys
+-- part: keys
 SELECT value FROM json_each(:keys)
 
--- name: rank
+-- part: rank
 item_rank(p.seed, i.id)
 
--- name: lock_row
+-- part: lock_row
 -- The gate admits one writer at a time, so rows need no locks.
 
--- name: lock_slot
+-- part: lock_slot
 
 -- name: append_event
 INSERT INTO events (position, kind, hash, body) VALUES (:position, :kind, :hash, :body);

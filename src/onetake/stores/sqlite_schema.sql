@@ -7,7 +7,9 @@ CREATE TABLE events (
     body     TEXT NOT NULL
 );
 
-CREATE INDEX rare_events ON events (kind) WHERE kind IN ('reconfigured', 'imported', 'late');
+-- Lists are spelled with OR throughout: for IN, SQLite builds a table at every write.
+CREATE INDEX rare_events ON events (kind)
+WHERE kind = 'reconfigured' OR kind = 'imported' OR kind = 'late';
 
 CREATE TABLE items (
     key     INTEGER PRIMARY KEY,  -- the place in the pool's listed order, from 1
@@ -38,7 +40,8 @@ CREATE TABLE queue (
     PRIMARY KEY (participant, trial, item_key)
 ) WITHOUT ROWID;
 
-CREATE INDEX queue_by_rank ON queue (participant, trial, rank);
+-- Every rank meets the condition. It keeps the planner from this index unless a query repeats it.
+CREATE INDEX queue_by_rank ON queue (participant, trial, rank) WHERE rank >= 0;
 
 CREATE TABLE attempts (
     position      INTEGER PRIMARY KEY,  -- of the event that started it
@@ -68,9 +71,8 @@ CREATE TABLE attempts (
 -- R3.
 CREATE UNIQUE INDEX one_attempt_per_number ON attempts (participant, item_key, number);
 
--- R1, and with the constraint above, R2.
-CREATE UNIQUE INDEX one_attempt_per_trial ON attempts (participant, item_key, trial)
-WHERE status = 'running' OR status = 'completed';
+-- R2. The trigger attempts_start_in_turn holds R1.
+CREATE UNIQUE INDEX one_canonical_attempt ON attempts (participant, item_key) WHERE canonical;
 
 CREATE INDEX running_attempts ON attempts (participant, position, worker, status)
 WHERE status = 'running';

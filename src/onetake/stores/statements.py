@@ -13,11 +13,12 @@ def read_sql(name: str) -> str:
 def statements(dialect: str) -> dict[str, str]:
     """The shared statements and the dialect's own, by name, with each `{name}` filled in."""
     text = read_sql("queries.sql") + read_sql(f"{dialect}_queries.sql")
-    parts = re.split(r"^-- name: (\w+)$", text, flags=re.MULTILINE)[1:]
-    bodies = (re.sub(r"--.*", "", body).strip().rstrip(";") for body in parts[1::2])
-    named = dict(zip(parts[::2], bodies, strict=True))
+    pieces = re.split(r"^-- (name|part): (\w+)$", text, flags=re.MULTILINE)[1:]
+    bodies = (re.sub(r"--.*", "", body).strip().rstrip(";") for body in pieces[2::3])
+    named = dict(zip(pieces[1::3], bodies, strict=True))
+    whole = [name for kind, name in zip(pieces[::3], pieces[1::3], strict=True) if kind == "name"]
 
     def expand(sql: str) -> str:
         return re.sub(r"\{(\w+)\}", lambda match: expand(named[match[1]]), sql)
 
-    return {name: expand(sql) for name, sql in named.items()}
+    return {name: expand(named[name]) for name in whole}

@@ -5,14 +5,17 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from onetake.ledger.lifecycle import new_id
+from onetake.ledger.lifecycle import ID_LENGTH, new_id
 from onetake.system.durable import make_subfolder
 from onetake.system.locks import LockFile, is_locked
 
 
 class WorkerLocks:
-    def __init__(self, folder: Path) -> None:
+    """A worker's name begins with its `view`: all who share a view see each other's locks."""
+
+    def __init__(self, folder: Path, view: str) -> None:
         self._folder = folder
+        self._view = view
         self._file: LockFile | None = None
         self._name = ""
 
@@ -28,13 +31,17 @@ class WorkerLocks:
     def enlist(self) -> str:
         """Become a worker. Call it inside the gate, so that no sweep finds the file unlocked."""
         make_subfolder(self._folder)
-        for name in self.absent(path.stem for path in self._folder.glob("*.lock")):
+        for name in self.absent(self._listed(visible=True)):
             self._remove(name)
-        name = new_id()
+        name = f"{self._view}{new_id()}"
         file = LockFile(self._path(name), os.O_RDWR | os.O_CREAT | os.O_EXCL)
         file.lock(lambda _: True)
         self._file, self._name = file, name
         return name
+
+    def strangers(self) -> list[str]:
+        """The files of workers whose locks cannot be seen from here."""
+        return [self._path(name) for name in self._listed(visible=False)]
 
     def absent(self, workers: Iterable[str]) -> set[str]:
         return {name for name in workers if name != self.name and not self._may_be_alive(name)}
@@ -44,6 +51,10 @@ class WorkerLocks:
             self._file.close()
             if not self._may_be_alive(self._name):  # a guardian may still share the lock
                 self._remove(self._name)
+
+    def _listed(self, *, visible: bool) -> list[str]:
+        names = (path.stem for path in self._folder.glob("*.lock"))
+        return [name for name in names if (name[:-ID_LENGTH] == self._view) == visible]
 
     def _may_be_alive(self, name: str) -> bool:
         try:

@@ -1,0 +1,238 @@
+"""One connection to the server, on which statements travel in flights.
+
+A flight is several prepared statements in one message. The server runs none of it until all of it
+has arrived, so a flight that takes a lock and commits never holds that lock while it waits for us.
+"""
+
+import functools
+import math
+import os
+import re
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import psycopg
+from psycopg.pq import Escaping
+
+from onetake.errors import InputError
+from onetake.ledger.history import check_format, no_registry
+from onetake.ledger.request import rank
+from onetake.stores.postgres_url import Address
+from onetake.stores.statements import read_sql, statements
+from onetake.stores.tables import Params, Row
+from onetake.system.forks import on_fork
+
+STALL_S = 5  # the server ends a transaction whose client has been silent for this long
+OLDEST_SERVER = 13
+
+_PARAMETER = re.compile(r"(?<![:\w\"]):([a-z_]+)")
+_WHOLE = "after limit position key item_key number trial trials seed repeat max_attempts lock token"
+_TYPES = (
+    dict.fromkeys(_WHOLE.split(), "bigint")
+    | dict.fromkeys(("canonical", "states_config"), "boolean")
+    | dict.fromkeys(("score", "grace_s"), "float8")
+)
+_SETTINGS = {
+    "default_transaction_isolation": "read committed",
+    "extra_float_digits": 3,
+    "idle_in_transaction_session_timeout": f"{STALL_S}s",
+    "idle_session_timeout": 0,
+    "lock_timeout": f"{2 * STALL_S}s",
+    "statement_timeout": 0,
+    "transaction_timeout": 0,
+    # Plans are made once, while the tables may be tiny, and must still be right for millions.
+    "plan_cache_mode": "force_generic_plan",
+    "jit": "off",
+    **{f"enable_{kind}": "off" for kind in ("seqscan", "bitmapscan", "sort", "incremental_sort")},
+}
+
+
+class Session:
+    """For one thread at a time. Errors are psycopg's."""
+
+    def __init__(self, address: Address, *, create: bool = False) -> None:
+        self.token = int.from_bytes(os.urandom(7))
+        self._address = address
+        self._connection = _connect(address)
+        try:
+            with _listing:
+                _sessions.add(self)
+            self._cursor = self._connection.cursor()
+            self._escaping = Escaping(self._connection.pgconn)
+            self._check_server()
+            self._configure()
+            self._find_schema(create=create)
+            self.fly([text for text, _ in _prepared().values()])
+        except BaseException:
+            self.close()
+            raise
+
+    def call(self, name: str, params: Params) -> bytes:
+        """A named statement, ready to fly."""
+        values = b",".join([self._literal(params[key]) for key in _prepared()[name][1]])
+        return (
+            b"EXECUTE q_%b(%b)" % (name.encode(), values)
+            if values
+            else b"EXECUTE q_%b" % name.encode()
+        )
+
+    def fly(self, flight: Sequence[bytes]) -> list[Sequence[Row]]:
+        """Run statements in one round trip, and return the rows of each that has any to give."""
+        cursor = self._cursor.execute(b";".join(flight), prepare=False)
+        answers: list[Sequence[Row]] = []
+        while True:
+            if cursor.pgresult and cursor.pgresult.nfields:
+                answers.append(cursor.fetchall())
+            if not cursor.nextset():
+                return answers
+
+    def ask(self, name: str, params: Params) -> Sequence[Row]:
+        """Run one named query."""
+        return self.fly([self.call(name, params)])[0]
+
+    def fileno(self) -> int:
+        return self._connection.fileno()
+
+    def is_usable(self) -> bool:
+        """Roll back whatever is open, and say whether the connection can be used again."""
+        status = self._connection.pgconn.transaction_status
+        if status in (psycopg.pq.TransactionStatus.INTRANS, psycopg.pq.TransactionStatus.INERROR):
+            try:
+                self.fly([b"ROLLBACK"])
+            except psycopg.Error:
+                return False
+        return self._connection.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE
+
+    def close(self) -> None:
+        with _listing:
+            _sessions.discard(self)
+            self._connection.close()
+
+    def _literal(self, value: object) -> bytes:
+        if value is None:
+            return b"NULL"
+        if isinstance(value, int):
+            return str(value).encode()
+        text = str(value).encode()
+        if b"\0" in text:  # libpq would silently cut the text there
+            raise InputError(f"PostgreSQL cannot store the NUL character in {value!r:.80}.")
+        return self._escaping.escape_literal(text)
+
+    def _check_server(self) -> None:
+        info = self._connection.info
+        if info.server_version < OLDEST_SERVER * 10_000:
+            raise InputError(f"{self._address.shown} needs PostgreSQL {OLDEST_SERVER} or later.")
+        # A pooler makes up the pid that it reports on connecting.
+        backend = _backend(self._connection)
+        if backend != info.backend_pid and not self._keeps(backend):
+            raise InputError(
+                f"{self._address.shown} goes through a pooler in transaction mode, such as "
+                "PgBouncer, which would strand the locks that show who is alive. Connect to the "
+                "server itself, or use pool_mode = session."
+            )
+
+    def _keeps(self, backend: int) -> bool:
+        """Whether this client has its server process to itself, between transactions too."""
+        with _connect(self._address) as rival:
+            return all(
+                _backend(rival) != backend and _backend(self._connection) == backend
+                for _ in range(5)
+            )
+
+    def _configure(self) -> None:
+        interval_s, count = _keepalives(self._address)
+        schema = self._escaping.escape_identifier(self._address.schema.encode()).decode()
+        settings = _SETTINGS | {
+            "search_path": schema,
+            "tcp_keepalives_idle": interval_s,
+            "tcp_keepalives_interval": interval_s,
+            "tcp_keepalives_count": count,
+            "tcp_user_timeout": 1000 * interval_s * (count + 1),
+        }
+        self._cursor.execute(
+            """SELECT set_config(name, value, false)
+               FROM unnest(%s::text[], %s::text[]) AS wanted (name, value)
+               WHERE current_setting(name, true) IS NOT NULL  -- older servers lack some
+               UNION ALL SELECT set_config('synchronous_commit', 'on', false)
+               WHERE current_setting('synchronous_commit') = 'off'""",
+            [list(settings), list(map(str, settings.values()))],
+        )
+
+    def _find_schema(self, *, create: bool) -> None:
+        name = self._address.schema.encode()
+        look = b"""SELECT EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid
+                                  AND relname = 'format')
+                   FROM pg_namespace n WHERE nspname = %b""" % self._escaping.escape_literal(name)
+        if self.fly([look]) != [[(True,)]]:
+            if not create:
+                raise no_registry(self._address.shown)
+            lock = b"SELECT pg_advisory_xact_lock(%d)" % lock_key(self._address, "set-up")
+            found = self.fly([b"BEGIN", lock, look])[-1]
+            # An administrator may have made the schema, for an account that cannot.
+            flight = [] if found else [b"CREATE SCHEMA " + self._escaping.escape_identifier(name)]
+            if found != [(True,)]:
+                flight.append(read_sql("postgres_schema.sql").encode())
+            self.fly([*flight, b"COMMIT"])
+        (versions,) = self.fly([b"SELECT max(version) FROM format"])
+        check_format(versions[0][0] or 0, self._address.shown)
+
+
+def lock_key(address: Address, name: str) -> int:
+    """The twin of `worker_key` in postgres_queries.sql."""
+    return rank(0, f"{address.schema}/{name}")
+
+
+def _connect(address: Address) -> psycopg.Connection[Any]:
+    interval_s, count = _keepalives(address)
+    defaults = {
+        "fallback_application_name": "onetake",
+        "keepalives_idle": interval_s,
+        "keepalives_interval": interval_s,
+        "keepalives_count": count,
+        "tcp_user_timeout": 1000 * interval_s * (count + 1),
+        "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "10"),
+    }
+    options: dict[str, Any] = defaults | address.libpq | {"client_encoding": "UTF8"}
+    return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
+
+
+def _keepalives(address: Address) -> tuple[int, int]:
+    """The seconds between probes, and how many may go unanswered, to fill the cutoff."""
+    interval_s = max(1, math.ceil(address.cutoff_s / 12))
+    return interval_s, max(1, round(address.cutoff_s / interval_s) - 1)
+
+
+def _backend(connection: psycopg.Connection[Any]) -> int:
+    return int(connection.execute("SELECT pg_backend_pid()").fetchall()[0][0])
+
+
+@functools.cache
+def _prepared() -> dict[str, tuple[bytes, list[str]]]:
+    """Each statement's PREPARE, and the names of its parameters."""
+    prepared = {}
+    for name, text in statements("postgres").items():
+        keys = list(dict.fromkeys(_PARAMETER.findall(text)))
+        numbered = _PARAMETER.sub(lambda match: f"${keys.index(match[1]) + 1}", text)  # noqa: B023
+        types = f"({', '.join(_TYPES.get(key, 'text') for key in keys)})" if keys else ""
+        prepared[name] = f"PREPARE q_{name}{types} AS {numbered}".encode(), keys
+    return prepared
+
+
+# A forked child must neither keep its parent's sockets open, which would keep a dead worker alive,
+# nor say goodbye on them.
+
+_sessions: set[Session] = set()
+_listing = threading.RLock()
+
+
+def _disown() -> None:
+    with open(os.devnull, "wb") as nothing:
+        for session in list(_sessions):
+            if not session._connection.closed:
+                os.dup2(nothing.fileno(), session.fileno(), inheritable=False)
+            session.close()
+    _listing.release()
+
+
+on_fork(before=_listing.acquire, in_parent=_listing.release, in_child=_disown)

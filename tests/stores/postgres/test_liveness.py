@@ -1,0 +1,228 @@
+"""Who is alive, when connections, servers and machines come and go."""
+
+import os
+import shutil
+import signal
+import subprocess
+import threading
+
+import pytest
+
+from onetake import PoolBusy, Registry, StorageError
+from onetake.stores.postgres_url import parse_url
+from tests.proxy import hang_up
+from tests.servers import Server
+from tests.support import ROOT, cli, linux_only, need, python, until
+from tests.workers import hold, kinds, play, rows
+
+LIFE_LOCKS = """SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid)
+                WHERE locktype = 'advisory' AND granted AND state = 'idle'"""
+STAMPS = "SELECT worker FROM onetake_default.absences"
+
+
+def busy(url):
+    """Whether a newcomer, who always looks for dead workers, finds the pool reserved."""
+    with Registry(url) as registry:
+        try:
+            registry.reserve("p")
+        except PoolBusy:
+            return True
+    return False
+
+
+def test_the_defaults_give_items_up_within_20_and_90_seconds():
+    address = parse_url("postgresql://")
+    assert address.grace_s + 2 <= 20
+    assert address.cutoff_s + address.grace_s + 2 <= 90
+    assert address.patience_s > 60
+
+
+def test_a_killed_workers_item_returns_after_the_grace_on_the_servers_clock(server, spawn):
+    url = f"{server.url()}?grace=3600"
+    Registry(url, items=["a"]).close()
+    hold(spawn, url).crash()
+    until(lambda: not server.sql(LIFE_LOCKS))
+    assert busy(url)
+    assert "worker gone" in cli("status", url).stdout
+    assert len(server.sql(STAMPS)) == 1
+    until(lambda: not busy(f"{server.url()}?grace=0.3"))
+    with Registry(url) as registry:
+        assert rows(registry, "status") == [("abandoned",), ("aborted",)]
+
+
+def test_a_run_with_nothing_else_to_do_waits_out_the_grace(server, spawn):
+    url = f"{server.url()}?grace=2"
+    Registry(url, items=["a"]).close()
+    hold(spawn, url).crash()
+    until(lambda: not server.sql(LIFE_LOCKS))
+    assert "1/1 items completed" in cli("run", url, "--as", "p", "--", *python("print(1)")).stdout
+
+
+def test_a_worker_never_takes_itself_or_a_sibling_for_dead(server):
+    url = f"{server.url()}?grace=0"
+    with Registry(url, items=["a", "b"]) as one, Registry(url) as two:
+        held = [one.reserve("p"), two.reserve("p")]
+        for registry in (one, two, one):
+            with pytest.raises(PoolBusy):
+                registry.reserve("p")
+            assert registry.status().participants[0].gone == ()
+        for attempt in held:
+            attempt.complete(1)
+        assert rows(one, "status") == [("completed",)] * 2
+
+
+def test_a_forked_child_neither_keeps_its_parent_alive_nor_ends_its_connections(server, spawn):
+    url = f"{server.url()}?grace=0"
+    Registry(url, items=["a"]).close()
+    code = """
+        import os, sys, warnings, onetake
+        warnings.simplefilter("ignore", DeprecationWarning)
+        registry = onetake.Registry(sys.argv[1])
+        registry.reserve("p")
+        if os.fork() == 0:
+            registry.reserve("child").complete(1)
+            registry.close()
+            sys.exit()
+        os.wait()
+        if os.fork() == 0:
+            print("forked")
+        sys.stdin.read()
+    """
+    parent = spawn(python(code, url))
+    assert parent.hear() == "forked"
+    assert busy(url)
+    parent.crash()  # its second child lives on, until the test closes its stdin
+    until(lambda: not busy(url))
+
+
+def test_a_worker_that_comes_back_within_the_grace_clears_its_stamp(server, spawn):
+    url = f"{server.url()}?grace=3600"
+    Registry(url, items=["a"]).close()
+    worker = hold(spawn, url)
+    worker.send_signal(signal.SIGSTOP)
+    server.sql(f"SELECT pg_terminate_backend(pid) FROM ({LIFE_LOCKS}) AS life")
+    until(lambda: busy(url) and server.sql(STAMPS))
+    worker.send_signal(signal.SIGCONT)
+    until(lambda: not server.sql(STAMPS))
+    assert busy(f"{server.url()}?grace=0")
+
+
+@pytest.mark.parametrize("how", ["SIGQUIT", "SIGINT"], ids=["immediate", "fast"])
+def test_a_restart_abandons_nothing_and_loses_nothing(server, spawn, how):
+    url = f"{server.url()}?grace=600"
+    Registry(url, items=["a", "b", "c"]).close()
+    recording, thinking, asleep = (hold(spawn, url) for _ in range(3))
+    asleep.send_signal(signal.SIGSTOP)
+    server.sql(
+        "INSERT INTO onetake_default.absences "
+        "SELECT worker, now() - interval '1 hour' FROM onetake_default.attempts"
+    )
+    server.stop(getattr(signal, how))
+    recording.say("attempt.complete(1)")
+    assert "waiting for postgresql://" in recording.stderr.readline()
+    server.start()
+    recording.finish()
+    assert busy(url)  # the stamp from before the restart is void
+    asleep.send_signal(signal.SIGCONT)
+    until(lambda: len(server.sql(LIFE_LOCKS)) == 2)
+    assert busy(f"{server.url()}?grace=0")
+    for worker in (thinking, asleep):
+        worker.say("attempt.complete(1)")
+        worker.finish()
+    with Registry(url) as registry:
+        assert rows(registry, "status", "canonical") == [("completed", True)] * 3
+
+
+def test_live_workers_follow_a_failover(server, spawn):
+    Registry(server.url(), items=["a", "b"]).close()
+    with Server(standby_of=server) as standby:
+        hosts = f"{server.host}:{server.port},{standby.host}:{standby.port}"
+        url = f"postgresql://tester@{hosts}/lab?target_session_attrs=read-write"
+        worker = hold(spawn, url)
+        until(lambda: standby.sql("SELECT 1 FROM onetake_default.attempts"))
+        server.stop()
+        worker.say("attempt.complete(1); registry.reserve('p').complete(2)")
+        standby.sql("SELECT pg_promote()")
+        worker.finish()
+        with Registry(url) as registry:
+            assert rows(registry, "score", "canonical") == [(1, True), (2, True)]
+            assert registry.verify().ok
+
+
+def test_an_outage_that_outlasts_the_patience_leaves_the_result_in_hand(server):
+    with Registry(f"{server.url()}?patience=0.2", items=["a"]) as registry:
+        attempt = registry.reserve("p")
+        server.stop()
+        with pytest.raises(StorageError, match="could not be read or written for"):
+            attempt.complete(1)
+        server.start()
+        attempt.complete(1)
+        assert rows(registry, "status", "score") == [("completed", 1)]
+
+
+def lose_the_commit(server, client, upstream, data):
+    hang_up(client)
+
+
+def lose_the_answer(server, client, upstream, data):
+    upstream.sendall(data)
+    until(lambda: not server.sql("SELECT 1 FROM pg_stat_activity WHERE state ~ 'in transaction'"))
+    hang_up(client)
+
+
+def deliver_it_after_the_client_is_back(server, client, upstream, data):
+    client.shutdown(1)
+    until(lambda: server.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    upstream.sendall(data)
+
+
+@pytest.mark.parametrize(
+    "mishap", [lose_the_commit, lose_the_answer, deliver_it_after_the_client_is_back]
+)
+def test_a_connection_lost_in_a_commit_neither_loses_nor_doubles_anything(server, proxy, mishap):
+    struck = threading.Semaphore(0)
+
+    def through_a_mishap(step):
+        proxy.at_commit = lambda *sockets: (mishap(server, *sockets), struck.release())
+        result = step()
+        assert struck.acquire(timeout=60)
+        return result
+
+    with Registry(server.url(port=proxy.port), items=["a", "b"]) as registry:
+        play(registry, item="a")
+        attempt = through_a_mishap(lambda: registry.reserve("p"))
+        through_a_mishap(lambda: attempt.complete(5))
+        assert through_a_mishap(lambda: registry.add(["c"])).changed == ("c",)
+        assert attempt.canonical
+        assert kinds(registry)[-4:] == ["completed", "started", "completed", "added"]
+        assert rows(registry, "item", "number", "score") == [("a", 1, 1), ("b", 1, 5)]
+        assert registry.verify().ok
+
+
+def test_a_worker_stopped_in_a_transaction_keeps_its_item_and_blocks_nobody_for_long(server, spawn):
+    url = f"{server.url()}?grace=0"
+    Registry(url, items=["a"]).close()
+    worker = hold(spawn, url)
+    worker.say(
+        "import os; sys.setprofile(lambda frame, event, _: frame.f_code.co_name == 'commit' "
+        f"and (sys.setprofile(None), os.kill(os.getpid(), {signal.SIGSTOP:d}))); "
+        "attempt.complete(7)"
+    )
+    assert os.WIFSTOPPED(os.waitpid(worker.pid, os.WUNTRACED)[1])
+    assert server.sql("SELECT 1 FROM pg_stat_activity WHERE state = 'idle in transaction'")
+    with Registry(url) as registry:
+        registry.add(["b"])  # needs the registry to itself
+        assert play(registry).item.id == "b"
+        assert busy(url)
+        worker.send_signal(signal.SIGCONT)
+        worker.finish()
+        assert rows(registry, "item", "score", "canonical") == [("a", 7, True), ("b", 1, True)]
+
+
+@linux_only("network namespaces")
+def test_a_machine_that_is_cut_off_gives_its_item_up_and_its_late_result_is_kept(server):
+    allowed = shutil.which("ip") and not subprocess.run(["unshare", "--net", "true"]).returncode
+    need(allowed, "iproute2 and the right to make network namespaces")
+    scene = python("from tests.stores.postgres.cut_off import main; main()")
+    done = subprocess.run(["unshare", "--net", *scene], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout == "as expected\n", done.stderr
