@@ -11,6 +11,7 @@ from onetake.text import notice
 
 NOTICE_AFTER_S = 2.0
 GIVE_UP_AFTER_S = 30.0
+_NAPS_S = (0.0002, 0.0005, 0.001, 0.002, 0.004, 0.008, 0.016, 0.016, 0.016, 0.016)
 
 
 class Gate:
@@ -34,7 +35,7 @@ class Gate:
         if file is None or file.fd < 0:  # first use, or a forked child
             file = self._open()
         try:
-            entered = file.try_lock()
+            entered = file.try_lock() or _try_again(file)
         except BaseException:
             file.close()
             raise
@@ -62,14 +63,17 @@ class Gate:
 
     def _open(self) -> LockFile:
         # No O_CREAT on an existing file: Linux refuses that on another account's file in /tmp.
-        with contextlib.suppress(FileNotFoundError):
-            return LockFile(self.path, os.O_RDWR)
         try:
-            file = LockFile(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL)
-        except FileExistsError:
-            return LockFile(self.path, os.O_RDWR)
-        with contextlib.suppress(OSError):  # some mounts have no modes
-            os.chmod(file.fd if os.chmod in os.supports_fd else self.path, 0o666)
+            file = LockFile(self.path, os.O_RDWR)
+        except FileNotFoundError:
+            with contextlib.suppress(FileExistsError):
+                os.close(os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666))
+            file = LockFile(self.path, os.O_RDWR)
+        # At every opening, since its maker may have died before it got here.
+        with contextlib.suppress(OSError):  # it is another account's, or the mount has no modes
+            found = os.fstat(file.fd)
+            if self._signed and found.st_nlink == 1 and found.st_mode & 0o666 != 0o666:
+                os.chmod(file.fd if os.chmod in os.supports_fd else self.path, 0o666)
         return file
 
     def _sign(self, file: LockFile) -> None:
@@ -99,3 +103,15 @@ class Gate:
             return time.monotonic() - since < GIVE_UP_AFTER_S
 
         return keep_waiting
+
+
+def _try_again(file: LockFile) -> bool:
+    """Nap before queueing in the kernel, which wakes every waiter at each of the holder's exits.
+
+    A busy gate then stays with one process for a while, whose caches are warm.
+    """
+    for nap_s in _NAPS_S:
+        time.sleep(nap_s)
+        if file.try_lock():
+            return True
+    return False
