@@ -14,7 +14,11 @@ from collections.abc import Container, Sequence
 from onetake import __version__
 from onetake.cli.exits import INTERRUPTED, NEEDS_A_PERSON, PIPE_CLOSED, status_for
 from onetake.errors import OnetakeError
-from onetake.text import mask_text, notice
+from onetake.text import mask_text, notice, printable
+
+TYPE_CHECKING = False  # importing typing would slow `hold` down
+if TYPE_CHECKING:
+    from typing import NoReturn
 
 COMMANDS = {
     "hold": "run a command while holding a claim on an area",
@@ -34,12 +38,18 @@ COMMANDS = {
     "export": "write the history as plain text",
     "restore": "make a registry from an export",
     "import": "bring in results that other tools have recorded",
+    "completion": "print the script that completes onetake's commands in a shell",
 }
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> "NoReturn":
+        super().error(printable(mask_text(message)))  # it may quote a URL
 
 
 def build_parser(wanted: Container[str] = COMMANDS) -> argparse.ArgumentParser:
     """The parser, with the options of the `wanted` commands filled in."""
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="onetake",
         description="One run at a time, one result that counts.",
         epilog="`onetake COMMAND --help` shows a command's options and an example.",
@@ -82,7 +92,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = parse(sys.argv[1:] if argv is None else argv)
         status: int = args.handler(args)
-        sys.stdout.flush()
+        if sys.stdout:  # it may have been closed
+            sys.stdout.flush()
     except OnetakeError as error:
         notice(str(error))
         return status_for(error)
