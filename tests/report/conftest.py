@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import onetake
-from tests.support import WINDOWS, need
+from tests.support import need
 
 OFFLINE = [
     "--disable-gpu",
@@ -20,8 +20,6 @@ OFFLINE = [
 @pytest.fixture(scope="module")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if WINDOWS and not chromium:
-        pytest.skip("the page is the same on every system, and is tested where Chromium is")
     need(chromium, "chromium on PATH")
     need(importlib.util.find_spec("playwright"), "the playwright package")
     from playwright.sync_api import sync_playwright
