@@ -2,6 +2,7 @@
 
 python dev.py demo        run the example benchmark: two runners, a kill, the recovery
 python dev.py test ...    run the tests (further arguments go to pytest)
+python dev.py controls    break each guard in a copy, and see that a test notices
 python dev.py lint        ruff, strict mypy for three platforms, and the import direction
 """
 
@@ -22,6 +23,7 @@ REQUIREMENTS = ROOT / "requirements"
 TASKS = {
     "demo": ("base", [[PYTHON, "examples/demo.py"]]),
     "test": ("dev", [[PYTHON, "-m", "pytest"]]),
+    "controls": ("dev", [[PYTHON, "-m", "tests.controls"]]),
     "lint": (
         "dev",
         [

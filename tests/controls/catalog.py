@@ -1,0 +1,157 @@
+"""Each guard that matters, a way to break it, and the test that must notice.
+
+Where the database is a second guard behind a rule, the control breaks both, so that the test sees
+the wrong result itself and not the database's refusal.
+"""
+
+from tests.controls.harness import Control, Edit
+
+CLAIM = "src/onetake/claims/claim.py"
+CLAIMING = "src/onetake/claims/claiming.py"
+VERDICT = "src/onetake/claims/verdict.py"
+WITNESSES = "src/onetake/claims/witnesses.py"
+LIFECYCLE = "src/onetake/ledger/lifecycle.py"
+SCHEMA = "src/onetake/stores/sqlite_schema.sql"
+
+_CLAIMS_NOTHING = "(lambda *_, **__: __import__('contextlib').nullcontext())("
+_ENDED_ROWS_CHANGE = Edit(SCHEMA, "WHEN OLD.status <> 'running'", "WHEN FALSE")
+
+CLAIMS = [
+    *(
+        Control(
+            f"the example {tool} tool claims nothing",
+            "tests/examples/test_scoring.py"
+            f"::test_each_tool_is_refused_by_a_live_claim_and_builds_nothing[{tool}]",
+            [Edit(f"examples/scoring/{tool}.py", "onetake.claim_area(", _CLAIMS_NOTHING)],
+        )
+        for tool in ("judge", "score", "security")
+    ),
+    Control(
+        "liveness is always false",
+        "tests/claims/test_claiming.py"
+        "::test_a_live_process_refuses_a_second_even_without_its_lock[onetake's]",
+        [
+            Edit(VERDICT, "if facts.locked:", "if False:"),
+            Edit(VERDICT, "_BY_PROCESS[facts.process]", '_BY_PROCESS["ended"]'),
+        ],
+    ),
+    Control(
+        "liveness ignores the command line",
+        "tests/claims/test_claiming.py"
+        "::test_the_same_live_pid_under_another_tools_marker_is_taken_over[hand-written]",
+        [Edit(WITNESSES, "if runs_tool(argv, tool):", "if True:")],
+    ),
+    Control(
+        "a blind process listing is believed",
+        "tests/claims/test_claiming.py"
+        "::test_a_listing_that_does_not_show_this_process_refuses[onetake's]",
+        [Edit(VERDICT, "if not facts.listing_shows_us:", "if False:")],
+    ),
+    Control(
+        "release removes any marker",
+        "tests/claims/test_claiming.py::test_a_run_removes_its_own_marker_and_no_other[rewritten]",
+        [
+            Edit(
+                CLAIM,
+                "if self.marker.is_in_place():",
+                "if self.marker.is_in_place() or self.marker.descriptors():",
+            )
+        ],
+    ),
+    Control(
+        "takeover skips the gate",
+        "tests/claims/test_races.py"
+        "::test_of_two_that_find_one_stale_marker_exactly_one_takes_over[onetake's]",
+        [Edit(CLAIMING, "with tenure.gate:", "if True:")],
+    ),
+    Control(
+        "deleting the area frees the claim",
+        "tests/claims/test_holding.py::test_deleting_does_not_let_a_second_run_in[the area]",
+        [Edit(CLAIMING, "if not tenure.anchor.take():", "if False:")],
+    ),
+]
+
+REGISTRY = [
+    Control(
+        "reserve ignores running attempts",
+        "tests/ledger/test_lifecycle.py::test_a_reserved_item_is_given_to_nobody_else[sqlite]",
+        [
+            Edit("src/onetake/stores/tables.py", 'self.write("leave_queue", fact)', "pass"),
+            Edit(SCHEMA, "AND trial = NEW.trial", "AND FALSE"),
+        ],
+    ),
+    Control(
+        "every completion is canonical",
+        "tests/ledger/test_lifecycle.py"
+        "::test_the_first_completed_attempt_is_canonical_and_later_ones_are_not[sqlite]",
+        [
+            Edit(LIFECYCLE, ' and started["trial"] == 1', ""),
+            Edit(SCHEMA, " AND trial IS 1", ""),
+            Edit(SCHEMA, "UNIQUE INDEX one_canonical_attempt", "INDEX one_canonical_attempt"),
+        ],
+    ),
+    Control(
+        "the database takes a second canonical attempt",
+        "tests/stores/test_guards.py"
+        "::test_the_unique_index_alone_keeps_out_a_second_canonical[sqlite]",
+        [Edit(SCHEMA, "UNIQUE INDEX one_canonical_attempt", "INDEX one_canonical_attempt")],
+    ),
+    Control(
+        "an ended attempt can be overwritten",
+        "tests/ledger/test_lifecycle.py::test_an_attempt_ends_once[sqlite]",
+        [
+            Edit("src/onetake/ledger/attempt.py", 'if self._status == "running":', "if True:"),
+            Edit(LIFECYCLE, "tx.status(started)", '"running"'),
+            _ENDED_ROWS_CHANGE,
+        ],
+    ),
+    Control(
+        "an ended attempt can be overwritten with SQL",
+        "tests/stores/test_guards.py::test_raw_sql_cannot_change_what_was_recorded[sqlite]",
+        [_ENDED_ROWS_CHANGE],
+    ),
+    Control(
+        "a live worker is taken for dead",
+        "tests/ledger/test_lifecycle.py::test_a_reserved_item_is_given_to_nobody_else[sqlite]",
+        [Edit("src/onetake/stores/worker_locks.py", "is_locked(self._path(name))", "False")],
+    ),
+    Control(
+        "another config is accepted",
+        "tests/ledger/test_config.py"
+        "::test_a_completion_pins_the_config_and_another_is_refused_with_the_difference[sqlite]",
+        [Edit(LIFECYCLE, "if pinned and not request.allow_change:", "if False:")],
+    ),
+    Control(
+        "verify ignores the chain",
+        "tests/evidence/test_verify.py::test_every_change_to_an_export_is_found",
+        [Edit("src/onetake/evidence/audit.py", "before.after(event.body) != self.seal", "False")],
+    ),
+]
+
+RUNNER = [
+    Control(
+        "the guardian kills nothing",
+        "tests/cli/test_run_stopping.py"
+        "::test_after_kill_9_no_process_of_the_old_attempt_runs_beside_the_next[sqlite]",
+        [Edit("src/onetake/system/guardian.py", "in children.values() if group]", "in ()]")],
+    ),
+    Control(
+        "a command's leftovers live on",
+        "tests/cli/test_run_stopping.py"
+        "::test_a_command_that_ends_by_itself_leaves_no_process_behind[sqlite]",
+        [Edit("src/onetake/system/posix_children.py", "guardian.kill_groups([group])", "pass")],
+    ),
+    Control(
+        "a missing score counts as 0",
+        "tests/cli/test_run.py::test_each_way_of_ending_is_judged_as_its_mode_says[sqlite-output]",
+        [Edit("src/onetake/runner/scores.py", "score = None", "score = 0")],
+    ),
+    Control(
+        "an id may become code",
+        "tests/runner/test_template.py"
+        "::test_a_batch_file_is_never_given_text_that_cmd_would_act_on[a&b]",
+        [Edit("src/onetake/system/batch_files.py", "if character in _ACTED_ON]", "if False]")],
+    ),
+]
+
+CONTROLS = CLAIMS + REGISTRY + RUNNER
