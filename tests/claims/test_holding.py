@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 from pathlib import Path
 
 import psutil
@@ -31,12 +30,13 @@ DELETIONS = {
 }
 
 
-@posix_only("SIGSTOP")
 def test_a_stopped_holder_is_not_displaced(area, holder):
-    (child := holder()).send_signal(signal.SIGSTOP)
-    os.waitpid(child.pid, os.WUNTRACED)
+    process = psutil.Process((child := holder()).real_pid)
+    process.suspend()
+    if not WINDOWS:  # there it has stopped already
+        os.waitpid(child.pid, os.WUNTRACED)
     refused(area)
-    child.send_signal(signal.SIGCONT)
+    process.resume()
     child.say("claim.check()")
     assert child.hear() == "done"
 

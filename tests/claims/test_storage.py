@@ -2,6 +2,7 @@
 
 import math
 import os
+import platform
 import sqlite3
 
 import pytest
@@ -164,7 +165,7 @@ def test_a_clone_of_this_machine_is_not_taken_for_its_earlier_boot(near, far, ho
 
 
 def test_an_earlier_boot_is_taken_over_on_a_local_disk(area, holder):
-    crash(holder(inside=another_machine(os.uname().nodename)), area)
+    crash(holder(inside=another_machine(platform.node())), area)
     assert granted(area).took_over.reason == "its run has ended"
 
 
