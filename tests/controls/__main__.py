@@ -1,4 +1,7 @@
-"""Run the mutation controls: all of them, or those whose fault has one of the given phrases."""
+"""Run the mutation controls: all of them, or those whose fault has one of the given phrases.
+
+They need Linux and strace. A test that is skipped proves nothing, so it fails the run.
+"""
 
 import re
 import sys

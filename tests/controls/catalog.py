@@ -77,6 +77,7 @@ REGISTRY = [
         "tests/ledger/test_lifecycle.py::test_a_reserved_item_is_given_to_nobody_else[sqlite]",
         [
             Edit("src/onetake/stores/tables.py", 'self.write("leave_queue", fact)', "pass"),
+            Edit("src/onetake/stores/tables.py", 'self.write("return_to_queue", fact)', "pass"),
             Edit(SCHEMA, "AND trial = NEW.trial", "AND FALSE"),
         ],
     ),
@@ -120,6 +121,12 @@ REGISTRY = [
         "tests/ledger/test_config.py"
         "::test_a_completion_pins_the_config_and_another_is_refused_with_the_difference[sqlite]",
         [Edit(LIFECYCLE, "if pinned and not request.allow_change:", "if False:")],
+    ),
+    Control(
+        "ends are not synced",
+        "tests/stores/test_durability.py"
+        "::test_an_end_is_synced_before_its_call_returns_and_that_is_the_cycles_only_sync",
+        [Edit("src/onetake/stores/sqlite.py", "'FULL' if durable", "'NORMAL' if durable")],
     ),
     Control(
         "verify ignores the chain",

@@ -11,7 +11,7 @@ _verdicts = {}
 
 def pytest_runtest_makereport(item, call):
     if call.excinfo or call.when == "call":
-        _verdicts.setdefault(item.nodeid, _verdict(call))
+        _verdicts[item.nodeid] = _verdict(call)  # a crash in teardown has the last word
 
 
 def pytest_sessionfinish(session):
