@@ -233,6 +233,21 @@ def test_a_file_item_may_be_named_by_its_stem(location):
             registry.import_results([{"id": "m2", "score": 1}])
 
 
+def test_an_accent_may_be_composed_either_way(location):
+    done = import_results(location, [{"id": "cafe\u0301", "score": 1}], items=["caf\u00e9"])
+    assert (done.canonical, done.new_items) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    "names", [("gpt", "GPT"), ("gpt", "gpt."), ("gpt", "ｇｐｔ"), ("\u00e9", "e\u0301")], ids=ascii
+)
+def test_names_that_look_alike_are_pointed_out(location, names):
+    results = [{"id": name, "score": 1} for name in names]
+    done = import_results(location, results, participant_field="id")
+    assert "taken as two participants" in done.notices[0]
+    assert "taken as two items" in done.notices[1]
+
+
 @pytest.mark.parametrize("reading", [{"id_field": "question"}, {"id_hash": "question"}], ids=str)
 def test_ids_are_read_as_the_pools_were(location, reading):
     Registry(location, items=[{"question": "Why?"}], **reading).close()

@@ -1,8 +1,11 @@
 """Importing into a history that is not empty, and beside workers."""
 
+import contextlib
+import random
+
 import pytest
 
-from onetake import PoolBusy, Registry
+from onetake import InputError, PoolBusy, Registry, import_results
 from tests.sources.support import refused, write
 from tests.support import python
 from tests.workers import hold, kinds, once_free, play, play_all, rows
@@ -41,6 +44,13 @@ def test_a_file_that_was_saved_again_adds_nothing(imported, content):
     again = imported.import_results(write("again", content))
     assert again.imported == 0
     assert "the same as imported earlier" in again.notices[0]
+
+
+@pytest.mark.parametrize("changed", ["7", "7.0"])
+def test_ids_that_a_spreadsheet_has_changed_do_not_become_new_items(location, changed):
+    import_results(location, results("007"))
+    with refused(f"'{changed}', which the pool lacks", "like '007'"):
+        import_results(location, results(changed))
 
 
 def test_a_file_that_has_grown_adds_its_new_rows(imported):
@@ -145,6 +155,34 @@ def test_an_item_that_a_dead_worker_held_is_imported(registry, location, spawn):
     hold(spawn, location, "p", "b").crash()
     once_free(lambda: registry.import_results(results("b"), participant="p"))
     assert rows(registry, "status", "canonical") == [("abandoned", False), ("completed", True)]
+    assert registry.verify().ok
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_row_whatever_is_imported_or_refused_and_then_adds_nothing(registry, seed):
+    chance, added = random.Random(seed), 0
+    odd = [
+        None,
+        "",
+        "a",
+        "1,234",
+        "9" * 400,
+        10**400,
+        -1e308,
+        True,
+        [],
+        {"x": 1},
+        "\ud800",
+        "1/2/3",
+    ]
+    for turn in range(60):
+        plain = {"id": "a", "score": 1, "status": "ok", "n": 1, "at": "2024-01-01", "first": 1}
+        source = [plain | {chance.choice([*plain, "trial"]): chance.choice(odd)} for _ in "12"]
+        options = {"status_field": "status", "order_field": "n", "ended_field": "at"}
+        with contextlib.suppress(InputError):
+            added += registry.import_results(source, participant=f"p{turn}", **options).imported
+            registry.import_results(source[::-1], participant=f"p{turn}", **options)
+    assert 0 < added == len(registry.history())
     assert registry.verify().ok
 
 

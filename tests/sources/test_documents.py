@@ -117,6 +117,7 @@ def test_a_line_is_never_read_as_several_ids(line):
         ("{'id': 'b'}", "json.dumps"),
         ('{"id": "b",}', "stray comma"),
         ("// note", "no comments"),
+        ("```", "code fence"),
         ('{"id": "b", "id": "c"}', "'id' twice"),
         ('{"id": "b", "n": ' + "9" * 5000 + "}", "thousands of digits"),
     ],

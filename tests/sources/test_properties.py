@@ -45,7 +45,8 @@ def test_what_a_csv_writer_wrote_is_read_back(cells, delimiter, quoting, encodin
 def test_what_a_json_writer_wrote_is_read_back(values, as_lines, escaped, encoding):
     table = [{"id": n, "value": value} for n, value in enumerate(values)]
     text = "\n".join(json.dumps(v, ensure_ascii=escaped) for v in (table if as_lines else [table]))
-    assert [item.data for item in read_items(write("pool", text.encode(encoding)))] == table
+    source = write("pool.jsonl" if as_lines else "pool", text.encode(encoding))
+    assert [item.data for item in read_items(source)] == table
 
 
 @given(st.lists(JSON, max_size=5), st.integers(1, 9), st.sampled_from([None, 1]))

@@ -30,6 +30,10 @@ def times(*values, time_format=None):
         "1/31/2024, 2:05:00\u202fpm",
         "31/01/2024 14:05",
         "31.01.2024 14:05:00",
+        "31 Jan 2024 14:05:00",
+        "31-Jan-2024 14:05",
+        "January 31, 2024, 2:05 PM",
+        "Wed, 31 Jan 2024 14:05:00 GMT",
         1706709900,
         1706709900.0,
         "1706709900000",
@@ -58,10 +62,15 @@ def test_day_and_month_are_settled_by_the_column_or_by_a_format():
             times(*column)
 
 
-@pytest.mark.parametrize("value", ["soon", "1/2/24", 45322.5, 12, True, "2024-13-01", [1]], ids=str)
+@pytest.mark.parametrize("value", ["soon", "1/2/24", 12, True, "2024-13-01", [1]], ids=str)
 def test_what_is_no_clear_time_is_refused(value):
     with refused("line 1", "--time-format"):
         times(value)
+
+
+def test_a_spreadsheets_day_number_is_named():
+    with refused("Format the column as dates"):
+        times("45322.5")
 
 
 @given(st.text("0123456789-/.:, TZ+APM%", max_size=24), st.none() | st.text("%dYz ", max_size=6))

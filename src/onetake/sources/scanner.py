@@ -121,6 +121,8 @@ class Scanner:
         rest = self._text[at : at + 40].lstrip()
         if rest.startswith(("//", "/*", "#")):
             problem = "JSON has no comments"
+        elif rest.startswith("```"):
+            problem = "remove the Markdown code fence"
         elif rest.startswith(("'", "True", "False", "None")):
             problem = "this is how Python prints values; write them with json.dumps"
         elif not rest:

@@ -5,7 +5,6 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable
-from functools import lru_cache
 
 from onetake.errors import InputError
 from onetake.sources.row import MISSING
@@ -23,6 +22,7 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(rf"[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d{{1,4}})?")
 
 
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _NUMBERS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
@@ -42,7 +42,8 @@ def read_score(cell: object, where: str, *, decimal: str | None = None) -> float
     elif isinstance(cell, int | float) and abs(cell) <= sys.float_info.max:
         score = float(cell)
     if not math.isfinite(score):
-        mark = f" with {decimal!r} as its decimal mark (see --decimal)" if decimal else ""
+        other_mark = decimal and isinstance(cell, str) and _readings(_tidied(cell))
+        mark = f" with {decimal!r} as its decimal mark (see --decimal)" if other_mark else ""
         raise InputError(
             f"{where} has the score {shortened(repr(cell))}, which is not true, false or a finite "
             f"number{mark}. Correct it, or leave it empty."
@@ -55,14 +56,19 @@ def decimal_mark(cells: Iterable[object]) -> str | None:
 
     Beside `0,5`, the cell `1,234` is a little over one, and `1.234` is over a thousand.
     """
+    texts = {_tidied(cell) for cell in cells if isinstance(cell, str)}
+    if not any("," in text for text in texts):
+        return None  # nothing is in doubt
     marks: set[str] = set()
-    for cell in cells:
-        if isinstance(cell, str) and len(readings := _readings(_tidied(cell))) == 1:
+    for text in texts:
+        if len(readings := _readings(text)) == 1:
             marks.update(readings)
     return marks.pop() if len(marks) == 1 else None
 
 
 def _from_text(text: str, where: str, decimal: str | None) -> float:
+    if decimal != "," and _PLAIN.fullmatch(text):
+        return float(text)
     readings = _readings(text)
     if decimal is not None:
         return readings.get(decimal, math.nan)
@@ -83,7 +89,6 @@ def _tidied(cell: str) -> str:
     return cell.strip().lower().replace("−", "-")
 
 
-@lru_cache(maxsize=256)  # most columns hold a few scores, over and over
 def _readings(text: str) -> dict[str, float]:
     """The number that `text` is under each decimal mark that fits it."""
     number = text.removesuffix("%").rstrip()

@@ -11,6 +11,9 @@ from onetake.text import shortened
 
 _DATE = re.compile(r"(\d{4}|\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d?),?(?: +(.*))?")
 _CLOCK = re.compile(r"(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(Z|[-+][\d:]+)?")
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_MONTH = rf"({'|'.join(_MONTHS)})[A-Z]*\.?"
+_NAMED = re.compile(rf"(?:[A-Z]+,? )?(?:(\d\d?)[ -]{_MONTH}|{_MONTH} (\d\d?)),?[ -](\d{{4}})\b(.*)")
 _EPOCH = re.compile(r"([0-9]{9,19})(?:[.,]([0-9]*))?")
 
 
@@ -46,6 +49,11 @@ def _moment(text: str, time_format: str | None, day_first: bool | None) -> datet
             seconds /= 1000
         return datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)
     text = re.sub(" ?(UTC|GMT)$", "Z", text.upper())
+    if re.fullmatch("[0-9]{5}([.,][0-9]*)?", text):
+        raise ValueError("a spreadsheet's day number? Format the column as dates, and save it")
+    if named := _NAMED.fullmatch(text):
+        month = _MONTHS.index(named[2] or named[3]) + 1
+        text = f"{named[5]}-{month}-{named[1] or named[4]}{named[6]}"
     if date := _DATE.fullmatch(text):
         text = f"{_iso_date(date, day_first)}T{_iso_clock(date[5] or '00:00')}"
     return _in_utc(datetime.fromisoformat(text))

@@ -3,16 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from onetake.errors import InputError
+from onetake.evidence.importing.names import find_items, look_alikes
 from onetake.evidence.importing.reading import Results
 from onetake.evidence.importing.repeats import could_double, match
 from onetake.ledger.imports import Arrival, Track
-from onetake.ledger.pool import entries_of
 from onetake.ledger.records import ENDINGS, AttemptRecord, Event, Fact, PoolEntry, Slot
-from onetake.sources import read_items
 from onetake.text import counted, listed
 
 _Pair = tuple[str, str]  # a participant, and an item's id
@@ -63,9 +61,9 @@ class Draft:
     def __init__(self, results: Results, view: View, *, append: bool) -> None:
         self._results = results
         self._participants = sorted({arrival.participant for arrival in results.arrivals})
-        self._notices = list(results.notices)
-        self.new_entries: list[PoolEntry] = []
-        entries = self._find_items(view)
+        self._notices = results.notices + look_alikes(self._participants, "participants")
+        may_grow = view.settings.get("ids_seen", False)
+        entries, self.new_entries = find_items(results, view.entries, may_grow, self._notices)
         self._arrivals = [a for a in results.arrivals if a.item in entries]
         rows: dict[_Pair, list[int]] = defaultdict(list)
         for index, arrival in enumerate(self._arrivals):
@@ -114,41 +112,6 @@ class Draft:
             notices=(*self._notices, *self._closing_notices()),
             dry_run=dry_run,
         )
-
-    def _find_items(self, view: View) -> dict[str, PoolEntry]:
-        """The item that each id stands for, unless it was retired. A unique file stem will do."""
-        wanted = dict.fromkeys(arrival.item for arrival in self._results.arrivals)
-        found: dict[str, PoolEntry] = {}
-        by_stem: dict[str, list[PoolEntry]] = defaultdict(list)
-        examples: list[str] = []
-        retired, last_key = set(), 0
-        for entry in view.entries:
-            last_key = entry.key
-            stem = entry.path and PurePosixPath(entry.path).stem
-            if entry.retired:
-                retired |= {entry.id, stem}
-                continue
-            if entry.id in wanted:
-                found[entry.id] = entry._replace(data=None)
-            if stem and stem in wanted:
-                by_stem[stem].append(entry)
-            if len(examples) < 3:
-                examples.append(entry.id)
-        found = {stem: alike[0] for stem, alike in by_stem.items() if len(alike) == 1} | found
-        absent = [name for name in wanted if name not in found]
-        if gone := [name for name in absent if name in retired]:
-            self._notices.append(f"left out the rows of retired items: {listed(gone)}")
-        if unknown := [name for name in absent if name not in retired]:
-            if not view.settings.get("ids_seen"):
-                raise InputError(
-                    f"{self._results.name} has results for {listed(unknown)}, which the pool "
-                    f"lacks; its ids are like {listed(examples)}. Nothing was imported. Check "
-                    "--id-field, or `onetake add` the items first."
-                )
-            for entry in entries_of(read_items(unknown), Path()):
-                found[entry.id] = entry._replace(key=last_key + entry.key)
-                self.new_entries.append(found[entry.id])
-        return found
 
     def _is_this_source(self, imported: Fact) -> bool:
         same_rows = imported["rows_digest"] == self._results.rows_digest
