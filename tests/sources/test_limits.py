@@ -102,6 +102,12 @@ def test_a_document_may_be_larger_than_a_row():
         ids(source)
 
 
+def test_a_wrapper_too_large_to_look_over_is_still_not_taken_for_a_pool():
+    half = [{"text": "x" * 9 * MIB}]
+    with refused("not clear that its keys are ids"):
+        ids(write("pool.json", json.dumps({"train": half, "test": half, "more": half})))
+
+
 def nested(depth):
     return '{"id": "a", "v": ' + "[" * (depth - 1) + "]" * (depth - 1) + "}"
 

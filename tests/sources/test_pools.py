@@ -55,7 +55,9 @@ def test_yaml_is_not_taken_for_a_list():
 
 
 @pytest.mark.parametrize(
-    "content", [b"a\nb", b"id,n\na,1\nb,2", b'["a", "b"]', gzip.compress(b'{"id":"a"}\n{"id":"b"}')]
+    "content",
+    [b"a\nb", b"id,n\na,1\nb,2", b'["a", "b"]', gzip.compress(b'{"id":"a"}\n{"id":"b"}')],
+    ids=["list", "CSV", "JSON", "gzip"],
 )
 def test_standard_input_may_hold_any_format(content, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))

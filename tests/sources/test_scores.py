@@ -22,6 +22,8 @@ SCORES = {
     "TRUE": 1,
     "False": 0,
     "pass": 1,
+    "C": 1,
+    "I": 0,
     True: 1,
     2.5: 2.5,
     "": None,

@@ -21,7 +21,11 @@ def read_json(scanner: Scanner, *, lines: bool, at: str | None) -> Iterator[Row]
         while scanner.peek():
             yield from _descend(scanner, at.strip("."), at)
     elif first == "[" or (first == "{" and not lines and _is_keyed(scanner)):
-        yield from _members(scanner)
+        for row in _members(scanner):
+            # Asked again, because a document may have been too large to look over as a whole.
+            if row.key is not None and _is_a_table(row.key, row.data):
+                raise _unclear(scanner, [row.key])
+            yield row
         if scanner.peek():
             raise scanner.invalid("more follows the end of the document; a row must be an object")
     else:
@@ -87,11 +91,7 @@ def _is_keyed(scanner: Scanner) -> bool:
     if more_follows:
         return False
     if holders := _holders_of_rows(document):
-        raise InputError(
-            f"{scanner.name} is an object, and it is not clear that its keys are ids. If the rows "
-            f"are under {listed(holders)}, say so with --items-at (for import, --at). Give "
-            "'.' there if the keys are ids, or --format jsonl if the object is one row."
-        )
+        raise _unclear(scanner, holders)
     kinds = {isinstance(value, str) for value in document.values() if _is_single(value)}
     has_id = any(names_an_id(key) and _is_single(value) for key, value in document.items())
     return not has_id and len(kinds) < 2
@@ -106,10 +106,8 @@ def _holders_of_rows(document: dict[str, Any]) -> list[str]:
         return nested
     if len(values) == 1:
         return [key for key in nested if key in tables or isinstance(values[key], list)]
-    if any(folded(key) in ("train", "test", "validation", "dev") for key in tables):
+    if any(_is_a_table(key, values[key]) for key in tables):
         return tables
-    if own_ids := [key for key in tables if _names_another(key, values[key])]:
-        return own_ids
     if len({type(value) if key in nested else None for key, value in values.items()}) > 1:
         return tables or ([] if any(folded(key) == "id" for key in values) else nested)
     return []
@@ -120,10 +118,21 @@ def _holds_objects(value: dict[str, Any] | list[Any]) -> bool:
     return bool(value) and all(isinstance(member, dict) for member in members)
 
 
-def _names_another(key: str, table: dict[str, Any] | list[Any]) -> bool:
-    """Whether the rows in a list have ids of their own, which are not the list's key."""
-    first = table[0] if isinstance(table, list) else {}
-    return any(is_plainly_id(name) and str(value) != key for name, value in first.items())
+def _is_a_table(key: str, value: Any) -> bool:
+    """Whether a member is a data set's split, or a list of rows that have ids of their own."""
+    if not isinstance(value, dict | list) or not _holds_objects(value):
+        return False
+    first = value[0] if isinstance(value, list) else {}
+    own_id = any(is_plainly_id(name) and str(each) != key for name, each in first.items())
+    return own_id or folded(key) in ("train", "test", "validation", "dev")
+
+
+def _unclear(scanner: Scanner, holders: list[str]) -> InputError:
+    return InputError(
+        f"{scanner.name} is an object, and it is not clear that its keys are ids. If the rows "
+        f"are under {listed(holders)}, say so with --items-at (for import, --at). Give "
+        "'.' there if the keys are ids, or --format jsonl if the object is one row."
+    )
 
 
 def _is_single(value: object) -> bool:

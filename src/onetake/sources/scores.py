@@ -11,8 +11,8 @@ from onetake.sources.row import MISSING
 from onetake.text import shortened
 
 _WORDS: dict[str, float | None] = {
-    **dict.fromkeys(("true", "yes", "pass", "passed"), 1.0),
-    **dict.fromkeys(("false", "no", "fail", "failed"), 0.0),
+    **dict.fromkeys(("true", "yes", "pass", "passed", "correct", "c"), 1.0),
+    **dict.fromkeys(("false", "no", "fail", "failed", "incorrect", "i"), 0.0),
     **dict.fromkeys((*MISSING, "inf", "-inf", "infinity", "-infinity")),
 }
 
