@@ -43,4 +43,5 @@ jobs:
         with:
           python-version: "3.11"
       - run: python dev.py lint
+      - run: sudo apt-get update && sudo apt-get install --yes strace
       - run: python dev.py controls
