@@ -56,7 +56,7 @@ def test_yaml_is_not_taken_for_a_list():
 
 @pytest.mark.parametrize(
     "content",
-    [b"a\nb", b"id,n\na,1\nb,2", b'["a", "b"]', gzip.compress(b'{"id":"a"}\n{"id":"b"}')],
+    [b"a\nb", b"id,n\na,1\nb,2", b'["a", "b"]', gzip.compress(b'{"id":"a"}\n{"id":"b"}', mtime=0)],
     ids=["list", "CSV", "JSON", "gzip"],
 )
 def test_standard_input_may_hold_any_format(content, monkeypatch):

@@ -94,7 +94,7 @@ def test_a_wrong_encoding_is_refused():
         (b"PK\x03\x04....", "Excel workbook"),
         (b"PAR1\x15....", "Parquet"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut-off gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut-off gzip"),
         (b"```csv\nid\na\n```\n", "code fence"),
         (b"", "has no items"),
         (b"id,score\n", "has no items"),
