@@ -105,7 +105,7 @@ class Server(Service):
 
         with psycopg.connect(self.url("admin"), dbname=db, autocommit=True) as connection:
             cursor = [connection.execute(statement) for statement in statements][-1]
-            return cursor.fetchall() if cursor.description else []
+            return cursor.fetchall() if cursor.description is not None else []
 
     def _run(self, name, *arguments):
         command = [program(name), "-D", self.data, *arguments]

@@ -92,7 +92,7 @@ class Transaction(Reader, Protocol):
         """What is left when `take_slot` finds nothing."""
 
     def status(self, started: Fact) -> Status | None:
-        """An attempt's status, which then stays as it is until this transaction ends."""
+        """An attempt's status. The transaction does not commit an end if that has changed."""
 
     def dead_workers(self) -> set[str]:
         """The workers that have running attempts and are known to be dead."""

@@ -7,16 +7,17 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import psycopg
 
 from onetake.errors import InputError, StorageError
 from onetake.jsontext import encode
+from onetake.ledger.records import Plan
 from onetake.ledger.store import Reader, Transaction
 from onetake.stores.postgres_life import Life
 from onetake.stores.postgres_session import STALL_S, Session
-from onetake.stores.postgres_transaction import MustBeAlone, PostgresTables
+from onetake.stores.postgres_transaction import InDoubt, MustBeAlone, PostgresTables
 from onetake.stores.postgres_url import parse_url
 from onetake.text import notice
 
@@ -31,14 +32,6 @@ _PASSING = ("08", "57P0", "40", "55P03", "25P03", "53300", "25006")
 T = TypeVar("T")
 
 
-class _InDoubt(NamedTuple):
-    """A commit was sent and not answered. It happened if its last event is in the chain."""
-
-    token: int
-    after: int
-    body: str
-
-
 class PostgresStore:
     """Implements `ledger.store.Store`. Every commit is durable, or a restart could lose a start."""
 
@@ -48,6 +41,7 @@ class PostgresStore:
         self.folder: Path | None = None
         self._closed = False
         self._life: Life | None = None
+        self._plans: dict[str, Plan] = {}
         self._pid = 0
         self._own_process()
         self._looked_at = self._failing_since = self._failed_at = -math.inf
@@ -61,25 +55,23 @@ class PostgresStore:
 
     def transact(self, work: Callable[[Transaction], T], *, durable: bool = True) -> T:
         alone, allowance_s = False, STALL_S
-        sent: tuple[_InDoubt, T] | None = None
+        sent: tuple[InDoubt, T] | None = None
 
         def once(session: Session) -> T:
             nonlocal alone, allowance_s, sent
-            if sent and _was_committed(session, sent[0]):
+            if sent and sent[0].was_committed(session):
                 return sent[1]
             tables, began = self._tables(session), time.monotonic()
             tables.begin(alone=alone, allowance_s=allowance_s)
             try:
                 result = work(tables)
-                tables.prepare_commit()
-                if tables.last_body is not None:
-                    doubt = _InDoubt(session.token, tables.began_after or 0, tables.last_body)
+                if doubt := tables.prepare_commit():
                     sent = doubt, result
                 tables.commit()
             except (MustBeAlone, psycopg.IntegrityError):
                 if tables.is_alone:
                     raise
-                alone, sent = True, None  # it lost a race for an attempt's number, or said so
+                alone, sent = True, None
                 raise MustBeAlone from None
             except psycopg.Error:
                 if time.monotonic() - began > allowance_s:  # slow work looks like a stall
@@ -131,7 +123,7 @@ class PostgresStore:
         return self._life.name if self._life else ""
 
     def _tables(self, session: Session) -> PostgresTables:
-        return PostgresTables(session, self._address, self._find_dead)
+        return PostgresTables(session, self._plans, self._find_dead)
 
     def _find_dead(self, session: Session) -> set[str]:
         """A death takes a grace to be certain, so not every reservation needs to look."""
@@ -202,12 +194,6 @@ class PostgresStore:
             f"{_first_line(error)}. Nothing recorded earlier is lost by this. Check the server, "
             "the URL and this account's rights, then try again."
         )
-
-
-def _was_committed(session: Session, doubt: _InDoubt) -> bool:
-    """Waits for the old transaction to end: its commit may still be on its way to the server."""
-    session.ask("await_lock", {"lock": doubt.token})
-    return bool(session.ask("has_event", doubt._asdict())[0][0])
 
 
 def _passes(error: psycopg.Error) -> bool:

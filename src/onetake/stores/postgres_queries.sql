@@ -7,9 +7,6 @@ SELECT value::bigint FROM json_array_elements_text(:keys::json)
 -- part: rank
 item_rank(p.seed, i.id)
 
--- part: lock_row
-FOR NO KEY UPDATE
-
 -- part: lock_slot
 FOR UPDATE OF q SKIP LOCKED
 
@@ -24,6 +21,15 @@ SELECT {position}, pg_advisory_xact_lock(:token), pg_advisory_xact_lock(:lock);
 
 -- name: await_lock
 SELECT pg_advisory_xact_lock(:lock);
+
+-- name: require_plan
+SELECT assumed_wrongly()
+WHERE NOT EXISTS ({plan} AND seed = :seed AND trials = :trials
+                         AND config IS NOT DISTINCT FROM :config);
+
+-- name: require_running
+-- Should it end after this, the trigger attempts_end_once refuses the flight.
+SELECT assumed_wrongly() WHERE ({status}) IS DISTINCT FROM 'running';
 
 -- name: has_event
 SELECT EXISTS (SELECT 1 FROM events WHERE position > :after AND body = :body);

@@ -5,7 +5,7 @@ CREATE TABLE format (version INTEGER NOT NULL);
 INSERT INTO format VALUES (1);
 
 CREATE TABLE events (
-    position BIGINT PRIMARY KEY,
+    position BIGINT PRIMARY KEY CHECK (position > 0),  -- so only the end has room for a row
     kind     TEXT NOT NULL,
     hash     TEXT NOT NULL,
     body     TEXT NOT NULL  -- never jsonb, which would rewrite what the hash covers
@@ -90,20 +90,17 @@ CREATE FUNCTION item_rank(seed BIGINT, id TEXT) RETURNS BIGINT LANGUAGE sql STAB
            ::bit(60)::bigint
 $$;
 
+-- Ends a flight that was sent on an assumption, if that was wrong.
+CREATE FUNCTION assumed_wrongly() RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE integrity_constraint_violation USING MESSAGE = 'something has changed meanwhile';
+END $$;
+
 -- R4.
 
 CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     RAISE integrity_constraint_violation USING MESSAGE = TG_ARGV[0];
-END $$;
-
-CREATE FUNCTION events_only_append() RETURNS trigger
-LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-BEGIN
-    IF NEW.position <> (SELECT coalesce(max(position), 0) + 1 FROM events) THEN
-        RAISE integrity_constraint_violation USING MESSAGE = 'events are only appended';
-    END IF;
-    RETURN NEW;
 END $$;
 
 CREATE FUNCTION attempts_start_in_turn() RETURNS trigger
@@ -119,9 +116,6 @@ BEGIN
     END IF;
     RETURN NEW;
 END $$;
-
-CREATE TRIGGER events_only_append BEFORE INSERT ON events
-FOR EACH ROW EXECUTE FUNCTION events_only_append();
 
 CREATE TRIGGER events_stay BEFORE UPDATE OR DELETE OR TRUNCATE ON events
 EXECUTE FUNCTION refuse('events are only appended');

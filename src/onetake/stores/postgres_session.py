@@ -91,6 +91,10 @@ class Session:
         """Run one named query."""
         return self.fly([self.call(name, params)])[0]
 
+    def lock_key(self, name: str) -> int:
+        """The twin of `worker_key` in postgres_queries.sql."""
+        return rank(0, f"{self._address.schema}/{name}")
+
     def fileno(self) -> int:
         return self._connection.fileno()
 
@@ -167,7 +171,7 @@ class Session:
         if self.fly([look]) != [[(True,)]]:
             if not create:
                 raise no_registry(self._address.shown)
-            lock = b"SELECT pg_advisory_xact_lock(%d)" % lock_key(self._address, "set-up")
+            lock = b"SELECT pg_advisory_xact_lock(%d)" % self.lock_key("set-up")
             found = self.fly([b"BEGIN", lock, look])[-1]
             # An administrator may have made the schema, for an account that cannot.
             flight = [] if found else [b"CREATE SCHEMA " + self._escaping.escape_identifier(name)]
@@ -176,11 +180,6 @@ class Session:
             self.fly([*flight, b"COMMIT"])
         (versions,) = self.fly([b"SELECT max(version) FROM format"])
         check_format(versions[0][0] or 0, self._address.shown)
-
-
-def lock_key(address: Address, name: str) -> int:
-    """The twin of `worker_key` in postgres_queries.sql."""
-    return rank(0, f"{address.schema}/{name}")
 
 
 def _connect(address: Address) -> psycopg.Connection[Any]:

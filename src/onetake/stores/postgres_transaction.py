@@ -3,12 +3,17 @@
 Reservations and ends share the registry's lock and run side by side, kept apart by row locks and
 unique indexes. Whatever changes the pool or a plan has that lock alone. The chain's own lock is
 taken last, in the flight that commits.
+
+To save round trips, a transaction that shares the lock assumes two answers: that a plan is what it
+was last time, and that an attempt is still running. The next flight checks that, under the lock.
+If it was wrong, or a race was lost, the work starts again alone, where nothing is assumed.
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from onetake.stores.postgres_session import STALL_S, Session, lock_key
-from onetake.stores.postgres_url import Address
+from onetake.ledger.records import Fact, Plan, Status
+from onetake.stores.postgres_session import STALL_S, Session
 from onetake.stores.tables import Params, Row, Tables
 
 _FLIGHT_BYTES = 1 << 20
@@ -18,35 +23,78 @@ class MustBeAlone(Exception):
     """The work must start again, with the registry to itself."""
 
 
+class InDoubt(NamedTuple):
+    """What it takes to learn the fate of a commit that was sent and not answered."""
+
+    token: int
+    after: int
+    body: str
+
+    def was_committed(self, session: Session) -> bool:
+        """Waits for the old transaction to end: its commit may still be on its way."""
+        session.ask("await_lock", {"lock": self.token})
+        return bool(session.ask("has_event", self._asdict())[0][0])
+
+
 class PostgresTables(Tables):
-    """Until `begin`, each query stands alone."""
+    """Until `begin`, each query stands alone. `plans` are those that this store saw last."""
 
     def __init__(
-        self, session: Session, address: Address, find_dead: Callable[[Session], set[str]]
+        self, session: Session, plans: dict[str, Plan], find_dead: Callable[[Session], set[str]]
     ) -> None:
         self._session = session
-        self._address = address
+        self._plans = plans
         self._find_dead = find_dead
         self._waiting: list[bytes] = []
         self._waiting_bytes = 0
-        self._wanted = False
-        self._allowance_s = STALL_S
-        self.is_alone = False
-        self.began_after: int | None = None  # the chain's position, once the server has begun
-        self.last_body: str | None = None
+        self._must_open = False
+        self._began_after: int | None = None  # the chain's position, once the server has begun
+        self._last_body: str | None = None
+        self._assumed = self._guarded = self.is_alone = False
 
     def begin(self, *, alone: bool, allowance_s: int) -> None:
         """`allowance_s` is how long the server waits for us between flights."""
-        self._wanted, self.is_alone, self._allowance_s = True, alone, allowance_s
+        self._must_open, self.is_alone, self._allowance_s = True, alone, allowance_s
 
-    def prepare_commit(self) -> None:
-        """The token must be held before the commit is sent, or nobody could wait for its fate."""
-        if self._waiting and self.began_after is None:
+    def prepare_commit(self) -> InDoubt | None:
+        """None if the work may simply be repeated, should its commit go unanswered."""
+        if self._last_body is None or self._guarded:
+            return None
+        if self._must_open:  # nobody could wait for a token that travels with the commit
             self._fly([])
+        return InDoubt(self._session.token, self._began_after or 0, self._last_body)
 
     def commit(self) -> None:
-        if self.began_after is not None:
+        if self._waiting or self._began_after is not None:
             self._fly([b"COMMIT"])
+
+    def plan(self, participant: str) -> Plan | None:
+        if not self.is_alone and (plan := self._plans.get(participant)):
+            self.write("require_plan", {"participant": participant, **plan._asdict()})
+            self._assumed = True
+            return plan
+        self._plans.pop(participant, None)
+        plan = super().plan(participant)
+        if plan and not self.is_alone:  # alone, it may be about to change
+            self._plans[participant] = plan
+        return plan
+
+    def status(self, started: Fact) -> Status | None:
+        if self.is_alone:
+            return super().status(started)
+        self.write("require_running", started)
+        self._guarded = True  # of two copies of this flight, only one can commit
+        return "running"
+
+    def alone(self) -> None:
+        # Two that shared the lock and both waited to have it alone would wait for ever.
+        if not self.is_alone and (self._assumed or self._began_after is not None):
+            raise MustBeAlone
+        self.is_alone = True
+
+    def dead_workers(self) -> set[str]:
+        # Asked before the transaction begins, so the stamps stand even if it is rolled back.
+        return self._find_dead(self._session)
 
     def rows(self, name: str, params: Params) -> Sequence[Row]:
         return self._fly([self._session.call(name, params)])[-1]
@@ -58,36 +106,24 @@ class PostgresTables(Tables):
         self._waiting_bytes += len(self._waiting[-1])
 
     def extend_chain(self, kind: str, body: str) -> None:
-        if self.last_body is None:
-            self.write("await_lock", {"lock": lock_key(self._address, "chain")})
+        if self._last_body is None:
+            self.write("await_lock", {"lock": self._session.lock_key("chain")})
         self.write("append_event", {"kind": kind, "body": body})
-        self.last_body = body
-
-    def alone(self) -> None:
-        # Two that shared the lock and both waited to have it alone would wait for ever.
-        if not self.is_alone and self.began_after is not None:
-            raise MustBeAlone
-        self.is_alone = True
-
-    def dead_workers(self) -> set[str]:
-        # Asked before the transaction begins, so the stamps stand even if it is rolled back.
-        return self._find_dead(self._session)
+        self._last_body = body
 
     def _fly(self, last: list[bytes]) -> list[Sequence[Row]]:
-        opening = self._opening() if self._wanted and self.began_after is None else []
+        opening = self._opening() if self._must_open else []
         flight = [*opening, *self._waiting, *last]
-        self._waiting, self._waiting_bytes = [], 0
+        self._waiting, self._waiting_bytes, self._must_open = [], 0, False
         answers = self._session.fly(flight)
         if opening:
-            self.began_after = answers[0][0][0]
+            self._began_after = answers[0][0][0]
         return answers
 
     def _opening(self) -> list[bytes]:
-        keys = {"token": self._session.token, "lock": lock_key(self._address, "registry")}
-        flight = [
-            b"BEGIN",
-            self._session.call(f"begin_{'alone' if self.is_alone else 'shared'}", keys),
-        ]
+        keys = {"token": self._session.token, "lock": self._session.lock_key("registry")}
+        begin = "begin_alone" if self.is_alone else "begin_shared"
+        flight = [b"BEGIN", self._session.call(begin, keys)]
         if self._allowance_s != STALL_S:
             allow = b"SET LOCAL idle_in_transaction_session_timeout = '%ds'" % self._allowance_s
             flight.append(allow)

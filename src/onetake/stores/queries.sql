@@ -87,8 +87,7 @@ SELECT EXISTS (SELECT 1 FROM attempts
 
 -- name: status
 SELECT status FROM attempts
-WHERE participant = :participant AND item_key = :item_key AND number = :number AND id = :attempt
-{lock_row};
+WHERE participant = :participant AND item_key = :item_key AND number = :number AND id = :attempt;
 
 -- Choosing ---------------------------------------------------------------------------------------
 

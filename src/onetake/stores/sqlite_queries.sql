@@ -6,10 +6,8 @@ SELECT value FROM json_each(:keys)
 -- part: rank
 item_rank(p.seed, i.id)
 
--- part: lock_row
--- The gate admits one writer at a time, so rows need no locks.
-
 -- part: lock_slot
+-- The gate admits one writer at a time, so rows need no locks.
 
 -- name: append_event
 INSERT INTO events (position, kind, hash, body) VALUES (:position, :kind, :hash, :body);

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import threading
 
@@ -10,7 +11,6 @@ import pytest
 
 from onetake import PoolBusy, Registry, StorageError
 from onetake.stores.postgres_url import parse_url
-from tests.proxy import hang_up
 from tests.servers import Server
 from tests.support import ROOT, cli, linux_only, need, python, until
 from tests.workers import hold, kinds, play, rows
@@ -160,32 +160,29 @@ def test_an_outage_that_outlasts_the_patience_leaves_the_result_in_hand(server):
         assert rows(registry, "status", "score") == [("completed", 1)]
 
 
-def lose_the_commit(server, client, upstream, data):
-    hang_up(client)
+@pytest.mark.parametrize("fate", ["is lost", "is not answered", "arrives after the retry began"])
+def test_a_connection_lost_in_a_commit_neither_loses_nor_doubles_anything(server, proxy, fate):
+    returned, settled = threading.Event(), threading.Semaphore(0)
 
-
-def lose_the_answer(server, client, upstream, data):
-    upstream.sendall(data)
-    until(lambda: not server.sql("SELECT 1 FROM pg_stat_activity WHERE state ~ 'in transaction'"))
-    hang_up(client)
-
-
-def deliver_it_after_the_client_is_back(server, client, upstream, data):
-    client.shutdown(1)
-    until(lambda: server.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
-    upstream.sendall(data)
-
-
-@pytest.mark.parametrize(
-    "mishap", [lose_the_commit, lose_the_answer, deliver_it_after_the_client_is_back]
-)
-def test_a_connection_lost_in_a_commit_neither_loses_nor_doubles_anything(server, proxy, mishap):
-    struck = threading.Semaphore(0)
+    def mishap(client, upstream, commit):
+        if fate == "arrives after the retry began":
+            client.shutdown(socket.SHUT_WR)
+            until(
+                lambda: returned.is_set() or server.sql("SELECT 1 FROM pg_locks WHERE NOT granted")
+            )
+        if fate != "is lost":
+            upstream.sendall(commit)
+        backend = f"SELECT 1 FROM pg_stat_activity WHERE client_port = {upstream.getsockname()[1]}"
+        upstream.shutdown(socket.SHUT_WR)
+        until(lambda: not server.sql(backend))
+        settled.release()
 
     def through_a_mishap(step):
-        proxy.at_commit = lambda *sockets: (mishap(server, *sockets), struck.release())
+        returned.clear()
+        proxy.at_commit = mishap
         result = step()
-        assert struck.acquire(timeout=60)
+        returned.set()
+        assert settled.acquire(timeout=60)
         return result
 
     with Registry(server.url(port=proxy.port), items=["a", "b"]) as registry:
