@@ -82,6 +82,15 @@ def test_a_contender_never_finds_a_claim_half_released(holder, contender):
     assert slow.finish()[1].count("taking over") == 0
 
 
+@pytest.mark.parametrize("guard", ["", NO_ANCHOR], ids=["anchor", "name"])
+def test_a_contender_that_found_no_marker_names_the_run_that_got_in_first(holder, contender, guard):
+    slow = contender(first=guard + pause_at("open", ".gate"))
+    assert slow.hear() == "paused"
+    quick = holder()
+    slow.say()
+    assert f"held by pid {quick.real_pid} " in slow.hear()
+
+
 def test_a_refusal_does_not_wait_for_the_gate(area, holder, contender):
     holder()
     stuck = contender("score", first=pause_at("open", ".new"))

@@ -180,6 +180,7 @@ def test_the_command_starts_with_the_signals_environment_and_descriptors_that_ho
         script = 'trap "" HUP; exec 3>log; "$@" grep -E "SigBlk|SigIgn" /proc/self/status; "$@" env'
         script += '; "$@" sh -c "echo three >&3"; cat log'
         env = {"PATH": os.defpath, "PYTHONDONTWRITEBYTECODE": "1", "ODD": "\udcff"}  # as under cron
+        env["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
         out = subprocess.check_output(["sh", "-c", script, "sh", *wrapper], env=env)
         blocked, ignored, *rest = out.splitlines()
         ordinary = [int(line.split()[1], 16) % 2**31 for line in (blocked, ignored)]

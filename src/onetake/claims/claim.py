@@ -35,8 +35,11 @@ class Tenure:
     def __init__(self, terms: Terms, mount: Mount) -> None:
         self.terms, self.id = terms, os.urandom(8).hex()
         self.pid, self.thread = os.getpid(), _thread.get_ident()
-        marker, draft, gate = _paths(terms.area, terms.tool, machine.user(), mount.device)
-        self.marker = MarkerFile(marker, draft, terms.content(self.id, mount), mount)
+        user = machine.user()
+        marker, draft, gate = _paths(terms.area, terms.tool, user, mount.device)
+        self.marker = MarkerFile(
+            marker, draft, terms.content(self.id, self.pid, user, mount), mount
+        )
         self.gate = Gate(gate)
         self.anchor = Anchor(terms.area, terms.tool)
 

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterable
 
 from onetake.claims.claim import Claim, Tenure
-from onetake.claims.marker import Terms, harness_path, marker_path, recordable
+from onetake.claims.marker import Terms, marker_paths, recordable
 from onetake.claims.paths import StrPath, declared, not_a_folder, real_area
 from onetake.claims.tools import tool_name
 from onetake.errors import InputError
@@ -86,7 +86,7 @@ def _claim_now(terms: Terms) -> "Claim | Obstacle":
         try:
             return _look_and_attempt(terms, surprised=surprises > 0)
         except OSError as error:
-            # The area was deleted under us, or a marker came from beyond the gate's reach.
+            # The area was deleted under us, or a marker appeared after we had looked.
             surprises += 1
             surprising = isinstance(error, FileNotFoundError | FileExistsError)
             if not surprising or surprises > _MOST_SURPRISES:
@@ -97,14 +97,16 @@ def _claim_now(terms: Terms) -> "Claim | Obstacle":
 
 def _look_and_attempt(terms: Terms, *, surprised: bool) -> "Claim | Obstacle":
     if (mount := _prepare(terms)) is None:
-        return _nameless(terms)
-    if os.access(marker_path(terms.area, terms.tool), os.F_OK):
+        return _anchored(terms)
+    own, harness = marker_paths(terms.area, terms.tool)
+    marked = surprised or os.access(own, os.F_OK) or os.access(harness, os.F_OK)
+    if marked:
         from onetake.claims import obstacles
 
         # A held lock needs no gate to judge, so a crowd that is refused never delays the release.
         if obstacle := obstacles.locked(terms):
             return obstacle
-    return _attempt(Tenure(terms, mount), surprised)
+    return _attempt(Tenure(terms, mount), marked)
 
 
 def _prepare(terms: Terms) -> Mount | None:
@@ -123,13 +125,13 @@ def _prepare(terms: Terms) -> Mount | None:
     return mount_on(terms.area, seen.st_dev)
 
 
-def _attempt(tenure: Tenure, surprised: bool) -> "Claim | Obstacle":
+def _attempt(tenure: Tenure, marked: bool) -> "Claim | Obstacle":
     claim = None
     try:
         # Without the gate, two contenders could both judge one marker stale and both replace it.
         with tenure.gate:
             try:
-                obstacle, stale = _judge_and_take(tenure, surprised)
+                obstacle, stale = _judge_and_take(tenure, marked)
             except BaseException:
                 tenure.end()
                 raise
@@ -148,18 +150,18 @@ def _attempt(tenure: Tenure, surprised: bool) -> "Claim | Obstacle":
             tenure.close()
 
 
-def _judge_and_take(tenure: Tenure, surprised: bool) -> "tuple[Obstacle | None, Holder | None]":
+def _judge_and_take(tenure: Tenure, marked: bool) -> "tuple[Obstacle | None, Holder | None]":
     """What is in the way, or else the stale holder that was replaced, if there was one."""
-    terms, path, stale = tenure.terms, tenure.marker.path, None
+    terms, stale = tenure.terms, None
     has_paths = bool(terms.reads or terms.writes)
-    if surprised or has_paths or os.access(path, os.F_OK) or os.access(harness_path(path), os.F_OK):
+    if marked or has_paths:  # a marker that has come since is met at the anchor, or at its name
         from onetake.claims import obstacles
 
         obstacle, stale = obstacles.judge(terms)
         if obstacle:
             return obstacle, None
     if not tenure.anchor.take():
-        return _nameless(terms), None
+        return _anchored(terms), None
     _begin(tenure, stale)
     # Another machine may be beyond the gate's reach. Of two that both got here, one sees the other.
     return obstacles.in_paths(terms, tenure.id) if has_paths else None, stale
@@ -176,7 +178,8 @@ def _begin(tenure: Tenure, stale: "Holder | None") -> None:
         raise irremovable(stale, error) from error
 
 
-def _nameless(terms: Terms) -> "Obstacle":
+def _anchored(terms: Terms) -> "Obstacle":
+    """The run that has the anchor, by name if its marker is there."""
     from onetake.claims import holders, obstacles
 
-    return obstacles.Obstacle(holders.nameless(terms.area, terms.tool))
+    return obstacles.locked(terms) or obstacles.Obstacle(holders.nameless(terms.area, terms.tool))

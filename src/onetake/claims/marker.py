@@ -23,14 +23,14 @@ _LAST_FIELDS = f',"started":"%s","id":"%s","child":"{" " * _CHILD_WIDTH}"}}\n'
 Paths = tuple[str, ...]
 
 
-@functools.lru_cache(maxsize=64)
 def marker_path(area: str, tool: str) -> str:
     return os.path.join(area, tool + SUFFIX)
 
 
-def harness_path(path: str) -> str:
-    """Where a harness that calls the tool `judge.py` would keep that marker."""
-    return f"{path.removesuffix(SUFFIX)}.py{SUFFIX}"
+@functools.lru_cache(maxsize=64)
+def marker_paths(area: str, tool: str) -> tuple[str, str]:
+    """The tool's marker, and the one that a harness which calls it `judge.py` would keep."""
+    return marker_path(area, tool), marker_path(area, f"{tool}.py")
 
 
 @functools.lru_cache(maxsize=1)
@@ -54,10 +54,10 @@ class Terms:
         self.area, self.tool, self.command = area, tool, command
         self.reads, self.writes = reads, writes
 
-    def content(self, claim_id: str, mount: Mount) -> bytes:
+    def content(self, claim_id: str, pid: int, user: str, mount: Mount) -> bytes:
         """The marker of a claim that this process makes now."""
         asked = self.tool, self.command, self.reads, self.writes
-        first = _first_fields(os.getpid(), machine.host(), machine.user(), mount, *asked)
+        first = _first_fields(pid, user, mount, *asked)
         content = (first + _LAST_FIELDS % (timestamp(int(time.time())), claim_id)).encode()
         if len(content) > MOST_BYTES:
             raise InputError(
@@ -70,7 +70,6 @@ class Terms:
 @functools.lru_cache(maxsize=16)
 def _first_fields(
     pid: int,
-    host: str,
     user: str,
     mount: Mount,
     tool: str,
@@ -84,7 +83,7 @@ def _first_fields(
         "pid": pid,
         "tool": tool,
         "argv": argv,
-        "host": host,
+        "host": machine.host(),
         "user": user,
         "reads": reads,
         "writes": writes,

@@ -60,7 +60,16 @@ class LockFile:
 
     def try_lock(self, *, shared: bool = False) -> bool:
         """Take the lock if that needs no waiting."""
-        return self._lock(self.fd, shared=shared, block=False)
+        try:
+            return lock_descriptor(self.fd, shared=shared, block=False)
+        except OSError as error:
+            if error.errno not in NO_LOCKS:
+                raise
+            raise StorageError(
+                f"the file system that holds {self.path} has no file locks ({error.strerror}). "
+                "Use a local folder, or mount it with locking turned on.",
+                path=self.path,
+            ) from error
 
     def lock(self, keep_waiting: Callable[[float], bool], *, shared: bool = False) -> bool:
         """Sleep in the kernel until the lock is had, or `keep_waiting(waited_s)` says no.
@@ -76,7 +85,7 @@ class LockFile:
 
         def block() -> None:
             try:
-                self._lock(self.fd, shared=shared, block=True)
+                lock_descriptor(self.fd, shared=shared, block=True)
             except Exception as error:
                 failures.append(error)
             if not settled.acquire(blocking=False):  # the caller gave up first
@@ -140,18 +149,6 @@ class LockFile:
             if not granted:
                 self.close()
         return granted
-
-    def _lock(self, fd: int, *, shared: bool, block: bool) -> bool:
-        try:
-            return lock_descriptor(fd, shared=shared, block=block)
-        except OSError as error:
-            if error.errno not in NO_LOCKS:
-                raise
-            raise StorageError(
-                f"the file system that holds {self.path} has no file locks ({error.strerror}). "
-                "Use a local folder, or mount it with locking turned on.",
-                path=self.path,
-            ) from error
 
 
 def is_locked(path: str) -> bool:

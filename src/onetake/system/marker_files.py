@@ -157,7 +157,10 @@ class MarkerFile:
 def remove(path: str) -> None:
     """Remove a file, or a link and not what it leads to. A missing one is fine."""
     try:
-        patiently(lambda: os.unlink(path))
+        if _WINDOWS:
+            patiently(lambda: os.unlink(path))
+        else:
+            os.unlink(path)
     except FileNotFoundError:
         return
 
