@@ -3,6 +3,8 @@
 python dev.py demo        run the example benchmark: two runners, a kill, the recovery
 python dev.py test ...    run the tests (further arguments go to pytest)
 python dev.py controls    break each guard in a copy, and see that a test notices
+python dev.py soak ...    the crash, race and model tests at their full length
+python dev.py bench ...   onetake beside its peers (further arguments choose parts)
 python dev.py lint        ruff, strict mypy for three platforms, and the import direction
 """
 
@@ -24,6 +26,8 @@ TASKS = {
     "demo": ("base", [[PYTHON, "examples/demo.py"]]),
     "test": ("dev", [[PYTHON, "-m", "pytest"]]),
     "controls": ("dev", [[PYTHON, "-m", "tests.controls"]]),
+    "soak": ("dev", [[PYTHON, "-m", "pytest", "-m", "soak", "--timeout=0", "--capture=no"]]),
+    "bench": ("bench", [[PYTHON, "-m", "bench"]]),
     "lint": (
         "dev",
         [
@@ -65,6 +69,8 @@ def main(task: str = "", *arguments: str) -> None:
         sys.exit(__doc__)
     group, commands = TASKS[task]
     install(group)
+    if task == "soak":
+        os.environ["ONETAKE_SOAK"] = "1"
     for command in commands:
         run([*command, *arguments])
 

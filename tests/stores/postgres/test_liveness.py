@@ -198,22 +198,21 @@ def test_a_connection_lost_in_a_commit_neither_loses_nor_doubles_anything(server
 
 def test_a_worker_stopped_in_a_transaction_keeps_its_item_and_blocks_nobody_for_long(server, spawn):
     url = f"{server.url()}?grace=0"
-    Registry(url, items=["a"]).close()
-    worker = hold(spawn, url)
+    Registry(url, items=["a", "b"]).close()
+    worker = hold(spawn, url, "p", "a")
     worker.say(
         "import os; sys.setprofile(lambda frame, event, _: frame.f_code.co_name == 'commit' "
         f"and (sys.setprofile(None), os.kill(os.getpid(), {signal.SIGSTOP:d}))); "
-        "attempt.complete(7)"
+        "registry.reserve('p').complete(8); attempt.complete(7)"
     )
-    assert os.WIFSTOPPED(os.waitpid(worker.pid, os.WUNTRACED)[1])
+    assert os.WIFSTOPPED(os.waitpid(worker.pid, os.WUNTRACED)[1])  # half-way through taking b
     assert server.sql("SELECT 1 FROM pg_stat_activity WHERE state = 'idle in transaction'")
     with Registry(url) as registry:
-        registry.add(["b"])  # needs the registry to itself
-        assert play(registry).item.id == "b"
-        assert busy(url)
+        registry.add(["c"])  # needs the registry to itself
+        play(registry, item="b")
         worker.send_signal(signal.SIGCONT)
         worker.finish()
-        assert rows(registry, "item", "score", "canonical") == [("a", 7, True), ("b", 1, True)]
+        assert rows(registry, "item", "score") == [("a", 7), ("b", 1), ("c", 8)]
 
 
 @linux_only("network namespaces")

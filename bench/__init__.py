@@ -1,0 +1,1 @@
+"""The benchmark. `python dev.py bench` runs it; docs/benchmark.md has its method and results."""
