@@ -1,0 +1,113 @@
+"""The manual's commands are run, its links followed, and its references checked."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import onetake
+from onetake.cli import COMMANDS, build_parser, parse
+from tests.support import ONETAKE, ROOT, WINDOWS, cli, need
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)
+
+
+def blocks(page, language):
+    text = (ROOT / page).read_text("utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, flags=re.MULTILINE | re.DOTALL)
+
+
+def follow(page, folder):
+    """Run a page's sessions. `...` in the output that it shows stands for anything."""
+    steps = re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]
+    assert steps
+    for line, _, shown in (step.partition("\n") for step in steps):
+        status = re.search(r"# exits (\d+)$", line)
+        program, *words = shlex.split(line, comments=True)
+        assert program == "onetake"
+        words = [sys.executable if word == "python" else word for word in words]
+        done = cli(*words, status=int(status[1]) if status else 0, cwd=folder)
+        printed = re.sub(r'"[^"]*python[^"]*",', '"python",', done.stderr + done.stdout)
+        pattern = ".*".join(map(re.escape, shown.strip().split("...")))
+        assert re.search(pattern, printed, flags=re.DOTALL), f"$ {line}\n{printed}"
+
+
+def test_the_readmes_commands_print_what_it_shows(tmp_path):
+    shutil.copytree(ROOT / "examples" / "puzzles", tmp_path / "examples" / "puzzles")
+    follow("README.md", tmp_path)
+
+
+def test_the_tutorials_commands_print_what_it_shows(tmp_path):
+    follow("docs/tutorial.md", shutil.copytree(ROOT / "examples" / "puzzles", tmp_path / "puzzles"))
+
+
+@pytest.mark.parametrize(
+    ("page", "printed"),
+    [("README.md", ["0.666"]), ("docs/recipes.md", ["judge", "'4': 1.0"])],
+)
+def test_the_python_examples_run(page, printed):
+    for code, expected in zip(blocks(page, "python"), printed, strict=True):
+        assert expected in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+def test_every_command_line_in_the_manual_and_in_the_help_parses():
+    scripts = [block for page in PAGES for block in blocks(page, "sh")]
+    scripts += [command.epilog for command in commands().values()]
+    lines = re.findall(r"(?<![\w(/.-])onetake ([a-z]+ .*)", "\n".join(scripts).replace("\\\n", ""))
+    assert len(lines) > len(COMMANDS)
+    for line in lines:
+        if "[" not in line:  # not a synopsis
+            words = shlex.split(re.sub(r'"\$\w+"', "1", line.partition(" > ")[0]), comments=True)
+            assert parse(words).handler, line
+
+
+def commands():
+    return build_parser()._subparsers._group_actions[0].choices
+
+
+def test_every_command_has_an_example_and_the_manual_has_every_flag_and_name():
+    reference = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    for name, command in commands().items():
+        assert f"onetake {name}" in command.format_help().partition("example:")[2]
+        assert f"`onetake {name} " in reference
+        for action in command._actions:
+            assert not action.option_strings or any(f in MANUAL for f in action.option_strings)
+    api = (ROOT / "docs" / "api.md").read_text("utf-8")
+    for name in (*onetake.__all__, *(n for n in vars(onetake.Registry) if n[0] != "_")):
+        assert re.search(rf"`(await )?{name}\b", api), name
+
+
+def test_every_link_leads_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), flags=re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+                assert anchor in anchors, f"{page.name}: {path}#{anchor}"
+
+
+def test_every_test_that_the_manual_names_exists():
+    suite = "".join(path.read_text("utf-8") for path in (ROOT / "tests").rglob("test_*.py"))
+    named = re.findall(r"`(test_\w+)`", MANUAL)
+    assert named
+    assert [name for name in named if f"def {name}(" not in suite] == []
+
+
+@pytest.mark.skipif(WINDOWS, reason="Windows has no bash")
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("ret", "retire"), ("run results --max-e", "--max-errors"), ("verify evi", "evidence")],
+)
+def test_bash_completes_commands_flags_and_paths(tmp_path, typed, offered):
+    need(shutil.which("bash"), "bash")
+    (tmp_path / "evidence").mkdir()
+    script = f"""eval "$({shlex.join(ONETAKE)} completion bash)"
+        COMP_WORDS=(onetake {typed}); COMP_CWORD={len(typed.split())}
+        _shtab_onetake 2>/dev/null; echo "${{COMPREPLY[@]}}" """
+    assert subprocess.check_output(["bash", "-c", script], text=True).split() == [offered]
