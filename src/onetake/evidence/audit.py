@@ -8,7 +8,16 @@ from itertools import islice
 from onetake.jsontext import encode_sorted
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.pool import digest_of
-from onetake.ledger.records import ENDINGS, AttemptRecord, Event, Fact, Plan, PoolEntry
+from onetake.ledger.records import (
+    ENDINGS,
+    AttemptRecord,
+    Event,
+    Fact,
+    Plan,
+    PoolEntry,
+    ended_by,
+    started_by,
+)
 
 Report = Callable[[str, str], None]
 """Takes the kind of a problem, and what is wrong."""
@@ -70,7 +79,7 @@ class Audit:
         _require(fact["kind"] == kind, "is filed under another kind")
         _require((kind == "created") == (event.position == 1), "is out of place")
         if kind == "started":
-            return self._start(AttemptRecord.started_by(fact, event.position))
+            return self._start(started_by(fact, event.position))
         if kind in ENDINGS:
             return self._end(fact, event.position)
         if kind == "created":
@@ -129,7 +138,7 @@ class Audit:
 
     def _end(self, fact: Fact, position: int) -> AttemptRecord:
         _require(fact["attempt"] in self.running, "ends an attempt that is not running (R4)")
-        attempt = self.running.pop(fact["attempt"]).ended_by(fact, position)
+        attempt = ended_by(self.running.pop(fact["attempt"]), fact, position)
         name, key = attempt.participant, attempt.item_key
         same = ("participant", "item", "item_key", "number", "trial")
         _require(all(fact[f] == getattr(attempt, f) for f in same), "misdescribes its attempt")

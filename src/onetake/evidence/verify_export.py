@@ -15,7 +15,7 @@ from onetake.evidence.summaries import summary_document
 from onetake.evidence.verification import Findings, Verification, describe
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.history import check_format
-from onetake.ledger.records import AttemptRecord
+from onetake.ledger.records import AttemptRecord, as_of
 from onetake.text import counted
 
 T = TypeVar("T")
@@ -103,7 +103,7 @@ def _match_summary(
     by_name = defaultdict(list)
     for attempt in sorted(attempts, key=lambda attempt: attempt.position):
         if attempt.position <= at.position:
-            by_name[attempt.participant].append(attempt.as_of(at.position))
+            by_name[attempt.participant].append(as_of(attempt, at.position))
     summaries = (
         summarize(
             name,

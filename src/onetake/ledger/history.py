@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from onetake.errors import InputError, StorageError
-from onetake.ledger.records import FORMAT, AttemptRecord, Event, Fact, PoolEntry
+from onetake.ledger.records import FORMAT, AttemptRecord, Event, Fact, PoolEntry, as_of
 from onetake.ledger.store import Reader, Store
 
 PAGE_ROWS = 250
@@ -74,11 +74,11 @@ class History:
             cursor=lambda attempt: attempt.position,
             position=lambda attempt: attempt.position,
         ):
-            yield attempt.as_of(self.seal.position)
+            yield as_of(attempt, self.seal.position)
 
     def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
         on_item = self.store.read(lambda db: db.attempts_on(participant, item_key))
-        return on_item[number - 1].as_of(self.seal.position)
+        return as_of(on_item[number - 1], self.seal.position)
 
     def participants(self) -> list[str]:
         """Everyone who has an attempt, sorted by name."""

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
 from onetake.jsontext import encode
 
@@ -44,44 +44,6 @@ class AttemptRecord:
     ended: str | None = None
     end_position: int | None = None
 
-    @classmethod
-    def started_by(cls, fact: Fact, position: int) -> Self:
-        """The attempt that a `started` event describes."""
-        return cls(
-            fact["attempt"],
-            fact["participant"],
-            fact["item"],
-            fact["item_key"],
-            fact["number"],
-            fact["trial"],
-            fact.get("started", fact["at"]),
-            fact["worker"],
-            fact["config"],
-            fact["meta"],
-            fact["provenance"],
-            position,
-        )
-
-    def ended_by(self, fact: Fact, position: int) -> Self:
-        """This attempt after the event that ended it."""
-        return replace(
-            self,
-            status=fact["kind"],
-            canonical=fact["canonical"],
-            score=fact["score"],
-            result=fact["result"],
-            reason=fact["reason"],
-            ended=fact.get("ended", fact["at"]),
-            end_position=position,
-        )
-
-    def as_of(self, position: int) -> Self:
-        """This attempt as it stood when the chain had reached `position`."""
-        if self.end_position is None or self.end_position <= position:
-            return self
-        start = {name: getattr(self, name) for name in _FIELDS[: _FIELDS.index("status")]}
-        return type(self)(**start)
-
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _SHOWN}
 
@@ -89,6 +51,46 @@ class AttemptRecord:
 _FIELDS = tuple(field.name for field in fields(AttemptRecord))
 _FIRST = ("participant", "item", "number", "status", "canonical", "trial", "score", "result")
 _SHOWN = tuple(dict.fromkeys((*_FIRST, "reason", "started", "ended", *_FIELDS)))
+
+
+def started_by(fact: Fact, position: int) -> AttemptRecord:
+    """The attempt that a `started` event describes."""
+    return AttemptRecord(
+        fact["attempt"],
+        fact["participant"],
+        fact["item"],
+        fact["item_key"],
+        fact["number"],
+        fact["trial"],
+        fact.get("started", fact["at"]),
+        fact["worker"],
+        fact["config"],
+        fact["meta"],
+        fact["provenance"],
+        position,
+    )
+
+
+def ended_by(attempt: AttemptRecord, fact: Fact, position: int) -> AttemptRecord:
+    """The attempt after the event that ended it."""
+    return replace(
+        attempt,
+        status=fact["kind"],
+        canonical=fact["canonical"],
+        score=fact["score"],
+        result=fact["result"],
+        reason=fact["reason"],
+        ended=fact.get("ended", fact["at"]),
+        end_position=position,
+    )
+
+
+def as_of(attempt: AttemptRecord, position: int) -> AttemptRecord:
+    """The attempt as it stood when the chain had reached `position`."""
+    if attempt.end_position is None or attempt.end_position <= position:
+        return attempt
+    start = {name: getattr(attempt, name) for name in _FIELDS[: _FIELDS.index("status")]}
+    return AttemptRecord(**start)
 
 
 @dataclass(frozen=True, slots=True)

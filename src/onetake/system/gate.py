@@ -78,8 +78,9 @@ class Gate:
 
     def _sign(self, file: LockFile) -> None:
         try:
-            os.lseek(file.fd, 0, os.SEEK_SET)
-            os.write(file.fd, b"%-11d\n" % os.getpid())
+            if file.read(12) != (signature := b"%-11d\n" % os.getpid()):
+                os.lseek(file.fd, 0, os.SEEK_SET)
+                os.write(file.fd, signature)
         except OSError:
             pass  # only a waiter's message needs it, so a full disk is no reason to fail
 
