@@ -34,7 +34,8 @@ from tests.support import ROOT, WINDOWS, Child
 FAULTS = ("kill", "ENOSPC", "EIO")
 SOAK = os.environ.get("ONETAKE_SOAK") == "1"
 
-# Windows cannot fork, and starts a whole interpreter for each run.
+# Windows cannot fork, and starts a whole interpreter for each run. Ctrl-C still strikes every
+# step there, because a file that it leaves open cannot be removed.
 _STRIDE = 7 if WINDOWS and not SOAK else 1
 
 
@@ -57,7 +58,7 @@ def at_every_step(code, fault, prepare=lambda folder: None):
     base = Path(tempfile.mkdtemp(prefix=fault, dir=".")).resolve()
     with contextlib.ExitStack() as stack:
         server = None if WINDOWS else stack.enter_context(Child(command))
-        for number in itertools.count(1, _STRIDE):
+        for number in itertools.count(1, 1 if fault == "Ctrl-C" else _STRIDE):
             (folder := base / str(number) / "run").mkdir(parents=True)
             notes, arguments = folder.parent, prepare(folder)
             words = [*map(str, arguments)] if isinstance(arguments, list) else []

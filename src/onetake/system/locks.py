@@ -19,7 +19,12 @@ if sys.platform == "win32":
     lock_descriptor = windows_locks.lock_descriptor
     unlock_descriptor = windows_locks.unlock_descriptor
 
-    _ALWAYS = os.O_BINARY
+    _MODES = {
+        os.O_RDONLY: "rb",
+        os.O_RDWR: "r+b",
+        os.O_RDWR | os.O_CREAT: "a+b",
+        os.O_RDWR | os.O_CREAT | os.O_EXCL: "x+b",
+    }
 else:
     import fcntl
 
@@ -55,7 +60,12 @@ class LockFile:
     def __init__(self, path: str, flags: int) -> None:
         self.path = path
         with _opening:
-            self.fd = os.open(path, flags | _ALWAYS, 0o666)
+            if sys.platform == "win32":
+                # Ctrl-C during `os.open` would leak a descriptor, and pin its file until we exit.
+                self._owner = open(path, _MODES[flags], buffering=0)  # noqa: SIM115
+                self.fd = self._owner.fileno()
+            else:
+                self.fd = os.open(path, flags | _ALWAYS, 0o666)
             _open_files.add(self)
 
     def try_lock(self, *, shared: bool = False) -> bool:
@@ -128,7 +138,9 @@ class LockFile:
             fd, self.fd = self.fd, -1
             _open_files.discard(self)
             try:
-                if fd >= 0:
+                if sys.platform == "win32":
+                    self._owner.close()
+                elif fd >= 0:
                     os.close(fd)
             except OSError:
                 pass  # it is closed all the same, and its lock is gone

@@ -39,6 +39,7 @@ class MarkerFile:
         try:
             file = self._write_draft()
             if _WINDOWS:  # an open file cannot be moved; the gate covers the moment without a lock
+                self._identity = os.fstat(file.fd)  # so that Ctrl-C in the move leaves no marker
                 file.close()
                 patiently(lambda: (os.replace if replacing else os.rename)(self._draft, self.path))
                 self._finish_or_remove(self._reopen)
