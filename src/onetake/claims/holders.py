@@ -60,9 +60,9 @@ def holders(area: StrPath) -> list[Holder]:
     folder = real_area(area)
     try:
         findings = [examine(folder, tool) for tool in tools_in(folder)]
-    except NotADirectoryError:
-        raise not_a_folder(folder) from None
     except OSError as error:
+        if isinstance(error, NotADirectoryError) or os.path.isfile(folder):  # Wine's error differs
+            raise not_a_folder(folder) from None
         message = f"cannot look into {folder}: {error.strerror}. Check its permissions and mount."
         raise StorageError(message, path=folder) from error
     return [finding.holder for finding in findings if finding]
