@@ -40,6 +40,17 @@ class FolderSite:
     def columns(self, location, table):
         return [name for _, name, *_ in self.sql(location, f"PRAGMA table_info({table})")]
 
+    def gather_statistics(self, location):
+        """SQLite never does."""
+
+    @contextlib.contextmanager
+    def counting(self, registry):
+        """Yields a list that adds up to the database's work: here, its machine's instructions."""
+        connection, counts = registry._store._tables.connection, []
+        connection.set_progress_handler(lambda: counts.append(1), 1)
+        yield counts
+        connection.set_progress_handler(None, 1)
+
     def disarm(self, location, *, checks_too=False):
         """Take away the database's own protection, as someone bent on tampering would."""
         self._ignore_checks = checks_too
@@ -86,6 +97,26 @@ class ServerSite:
         if checks_too:
             checks = ("known_status", "canonical_is_trial_one_completed")
             self.sql(location, *(f"ALTER TABLE attempts DROP CONSTRAINT {c}" for c in checks))
+
+    def gather_statistics(self, location):
+        self.sql(location, "ANALYZE items, queue, attempts")
+
+    @contextlib.contextmanager
+    def counting(self, registry):
+        """Here, the pages that the server reads to choose an item."""
+        (session,), counts = registry._store._idle, []
+        call = session.call
+
+        def explained(name, params):
+            if name.startswith(("slot_", "leftovers")):
+                explain = b"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) " + call(name, params)
+                plan = session.fly([explain])[0][0][0][0]["Plan"]
+                counts.append(plan["Shared Hit Blocks"] + plan["Shared Read Blocks"])
+            return call(name, params)
+
+        session.call = explained
+        yield counts
+        del session.call
 
     def clean_up(self):
         query = f"SELECT nspname FROM pg_namespace WHERE nspname ~ '^onetake_{self._prefix}-'"

@@ -1,6 +1,5 @@
 """The registry, as users hold it."""
 
-import contextlib
 import os
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, Literal, Self, Unpack
 
 from onetake.analysis import Comparison, Summary, compare
 from onetake.analysis.standing import Status
-from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
+from onetake.errors import InputError, OnetakeError
 from onetake.evidence.export import Export, export
 from onetake.evidence.folder import folder_at
 from onetake.evidence.importing import Import, ImportOptions, import_into
@@ -145,7 +144,7 @@ class Registry:
             allow_change=allow_change,
             max_attempts=max_attempts,
         )
-        return _until_none_is_left(Round(self._worker, request))
+        return Round(self._worker, request).each()
 
     def replay(
         self, participant: str = "default", *, item: str, config: Any = None, meta: Any = None
@@ -274,11 +273,13 @@ class Registry:
         """Abort the attempts that this handle still holds, and let go. May be repeated."""
         if self._closed:
             return
-        self._closed = True
-        with contextlib.closing(self._store):
+        try:
             self._worker.abort_running("its registry was closed")
             if self._mirror:
                 self._mirror.reconcile()
+        finally:
+            self._store.close()
+            self._closed = True
 
     def __enter__(self) -> Self:
         return self
@@ -331,12 +332,3 @@ def require_participant(name: str, known: list[str]) -> None:
     if name not in known:
         others = f"The participants are {listed(known, most=20)}." if known else "Nobody has."
         raise InputError(f"{name!r} has made no attempt. {others}")
-
-
-def _until_none_is_left(one_pass: Round) -> Iterator[Attempt]:
-    while True:
-        try:
-            attempt = one_pass.reserve()
-        except (PoolComplete, PoolBusy):
-            return
-        yield attempt

@@ -1,11 +1,14 @@
 import json
 import os
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
 import onetake
 from onetake import InputError, Registry
+from onetake.evidence.folder import folder_at
 from tests.support import cli, python
 from tests.workers import play, play_all, rows, tree
 
@@ -175,3 +178,47 @@ def test_two_exporters_and_a_verifier_are_safe_beside_workers(location, spawn, t
         registry.export("once")
         assert rows(registry, "canonical") == [(True,)] * 120
     assert tree(tmp_path / "out") == tree(tmp_path / "once")
+
+
+@pytest.mark.parametrize("name", ["pool.jsonl", "events.jsonl"])
+def test_a_users_own_one_line_file_is_not_taken_for_a_torn_export(registry, tmp_path, name):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / name).write_text('{"id": "a"}')
+    with pytest.raises(InputError, match="holds other things"):
+        registry.export("mine")
+    assert tree(tmp_path / "mine") == {name: b'{"id": "a"}'}
+
+
+def test_a_result_that_only_an_attempts_file_holds_is_not_overwritten(registry, site, tmp_path):
+    attempt = registry.reserve("p")
+    registry.export("early")
+    attempt.complete(7)
+    registry.export("late")
+    shutil.copytree("late/attempts", "early/attempts", dirs_exist_ok=True)
+    before = tree(tmp_path / "early")
+    with pytest.raises(InputError, match="the end of attempts/"):
+        Registry(site.location("clone"), export="early")
+    assert tree(tmp_path / "early") == before
+    assert registry.export("early").new_events == 1
+
+
+def test_a_long_verification_shows_a_waiting_exporter_that_it_is_at_work(registry, monkeypatch):
+    registry.export("out")
+    os.utime("out/.gitattributes", (0, 0))
+    monkeypatch.setattr("onetake.evidence.folder._SHOW_LIFE_EVERY_S", -1)
+    before = folder_at("out").activity()
+    assert onetake.verify("out").ok
+    assert folder_at("out").activity() != before
+
+
+def test_a_url_is_never_taken_for_a_folder(registry, tmp_path):
+    url, before = "postgresql://me:hunter2@db.invalid/lab", set(tmp_path.iterdir())
+    for call in (
+        lambda: Registry(Path(url), items=["a"]),
+        lambda: registry.export(url),
+        lambda: onetake.restore(url, "copy"),
+    ):
+        with pytest.raises(InputError, match="a PostgreSQL URL was given") as refusal:
+            call()
+        assert "hunter2" not in str(refusal.value)
+    assert set(tmp_path.iterdir()) == before

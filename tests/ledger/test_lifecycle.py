@@ -1,4 +1,5 @@
 import asyncio
+import enum
 import json
 import math
 import pickle
@@ -237,3 +238,17 @@ def test_errors_survive_pickling():
     for kind in errors:
         copy = pickle.loads(pickle.dumps(kind("what happened", path="there")))
         assert (type(copy), str(copy), copy.path) == (kind, "what happened", "there")
+
+
+def test_a_name_that_is_a_member_of_an_enum_is_its_text(registry):
+    model = enum.Enum("Model", {"A": "model-a"}, type=str).A
+    play(registry, model, item="a")
+    with pytest.raises(PoolComplete):
+        registry.reserve("model-a", item="a")
+    assert registry.verify().ok
+
+
+def test_a_loop_waits_to_see_whether_a_missing_worker_is_dead(location, registry, spawn):
+    hold(spawn, location).crash()
+    until(lambda: registry.status().participants[0].gone)
+    assert sorted(play_all(registry)) == ["a", "b", "c"]

@@ -171,3 +171,31 @@ def test_what_is_not_a_registry_is_refused_and_left_alone(tmp_path):
     assert database.read_bytes() == before
     database.write_bytes(b"not a database " * 100)
     assert "not a database" in cli("status", tmp_path, status=74).stderr
+
+
+@posix_only("way to move or delete an open database")
+def test_nothing_is_acknowledged_into_a_database_that_was_moved_or_deleted(location, registry):
+    with Registry(location) as other:
+        attempt = other.reserve("p", item="a")
+        os.rename(location, "elsewhere")
+        for call in (lambda: registry.reserve("p", item="a"), lambda: attempt.complete(1)):
+            with pytest.raises(StorageError, match="moved, deleted or replaced"):
+                call()
+        Registry(location, items=["a"]).close()
+        with pytest.raises(StorageError, match="moved, deleted or replaced"):
+            attempt.complete(1)
+        shutil.rmtree(location)
+        os.rename("elsewhere", location)
+        attempt.complete(1)
+    assert rows(registry, "status") == [("completed",)]
+
+
+@posix_only("way to delete an open lock file")
+def test_a_worker_whose_lock_file_was_deleted_makes_another(location, registry):
+    play(registry)
+    shutil.rmtree(Path(location) / "workers")
+    attempt = registry.reserve("p")
+    with Registry(location) as other:
+        play(other)
+    attempt.complete(1)
+    assert attempt.canonical

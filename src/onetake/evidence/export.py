@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -57,7 +58,7 @@ def exporting(folder: ExportFolder) -> Iterator[None]:
     """Have the folder to this process. The lock is on a file that an export holds anyway."""
     try:
         _make(folder)
-        gate = Gate(str(folder.attributes), progress=lambda: _activity(folder), signed=False)
+        gate = Gate(str(folder.attributes), progress=folder.activity, signed=False)
         with contextlib.closing(gate), gate:
             if (
                 _ATTRIBUTES.startswith(held := folder.attributes.read_bytes())
@@ -78,7 +79,7 @@ def write_all(store: Store, folder: ExportFolder) -> Export:
     history = History(store)
     events_held = shared_events(history, folder)
     items_held = _shared_items(history, folder)
-    _refuse_foreign_records(history, folder)
+    _refuse_foreign_records(history, folder, events_held)
     store.sync()  # or a power cut could take back what the export shows
     # The events go in after the files that they explain, and decide what the export holds.
     _append(folder, folder.pool, (e.line().encode() for e in history.entries(items_held)))
@@ -144,10 +145,15 @@ def _shared_items(history: History, folder: ExportFolder) -> int:
     return count
 
 
-def _refuse_foreign_records(history: History, folder: ExportFolder) -> None:
+def _refuse_foreign_records(history: History, folder: ExportFolder, events_held: int) -> None:
     """The events may have been cut short, and the other files still show what they held."""
-    if foreign := folder.attempt_names():
-        foreign.difference_update(folder.attempt_file(a).name for a in history.attempts())
+    foreign = folder.attempt_names()
+    for attempt in history.attempts() if foreign else ():
+        path = folder.attempt_file(attempt)
+        unexplained = attempt.end_position is None or attempt.end_position > events_held
+        if path.name in foreign and unexplained and _holds_another_end(path, attempt):
+            raise _lacking(history, folder, f"the end of attempts/{path.name}")
+        foreign.discard(path.name)
     if foreign:
         raise _lacking(history, folder, f"unknown attempts: {listed(sorted(foreign))}")
     if seal := folder.summary_seal():
@@ -156,6 +162,14 @@ def _refuse_foreign_records(history: History, folder: ExportFolder) -> None:
             raise _lacking(history, folder, "the summary of another history")
     elif folder.summary.exists() and not folder.log.exists():
         raise _lacking(history, folder, "a summary.json of its own")
+
+
+def _holds_another_end(path: Path, attempt: AttemptRecord) -> bool:
+    try:
+        found = json.loads(path.read_bytes())
+        return found["ended"] is not None and found["ended"] != attempt.ended
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return False  # damage, which writing the file again mends
 
 
 def _lacking(history: History, folder: ExportFolder, what: str) -> InputError:
@@ -174,13 +188,24 @@ def _make(folder: ExportFolder) -> None:
             path=folder.path,
         )
     names = set(os.listdir(folder.path)) if folder.path.is_dir() else set()
-    # `* -text` would apply to everything else there.
-    if not names & {".gitattributes", "events.jsonl"} and names & {".git", "summary.json"}:
+    # We would overwrite these, or with .git make `* -text` apply to a whole repository.
+    at_risk = {".git", "events.jsonl", "pool.jsonl", "summary.json"}
+    if names & at_risk and not _is_ours(folder):
         raise InputError(
             f"{folder.path} holds other things. An export needs a folder of its own.",
             path=folder.path,
         )
     folder.path.mkdir(parents=True, exist_ok=True)
+
+
+def _is_ours(folder: ExportFolder) -> bool:
+    """An export begins with its .gitattributes, which a copy may have lost."""
+    attributes = read_normalised(folder.attributes)
+    if attributes is not None and _ATTRIBUTES.startswith(attributes):
+        return True
+    with contextlib.suppress(DamagedLine):
+        return next(folder.events(), None) is not None
+    return False
 
 
 def _attempts_of(history: History, events: Iterable[Event]) -> Iterator[AttemptRecord]:
@@ -209,8 +234,3 @@ def _append(folder: ExportFolder, path: Path, lines: Iterable[bytes]) -> None:
         lines = itertools.chain([b"\n"], lines)
     with open(path, "ab") as file:
         file.writelines(lines)
-
-
-def _activity(folder: ExportFolder) -> list[int]:
-    paths = (folder.pool, folder.attempts, folder.log)
-    return [path.stat().st_mtime_ns for path in paths if path.exists()]

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from onetake.jsontext import encode
 from onetake.ledger.chain import Seal
 from onetake.ledger.records import AttemptRecord, Event, PoolEntry
 from onetake.ledger.worker import attempt_name
+from onetake.stores import refuse_url
 from onetake.system.gate import GIVE_UP_AFTER_S
 from onetake.system.locks import LockFile
 
@@ -20,6 +22,7 @@ _EVENT_LINE = re.compile(
     rb'\{"position":([1-9][0-9]{0,17}),"hash":"([0-9a-f]{64})","body":(\{.*\})\}'
 )
 _TAIL_BYTES = 4096
+_SHOW_LIFE_EVERY_S = GIVE_UP_AFTER_S / 6
 
 PRETTY = json.JSONEncoder(indent=2, allow_nan=False)
 
@@ -38,10 +41,12 @@ class ExportFolder:
         self.log = path / "events.jsonl"
         self.attempts = path / "attempts"
         self.summary = path / "summary.json"
+        self._showed_life = time.monotonic()
 
     def events(self) -> Iterator[Event]:
         """Every event. A last line that was cut off is passed over: see `is_torn`."""
         for number, line in enumerate(_lines(self.log), start=1):
+            self._show_life()
             if event := parse_event(line):
                 yield event
             elif line.endswith(b"\n"):
@@ -52,6 +57,7 @@ class ExportFolder:
     def entries(self) -> Iterator[PoolEntry]:
         """Every item of the pool, but for a last line that was cut off."""
         for key, line in enumerate(_lines(self.pool), start=1):
+            self._show_life()
             if entry := _parse_entry(key, line):
                 yield entry
             elif line.endswith(b"\n"):
@@ -76,7 +82,8 @@ class ExportFolder:
             raise StorageError(message, path=self.path) from error
 
     def has_history(self) -> bool:
-        return bool(last_line(self.log))
+        with self.reading():
+            return bool(last_line(self.log))
 
     def last_event(self) -> Event | None:
         """The last event, found without reading the rest. None if the last line is not whole."""
@@ -89,6 +96,7 @@ class ExportFolder:
         return bool(line) and not whole and not line.endswith(b"\n")
 
     def attempt_file(self, attempt: AttemptRecord) -> Path:
+        self._show_life()
         name = attempt_name(attempt.participant, attempt.item, attempt.number, attempt.id)
         return self.attempts / f"{name}.json"
 
@@ -105,10 +113,23 @@ class ExportFolder:
             return None
         return Seal.parse(found[1].decode()) if found else None
 
+    def activity(self) -> list[int]:
+        """Changes for as long as whoever holds the folder is at work."""
+        paths = (self.attributes, self.pool, self.attempts, self.log)
+        return [path.stat().st_mtime_ns for path in paths if path.exists()]
+
+    def _show_life(self) -> None:
+        """Reading a large export takes minutes, and a waiter must not take that for a stall."""
+        if time.monotonic() - self._showed_life > _SHOW_LIFE_EVERY_S:
+            self._showed_life = time.monotonic()
+            with contextlib.suppress(OSError):
+                os.utime(self.attributes)
+
 
 def folder_at(path: str | os.PathLike[str]) -> ExportFolder:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise InputError(f"an export is a folder, not {path!r}.")
+    refuse_url(path, "An export is always a folder.")
     return ExportFolder(Path(path).resolve())
 
 

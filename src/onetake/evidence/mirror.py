@@ -1,7 +1,7 @@
 """An export that is kept in step with a registry, in whichever direction is needed."""
 
 from onetake.evidence.export import ExportIsAhead, exporting, write_all, write_news
-from onetake.evidence.folder import ExportFolder
+from onetake.evidence.folder import ExportFolder, last_line
 from onetake.evidence.restoring import catch_up, checked_seal
 from onetake.ledger.history import History
 from onetake.ledger.store import Store
@@ -27,7 +27,7 @@ class Mirror:
             self._reconcile()
 
     def _reconcile(self) -> None:
-        if not History(self._store).seal.position and not self._folder.has_history():
+        if not History(self._store).seal.position and not last_line(self._folder.log):
             return
         try:
             write_all(self._store, self._folder)

@@ -40,7 +40,7 @@ class Attempt:
         self.folder = folder
         self._status: Status = "running"
         self._record = record
-        self._ending = threading.Lock()
+        self._ending = threading.RLock()  # a signal handler may end it too
         self._pid = os.getpid()
 
     @property

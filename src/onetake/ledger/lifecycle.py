@@ -151,7 +151,7 @@ def _trial_slot(tx: Transaction, search: Search) -> Slot:
     what = "every item that is left" if request.item is None else f"item {request.item!r}"
     if left.reserved:
         raise PoolBusy(
-            f"{what} is reserved by a live worker of {request.participant!r}. "
+            f"{what} is reserved by a worker of {request.participant!r}. "
             "Try again later; `onetake status` shows who is running what."
         )
     if left.failed:

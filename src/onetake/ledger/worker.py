@@ -1,14 +1,16 @@
 """A worker: the open handle that reserves items and records how their attempts end."""
 
+import contextlib
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from onetake.errors import InputError, OnetakeError, StorageError
+from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete, StorageError
 from onetake.ledger import lifecycle
-from onetake.ledger.attempt import Attempt
+from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.history import History
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.pool import Pool, relative
@@ -17,6 +19,8 @@ from onetake.ledger.records import Fact, Plan, PoolEntry, Slot, Status
 from onetake.ledger.request import Request
 from onetake.ledger.store import Store, Transaction
 from onetake.text import counted, listed, mask_command, notice, slug
+
+POLL_S = 0.25  # other processes have no way to wake one that waits for them
 
 
 class ItemChanged(InputError):
@@ -39,6 +43,7 @@ class Worker:
         self.pool = pool
         self._keep_in_step = keep_in_step
         self._circumstances: dict[str, Any] = {}
+        self._unended: dict[str, tuple[int, str]] = {}  # each attempt's process and worker
 
     def reserve(self, request: Request, set_aside: set[int] | None = None) -> Attempt:
         """Start an attempt, or raise `PoolComplete` or `PoolBusy`.
@@ -49,21 +54,19 @@ class Worker:
         set_aside = set() if set_aside is None else set_aside
         if self._keep_in_step:
             self._keep_in_step()
-        started, entry = self._start(request, set_aside)
-        folder = request.output and request.output / _folder_name(started)
-        record = partial(self._end, started, set_aside)
-        attempt = Attempt(started, self.pool.item(entry), folder, record)
+        described: list[Fact] = []
         try:
+            started, entry = self._start(request, set_aside, described)
+            folder = request.output and request.output / _folder_name(started)
+            record = partial(self._end, started, set_aside)
+            attempt = Attempt(started, self.pool.item(entry), folder, record)
             self.changed()
-            # After the reservation, so that hashing a large item holds up nobody else.
-            self.pool.check(attempt.item)
-        except InputError as error:
-            attempt.fail(str(error))
-            refusal = ItemChanged(str(error), path=error.path)
-            refusal.attempt = attempt
-            raise refusal from None
+            self._check(attempt)
         except BaseException as error:
-            attempt.__exit__(type(error), error, None)
+            # The start may have been committed, and the caller will have no handle to end it.
+            if described and described[-1]["attempt"] in self._unended:
+                with contextlib.suppress(OnetakeError):
+                    self._end(described[-1], set_aside, outcome_of(error))
             raise
         return attempt
 
@@ -77,15 +80,32 @@ class Worker:
 
     def abort_running(self, reason: str) -> None:
         """Abort all that this process has reserved through this worker and not ended."""
-        if self._circumstances.get("pid") == os.getpid():
-            mine, outcome = {self.store.enlist()}, Outcome.unfinished("aborted", reason)
+        if mine := {worker for pid, worker in list(self._unended.values()) if pid == os.getpid()}:
+            outcome = Outcome.unfinished("aborted", reason)
             self.store.transact(lambda tx: lifecycle.end_all(tx, mine, outcome))
 
-    def _start(self, request: Request, set_aside: set[int]) -> tuple[Fact, PoolEntry]:
+    def _check(self, attempt: Attempt) -> None:
+        """After the reservation, so that hashing a large item holds up nobody else."""
+        try:
+            self.pool.check(attempt.item)
+        except InputError as error:
+            attempt.fail(str(error))
+            refusal = ItemChanged(str(error), path=error.path)
+            refusal.attempt = attempt
+            raise refusal from None
+
+    def _start(
+        self, request: Request, set_aside: set[int], described: list[Fact]
+    ) -> tuple[Fact, PoolEntry]:
         named = None if request.item is None else self.pool.find(request.item)
         if self._circumstances.get("pid") != os.getpid():
             self._circumstances = circumstances()
-        describe = partial(self._describe, request, self.store.enlist())
+        worker = self.store.enlist()
+
+        def describe(slot: Slot, plan: Plan) -> Fact:
+            described.append(started := self._describe(request, worker, slot, plan))
+            self._unended[started["attempt"]] = os.getpid(), worker
+            return started
 
         def work(tx: Transaction) -> tuple[Fact, PoolEntry] | list[Fact]:
             # Recovery commits by itself: it must stand even if the request is then refused.
@@ -122,6 +142,7 @@ class Worker:
         if outcome.status != "completed":
             set_aside.add(started["item_key"])  # before the commit lets another thread at it
         before = self.store.transact(lambda tx: lifecycle.end(tx, started, outcome))
+        self._unended.pop(started["attempt"], None)
         if before is None:
             raise StorageError(
                 f"{self.store.location} has no record that attempt {started['attempt']} started. "
@@ -149,13 +170,41 @@ class Round:
         self._worker = worker
         self.request = request
         self.set_aside: set[int] = set()
+        self._absent_since: float | None = None
 
     def reserve(self) -> Attempt:
         attempt = self._worker.reserve(self.request, self.set_aside)
         if self.request.seed is not None or self.request.allow_change:
             # Said once: two rounds that disagree would otherwise undo each other at every step.
             self.request = replace(self.request, seed=None, allow_change=False)
+        self._absent_since = None
         return attempt
+
+    def each(self) -> Iterator[Attempt]:
+        """Attempts until none can be had, even after waiting to see whether a holder has died."""
+        while True:
+            try:
+                attempt = self.reserve()
+            except (PoolComplete, lifecycle.OnlyFailuresLeft):
+                return
+            except PoolBusy:
+                if not self.holder_may_be_dead():
+                    return
+                time.sleep(POLL_S)
+            else:
+                yield attempt
+
+    def holder_may_be_dead(self) -> bool:
+        """Whether a holder is missing, and has not yet had all its time to come back."""
+        store = self._worker.store
+        running = store.read(lambda db: db.running())
+        holders = {each.worker for each in running if each.participant == self.request.participant}
+        if not store.absent(set(filter(None, holders))):
+            self._absent_since = None
+            return False
+        if self._absent_since is None:
+            self._absent_since = time.monotonic()
+        return time.monotonic() - self._absent_since < store.grace_s() + POLL_S
 
 
 def _folder_name(started: Fact) -> str:

@@ -10,14 +10,13 @@ from typing import NamedTuple
 from onetake.errors import InputError, PoolBusy, PoolComplete
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.lifecycle import OnlyFailuresLeft
-from onetake.ledger.worker import ItemChanged, Round, Worker
+from onetake.ledger.worker import POLL_S, ItemChanged, Round, Worker
 from onetake.runner.options import Options
 from onetake.runner.result import Ending
 from onetake.text import notice
 
 FIRST_DELAY_S = 0.5
 LONGEST_DELAY_S = 60.0
-_POLL_S = 0.25  # other processes have no way to wake this one
 
 Goal = tuple[int, int]
 """What retries have in common: an item's key, and a trial or a replay's negative serial number."""
@@ -57,7 +56,6 @@ class Agenda:
         self._new_retries: deque[_Retry] = deque()
         self._retries: list[_Retry] = []
         self._allowance = options.limit or math.inf
-        self._absent_since: float | None = None
         self._said_waiting = False
 
     def next(self, *, idle: bool) -> Turn | float | Ending:
@@ -66,15 +64,14 @@ class Agenda:
         `idle` says that none of this run's attempts was running before the call.
         """
         if turn := self._retry() or self._fresh():
-            self._absent_since = None
             return turn
         blocked = bool(self._allowance > 0 and self._targets)
         pause_s = self._retries[0].due - time.monotonic() if self._retries else math.inf
-        if blocked and (self._options.wait or (idle and self._holder_may_be_dead())):
+        if blocked and (self._options.wait or (idle and self._round.holder_may_be_dead())):
             if idle and not self._said_waiting:
                 notice("the rest is reserved by other workers: waiting to see them finish or die")
                 self._said_waiting = True
-            return min(pause_s, _POLL_S)
+            return min(pause_s, POLL_S)
         if self._retries or not idle:
             return pause_s
         if self._targets or self._replays:
@@ -160,18 +157,6 @@ class Agenda:
         except ItemChanged as changed:
             attempt, refusal = changed.attempt, str(changed)
         return Turn(attempt, (attempt.item_key, attempt.trial or serial), refusal)
-
-    def _holder_may_be_dead(self) -> bool:
-        """Whether a holder is missing, and has not yet had all its time to come back."""
-        running = self._store.read(lambda db: db.running())
-        participant = self._options.request.participant
-        holders = {each.worker for each in running if each.participant == participant}
-        if not self._store.absent(set(filter(None, holders))):
-            self._absent_since = None
-            return False
-        if self._absent_since is None:
-            self._absent_since = time.monotonic()
-        return time.monotonic() - self._absent_since < self._store.grace_s() + _POLL_S
 
 
 def _replayable(worker: Worker, options: Options, name: str) -> str:

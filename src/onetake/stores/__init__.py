@@ -1,6 +1,7 @@
 """SQLite and PostgreSQL, behind the ledger's store interface."""
 
 import os
+import re
 from pathlib import Path
 
 from onetake.errors import InputError
@@ -15,7 +16,14 @@ def local_folder(location: Location) -> Path | None:
         raise InputError(f"a registry's location is a folder or a URL, not {location!r}.")
     if isinstance(location, str) and "://" in location:
         return None
+    refuse_url(location, "Give a registry's URL as text: a Path loses one of its slashes.")
     return Path(os.path.realpath(location))
+
+
+def refuse_url(path: Location, advice: str) -> None:
+    """A URL that is taken for a folder would be made on the disk, password and all."""
+    if re.search(r"(^|[/\\])postgres(ql)?:[/\\]", os.fspath(path)):
+        raise InputError(f"a folder's name was expected, and a PostgreSQL URL was given. {advice}")
 
 
 def open_store(location: Location, *, create: bool) -> Store:

@@ -86,9 +86,12 @@ class PostgresStore:
 
     def enlist(self) -> str:
         self._own_process()
-        with self._enlisting:
-            self._life = self._life or self._patiently(lambda _: Life(self._address))
-            return self._life.name
+        if (life := self._life) is None:
+            with self._enlisting:
+                life = self._life = self._life or self._patiently(lambda _: Life(self._address))
+        if not life.held.is_set():  # whatever it reserved now would be taken for abandoned
+            self._await(life)
+        return life.name
 
     def lifeline(self) -> int | None:
         """None: the grace gives a guardian all the time that it needs."""
@@ -119,6 +122,17 @@ class PostgresStore:
             self._room = threading.Semaphore(MAX_SESSIONS)
             self._enlisting = threading.Lock()
 
+    def _await(self, life: Life) -> None:
+        self._drop_idle()  # the server may have no connection to spare
+        if life.held.wait(min(_NOTICE_AFTER_S, self._address.patience_s)):
+            return
+        notice(f"waiting for {self.location}: the connection that shows this worker alive is lost")
+        if not life.held.wait(max(0, self._address.patience_s - _NOTICE_AFTER_S)):
+            raise StorageError(
+                f"nothing was reserved, because this worker could not connect to {self.location} "
+                "again. Check the server and its limit on connections, then try again."
+            )
+
     def _name(self) -> str:
         return self._life.name if self._life else ""
 
@@ -136,7 +150,7 @@ class PostgresStore:
 
     def _patiently(self, step: Callable[[Session], T]) -> T:
         """Run `step`, again and again for as long as the trouble is of a kind that passes."""
-        pause_s, told = 0.01, False
+        pause_s, told, since = 0.01, False, math.inf
         while True:
             try:
                 with self._session() as session:
@@ -147,7 +161,8 @@ class PostgresStore:
                 if not _passes(error):
                     raise self._failure(error) from None
                 self._drop_idle()
-                if (lasted_s := self._outage_s()) >= self._address.patience_s:
+                since = min(since, self._outage_began())
+                if (lasted_s := time.monotonic() - since) >= self._address.patience_s:
                     raise self._failure(error, f" for {lasted_s:.0f} s") from None
                 if lasted_s >= _NOTICE_AFTER_S and not told:
                     notice(f"waiting for {self.location}: {_first_line(error)}")
@@ -157,13 +172,13 @@ class PostgresStore:
                 self._failed_at = -math.inf
                 return result
 
-    def _outage_s(self) -> float:
+    def _outage_began(self) -> float:
         """One clock for all calls, so that a program that gives up does not wait again to close."""
         now = time.monotonic()
         if now - self._failed_at > _OUTAGE_GAP_S:
             self._failing_since = now
         self._failed_at = now
-        return now - self._failing_since
+        return self._failing_since
 
     @contextlib.contextmanager
     def _session(self) -> Iterator[Session]:

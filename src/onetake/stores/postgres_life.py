@@ -24,6 +24,7 @@ class Life:
         self.name = new_id()
         self._address = address
         self._closed = threading.Event()
+        self.held = threading.Event()
         session = self._locked()
         self._bell, self._pull = socket.socketpair()  # wakes the keeper
         self._keeper = threading.Thread(
@@ -51,6 +52,7 @@ class Life:
         except BaseException:
             session.close()
             raise
+        self.held.set()
         return session
 
     def _keep(self, first: Session) -> None:
@@ -74,3 +76,4 @@ class Life:
             selector.register(session.fileno(), selectors.EVENT_READ)
             while selector.select() and not self._closed.is_set():
                 session.fly([b"SELECT 1"])  # the server spoke unasked: is that the end?
+        self.held.clear()

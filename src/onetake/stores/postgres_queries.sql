@@ -7,6 +7,10 @@ SELECT value::bigint FROM json_array_elements_text(:keys::json)
 -- part: rank
 item_rank(p.seed, i.id)
 
+-- part: its_item
+-- OFFSET 0 keeps this a look-up, even if the statistics are of a tiny pool.
+CROSS JOIN LATERAL (SELECT * FROM items WHERE key = q.item_key OFFSET 0) i
+
 -- part: lock_slot
 FOR UPDATE OF q SKIP LOCKED
 

@@ -45,6 +45,8 @@ CREATE TABLE queue (
 
 CREATE INDEX queue_by_rank ON queue (participant, trial, rank) WHERE rank >= 0;
 
+CREATE INDEX queue_by_item ON queue (item_key, participant, trial);
+
 CREATE TABLE attempts (
     position      BIGINT PRIMARY KEY,
     id            TEXT NOT NULL,

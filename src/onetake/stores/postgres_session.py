@@ -54,10 +54,8 @@ class Session:
     def __init__(self, address: Address, *, create: bool = False) -> None:
         self.token = int.from_bytes(os.urandom(7))
         self._address = address
-        self._connection = _connect(address)
+        self._connect_unshared()
         try:
-            with _listing:
-                _sessions.add(self)
             self._cursor = self._connection.cursor()
             self._escaping = Escaping(self._connection.pgconn)
             self._check_server()
@@ -113,12 +111,24 @@ class Session:
             _sessions.discard(self)
             self._connection.close()
 
-    def _literal(self, value: object) -> bytes:
+    def _connect_unshared(self) -> None:
+        """A child that is forked meanwhile keeps a socket that is not listed: so start again."""
+        for tries_left in reversed(range(5)):  # a program that never stops forking must still work
+            forks = _forks
+            self._connection = _connect(self._address)
+            with _listing:
+                if _forks == forks or not tries_left:
+                    _sessions.add(self)
+                    return
+            self._connection.close()
+
+    def _literal(self, value: str | float | None) -> bytes:
         if value is None:
             return b"NULL"
         if isinstance(value, int):
-            return str(value).encode()
-        text = str(value).encode()
+            return b"%r" % value if isinstance(value, bool) else b"%d" % value
+        # Not str(value), which for a member of an enum is its name.
+        text = str.encode(value) if isinstance(value, str) else b"%r" % float(value)
         if b"\0" in text:  # libpq would silently cut the text there
             raise InputError(f"PostgreSQL cannot store the NUL character in {value!r:.80}.")
         return self._escaping.escape_literal(text)
@@ -193,7 +203,10 @@ def _connect(address: Address) -> psycopg.Connection[Any]:
         "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "10"),
     }
     options: dict[str, Any] = defaults | address.libpq | {"client_encoding": "UTF8"}
-    return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
+    try:
+        return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
+    except UnicodeError:
+        raise InputError(f"{address.shown} does not name a valid host.") from None
 
 
 def _keepalives(address: Address) -> tuple[int, int]:
@@ -222,7 +235,14 @@ def _prepared() -> dict[str, tuple[bytes, list[str]]]:
 # nor say goodbye on them.
 
 _sessions: set[Session] = set()
+_forks = 0
 _listing = threading.RLock()
+
+
+def _before_fork() -> None:
+    global _forks  # noqa: PLW0603
+    _listing.acquire()
+    _forks += 1
 
 
 def _disown() -> None:
@@ -234,4 +254,4 @@ def _disown() -> None:
     _listing.release()
 
 
-on_fork(before=_listing.acquire, in_parent=_listing.release, in_child=_disown)
+on_fork(before=_before_fork, in_parent=_listing.release, in_child=_disown)

@@ -33,7 +33,13 @@ def parse_url(url: str) -> Address:
     from psycopg.conninfo import conninfo_to_dict
 
     match = _URL.fullmatch(url)
-    if match is None or "@" in match[3] or not url.isprintable():
+    # An @ in a password moves the end of the user's part, and the rest would be shown.
+    if (
+        not match
+        or "@" in match[3]
+        or re.search(r"\?\w+=", match[2] or "")
+        or not url.isprintable()
+    ):
         raise _malformed()
     scheme, account, place, query = match.groups()
     pairs = [pair.partition("=") for pair in (query or "").split("&") if pair]

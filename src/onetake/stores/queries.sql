@@ -100,7 +100,7 @@ attempts a WHERE a.participant = q.participant AND a.item_key = q.item_key
 
 -- part: wanted
 -- A further trial needs the canonical attempt, and fewer than :repeat trials completed or running.
-q.participant = :participant AND q.trial <= :repeat AND (q.trial = 1 OR (
+q.participant = :participant AND (q.trial = 1 OR (
     (SELECT count(*) FROM {its_attempts} AND a.canonical) > 0
     AND (SELECT count(a.trial) FROM {its_attempts} AND a.status IN ('running', 'completed'))
         < :repeat))
@@ -110,35 +110,42 @@ q.participant = :participant AND q.trial <= :repeat AND (q.trial = 1 OR (
     q.item_key NOT IN ({keys})
     AND (SELECT count(*) FROM {its_attempts} AND a.trial = q.trial) < :max_attempts))
 
+-- part: of_any_item
+q.trial <= :repeat
+
 -- part: of_item
--- Listing the trials that can be the lowest open one turns a scan into a look-up.
-q.item_key = :item_key AND q.trial IN (
+-- Listing the trials that can be the lowest open one turns a scan into a look-up. The + 0 keeps
+-- the planner from scanning the range instead.
+q.item_key = :item_key AND q.trial + 0 <= :repeat AND q.trial IN (
     SELECT 1 UNION SELECT trial + 1 FROM attempts
     WHERE participant = :participant AND item_key = :item_key)
 
 -- part: select_slot
 SELECT {entry_columns}, (SELECT coalesce(max(a.number), 0) + 1 FROM {its_attempts}), q.trial
-FROM queue q CROSS JOIN items i
-WHERE i.key = q.item_key AND {wanted} AND {not_set_aside}
+FROM queue q {its_item}
+WHERE {wanted} AND {not_set_aside}
 
 -- name: slot_by_rank
-{select_slot} AND q.rank >= 0 ORDER BY q.trial, q.rank LIMIT 1 {lock_slot};
+{select_slot} AND {of_any_item} AND q.rank >= 0 ORDER BY q.trial, q.rank LIMIT 1 {lock_slot};
 
 -- name: slot_as_listed
-{select_slot} AND q.rank < {back} ORDER BY q.trial, q.item_key LIMIT 1 {lock_slot};
+{select_slot} AND {of_any_item} AND q.rank < {back}
+ORDER BY q.trial, q.item_key LIMIT 1 {lock_slot};
 
 -- name: slot_of_item
 {select_slot} AND {of_item} ORDER BY q.trial LIMIT 1 {lock_slot};
 
 -- part: reserved
+-- The || keeps the planner to the few running attempts, and from all of the participant's.
 SELECT 1 FROM attempts a CROSS JOIN items i
-WHERE a.status = 'running' AND a.participant = :participant AND a.trial <= :repeat
+WHERE a.status = 'running' AND a.participant || '' = :participant AND a.trial <= :repeat
   AND i.key = a.item_key AND i.retired IS NULL
 
 -- name: leftovers
 -- One statement, so one snapshot. An open trial that was not taken is being reserved right now.
-SELECT EXISTS ({reserved}) OR EXISTS (SELECT 1 FROM queue q WHERE {wanted} AND {not_set_aside}),
-       EXISTS (SELECT 1 FROM queue q WHERE {wanted});
+SELECT EXISTS ({reserved})
+       OR EXISTS (SELECT 1 FROM queue q WHERE {wanted} AND {not_set_aside} AND {of_any_item}),
+       EXISTS (SELECT 1 FROM queue q WHERE {wanted} AND {of_any_item});
 
 -- name: leftovers_of_item
 SELECT EXISTS ({reserved} AND a.item_key = :item_key)

@@ -10,7 +10,7 @@ import contextlib
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -64,7 +64,9 @@ class SqliteStore:
         self.location = str(folder)
         self.folder: Path | None = folder
         self._database = folder / sqlite_folder.DATABASE
-        self._mutex = threading.Lock()
+        self._mutex = threading.RLock()
+        self._busy = False
+        self._identity: tuple[int, int] | None = None
         self._gate = Gate(str(folder / "registry.gate"), progress=self._last_write)
         mount = mount_of(self.location)
         self._wal = mount.local  # WAL needs memory shared between all who use the file
@@ -73,92 +75,132 @@ class SqliteStore:
         self._closed = False
         with _listing:
             _open_stores.add(self)
+
+        def open_it() -> None:
+            sqlite_folder.prepare(folder, create=create)
+            with self._gate:
+                sqlite_folder.admit_machine(folder, mount)
+                sqlite_folder.admit_view(folder, mount, self._workers)
+                self._connected()
+
         try:
-            with self._in_use():
-                sqlite_folder.prepare(folder, create=create)
-                with self._gate:
-                    sqlite_folder.admit_machine(folder, mount)
-                    sqlite_folder.admit_view(folder, mount, self._workers)
-                    self._connected()
+            self._use(open_it)
         except BaseException:
             self.close()
             raise
 
     def read(self, work: Callable[[Reader], T]) -> T:
-        with self._in_use():
+        def read() -> T:
             if self._wal and self._tables:
                 return work(self._tables)
             with self._gate:
                 return work(self._connected())
 
+        return self._use(read)
+
     def transact(self, work: Callable[[Transaction], T], *, durable: bool = True) -> T:
-        with self._in_use(), self._gate:
-            tables = self._connected()
-            connection = tables.connection
-            if self._wal:
-                connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            try:
-                connection.execute("BEGIN IMMEDIATE")
-                result = work(tables)
-                connection.execute("COMMIT")
-            finally:
-                connection.rollback()
-            return result
+        def transact() -> T:
+            with self._gate:
+                tables = self._connected()
+                connection = tables.connection
+                if self._wal:
+                    connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                try:
+                    connection.execute("BEGIN IMMEDIATE")
+                    result = work(tables)
+                    connection.execute("COMMIT")
+                finally:
+                    connection.rollback()
+                return result
+
+        return self._use(transact)
 
     def sync(self) -> None:
-        # SQLite locks the database and its -shm file, never the log, so opening that is safe.
-        with self._in_use(), contextlib.suppress(FileNotFoundError):
-            sync_file(f"{self._database}-wal")
+        def sync() -> None:
+            # SQLite locks the database and its -shm file, never the log, so opening that is safe.
+            with contextlib.suppress(FileNotFoundError):
+                sync_file(f"{self._database}-wal")
+
+        self._use(sync)
 
     def enlist(self) -> str:
-        if name := self._workers.name:
-            return name
-        with self._in_use(), self._gate:
-            return self._workers.name or self._workers.enlist()
+        def enlist() -> str:
+            with self._gate:
+                self._connected()
+                return self._workers.visible_name() or self._workers.enlist()
+
+        return self._workers.visible_name() or self._use(enlist)
 
     def lifeline(self) -> int | None:
         self.enlist()
         return self._workers.fd
 
     def absent(self, workers: Collection[str]) -> set[str]:
-        with self._in_use():
-            return self._workers.absent(workers)
+        return self._use(lambda: self._workers.absent(workers))
 
     def grace_s(self) -> float:
         return 0
 
     def close(self) -> None:
-        if self._closed:
-            return
-        try:
-            with self._in_use(closing=True):
+        def close() -> None:
+            self._closed = True
+            with contextlib.closing(self._gate):
                 self._workers.close()
                 self._disconnect()
-        finally:
-            self._gate.close()
+
+        with self._mutex:
+            if not self._closed:
+                self._use(close)
         with _listing:
             _open_stores.discard(self)
 
-    @contextlib.contextmanager
-    def _in_use(self, *, closing: bool = False) -> Iterator[None]:
+    def _use(self, step: Callable[[], T]) -> T:
+        """Run `step` as this store's only user.
+
+        Not a context manager: Ctrl-C can land inside one after it has locked, and before it is
+        sure to unlock.
+        """
         with self._mutex:
-            if self._closed and not closing:
+            if self._closed:
                 raise InputError(f"the registry at {self.location} has been closed. Open it again.")
-            self._closed = closing
+            if self._busy:
+                raise InputError(
+                    f"the registry at {self.location} was called from a signal handler that "
+                    "interrupted it. Have the handler raise, as sys.exit() does: leaving the "
+                    "`with` blocks aborts the attempts and closes the registry."
+                )
             try:
-                yield
-            except (sqlite3.Error, OSError) as error:
+                self._busy = True
+                return step()
+            except BaseException as error:
+                self._gate.close()  # an interrupt may have kept it from being unlocked
+                if not isinstance(error, sqlite3.Error | OSError):
+                    raise
                 raise StorageError(
                     f"the registry at {self.location} could not be read or written: {error}. "
                     "Nothing recorded earlier is lost by this. Check the disk's free space and "
                     "the folder's permissions, then try again.",
                     path=self.location,
                 ) from error
+            finally:
+                self._busy = False
 
     def _connected(self) -> _SqliteTables:
+        # SQLite would go on writing to a deleted file, and moved workers' locks would seem missing.
+        if self._identity is not None:
+            found = _identity_of(self._database)
+            if found is None or (self._tables and found != self._identity):
+                raise StorageError(
+                    f"{self._database} was moved, deleted or replaced while it was open, so "
+                    "nothing more was written to it. If it was moved, move it back and try again.",
+                    path=self._database,
+                )
         if self._tables is None:
             connection = sqlite3.connect(
-                self._database, _OUTSIDER_WAIT_S, isolation_level=None, check_same_thread=False
+                self._database,
+                timeout=_OUTSIDER_WAIT_S,
+                isolation_level=None,
+                check_same_thread=False,
             )
             try:
                 self._set_up(connection)
@@ -166,6 +208,7 @@ class SqliteStore:
                 connection.close()
                 raise
             self._tables = _SqliteTables(connection, self._workers)
+            self._identity = _identity_of(self._database)
         return self._tables
 
     def _set_up(self, connection: sqlite3.Connection) -> None:
@@ -202,12 +245,20 @@ class SqliteStore:
         return times
 
 
+def _identity_of(path: Path) -> tuple[int, int] | None:
+    try:
+        found = os.stat(path)
+    except FileNotFoundError:
+        return None
+    return found.st_dev, found.st_ino
+
+
 # A connection must not cross a fork. Even unused, it makes SQLite in the child believe that it
 # holds the parent's locks, and a registry opened there could then lose commits. So connections are
 # closed before a fork, and each side connects again when it needs to.
 
 _open_stores: set[SqliteStore] = set()
-_listing = threading.Lock()
+_listing = threading.RLock()
 
 
 def _before_fork() -> None:
@@ -215,7 +266,8 @@ def _before_fork() -> None:
     for store in _open_stores:
         store._mutex.acquire()
         with contextlib.suppress(StorageError, sqlite3.Error, OSError):
-            store._disconnect()
+            if not store._busy:  # as it is when a signal handler forks
+                store._disconnect()
 
 
 def _after_fork() -> None:
@@ -226,14 +278,14 @@ def _after_fork() -> None:
 
 def _in_child() -> None:
     for store in _open_stores:
-        store._closed |= store._tables is not None  # the gate could not be had: never touch it
+        store._closed |= store._tables is not None  # it could not be closed: never touch it
     _after_fork()
 
 
 @atexit.register
 def _close_all() -> None:
     for store in list(_open_stores):
-        with contextlib.suppress(StorageError):
+        with contextlib.suppress(StorageError, InputError):
             store.close()
 
 

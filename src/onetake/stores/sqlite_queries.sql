@@ -6,6 +6,9 @@ SELECT value FROM json_each(:keys)
 -- part: rank
 item_rank(p.seed, i.id)
 
+-- part: its_item
+CROSS JOIN items i ON i.key = q.item_key
+
 -- part: lock_slot
 -- The gate admits one writer at a time, so rows need no locks.
 

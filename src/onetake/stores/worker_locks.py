@@ -28,14 +28,20 @@ class WorkerLocks:
     def fd(self) -> int | None:
         return self._file.fd if self._file and self._file.fd >= 0 else None
 
+    def visible_name(self) -> str | None:
+        """`name`, unless someone has deleted its file."""
+        return self._name if self.name and os.access(self._path(self._name), os.F_OK) else None
+
     def enlist(self) -> str:
         """Become a worker. Call it inside the gate, so that no sweep finds the file unlocked."""
         make_subfolder(self._folder)
         for name in self.absent(self._listed(visible=True)):
             self._remove(name)
-        name = f"{self._view}{new_id()}"
+        name = self.name or f"{self._view}{new_id()}"
         file = LockFile(self._path(name), os.O_RDWR | os.O_CREAT | os.O_EXCL)
         file.lock(lambda _: True)
+        if self._file:
+            self._file.close()
         self._file, self._name = file, name
         return name
 

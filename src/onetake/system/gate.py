@@ -31,24 +31,13 @@ class Gate:
         self._file: LockFile | None = None
 
     def __enter__(self) -> None:
-        file, self._file = self._file, None
-        if file is None or file.fd < 0:  # first use, or a forked child
-            file = self._open()
+        if self._file is None or self._file.fd < 0:  # first use, or a forked child
+            self._file = self._open()
         try:
-            entered = file.try_lock() or _try_again(file)
-        except BaseException:
-            file.close()
-            raise
-        if not entered and not file.lock(self._patience()):
-            raise StorageError(
-                f"gave up after {GIVE_UP_AFTER_S:g} s waiting for {self._holder()}, which holds "
-                f"{self.path}. It may be suspended: resume or end it, then try again.",
-                path=self.path,
-            )
-        self._file = file
-        try:
+            if not self._file.try_lock() and not _try_again(self._file):
+                self._queue(self._file)
             if self._signed:
-                self._sign(file)
+                self._sign(self._file)
         except BaseException:
             self.close()
             raise
@@ -60,6 +49,16 @@ class Gate:
     def close(self) -> None:
         if self._file is not None:
             self._file.close()
+
+    def _queue(self, file: LockFile) -> None:
+        self._file = None  # unless it is granted, `lock` closes the file when that is safe
+        if not file.lock(self._patience()):
+            raise StorageError(
+                f"gave up after {GIVE_UP_AFTER_S:g} s waiting for {self._holder()}, which holds "
+                f"{self.path}. It may be suspended: resume or end it, then try again.",
+                path=self.path,
+            )
+        self._file = file
 
     def _open(self) -> LockFile:
         # No O_CREAT on an existing file: Linux refuses that on another account's file in /tmp.

@@ -77,7 +77,14 @@ def test_a_password_is_never_printed_or_stored(guarded, tmp_path, form):
 
 @pytest.mark.parametrize(
     "rest",
-    ["u:se@cret@h/db", "u:se/cret@h/db", "u:se%zzcret@h/db", "u:se/c?ret@h/db", "u:secret@h/d?x=1"],
+    [
+        "u:se@cret@h/db",
+        "u:se/cret@h/db",
+        "u:se%zzcret@h/db",
+        "u:se/c?ret@h/db",
+        "u:secret@h/d?x=1",
+        "h?password=sec@ret",
+    ],
 )
 def test_a_malformed_url_is_refused_without_being_shown(rest):
     with pytest.raises(InputError, match="malformed") as refusal:
@@ -201,3 +208,8 @@ def test_another_machine_plays_its_own_copy_of_the_files(server, tmp_path):
     assert (attempt["score"], attempt["canonical"]) == (7, True)
     assert attempt["provenance"]["host"]
     assert attempt["provenance"]["output"].startswith(str(tmp_path / "there" / "onetake-output"))
+
+
+def test_a_host_name_that_cannot_be_one_is_bad_input():
+    with pytest.raises(InputError, match="valid host"):
+        Registry("postgresql://a..b/lab")

@@ -160,6 +160,29 @@ def test_an_outage_that_outlasts_the_patience_leaves_the_result_in_hand(server):
         assert rows(registry, "status", "score") == [("completed", 1)]
 
 
+def test_a_worker_that_cannot_show_that_it_is_alive_reserves_nothing(server):
+    with Registry(f"{server.url()}?patience=0.2", items=["a", "b"]) as registry:
+        play(registry)
+        server.sql(
+            "ALTER DATABASE lab CONNECTION LIMIT 0",
+            f"SELECT pg_terminate_backend(pid) FROM ({LIFE_LOCKS}) AS life",
+        )
+        until(lambda: not registry._store._life.held.is_set())
+        with pytest.raises(StorageError, match="nothing was reserved"):
+            registry.reserve("p")
+        server.sql("ALTER DATABASE lab CONNECTION LIMIT -1")
+        registry._store._life.held.wait()
+        assert play(registry).canonical
+
+
+def test_patience_ends_even_if_each_try_takes_longer_than_an_outages_gap(server, monkeypatch):
+    monkeypatch.setattr("onetake.stores.postgres._OUTAGE_GAP_S", 0)
+    with Registry(f"{server.url()}?patience=0.2", items=["a"]) as registry:
+        server.stop()
+        with pytest.raises(StorageError):
+            registry.history()
+
+
 @pytest.mark.parametrize("fate", ["is lost", "is not answered", "arrives after the retry began"])
 def test_a_connection_lost_in_a_commit_neither_loses_nor_doubles_anything(server, proxy, fate):
     returned, settled = threading.Event(), threading.Semaphore(0)

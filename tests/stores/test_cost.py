@@ -1,0 +1,41 @@
+"""A cycle does the same work in a pool of any size. The database counts it; nothing is timed."""
+
+import contextlib
+
+import pytest
+
+from onetake import PoolComplete, Registry
+from tests.workers import play, play_all
+
+WAYS = {
+    "at random": lambda registry, item: play(registry),
+    "as listed": lambda registry, item: play(registry, order="pool"),
+    "by name": lambda registry, item: play(registry, item=item),
+    "refused by name": lambda registry, item: registry.reserve("p", item="first"),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_cycle_does_no_more_work_in_a_large_pool(site, way):
+    work = {}
+    for size in (50, 5000):
+        with Registry(location := site.location(str(size)), items=["first"]) as registry:
+            play(registry)
+            site.gather_statistics(location)  # which are then out of date
+            registry.add(map(str, range(size)))
+            with site.counting(registry) as counts, contextlib.suppress(PoolComplete):
+                WAYS[way](registry, str(size - 1))
+            work[size] = sum(counts)
+    assert 0 < work[5000] < 3 * work[50]
+
+
+def test_finding_a_pool_complete_does_no_more_work_after_a_long_history(site):
+    work = {}
+    for size in (20, 400):
+        with Registry(site.location(str(size)), items=map(str, range(size))) as registry:
+            play_all(registry)
+            registry.add(["last"])
+            with site.counting(registry) as counts:
+                play_all(registry)
+            work[size] = sum(counts)
+    assert 0 < work[400] < 2 * work[20]
