@@ -24,7 +24,7 @@ from onetake.ledger.chain import Seal
 from onetake.ledger.history import History
 from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.store import Store
-from onetake.system.durable import make_subfolder, sync_file, write_whole
+from onetake.system.durable import exists, make_subfolder, names_in, sync_file, write_whole
 from onetake.system.gate import Gate
 from onetake.text import listed
 
@@ -160,7 +160,7 @@ def _refuse_foreign_records(history: History, folder: ExportFolder, events_held:
         mine = next(history.events(seal.position - 1), None)
         if mine is None or Seal(mine.position, mine.hash) != seal:
             raise _lacking(history, folder, "the summary of another history")
-    elif folder.summary.exists() and not folder.log.exists():
+    elif exists(folder.summary) and not exists(folder.log):
         raise _lacking(history, folder, "a summary.json of its own")
 
 
@@ -182,12 +182,12 @@ def _lacking(history: History, folder: ExportFolder, what: str) -> InputError:
 
 
 def _make(folder: ExportFolder) -> None:
-    if folder.path.is_file() or (folder.path / "registry.db").exists():
+    if folder.path.is_file() or exists(folder.path / "registry.db"):
         raise InputError(
             f"{folder.path} is a file or a registry. An export needs a folder of its own.",
             path=folder.path,
         )
-    names = set(os.listdir(folder.path)) if folder.path.is_dir() else set()
+    names = set(names_in(folder.path))
     # We would overwrite these, or with .git make `* -text` apply to a whole repository.
     at_risk = {".git", "events.jsonl", "pool.jsonl", "summary.json"}
     if names & at_risk and not _is_ours(folder):

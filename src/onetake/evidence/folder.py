@@ -15,6 +15,7 @@ from onetake.ledger.chain import Seal
 from onetake.ledger.records import AttemptRecord, Event, PoolEntry
 from onetake.ledger.worker import attempt_name
 from onetake.stores import refuse_url
+from onetake.system.durable import exists, names_in
 from onetake.system.gate import GIVE_UP_AFTER_S
 from onetake.system.locks import LockFile
 
@@ -64,8 +65,8 @@ class ExportFolder:
                 raise DamagedLine(f"{self.pool} line {key} is not an item.")
 
     def exists(self) -> bool:
-        is_registry = (self.path / "registry.db").exists()
-        return not is_registry and (self.log.exists() or self.pool.exists())
+        is_registry = exists(self.path / "registry.db")
+        return not is_registry and (exists(self.log) or exists(self.pool))
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
@@ -78,7 +79,7 @@ class ExportFolder:
                     file.lock(lambda waited_s: waited_s < GIVE_UP_AFTER_S, shared=True)
                 yield
         except OSError as error:
-            message = f"the export at {self.path} could not be read: {error}."
+            message = f"{self.path} could not be read: {error}."
             raise StorageError(message, path=self.path) from error
 
     def has_history(self) -> bool:
@@ -101,7 +102,7 @@ class ExportFolder:
         return self.attempts / f"{name}.json"
 
     def attempt_names(self) -> set[str]:
-        names = os.listdir(self.attempts) if self.attempts.is_dir() else []
+        names = names_in(self.attempts)
         return {name for name in names if name.endswith(".json") and not name.startswith(".")}
 
     def summary_seal(self) -> Seal | None:
@@ -116,7 +117,7 @@ class ExportFolder:
     def activity(self) -> list[int]:
         """Changes for as long as whoever holds the folder is at work."""
         paths = (self.attributes, self.pool, self.attempts, self.log)
-        return [path.stat().st_mtime_ns for path in paths if path.exists()]
+        return [path.stat().st_mtime_ns for path in paths if exists(path)]
 
     def _show_life(self) -> None:
         """Reading a large export takes minutes, and a waiter must not take that for a stall."""
@@ -176,7 +177,7 @@ def last_line(path: Path) -> bytes:
 
 
 def _lines(path: Path) -> Iterator[bytes]:
-    if path.exists():
+    if exists(path):
         with open(path, "rb") as file:
             yield from file
 

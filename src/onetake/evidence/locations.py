@@ -16,10 +16,10 @@ from onetake.stores import Location, local_folder, open_store
 def verify(location: Location, *, seal: str | None = None) -> Verification:
     """Check a registry or an export. With an earlier `seal`, also that it has only grown."""
     earlier = None if seal is None else Seal.parse(seal)
-    path = local_folder(location)
-    if path is not None and (folder := ExportFolder(path)).exists():
-        with folder.reading():
-            return verify_export(folder, earlier)
+    if (path := local_folder(location)) is not None:
+        with (folder := ExportFolder(path)).reading():
+            if folder.exists():
+                return verify_export(folder, earlier)
     with contextlib.closing(open_store(location, create=False)) as store:
         return verify_store(store, earlier)
 

@@ -8,6 +8,7 @@ from onetake.evidence.folder import ExportFolder
 from onetake.evidence.verify_export import verify_export
 from onetake.ledger.chain import Seal
 from onetake.ledger.history import History
+from onetake.ledger.pool import digest_of
 from onetake.ledger.store import Store, Transaction
 
 
@@ -43,7 +44,9 @@ def catch_up(folder: ExportFolder, seal: Seal, store: Store) -> int:
         entries = islice(folder.entries(), tx.last_key(), None)
         for event in islice(folder.events(), head.position, seal.position):
             fact = event.data
-            new_items = islice(entries, fact["count"]) if event.kind == "added" else ()
+            new_items = list(islice(entries, fact["count"])) if event.kind == "added" else []
+            if event.kind == "added" and digest_of(new_items) != fact["digest"]:
+                break
             tx.append(fact, body=event.body, entries=new_items)
         if tx.head() != max(seal, head):
             raise InputError(f"{folder.path} changed while it was read. Try again.")

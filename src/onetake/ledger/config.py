@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from os.path import commonprefix
+from itertools import zip_longest
 from typing import Any
 
 from onetake.errors import InputError
@@ -31,7 +31,7 @@ def _differences(old: Any, new: Any, name: str) -> Iterator[str]:
         return
     was, now = ("not set" if each is _ABSENT else encode_sorted(each) for each in (old, new))
     if was != now:
-        alike = len(commonprefix([was, now]))  # noqa: RUF071 - text, not paths
+        alike = next((n for n, (a, b) in enumerate(zip_longest(was, now)) if a != b), 0)
         if alike > 120:  # show where they part
             was, now = "..." + was[alike - 40 :], "..." + now[alike - 40 :]
         yield f"  {name or 'config'}: was {shortened(was, 200)}, now {shortened(now, 200)}\n"

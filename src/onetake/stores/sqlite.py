@@ -23,7 +23,7 @@ from onetake.stores import sqlite_folder
 from onetake.stores.statements import read_sql, statements
 from onetake.stores.tables import Params, Row, Tables
 from onetake.stores.worker_locks import WorkerLocks
-from onetake.system.durable import sync_file
+from onetake.system.durable import exists, sync_file
 from onetake.system.forks import on_fork
 from onetake.system.gate import Gate
 from onetake.system.mounts import mount_of
@@ -232,7 +232,7 @@ class SqliteStore:
 
     def _disconnect(self) -> None:
         if self._tables is not None:
-            with self._gate if self._database.exists() else contextlib.nullcontext():
+            with self._gate if exists(self._database) else contextlib.nullcontext():
                 self._tables.connection.close()
             self._tables = None
 

@@ -11,7 +11,7 @@ from onetake.jsontext import encode
 from onetake.ledger.history import no_registry
 from onetake.ledger.records import FORMAT
 from onetake.stores.worker_locks import WorkerLocks
-from onetake.system.durable import can_write, make_durable_folder, write_whole
+from onetake.system.durable import can_write, exists, make_durable_folder, names_in, write_whole
 from onetake.system.machine import boot_id, host, machine_id
 from onetake.system.mounts import Mount
 
@@ -24,8 +24,8 @@ def prepare(folder: Path, *, create: bool) -> None:
     if folder.is_file():
         hint = f"Give its folder, {folder.parent}." if folder.name == DATABASE else "Name a folder."
         raise InputError(f"{folder} is a file, and a registry is a folder. {hint}", path=folder)
-    if not database.exists():
-        if (folder / "events.jsonl").exists():
+    if not exists(database):
+        if exists(folder / "events.jsonl"):
             raise InputError(
                 f"{folder} is an export, not a registry. `onetake restore` makes a registry of it.",
                 path=folder,
@@ -35,7 +35,7 @@ def prepare(folder: Path, *, create: bool) -> None:
         make_durable_folder(folder)
     # Even a reader makes -wal and -shm files, and ones that it owns would lock the owner out.
     for path in (folder, database):
-        if path.exists() and not can_write(path):
+        if exists(path) and not can_write(path):
             raise StorageError(
                 f"this account cannot write {path}, so it cannot open the registry, even to read "
                 "it. Ask the owner for write access, or for an export (`onetake export`).",
@@ -51,7 +51,7 @@ def admit_machine(folder: Path, mount: Mount) -> None:
     path = folder / "machine.json"
     mine = {"format": FORMAT, "machine": machine_id(), "host": host(), "local": mount.local}
     text = (encode(mine) + "\n").encode()
-    if not path.exists():
+    if not exists(path):
         # Exclusively, since the gate may not reach the other machine.
         with contextlib.suppress(FileExistsError), open(path, "xb") as file:
             file.write(text)
@@ -89,7 +89,7 @@ def admit_view(folder: Path, mount: Mount, workers: WorkerLocks) -> None:
     signs = []
     if not mount.shares_locks:
         workers.enlist()
-        signs = [str(log) for log in folder.glob(f"{DATABASE}-wal")]
+        signs = [str(folder / name) for name in names_in(folder) if name == f"{DATABASE}-wal"]
     for sign in [*workers.strangers(), *signs]:
         mend = "delete" if sign.endswith(".lock") else "open it once on its own disk, to clear"
         raise StorageError(

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from onetake.ledger.lifecycle import ID_LENGTH, new_id
-from onetake.system.durable import make_subfolder
+from onetake.system.durable import make_subfolder, names_in
 from onetake.system.locks import LockFile, is_locked
 
 
@@ -59,7 +59,7 @@ class WorkerLocks:
                 self._remove(self._name)
 
     def _listed(self, *, visible: bool) -> list[str]:
-        names = (path.stem for path in self._folder.glob("*.lock"))
+        names = (name[:-5] for name in names_in(self._folder) if name.endswith(".lock"))
         return [name for name in names if (name[:-ID_LENGTH] == self._view) == visible]
 
     def _may_be_alive(self, name: str) -> bool:

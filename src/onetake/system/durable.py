@@ -31,6 +31,23 @@ def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
         raise
 
 
+def exists(path: Path) -> bool:
+    """Unlike `Path.exists` since Python 3.14, this does not take a failing disk for an absence."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
+
+
+def names_in(folder: Path) -> list[str]:
+    """What a folder holds, or nothing if there is none. Any other failure is raised."""
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
 def sync_file(path: str | Path) -> None:
     """Wait until the file's content is on the disk."""
     _sync(path, os.O_RDWR)
@@ -38,7 +55,7 @@ def sync_file(path: str | Path) -> None:
 
 def make_durable_folder(folder: Path) -> None:
     """Make a folder and its parents, so that a power cut cannot take them and their content."""
-    new = [path for path in (folder, *folder.parents) if not path.exists()]
+    new = [path for path in (folder, *folder.parents) if not exists(path)]
     folder.mkdir(parents=True, exist_ok=True)
     if sys.platform != "win32":  # NTFS journals names, and a folder cannot be opened
         for path in new:
