@@ -18,8 +18,9 @@ from onetake.evidence.verify_store import verify_store
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.chain import Seal
 from onetake.ledger.history import History, NoRegistry, no_registry
+from onetake.ledger.listing import Listing
 from onetake.ledger.pool import Pool, PoolChange, entries_of
-from onetake.ledger.records import AttemptRecord, Event, PoolEntry
+from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.request import Order, Request, check_name
 from onetake.ledger.worker import Round, Worker
 from onetake.runner.functions import run_function
@@ -295,9 +296,7 @@ class Registry:
     def __repr__(self) -> str:
         return f"<Registry {self._store.location}>"
 
-    def _open(
-        self, items: Source | None, given: list[PoolEntry] | None, lower_is_better: bool
-    ) -> None:
+    def _open(self, items: Source | None, given: Listing | None, lower_is_better: bool) -> None:
         if self._mirror:
             self._mirror.reconcile()
         history = History(self._store)
@@ -320,7 +319,7 @@ class Registry:
             self._mirror.refresh()
         return History(self._store)
 
-    def _read(self, items: Source, history: History | None = None) -> list[PoolEntry]:
+    def _read(self, items: Source, history: History | None = None) -> Listing:
         reading = self._reading
         if history and reading["id_field"] is None and reading["id_hash"] is None:
             # Read ids as they were read when the registry was made.

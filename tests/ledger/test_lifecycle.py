@@ -242,6 +242,7 @@ def test_errors_survive_pickling():
 
 def test_a_name_that_is_a_member_of_an_enum_is_its_text(registry):
     model = enum.Enum("Model", {"A": "model-a"}, type=str).A
+    assert registry.add([model]).changed == ("model-a",)
     play(registry, model, item="a")
     with pytest.raises(PoolComplete):
         registry.reserve("model-a", item="a")

@@ -5,8 +5,12 @@ Without --as, every participant is shown. With --json there must then be just on
 """
 
 import argparse
+import json
+import sys
+from dataclasses import replace
 
-from onetake.cli.common import add_json_option, add_registry_argument, print_json
+from onetake.analysis import Summary
+from onetake.cli.common import add_json_option, add_registry_argument
 from onetake.cli.exits import DONE
 from onetake.cli.show import show_summary
 from onetake.errors import InputError
@@ -29,13 +33,22 @@ def run(args: argparse.Namespace) -> int:
         if known and names[0] not in known:
             notice(f"{names[0]!r} has made no attempt. The participants are {listed(known)}.")
         if args.json:
-            print_json(registry.summary(_only_one(names)).to_dict())
+            _print_json(registry.summary(_only_one(names)))
             return DONE
         for index, name in enumerate(names):
             if index:
                 print()
             show_summary(registry.summary(name))
     return DONE
+
+
+def _print_json(summary: Summary) -> None:
+    """The items come last, a line each: a million would not fit in memory all at once."""
+    start, _, end = json.dumps(replace(summary, items=()).to_dict(), indent=2).rpartition("[]")
+    print(start, end="[")
+    for index, item in enumerate(summary.items):
+        sys.stdout.write(f"{',' if index else ''}\n    {json.dumps(item.to_dict())}")
+    print(f"\n  ]{end}")
 
 
 def _only_one(names: list[str]) -> str:

@@ -11,19 +11,14 @@ from onetake.ledger.records import Fact
 
 
 def summary_of(history: History, participant: str) -> Summary:
-    pool, retired = [], 0
-    for entry in history.entries():
-        if entry.retired:
-            retired += 1
-        else:
-            pool.append((entry.key, entry.id))
+    ids = [None if entry.retired else entry.id for entry in history.entries()]
     changes = [event.data["participant"] for event in history.rare_events("reconfigured")]
     return summarize(
         participant,
-        pool,
+        ((key, item_id) for key, item_id in enumerate(ids, start=1) if item_id is not None),
         history.attempts(participant),
         lower_is_better=history.settings["lower_is_better"],
-        retired=retired,
+        retired=ids.count(None),
         config_changes=changes.count(participant),
     )
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
@@ -13,6 +13,7 @@ from onetake.jsontext import encode
 from onetake.ledger.chain import fact
 from onetake.ledger.history import History
 from onetake.ledger.lifecycle import new_id
+from onetake.ledger.listing import Listing
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.provenance import author
 from onetake.ledger.records import FORMAT, PoolEntry
@@ -48,7 +49,7 @@ class Pool:
         self.exclude = set(exclude)
         self._local_paths: dict[str, str] = {}
 
-    def create_or_match(self, given: Sequence[PoolEntry], **settings: Any) -> bool:
+    def create_or_match(self, given: Listing, **settings: Any) -> bool:
         """Make the registry and return True, or check that it already holds these items."""
 
         def create(tx: Transaction) -> bool:
@@ -63,7 +64,7 @@ class Pool:
         self._match(given)
         return False
 
-    def add(self, given: Sequence[PoolEntry]) -> PoolChange:
+    def add(self, given: Listing) -> PoolChange:
         """Add what is new. An id that is in the pool with other content is refused."""
         retired = {(e.id, e.digest) for e in History(self._store).entries() if e.retired}
 
@@ -142,21 +143,25 @@ class Pool:
         if item.path is not None:
             check_unchanged(item, self.exclude)
 
-    def _match(self, given: Sequence[PoolEntry]) -> None:
-        offered = {entry.id: entry for entry in given}
-        missing, changed, retired = [], [], set()
+    def _match(self, given: Listing) -> None:
+        held, retired = {}, set()
         for entry in History(self._store).entries():
             if entry.retired:
                 retired.add(entry.id)
-            elif (twin := offered.pop(entry.id, None)) is None:
-                missing.append(entry.id)
-            elif twin.digest != entry.digest:
-                changed.append(self.item(twin._replace(digest=entry.digest)))
-            elif twin.path is not None and twin.path != entry.path:
-                self._local_paths[entry.id] = twin.path
-        new = [item_id for item_id in offered if item_id not in retired]
-        if new or missing or changed:
-            raise self._different(new, missing, changed)
+            else:
+                held[entry.id] = entry.digest, entry.path
+        new, changed = [], []
+        for entry in given:
+            if entry.id not in held:
+                new += [] if entry.id in retired else [entry.id]
+                continue
+            digest, path = held.pop(entry.id)
+            if entry.digest != digest:
+                changed.append(self.item(entry._replace(digest=digest)))
+            elif entry.path not in (None, path):
+                self._local_paths[entry.id] = str(entry.path)
+        if new or held or changed:
+            raise self._different(new, list(held), changed)
 
     def _different(self, new: list[str], missing: list[str], changed: list[Item]) -> InputError:
         lines = [f"these are not the items that the registry at {self._store.location} holds."]
@@ -181,18 +186,18 @@ class Pool:
         return InputError("\n".join(lines))
 
 
-def entries_of(items: Iterable[Item], base: Path) -> list[PoolEntry]:
+def entries_of(items: Iterable[Item], base: Path) -> Listing:
     """Items in their stored form, keyed from 1."""
-    return [
+    return Listing(
         PoolEntry(
             key,
-            item.id,
+            str.__str__(item.id),  # plain text, even of an enum's member
             item.digest,
             None if item.path is None else relative(item.path, base),
             None if item.data is None else encode(item.data),
         )
         for key, item in enumerate(items, start=1)
-    ]
+    )
 
 
 def relative(path: Path, base: Path) -> str:
@@ -212,7 +217,7 @@ def found_registry(tx: Transaction, **settings: Any) -> None:
     tx.append(fact("created", format=FORMAT, registry=new_id(), **settings, **author()))
 
 
-def append_entries(tx: Transaction, entries: Sequence[PoolEntry]) -> None:
+def append_entries(tx: Transaction, entries: Listing | list[PoolEntry]) -> None:
     """Put items at the end of the pool, with an event whose digest vouches for them."""
     last = tx.last_key()
     if last + len(entries) > MAX_ITEMS:

@@ -13,6 +13,7 @@ from onetake.evidence.importing.reading import Results, read_results
 from onetake.ledger import imports
 from onetake.ledger.history import History, NoRegistry
 from onetake.ledger.lifecycle import abandon_dead
+from onetake.ledger.listing import Listing
 from onetake.ledger.pool import Pool, append_entries, entries_of, found_registry
 from onetake.ledger.records import AttemptRecord, Fact, PoolEntry
 from onetake.ledger.store import Reader, Store, Transaction
@@ -27,7 +28,7 @@ class _Founding(NamedTuple):
     """What a registry is to be made with."""
 
     settings: Fact
-    entries: list[PoolEntry]
+    entries: Listing
 
 
 def import_into(history: History, source: Source, options: ImportOptions) -> Import:
@@ -55,7 +56,7 @@ def import_results(
         except NoRegistry:
             settings = {}
         results = read_results(source, options, settings)
-        founding = _Founding({"ids_seen": True}, [])
+        founding = _Founding({"ids_seen": True}, Listing([]))
         if items is not None:
             founding = _read_pool(items, home, options, settings)
         founding.settings["lower_is_better"] = bool(lower_is_better)
