@@ -32,6 +32,8 @@ def play(maze):
             keys = input("> ").lower()
         except EOFError:
             return route
+        except KeyboardInterrupt:
+            sys.exit(130)
         for key in keys:
             if key == "q":
                 return route

@@ -223,7 +223,7 @@ def _write_attempts(folder: ExportFolder, attempts: Iterable[AttemptRecord]) -> 
 
 def _write_if_changed(path: Path, text: bytes) -> None:
     if read_normalised(path) != text:
-        write_whole(path, [text])
+        write_whole(path, text)
 
 
 def _append(folder: ExportFolder, path: Path, lines: Iterable[bytes]) -> None:

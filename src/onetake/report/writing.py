@@ -17,6 +17,7 @@ from onetake.registry import Registry
 from onetake.report.content import content_of
 from onetake.report.rendering import render
 from onetake.stores import Location
+from onetake.system.durable import write_whole
 
 _SUFFIXES = (".html", ".htm")
 
@@ -80,17 +81,12 @@ def _name(store: Store) -> str:
 
 
 def _write(target: Path, page: bytes) -> None:
-    draft = target.with_name(f".onetake-{new_id()}")  # its own: reports are not written in turns
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(page)
-        os.replace(draft, target)
+        write_whole(target, page, draft_name=f".onetake-{new_id()}")  # reports do not take turns
     except OSError as error:
         raise StorageError(
             f"the report could not be written to {target}: {error.strerror}. "
             "Check the disk's free space and the folder's permissions.",
             path=target,
         ) from error
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()

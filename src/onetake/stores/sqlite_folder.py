@@ -70,7 +70,7 @@ def admit_machine(folder: Path, mount: Mount) -> None:
             f"delete {path}.",
             path=path,
         )
-    write_whole(path, [text])
+    write_whole(path, text)
 
 
 def view_of(folder: Path, mount: Mount) -> str:

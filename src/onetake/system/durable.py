@@ -4,27 +4,19 @@ import contextlib
 import os
 import stat
 import sys
-import time
-from collections.abc import Iterable
 from pathlib import Path
 
-_REPLACE_TRIES = 50 if sys.platform == "win32" else 1  # Windows refuses while a reader has it open
+from onetake.system.marker_files import patiently
 
 
-def write_whole(path: Path, chunks: Iterable[bytes]) -> None:
-    """Replace a file in one step. Its writers must take turns: they share one draft."""
-    draft = path.with_name(".draft")
+def write_whole(path: Path, text: bytes, *, draft_name: str = ".draft") -> None:
+    """Replace a file in one step. Writers that share a draft's name must take turns."""
+    draft = path.with_name(draft_name)
     try:
         draft.unlink(missing_ok=True)
         with open(draft, "xb") as file:
-            file.writelines(chunks)
-        for tries_left in reversed(range(_REPLACE_TRIES)):
-            try:
-                return os.replace(draft, path)
-            except PermissionError:
-                if not tries_left:
-                    raise
-                time.sleep(0.02)
+            file.write(text)
+        patiently(lambda: os.replace(draft, path))
     except BaseException:
         with contextlib.suppress(OSError):
             draft.unlink()
