@@ -84,12 +84,10 @@ def test_a_failed_write_leaves_the_earlier_report_and_no_draft(registry, monkeyp
     before = tree(Path("out"))
     play(registry)
 
-    def fill_the_disk(path, data):
-        with open(path, "wb") as file:
-            file.write(data[:100])
+    def fill_the_disk(draft, path):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    monkeypatch.setattr(os, "replace", fill_the_disk)
     with pytest.raises(onetake.StorageError, match=r"report\.html"):
         onetake.write_report(registry, "out/report.html")
     assert tree(Path("out")) == before
