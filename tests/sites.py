@@ -40,6 +40,10 @@ class FolderSite:
     def columns(self, location, table):
         return [name for _, name, *_ in self.sql(location, f"PRAGMA table_info({table})")]
 
+    def drop_lock(self, registry):
+        """Make a worker look dead, and leave its handle working."""
+        registry._store._workers.close()
+
     def gather_statistics(self, location):
         """SQLite never does."""
 
@@ -97,6 +101,9 @@ class ServerSite:
         if checks_too:
             checks = ("known_status", "canonical_is_trial_one_completed")
             self.sql(location, *(f"ALTER TABLE attempts DROP CONSTRAINT {c}" for c in checks))
+
+    def drop_lock(self, registry):
+        registry._store._life.close()
 
     def gather_statistics(self, location):
         self.sql(location, "ANALYZE items, queue, attempts")

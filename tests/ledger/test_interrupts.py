@@ -45,7 +45,9 @@ def test_ctrl_c_anywhere_in_a_cycle_holds_nobody_up_and_leaves_nothing_running(l
             if served == ["Attempt.__enter__"]:  # the caller has the handle
                 attempt.__exit__(None, None, None)
             play(other)
-            assert served == ["Attempt.__exit__"] or not one._store.read(lambda db: db.running()), served
+            assert served == ["Attempt.__exit__"] or not one._store.read(lambda db: db.running()), (
+                served
+            )
             if not served:
                 break
         assert step > 50

@@ -38,10 +38,10 @@ class Model(dict):
 
 
 class Workers(RuleBasedStateMachine):
-    def __init__(self, location):
+    def __init__(self, site, name):
         super().__init__()
-        self.location, self.model = location, Model()
-        self.registries = [Registry(location, items=ITEMS) for _ in range(3)]
+        self.site, self.location, self.model = site, site.location(name), Model()
+        self.registries = [Registry(self.location, items=ITEMS) for _ in range(3)]
         self.held, self.ended, self.events = [], [], []
 
     def note(self, attempt, status):
@@ -101,8 +101,8 @@ class Workers(RuleBasedStateMachine):
         """The worker's lock goes, as in a crash, while its code runs on to report late."""
         worker = self.held[pick % len(self.held)][0]
         with self.registries[worker] as dead:
-            store, lost = dead._store, self.release(worker)
-            (getattr(store, "_life", None) or store._workers).close()
+            lost = self.release(worker)
+            self.site.drop_lock(dead)
             self.registries[worker] = heir = Registry(self.location)
             until(lambda: self.recovered(heir, lost[0]))
             for attempt in lost:
@@ -138,6 +138,6 @@ class Workers(RuleBasedStateMachine):
 def test_workers_driven_at_random_do_what_the_model_does(site):
     names = map(str, itertools.count())
     run_state_machine_as_test(
-        lambda: Workers(site.location(next(names))),
+        lambda: Workers(site, next(names)),
         settings=settings(max_examples=500 if SOAK else 15, stateful_step_count=40),
     )
