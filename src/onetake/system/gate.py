@@ -11,7 +11,7 @@ from onetake.text import notice
 
 NOTICE_AFTER_S = 2.0
 GIVE_UP_AFTER_S = 30.0
-_NAPS_S = (0.0002, 0.0005, 0.001, 0.002, 0.004, 0.008, 0.016, 0.016, 0.016, 0.016)
+_NAPS_S = (0.0005, 0.002, 0.005, 0.01, 0.02, 0.03, *[0.05] * 4, *[0.1] * 4)
 
 
 class Gate:
