@@ -26,7 +26,7 @@ TASKS = {
     "demo": ("base", [[PYTHON, "examples/demo.py"]]),
     "test": ("dev", [[PYTHON, "-m", "pytest"]]),
     "controls": ("dev", [[PYTHON, "-m", "tests.controls"]]),
-    "soak": ("dev", [[PYTHON, "-m", "pytest", "-m", "soak", "--timeout=0", "--capture=no"]]),
+    "soak": ("dev", [[PYTHON, "-m", "pytest", "-m", "soak", "--timeout=0", "--durations=10"]]),
     "bench": ("bench", [[PYTHON, "-m", "bench"]]),
     "lint": (
         "dev",

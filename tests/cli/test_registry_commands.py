@@ -136,3 +136,7 @@ def test_importing_onetake_loads_nothing_heavy(spawn):
     code = "import sys, onetake; print(*sys.modules)"
     loaded = set(spawn([sys.executable, "-c", code]).finish()[0].split())
     assert not loaded & {"psutil", "rich", "jinja2", "psycopg", "sqlite3", "asyncio", "argparse"}
+
+
+def test_a_command_without_its_two_dashes_is_told_where_it_goes():
+    assert "goes after `--`" in cli("run", "results", "python", "solve.py", status=2).stderr

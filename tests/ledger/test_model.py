@@ -60,13 +60,13 @@ class Workers(RuleBasedStateMachine):
     def reserve(self, worker, who, item):
         wanted = {item} if item else set(ITEMS)
         if eligible := self.model.eligible(who) & wanted:
-            attempt = self.registries[worker].reserve(who, item=item)
+            attempt = self.registries[worker].reserve(who, item=item, seed=1)
             assert attempt.item.id in eligible
             self.began(worker, attempt)
         else:
             done = all("completed" in self.model[who, each] for each in wanted)
             with pytest.raises(PoolComplete if done else PoolBusy):
-                self.registries[worker].reserve(who, item=item)
+                self.registries[worker].reserve(who, item=item, seed=1)
 
     @rule(worker=workers, who=participants, item=st.sampled_from(ITEMS))
     def replay(self, worker, who, item):

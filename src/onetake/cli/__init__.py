@@ -80,7 +80,11 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         # Split here: argparse drops a later `--` too, and that one is the command's own.
         split = words.index("--")
         words, command = words[:split], words[split + 1 :]
-    args = build_parser(words[:1]).parse_args(words)
+    parser = build_parser(words[:1])
+    args, extra = parser.parse_known_args(words)
+    if extra:
+        hint = " (the command to run goes after `--`)" if words[0] == "run" and not command else ""
+        parser.error(f"unrecognized arguments: {' '.join(extra)}{hint}")
     args.command = command
     return args
 
