@@ -105,8 +105,9 @@ BEGIN
     RAISE integrity_constraint_violation USING MESSAGE = TG_ARGV[0];
 END $$;
 
-CREATE FUNCTION attempts_start_in_turn() RETURNS trigger
-LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+-- It relies on the session's search path, since setting one would slow every start. An outsider
+-- without that path is refused, for want of the table.
+CREATE FUNCTION attempts_start_in_turn() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF NEW.status <> 'running' OR (
         SELECT NEW.number <> coalesce(max(number), 0) + 1

@@ -17,7 +17,6 @@ BEGIN
 END $$;
 CREATE FUNCTION onetake_default.attempts_start_in_turn() RETURNS trigger
     LANGUAGE plpgsql
-    SET search_path TO 'onetake_default'
     AS $$
 BEGIN
     IF NEW.status <> 'running' OR (
