@@ -1,17 +1,15 @@
 """Claims beside filelock's `FileLock`. Neither side syncs to disk.
 
 Each row takes an empty folder, measures the two sides in turns, and returns onetake's timings and
-the peer's, in seconds. `python bench/claims.py` prints the medians.
+the peer's, in seconds.
 """
 
 import os
 import random
 import shutil
-import statistics
 import subprocess
 import sys
 import sysconfig
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -124,10 +122,3 @@ def _process_timer(command: list[str], folder: Path) -> Callable[[], float]:
         return time.perf_counter() - began
 
     return timed
-
-
-if __name__ == "__main__":
-    for row in (claim_and_release, hand_off, whole_process, hold_true):
-        with tempfile.TemporaryDirectory() as scratch:
-            us, them = map(statistics.median, row(Path(scratch)))
-        print(f"{row.__name__:18} {us * 1e3:8.3f} ms {them * 1e3:8.3f} ms {us / them:6.2f}x")

@@ -1,12 +1,11 @@
 """`onetake run` beside GNU parallel and xargs, on a command that does nothing.
 
 onetake syncs each result to disk and keeps a folder for each attempt. parallel writes its job log
-without syncing, and xargs records nothing. `python bench/running.py` prints the medians.
+without syncing, and xargs records nothing.
 """
 
 import os
 import shutil
-import statistics
 import subprocess
 import sysconfig
 import tempfile
@@ -49,11 +48,3 @@ def run_true(
     turns = [[timed(command) for command in commands] for _ in range(rounds + 1)]
     ours, parallel, xargs = map(list, zip(*turns[1:], strict=True))  # the first round warms up
     return ours, parallel, xargs
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        us, *peers = map(statistics.median, run_true(Path(scratch)))
-    print(f"onetake  {us:6.2f} s")
-    for name, them in zip(("parallel", "xargs"), peers, strict=True):
-        print(f"{name:8} {them:6.2f} s {us / them:6.2f}x")
