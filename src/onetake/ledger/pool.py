@@ -19,9 +19,9 @@ from onetake.ledger.provenance import author
 from onetake.ledger.records import FORMAT, PoolEntry
 from onetake.ledger.store import Store, Transaction
 from onetake.sources import Item, check_unchanged, only_line_ends_differ
+from onetake.sources.pools import MAX_ITEMS
 from onetake.text import counted, listed, notice
 
-MAX_ITEMS = 10_000_000
 MIN_DIGEST_PREFIX = 4
 
 
