@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from onetake import InputError
+from onetake.ledger.result_file import read_result
 from onetake.runner import folders
 from tests.support import posix_only
 
@@ -52,23 +53,23 @@ def test_a_huge_line_is_refused_in_bounded_memory():
     finally:
         tracemalloc.stop()
     with pytest.raises(InputError, match="16 MiB"):
-        folders.read_result("file")
+        read_result("file")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_result_file_may_be_as_powershell_writes_it(encoding):
-    assert folders.read_result(written('"é"\r\n'.encode(encoding))) == '"é"'
+    assert read_result(written('"é"\r\n'.encode(encoding))) == '"é"'
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_output_is_read_as_utf8_or_else_in_the_systems_encoding(encoding, monkeypatch):
     monkeypatch.setattr(locale, "getencoding", lambda: "cp1252")
     path = written("é café".encode(encoding))
-    assert folders.read_result(path) == folders.last_line(path) == "é café"
+    assert read_result(path) == folders.last_line(path) == "é café"
     assert folders.tail(path, os.path.getsize(path) - 1) == "café"
 
 
 @posix_only("FIFOs")
 def test_a_fifo_in_place_of_the_result_does_not_hang():
     os.mkfifo("file")
-    assert folders.read_result("file") == ""
+    assert read_result("file") == ""

@@ -4,16 +4,15 @@ import contextlib
 import json
 import os
 import queue
-import re
 import subprocess
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 from onetake.errors import InputError
-from onetake.jsontext import parse, storable
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.outcome import Outcome
+from onetake.ledger.result_file import RESULT, parse_answer, read_result
 from onetake.ledger.worker import Worker
 from onetake.runner import folders
 from onetake.runner.options import Options
@@ -27,7 +26,6 @@ from onetake.text import MASK, is_secret, mask_command
 
 ScoreMode = Literal["output", "exit", "none"]
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 _SAME_SIGNAL_S = 0.3
 _IN_FILE = "ONETAKE_RESULT holds"
 _ON_STDOUT = "it wrote no ONETAKE_RESULT, and its last line of stdout is"
@@ -136,15 +134,15 @@ class Process:
             "ONETAKE_PARTICIPANT": attempt.participant,
             "ONETAKE_ITEM": self._folder + folders.ITEM,
             "ONETAKE_DIR": str(attempt.folder),
-            "ONETAKE_RESULT": self._folder + folders.RESULT,
+            "ONETAKE_RESULT": self._folder + RESULT,
         }
 
     def _answer(self, *, stdout_counts: bool) -> tuple[Any, str]:
         """What the command said, and where."""
-        if text := folders.read_result(self._folder + folders.RESULT):
-            return _parsed(text), _IN_FILE
+        if text := read_result(self._folder + RESULT):
+            return parse_answer(text), _IN_FILE
         try:
-            return _parsed(folders.last_line(self._folder + folders.STDOUT)), _ON_STDOUT
+            return parse_answer(folders.last_line(self._folder + folders.STDOUT)), _ON_STDOUT
         except InputError:
             if stdout_counts and self._command.score == "output":
                 raise
@@ -165,16 +163,3 @@ class Process:
             return Outcome("completed", None, result)
         outcome = scored(answer, source)
         return outcome if outcome.status == "completed" else outcome._replace(result=result)
-
-
-def _parsed(text: str) -> Any:
-    """JSON, or a number or a bool as any language prints it; or else the text itself."""
-    if not text:
-        return text
-    if text[:6].lower() in ("true", "false"):
-        return text.lower() == "true"
-    try:
-        value = parse(text, "the result")
-    except InputError:
-        value = float(text) if len(text) < 400 and _NUMBER.fullmatch(text) else text
-    return storable(value, "the result")

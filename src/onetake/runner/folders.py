@@ -1,19 +1,17 @@
 """Attempts' own folders, and reading what a command left in one."""
 
-import codecs
 import contextlib
-import locale
 import os
 import re
-import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from onetake.errors import InputError, StorageError
 from onetake.jsontext import MAX_BYTES
 from onetake.ledger.attempt import Attempt
+from onetake.ledger.result_file import decode_output, regular_size
 
-STDOUT, STDERR, ITEM, RESULT = "stdout", "stderr", "item.json", "result.json"
+STDOUT, STDERR, ITEM = "stdout", "stderr", "item.json"
 
 _BLOCK = 1 << 16
 _MID_CHARACTER = bytes(range(0x80, 0xC0))  # in UTF-8
@@ -52,22 +50,9 @@ def make_folder(attempt: Attempt) -> None:
             attempt.folder.mkdir(parents=True)
 
 
-def read_result(path: str) -> str:
-    """The text of a result file, or "" if there is none."""
-    if not (size := _size(path)):
-        return ""
-    if size > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of 16 MiB. Keep large data in another file.")
-    with open(path, "rb") as file:
-        data = file.read(size)
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):  # as PowerShell's > writes
-        return data.decode("utf-16", "replace").strip()
-    return _decoded(data).strip()
-
-
 def last_line(path: str) -> str:
     """The last line that shows anything, without its colours, however large the file is."""
-    if not (size := _size(path)):
+    if not (size := regular_size(path)):
         return ""
     with open(path, "rb") as file:
         line: list[bytes] = []  # its blocks, last first
@@ -86,7 +71,7 @@ def last_line(path: str) -> str:
 
 def tail(path: str | Path, most_bytes: int) -> str:
     """The end of a file, or "" if it cannot be read."""
-    size = _size(path)
+    size = regular_size(path)
     with contextlib.suppress(OSError):
         if size:
             with open(path, "rb") as file:
@@ -96,21 +81,4 @@ def tail(path: str | Path, most_bytes: int) -> str:
 
 
 def _shown(blocks: list[bytes]) -> str:
-    return _ESCAPES.sub("", _decoded(b"".join(reversed(blocks)))).strip()
-
-
-def _decoded(data: bytes) -> str:
-    """UTF-8, or else the system's own encoding, which is what most programs write on Windows."""
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode(locale.getencoding(), "replace")
-
-
-def _size(path: str | Path) -> int:
-    """0 for anything but a plain file: opening a FIFO would hang."""
-    try:
-        facts = os.stat(path)
-    except OSError:
-        return 0
-    return facts.st_size if stat.S_ISREG(facts.st_mode) else 0
+    return _ESCAPES.sub("", decode_output(b"".join(reversed(blocks)))).strip()
