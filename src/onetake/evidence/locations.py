@@ -8,7 +8,7 @@ from onetake.evidence.folder import ExportFolder, folder_at
 from onetake.evidence.restoring import catch_up, checked_seal
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_export import verify_export
-from onetake.evidence.verify_store import verify_store
+from onetake.evidence.verify_store import verify_location
 from onetake.ledger.chain import Seal
 from onetake.stores import Location, local_folder, open_store
 
@@ -20,8 +20,7 @@ def verify(location: Location, *, seal: str | None = None) -> Verification:
         with (folder := ExportFolder(path)).reading():
             if folder.exists():
                 return verify_export(folder, earlier)
-    with contextlib.closing(open_store(location, create=False)) as store:
-        return verify_store(store, earlier)
+    return verify_location(location, earlier)
 
 
 def restore(

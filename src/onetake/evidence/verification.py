@@ -19,6 +19,9 @@ _ADVICE = {
     "seal": "This is not the history that was sealed. Ask for the copy that the seal came from.",
     "table": "If the events are whole they give the truth: `onetake export` to a new folder, then "
     "`onetake restore --from-events` to a new registry.",
+    "database": "Stop its workers and keep a copy of the folder. Then `onetake restore` the latest "
+    'export to a new registry, or go back to a backup. With neither, see "A damaged database" in '
+    "docs/registry.md.",
     "file": "Export again from the registry. Without one, `onetake restore --from-events` makes a "
     "registry of the events that are there.",
     "more": "Mend the problems above first.",
@@ -27,7 +30,7 @@ _ADVICE = {
 
 @dataclass(frozen=True)
 class Problem:
-    """`kind` is chain, rule, pool, seal, table or file; `more` stands for those not listed."""
+    """`kind` is chain, rule, pool, seal, table, database or file; `more` stands for the rest."""
 
     kind: str
     message: str

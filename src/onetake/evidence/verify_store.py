@@ -1,19 +1,46 @@
 """Verifying a registry: its chain, and every table against what the chain adds up to."""
 
+import contextlib
 from collections.abc import Iterator
 from itertools import zip_longest
 
 from onetake.evidence.audit import Audit, Report
 from onetake.evidence.verification import Findings, Verification, describe
-from onetake.ledger.chain import Seal
+from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.history import History, no_registry
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.store import DamagedRow, Store
+from onetake.stores import Location, open_store
+
+
+def verify_location(location: Location, seal: Seal | None) -> Verification:
+    """Open, verify and close a registry. One that is too damaged to open fails to verify."""
+    try:
+        store = open_store(location, create=False)
+    except DamagedRow as error:
+        return _unreadable(error, Findings())
+    with contextlib.closing(store):
+        return verify_store(store, seal)
 
 
 def verify_store(store: Store, seal: Seal | None) -> Verification:
     """Safe while workers run: it judges the history as it stood when the call began."""
-    history, findings = History(store), Findings()
+    findings = Findings()
+    try:
+        return findings.conclude(_check(store, seal, findings))
+    except DamagedRow as error:
+        return _unreadable(error, findings)
+
+
+def _unreadable(error: DamagedRow, findings: Findings) -> Verification:
+    # The rest of the message sends its reader to `verify`.
+    findings.report("database", str(error).partition(" Run `onetake verify`")[0])
+    return findings.conclude(EMPTY)
+
+
+def _check(store: Store, seal: Seal | None, findings: Findings) -> Seal:
+    faults = store.read(lambda db: db.faults())  # first: a corrupt file may return any rows at all
+    history = History(store)
     if not history.seal.position and not store.read(lambda db: db.last_key()):
         raise no_registry(store.location)
     store.sync()  # or a power cut could take back what the seal vouches for
@@ -29,9 +56,9 @@ def verify_store(store: Store, seal: Seal | None) -> Verification:
     rows.finish()
     _match_pool(history, audit, findings.report)
     _match_plans(history, audit, findings.report)
-    for fault in store.read(lambda db: db.faults()):
+    for fault in faults:
         findings.report("table", fault)
-    return findings.conclude(history.seal)
+    return history.seal
 
 
 class _Rows:
