@@ -68,7 +68,7 @@ def can_write(path: Path) -> bool:
 
 
 def _sync(path: str | Path, flags: int) -> None:
-    fd = os.open(path, flags)
+    fd = os.open(path, flags | getattr(os, "O_BINARY", 0))  # or Windows cuts a last 0x1A off
     try:
         if sys.platform == "darwin":  # its plain fsync stops at the drive's cache
             import fcntl

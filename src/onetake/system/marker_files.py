@@ -131,7 +131,7 @@ class MarkerFile:
         except FileNotFoundError:
             raise
         except OSError:  # no hard links here, so the marker is empty for a moment
-            os.close(os.open(self.path, _NEW, 0o666))
+            os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
             self._finish_or_remove(lambda: os.replace(self._draft, self.path))
             return
         self._finish_or_remove(self._drop_link)
