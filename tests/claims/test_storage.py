@@ -77,12 +77,13 @@ def test_who_works_on_a_read_only_mount(area, spawn):
 
 
 @posix_only("flock")
-@pytest.mark.parametrize("name", ["ENOSYS", "ENOLCK", "EOPNOTSUPP"])
+@pytest.mark.parametrize("name", ["ENOSYS", "ENOLCK", "EOPNOTSUPP", "ENOTSUP", "ENOTSUPP"])
 def test_a_file_system_without_locks_is_a_prompt_error(area, contender, name):
     no_locks = code(f"""
         import errno, fcntl
         def flock(*_):
-            raise OSError(errno.{name}, os.strerror(errno.{name}))
+            number = vars(errno).get({name!r}, 524)
+            raise OSError(number, os.strerror(number))
         fcntl.flock = flock
     """)
     said = contender(first=no_locks, wait=math.inf).hear()

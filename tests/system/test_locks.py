@@ -4,8 +4,10 @@ import threading
 
 import pytest
 
+from onetake import StorageError
+from onetake.system import locks
 from onetake.system.locks import LockFile, is_locked
-from tests.support import posix_only, python, until
+from tests.support import WINDOWS, posix_only, python, until
 
 HOLD = """
     import os, sys
@@ -94,3 +96,17 @@ def test_a_forked_child_has_closed_its_copy_and_not_unlocked_it(other):
 
 def test_a_missing_file_is_not_locked():
     assert not is_locked("missing")
+
+
+@pytest.mark.skipif(not WINDOWS, reason="only Windows has these errors")
+@pytest.mark.parametrize(
+    ("winerror", "error"), [(1, StorageError), (50, StorageError), (5, OSError)]
+)
+def test_a_windows_drive_without_locks_is_named_as_such(monkeypatch, winerror, error):
+    def refuse(*_, **__):
+        raise OSError(0, "refused", None, winerror)
+
+    monkeypatch.setattr(locks, "lock_descriptor", refuse)
+    with LockFile("lock", os.O_RDWR | os.O_CREAT) as file, pytest.raises(error) as caught:
+        file.try_lock()
+    assert ("has no file locks" in str(caught.value)) == (error is StorageError)

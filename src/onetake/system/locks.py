@@ -43,7 +43,9 @@ else:
         fcntl.flock(fd, fcntl.LOCK_UN)
 
 
-NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+_ENOTSUPP = 524  # the Linux kernel's own code, which some cluster file systems let out
+NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, _ENOTSUPP)
+_NO_WINDOWS_LOCKS = (1, 50)  # ERROR_INVALID_FUNCTION, as from WSL's share, and ERROR_NOT_SUPPORTED
 _POLL_S = 0.005
 _SLICE_S = 0.25  # Windows delivers Ctrl-C only between waits
 
@@ -73,7 +75,8 @@ class LockFile:
         try:
             return lock_descriptor(self.fd, shared=shared, block=False)
         except OSError as error:
-            if error.errno not in NO_LOCKS:
+            winerror = getattr(error, "winerror", None)
+            if error.errno not in NO_LOCKS and winerror not in _NO_WINDOWS_LOCKS:
                 raise
             raise StorageError(
                 f"the file system that holds {self.path} has no file locks ({error.strerror}). "
