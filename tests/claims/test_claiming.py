@@ -124,7 +124,7 @@ def test_different_tools_run_side_by_side(area, judge, plant):
         b"\0" * 40,
         b'{"pid": 12',
         b"[12]",
-        b'{"pid": 12}',
+        b'{"tool": "judge"}',
         b'{"pid": true, "argv": [], "started": ""}',
         b'{"pid": -1, "argv": [], "started": ""}',
         b'{"pid": 12, "argv": [1], "started": ""}',
@@ -139,6 +139,18 @@ def test_an_unreadable_marker_refuses_and_names_the_file(area, content):
     message = refused(area, by=onetake.MarkerUnreadable, wait=math.inf)
     assert str(marker) in message
     assert "onetake clear" in message
+
+
+@pytest.mark.parametrize(
+    "more", [{}, {"tool": "judge", "started": "today"}, {"argv": None}, {"argv": "py judge.py"}]
+)
+def test_a_pid_is_enough_to_judge_a_hand_written_marker(area, judge, more):
+    (area / "judge.running").write_text(json.dumps({"pid": judge.pid} | more))
+    message = refused(area)
+    assert f"pid {judge.pid}" in message
+    assert "None" not in message
+    (area / "judge.running").write_text(json.dumps({"pid": (ended := ended_pid())} | more))
+    assert granted(area).took_over.pid == ended
 
 
 def test_a_newer_format_is_refused_by_name(area):

@@ -16,9 +16,10 @@ def describe(holder: Holder) -> str:
         return f"an unknown holder ({holder.reason})"
     where = " on ".join(filter(None, (holder.user, holder.host)))
     child = f"command's pid {holder.child}" if holder.child else ""
-    details = ", ".join(filter(None, (where, f"started {holder.started}", child)))
-    command = shortened(command_text(holder.argv), 400)
-    return printable(f"pid {holder.pid} ({shortened(details, 200)}): {command}")
+    started = f"started {holder.started}" if holder.started else ""
+    details = shortened(", ".join(filter(None, (where, started, child))), 200)
+    command = f": {shortened(command_text(holder.argv), 400)}" if holder.argv else ""
+    return printable(f"pid {holder.pid}{f' ({details})' if details else ''}{command}")
 
 
 def obstacle(holder: Holder, clash: Clash | None) -> str:

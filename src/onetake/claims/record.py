@@ -8,11 +8,11 @@ from onetake.claims.paths import is_path
 
 
 class Record(NamedTuple):
-    """A marker's content. A hand-written one has no `version`, and only the first three fields."""
+    """A marker's content. A hand-written one has no `version`, and may have only a `pid`."""
 
     pid: int
     argv: tuple[str, ...]
-    started: str
+    started: str | None
     tool: str | None = None
     host: str | None = None
     user: str | None = None
@@ -57,7 +57,7 @@ def parse(content: bytes) -> Record:
     if type(version) is int and version == VERSION:
         needed: tuple[str, ...] = ("argv", "started", *_NEEDED_FROM_ONETAKE)
     else:
-        needed, fields = ("argv", "started"), _hand_written(fields)
+        needed, fields = (), _hand_written(fields)
     if missing := [name for name in needed if fields.get(name) is None]:
         raise Unreadable(f"it has no {missing[0]!r}")
     texts = {name: _text(fields, name) for name in _TEXTS}
@@ -83,6 +83,8 @@ def _hand_written(fields: dict[str, Any]) -> dict[str, Any]:
     kept = {name: fields.get(name) for name in ("started", "host", "user", *_LISTS)}
     if type(fields.get("started")) in (int, float) and 0 <= fields["started"] < 2**34:
         kept["started"] = timestamp(int(fields["started"]))
+    if isinstance(kept["argv"], str):
+        kept["argv"] = kept["argv"].split()
     return kept
 
 
