@@ -12,6 +12,34 @@ from tests.claims.support import crash, granted, hand_written, link, markers, re
 
 NESTED = [("t/1", "t/1"), ("t", "t/1/log"), ("t/1/log", "t"), (".", "t"), ("t/1/", "./t/2/../1")]
 APART = [("t/1", "t/2"), ("t/1", "t/10"), ("t", "tt"), ("a/t", "b/t")]
+MATCHING = [
+    *[("s/*/tree", other) for other in ("s/full-1/tree", "s/full-1/tree/a", "s/full-1", "s", ".")],
+    *[("s/full-?", "s/*-1"), ("s/[a-c]", "s/[!ab]"), ("s/**/log", "s/a/b/c"), ("*", ".hidden")],
+    *[("run[1]", "run[1]/log"), ("run[1]", "run???"), ("[", "[")],
+]
+NOT_MATCHING = [
+    *[("s/*/tree", other) for other in ("s/full-1/log", "s/a/b/tree", "t/a/tree", "s/*/log")],
+    *[("full-*", "mini-*"), ("*.csv", "*.json"), ("run[1]", "run[2]"), ("s/**", "t/a")],
+    *[("?", "??*"), ("[a-c]", "[!a-d]")],
+]
+
+
+@pytest.mark.parametrize(("pattern", "other"), MATCHING + NOT_MATCHING)
+def test_a_pattern_stands_for_every_path_that_it_could_match(tmp_path, pattern, other):
+    area = tmp_path / "area[1]"
+    for theirs, ours in ((pattern, other), (other, pattern)):
+        with onetake.claim_area(area, "judge", reads=[theirs]):
+            (refused if (pattern, other) in MATCHING else granted)(area, "score", writes=[ours])
+            granted(area, "score", reads=[ours])
+
+
+def test_a_pattern_follows_the_links_that_it_matches(area):
+    (area / "store").mkdir()
+    (area / "s").mkdir()
+    link(area / "s" / "latest", area / "store")
+    with onetake.claim_area(area, "judge", writes=["s/*/tree/*.csv"]):
+        refused(area, "score", reads=["store/tree/a.csv"])
+        granted(area, "score", reads=["store/log"])
 
 
 @pytest.mark.parametrize(("theirs", "ours"), NESTED + APART)

@@ -1,10 +1,13 @@
 """When two claims' paths clash."""
 
+import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from onetake.claims.marker import Terms
+from onetake.claims.patterns import is_pattern, overlap
 from onetake.claims.record import Record
 from onetake.system.mounts import comparable
 
@@ -23,11 +26,18 @@ def clash(area: str, ours: Terms, theirs: Record) -> Clash | None:
         return Clash(*found)
     if found := _first_inside(their_uses, our_uses):
         return Clash(*reversed(found))
+    if found := _first_match(our_uses, their_uses):
+        return Clash(*found)
+    if found := _first_match(their_uses, our_uses):
+        return Clash(*reversed(found))
     return None
 
 
 class _Use(NamedTuple):
+    """`place` has no wildcards. `pattern` is the rest of the path, from its first wildcard."""
+
     place: str
+    pattern: tuple[str, ...]
     writes: bool
     words: str
 
@@ -35,14 +45,57 @@ class _Use(NamedTuple):
 def _uses(area: str, run: Terms | Record) -> Iterator[_Use]:
     for verb, paths in (("reads", run.reads), ("writes", run.writes)):
         for path in paths:
-            # Clearing a folder breaks a link inside it, and clearing the link's target does too.
-            named = os.path.normpath(os.path.join(area, path))
-            for place in {named, os.path.realpath(named)}:
-                yield _Use(comparable(place), verb == "writes", f"{verb} {path}")
+            for place, names in _places(area, os.path.normpath(path).split(os.sep)):
+                pattern = tuple(map(comparable, names))
+                yield _Use(comparable(place), pattern, verb == "writes", f"{verb} {path}")
+
+
+def _places(folder: str, names: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+    """Each place that the path starts at, with the pattern that follows there."""
+    fixed = next((at for at, name in enumerate(names) if is_pattern(name)), len(names))
+    named = os.path.normpath(os.path.join(folder, os.sep.join(names[:fixed])))
+    pattern = () if names[fixed : fixed + 1] == ["**"] else names[fixed:]
+    # Clearing a folder breaks a link inside it, and clearing the link's target does too.
+    for place in {named, os.path.realpath(named)}:
+        yield place, pattern
+    if pattern:
+        with contextlib.suppress(OSError), os.scandir(named) as entries:
+            for entry in list(entries):
+                may_lead_away = entry.is_symlink() or (len(pattern) > 1 and entry.is_dir())
+                if may_lead_away and _fits(comparable(entry.name), comparable(pattern[0])):
+                    yield from _places(entry.path, pattern[1:])
+
+
+def _fits(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)  # `run[1]` is a legal name too
+
+
+def _first_match(some: list[_Use], others: list[_Use]) -> tuple[str, str] | None:
+    for use in (use for use in some if use.pattern):
+        for other in others:
+            if (use.writes or other.writes) and _may_nest(use, other):
+                return use.words, other.words
+    return None
+
+
+def _may_nest(one: _Use, other: _Use) -> bool:
+    """Whether the two agree as far as the shorter goes."""
+    for (ours, wild), (theirs, also_wild) in zip(_names(one), _names(other), strict=False):
+        if (wild and ours == "**") or (also_wild and theirs == "**"):
+            return True
+        fits = (wild and _fits(theirs, ours)) or (also_wild and _fits(ours, theirs))
+        if not (ours == theirs or fits or (wild and also_wild and overlap(ours, theirs))):
+            return False
+    return True
+
+
+def _names(use: _Use) -> list[tuple[str, bool]]:
+    fixed = use.place.rstrip(os.sep).split(os.sep)
+    return [(name, False) for name in fixed] + [(name, True) for name in use.pattern]
 
 
 def _first_inside(inner: list[_Use], outer: list[_Use]) -> tuple[str, str] | None:
-    by_place = {use.place: use for use in outer}  # writes come last, so they prevail
+    by_place = {use.place: use for use in outer if not use.pattern}  # writes, the last, prevail
     for use in inner:
         place, below = use.place, None
         while place != below:
