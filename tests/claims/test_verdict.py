@@ -42,6 +42,15 @@ def test_a_takeover_needs_both_witnesses_and_no_doubt():
         "uv run --with numpy judge.py",
         "python -m pdb judge.py",
         "'python judge.py'",
+        "python -c 'import time; time.sleep(60)' judge.py",
+        "python -uc pass --as tools/judge",
+        "python -c 'import time; time.sleep(60)  # judge.py'",
+        "python -c 'from tools.judge import main; main()'",
+        "python -c 'import sys, judge; judge.main()'",
+        "python - judge.py",
+        "perl -e 'sleep 60' judge.pl",
+        "node --eval 'setInterval(f, 9)' judge",
+        "xvfb-run -a python -c pass judge.py",
     ],
 )
 def test_these_run_the_tool(line):
@@ -59,6 +68,7 @@ def test_these_run_the_tool(line):
         "python judge/score.py",
         "python -m judge.score",
         "python -c judge",
+        "python -c 'import prejudge' prejudge.py",
         "vim judge.py",
         "tail -f judge.py",
         "sh backup.sh judge.py",
@@ -85,7 +95,12 @@ def test_a_command_is_named_after_what_it_runs(line, tool):
 
 @pytest.mark.parametrize(
     ("words", "live"),
-    [(["judge.py"], True), (["-m", "judge"], True), (["prejudge.py", "judge.py"], False)],
+    [
+        (["judge.py"], True),
+        (["-m", "judge"], True),
+        (["-c", "import prejudge", "judge.py"], True),
+        (["prejudge.py", "judge.py"], False),
+    ],
 )
 def test_a_hand_written_marker_is_judged_by_a_real_command_line(area, spawn, tmp_path, words, live):
     for name in ("judge.py", "prejudge.py"):

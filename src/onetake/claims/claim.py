@@ -33,7 +33,7 @@ class Tenure:
     """The gate, anchor and marker behind one claim. `end` and `close` give back what was got."""
 
     def __init__(self, terms: Terms, mount: Mount) -> None:
-        self.terms, self.id = terms, os.urandom(8).hex()
+        self.terms, self.mount, self.id = terms, mount, os.urandom(8).hex()
         self.pid, self.thread = os.getpid(), _thread.get_ident()
         user = machine.user()
         marker, draft, gate = _paths(terms.area, terms.tool, user, mount.device)
@@ -45,6 +45,8 @@ class Tenure:
 
     def begin(self, *, replacing: bool) -> None:
         """Put the marker in place. The caller is inside the gate."""
+        if self.terms.launcher:  # keeps out onetake 0.1, which would claim that name
+            self.anchor.share(self.terms.launcher)
         self.marker.place(replacing=replacing)
         _held.add(self)
 

@@ -61,18 +61,24 @@ def claim_for(
     reads: StrPath | Iterable[StrPath],
     writes: StrPath | Iterable[StrPath],
     wait_s: float,
+    launcher: str | None = None,
 ) -> Claim:
     """`claim_area`, for a marker that shows `command`, which is already `recordable`."""
     if not isinstance(wait_s, (int, float)) or isinstance(wait_s, bool) or not wait_s >= 0:
         raise InputError(f"wait is a number of seconds, 0 or more (inf: for ever), not {wait_s!r}.")
     area = real_area(area)
     paths = declared(area, reads, "reads"), declared(area, writes, "writes")
-    terms, began = Terms(area, tool_name(tool), command, *paths), time.monotonic()
+    terms, began = Terms(area, tool_name(tool), command, *paths, launcher), time.monotonic()
     outcome = _claim_now(terms)
     if isinstance(outcome, Claim):
         return outcome
+    from onetake.claims.obstacles import is_own_launch
     from onetake.claims.waiting import Waiting
 
+    if is_own_launch(outcome, terms):
+        # `hold` keeps other runs out, so this claim only has to keep out those inside it.
+        terms = Terms(area, f"{terms.tool}.inner", command, *paths)
+        outcome = _claim_now(terms)
     waiting = Waiting(wait_s, began)
     while not isinstance(outcome, Claim):
         waiting.sleep_or_refuse(outcome)
@@ -154,7 +160,8 @@ def _judge_and_take(tenure: Tenure, marked: bool) -> "tuple[Obstacle | None, Hol
     """What is in the way, or else the stale holder that was replaced, if there was one."""
     terms, stale = tenure.terms, None
     has_paths = bool(terms.reads or terms.writes)
-    if marked or has_paths:  # a marker that has come since is met at the anchor, or at its name
+    # A marker that has come since is met at the anchor, or at its name.
+    if marked or has_paths or terms.launcher:
         from onetake.claims import obstacles
 
         obstacle, stale = obstacles.judge(terms)
@@ -182,4 +189,5 @@ def _anchored(terms: Terms) -> "Obstacle":
     """The run that has the anchor, by name if its marker is there."""
     from onetake.claims import holders, obstacles
 
-    return obstacles.locked(terms) or obstacles.Obstacle(holders.nameless(terms.area, terms.tool))
+    named = obstacles.locked(terms) or obstacles.launched_by(terms)
+    return named or obstacles.Obstacle(holders.nameless(terms.area, terms.tool))

@@ -46,13 +46,22 @@ def recordable(argv: Sequence[str]) -> tuple[str, ...]:
 
 
 class Terms:
-    """What one call asks for. `command` is `recordable`, and the paths are `declared`."""
+    """What one call asks for. `command` is `recordable`, and the paths are `declared`.
+
+    `launcher` is the name that onetake 0.1 gives the same command, if that is not `tool`.
+    """
 
     def __init__(
-        self, area: str, tool: str, command: tuple[str, ...], reads: Paths, writes: Paths
+        self,
+        area: str,
+        tool: str,
+        command: tuple[str, ...],
+        reads: Paths,
+        writes: Paths,
+        launcher: str | None = None,
     ) -> None:
         self.area, self.tool, self.command = area, tool, command
-        self.reads, self.writes = reads, writes
+        self.reads, self.writes, self.launcher = reads, writes, launcher
 
     def content(self, claim_id: str, pid: int, user: str, mount: Mount) -> bytes:
         """The marker of a claim that this process makes now."""

@@ -1,10 +1,14 @@
 """What stands in a claim's way."""
 
+import os
 from typing import NamedTuple
 
+from onetake.claims.claim import ENCLOSING
 from onetake.claims.clashes import Clash, clash
+from onetake.claims.command_lines import outer_name, tool_of
 from onetake.claims.holders import Finding, Holder, examine, tools_in
 from onetake.claims.marker import Terms
+from onetake.claims.tools import same_tool
 
 
 class Obstacle(NamedTuple):
@@ -26,7 +30,39 @@ def judge(terms: Terms) -> tuple[Obstacle | None, Holder | None]:
     for found in (own, harness):
         if found and found.holder.state != "stale":
             return Obstacle(found), None
-    return in_paths(terms), own.holder if own else None
+    return _named_after_launcher(terms) or in_paths(terms), own.holder if own else None
+
+
+def _named_after_launcher(terms: Terms) -> Obstacle | None:
+    """A run of the same tool that is named after its launcher, as onetake 0.1 names it."""
+    found = examine(terms.area, terms.launcher) if terms.launcher else None
+    if found is None or found.holder.state == "stale":
+        return None
+    if found.record is None:  # if it is only anchored, that is by other tools' runs
+        return Obstacle(found) if found.locked or found.holder.state != "live" else None
+    argv = found.record.argv
+    return Obstacle(found) if not argv or same_tool(tool_of(argv), terms.tool) else None
+
+
+def launched_by(terms: Terms) -> Obstacle | None:
+    """A live run whose launcher has this tool's name, and which therefore shares its anchor."""
+    for tool in tools_in(terms.area):
+        found = examine(terms.area, tool)
+        if found and found.locked and same_tool(_launcher(found), terms.tool):
+            return Obstacle(found)
+    return None
+
+
+def is_own_launch(obstacle: Obstacle, terms: Terms) -> bool:
+    """Whether it is the `hold` around this process, which started this tool through a launcher."""
+    found = obstacle.finding
+    encloses = found.record and found.record.id in os.environ.get(ENCLOSING, "").split()
+    return bool(encloses and found.holder.tool == terms.tool and _launcher(found))
+
+
+def _launcher(found: Finding) -> str:
+    argv = found.holder.argv
+    return outer_name(argv) if argv and outer_name(argv) != tool_of(argv) else ""
 
 
 def in_paths(terms: Terms, own_id: str | None = None) -> Obstacle | None:

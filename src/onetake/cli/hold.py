@@ -1,17 +1,18 @@
 """Run a command while holding a claim on an area.
 
 The command keeps the terminal, stdin and signals, and its exit status is passed on. If a live run
-is in the way, the command is not started and the exit status is 75.
+is in the way, the command is not started and the exit status is 75. If another run takes the claim
+over, as it can after a long partition from NFS, the command is stopped and the exit status is 74.
 """
 
 import argparse
-import functools
 
 from onetake.claims.claim import inheritance, note_child
 from onetake.claims.claiming import claim_for
-from onetake.claims.command_lines import tool_of
+from onetake.claims.command_lines import outer_name, tool_of
 from onetake.claims.marker import recordable
 from onetake.claims.tools import tool_name
+from onetake.claims.watch import Watch
 from onetake.errors import InputError
 from onetake.system.wrapping import Wrapper
 from onetake.text import notice
@@ -28,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tool",
         metavar="NAME",
-        help="whose claim it is (default: the command's script or program)",
+        help="whose claim it is (default: the command's script or program, behind any launcher)",
     )
     for verb in ("reads", "writes"):
         parser.add_argument(
@@ -50,22 +51,42 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.misplaced or not args.command or not args.command[0]:
         raise InputError(f"hold takes one area, then `--`, then the command, as in: {EXAMPLE}")
-    tool = _default_tool(args.command) if args.tool is None else args.tool
+    tool, launcher = _default_names(args.command) if args.tool is None else (args.tool, None)
     shown = recordable(args.command)
-    claim = claim_for(shown, args.area, tool, args.reads, args.writes, args.wait)
+    claim = claim_for(shown, args.area, tool, args.reads, args.writes, args.wait, launcher)
     with Wrapper() as wrapper, claim:  # in this order, so that no signal cuts the release short
+        watch = Watch(claim, wrapper.stop)
+
+        def started(pid: int) -> None:
+            note_child(claim, pid)
+            watch.start()
+
         try:
-            return wrapper.run(
-                args.command, *inheritance(claim), functools.partial(note_child, claim)
-            )
+            return wrapper.run(args.command, *inheritance(claim), started)
         except OSError as error:
             missing = isinstance(error, FileNotFoundError | NotADirectoryError)
             notice(f"cannot run {shown[0]}: {'command not found' if missing else error.strerror}")
             return NOT_FOUND if missing else CANNOT_RUN
+        finally:
+            watch.finish()
 
 
-def _default_tool(command: list[str]) -> str:
+def _default_names(command: list[str]) -> tuple[str, str | None]:
+    """The tool's name, and its launcher's if it has one."""
+    unknown: list[str] = []
+    inner, outer = _fit(tool_of(command, unknown.append)), _fit(outer_name(command))
+    if (tool := inner or outer) is None:
+        raise InputError("cannot name a tool after this command. Add --tool NAME.")
+    if unknown:
+        notice(
+            f"cannot tell which command follows {unknown[0]}, so the tool is named {tool}. "
+            "Add --tool NAME."
+        )
+    return tool, outer if outer != tool else None
+
+
+def _fit(name: str) -> str | None:
     try:
-        return tool_name(tool_of(command))
+        return tool_name(name)
     except InputError:
-        raise InputError("cannot name a tool after this command. Add --tool NAME.") from None
+        return None

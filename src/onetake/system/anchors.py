@@ -42,6 +42,8 @@ if sys.platform == "linux":
         """The anchor called `name` on `folder`, a real path. It skips a folder it cannot lock."""
 
         def __init__(self, folder: str, name: str) -> None:
+            self._folder = folder
+            self._shared: Anchor | None = None
             self._open: list[tuple[LockFile, _Place]] = []
             for place in _places(folder, name):
                 try:
@@ -58,6 +60,11 @@ if sys.platform == "linux":
                 _ask(file, fcntl.F_OFD_SETLK, place.set)
             return not self.held_by_another()
 
+        def share(self, name: str) -> None:
+            """Also set the anchor called `name`, whoever else has it. Nobody can then take it."""
+            self._shared = Anchor(self._folder, name)
+            self._shared.take()
+
         def held_by_another(self) -> bool:
             for file, place in self._open:
                 if _ask(file, fcntl.F_OFD_GETLK, place.probe).startswith(_HELD):
@@ -65,10 +72,13 @@ if sys.platform == "linux":
             return False
 
         def descriptors(self) -> list[int]:
-            return [file.fd for file, _ in self._open]
+            shared = self._shared.descriptors() if self._shared else []
+            return [file.fd for file, _ in self._open] + shared
 
         def close(self) -> None:
             """Lift the anchor, also for processes that inherited it. May be repeated."""
+            if self._shared:
+                self._shared.close()
             while self._open:
                 file, place = self._open.pop()
                 try:
@@ -96,6 +106,9 @@ else:
 
         def take(self) -> bool:
             return True
+
+        def share(self, name: str) -> None:
+            pass
 
         def held_by_another(self) -> bool:
             return False

@@ -11,6 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Self
 
+# Whether what a command leaves running is ended with it
+ENDS_DESCENDANTS = sys.platform == "win32"
+
 if sys.platform == "win32":
 
     class Wrapper:
@@ -38,9 +41,15 @@ if sys.platform == "win32":
 
             with contextlib.closing(Job()) as job:
                 process = job.start(windows_command(argv), env={**os.environ, **variables})
+                self._process = process
                 started(process.pid)  # a witness for the moment between this death and its own
                 status = process.wait()
             return status - 2**32 if status >= 2**31 else status  # `sys.exit` takes a signed one
+
+        def stop(self) -> None:
+            """End the command that has started. For any thread, within the block."""
+            with contextlib.suppress(OSError):  # it has just ended
+                self._process.kill()
 
 else:
     import fcntl
@@ -95,6 +104,10 @@ else:
             status = os.waitstatus_to_exitcode(ended[1])
             self._died_of_interrupt = status == -signal.SIGINT
             return status if status >= 0 else 128 - status
+
+        def stop(self) -> None:
+            """Send SIGTERM to the command that has started. For any thread, within the block."""
+            os.kill(os.getpid(), signal.SIGTERM)  # `run` relays it, and never to a reused pid
 
         def _signal_to_relay(self) -> int | None:
             """Sleep until a signal comes, and return it if the command has not had it too."""
