@@ -19,16 +19,32 @@ from onetake.claims.stand_in import CLAIM, StandIn, stand_in
 from onetake.errors import AreaHeld, InputError, OnetakeError, PoolBusy
 from onetake.registry import Registry
 from onetake.stores.sqlite_folder import DATABASE
-from onetake.system import anchors, processes
+from onetake.system import anchors, processes, wrapping
 from onetake.system.durable import sync_file
 from onetake.system.locks import is_locked
 from onetake.system.mounts import mount_of
+from onetake.system.user_paths import expand_home
 
 _TOOL = "doctor"
 _PATIENCE_S = 5.0
 _SYNCS = 9
 
 _RESERVE = "import onetake; attempt = onetake.Registry(location).reserve(); answer = None"
+
+# A command that leaves a process behind, which stays for as long as the note of its pid does.
+_LEAVE = """\
+import subprocess, sys
+stay = "import os, sys, time\\nwhile os.path.exists(sys.argv[1]): time.sleep(0.05)"
+with open(sys.argv[1], "w") as note:
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    note.write(str(subprocess.Popen([sys.executable, "-c", stay, sys.argv[1]], **streams).pid))
+"""
+_WRAP = """\
+import sys
+from onetake.system.wrapping import Wrapper
+with Wrapper() as wrapper:
+    answer = wrapper.run([sys.executable, "-c", script, note], (), {}, lambda pid: None)
+"""
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,7 @@ class _Failed(Exception):
 
 def diagnose(folder: str | os.PathLike[str]) -> Generator[Check, None, None]:
     """Yield each check as it ends. They work in a hidden subfolder, which is then removed."""
+    folder = expand_home(folder)
     if not os.path.isdir(folder):
         raise InputError(f"{folder} is not a folder. Name the one that runs will work in.")
     try:
@@ -156,6 +173,22 @@ def _reservation(folder: Path) -> str:
     return "an item goes to one worker, and comes back when that worker is killed"
 
 
+def _job_objects(folder: Path) -> str:
+    note = folder / "pid"
+    with stand_in(_TOOL, _WRAP, script=_LEAVE, note=str(note)) as second:
+        _require(second.answer == 0, f"a command in a job ended with status {second.answer}")
+        pid = int(note.read_text())
+        _require(
+            _soon(lambda: processes.find(pid) is None),
+            "a command's child outlived its job, as those of Microsoft Store Python do, so it "
+            "could run beside the next run. Install a Python that is not from the Store",
+        )
+    return (
+        "this Python's children end with their command. Note that `taskkill /f` gives status 1, "
+        "which `--score exit` records as a failure"
+    )
+
+
 _CHECKS: dict[str, Callable[[Path], str]] = {
     "mount": _mount,
     "process listing": _listing,
@@ -163,6 +196,7 @@ _CHECKS: dict[str, Callable[[Path], str]] = {
     **({"deletion": _deletion} if anchors.OUTLASTS_DELETION else {}),
     "release after a kill": _release_after_kill,
     "takeover": _takeover,
+    **({"job objects": _job_objects} if wrapping.ENDS_DESCENDANTS else {}),
     "sync": _sync,
     "SQLite": _sqlite,
     "reservation": _reservation,

@@ -1,6 +1,7 @@
 """Help for testing that your own tools refuse to run beside a live claim."""
 
 import contextlib
+import os
 from collections.abc import Iterable, Iterator
 
 from onetake.claims.holders import Holder
@@ -25,6 +26,9 @@ def live_claim(
     marker. If it is refused, that error is raised here. It never outlives the calling process.
     """
     area, tool = real_area(area), tool_name(tool)
-    paths = {"reads": declared(area, reads, "reads"), "writes": declared(area, writes, "writes")}
+    paths = {
+        what: [os.path.join(area, path) for path in declared(area, given, what)]
+        for what, given in (("reads", reads), ("writes", writes))
+    }
     with stand_in(tool, CLAIM, area=area, tool=tool, paths=paths) as second:
         yield second.answer

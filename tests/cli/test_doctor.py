@@ -9,7 +9,7 @@ from onetake import doctor
 from onetake.claims.claiming import claim_area
 from onetake.system import locks
 from tests import machines
-from tests.support import ONETAKE, cli, posix_only
+from tests.support import ONETAKE, WINDOWS, cli, posix_only
 
 
 @pytest.fixture
@@ -74,6 +74,15 @@ def test_locks_that_keep_nobody_out_are_caught(folder, monkeypatch):
     monkeypatch.setattr(doctor, "claim_area", lambda area, tool: claim_area(area, "another"))
     failed = {check.name for check in doctor.diagnose(folder) if not check.ok}
     assert failed >= {"exclusion", "takeover", "reservation"}
+
+
+def test_processes_that_outlive_their_command_are_caught(folder, monkeypatch):
+    monkeypatch.setattr(doctor, "_CHECKS", {"job objects": doctor._job_objects})
+    if not WINDOWS:  # which has no job objects, so the process does live on
+        monkeypatch.setattr(doctor, "_PATIENCE_S", 0.1)
+    (check,) = doctor.diagnose(folder)
+    assert check.ok == WINDOWS
+    assert ("taskkill" if WINDOWS else "Microsoft Store") in check.detail
 
 
 @posix_only("SIGTERM that can be caught")

@@ -32,9 +32,11 @@ def test_every_marker_is_shown_with_its_state_and_nothing_changes():
 
 
 def test_an_area_that_is_missing_has_no_holders_and_is_not_made():
-    assert cli("who", "missing").stdout == "No markers in missing.\n"
-    assert json.loads(cli("who", "missing", "--json").stdout) == []
+    assert cli("who", "missing").stdout == "The folder missing does not exist.\n"
+    done = cli("who", "missing", "--json")
+    assert (json.loads(done.stdout), "does not exist" in done.stderr) == ([], True)
     assert os.listdir() == []
+    assert cli("who", ".").stdout == "No markers in ..\n"
 
 
 def test_a_file_is_no_area():

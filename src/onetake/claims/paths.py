@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from onetake.errors import InputError
 from onetake.system.mounts import comparable, real_path
+from onetake.system.user_paths import expand_home
 from onetake.text import shortened
 
 StrPath = str | os.PathLike[str]
@@ -31,7 +32,7 @@ def real_area(area: StrPath) -> str:
     """One name for an area however it is reached, which a later `chdir` does not change."""
     text = path_text(area, "the area")
     try:
-        return real_path(text)
+        return real_path(expand_home(text))
     except OSError as error:  # such as a current folder that has been deleted
         message = f"cannot tell where the area {text!r} is: {error.strerror}. Give its full path."
         raise InputError(message) from error
@@ -51,7 +52,7 @@ def declared(area: str, paths: StrPath | Iterable[StrPath], what: str) -> tuple[
 
 
 def _relative(area: str, path: str) -> str:
-    whole = os.path.join(area, path)
+    whole = os.path.join(area, _from_home(area, path))
     for spelling in (os.path.normpath, os.path.realpath):
         if _within(comparable(spelling(whole)), comparable(area)):
             return os.path.relpath(spelling(whole), area).replace(os.sep, "/")
@@ -59,6 +60,13 @@ def _relative(area: str, path: str) -> str:
         f"{path!r} is outside the area {area}, where no other claim would see it. "
         "Give a path relative to the area, or claim a folder that holds both."
     )
+
+
+def _from_home(area: str, path: str) -> str:
+    """A name such as `~old` is a file in the area, unless it leads there as a home folder."""
+    if (expanded := expand_home(path)) == path or path[1:2] in ("", "/", os.sep):
+        return expanded
+    return expanded if _within(comparable(os.path.realpath(expanded)), comparable(area)) else path
 
 
 def _within(path: str, folder: str) -> bool:

@@ -13,6 +13,7 @@ from onetake.cli.common import add_json_option, print_json, say
 from onetake.cli.exits import DONE, FELL_SHORT
 from onetake.doctor import diagnose
 from onetake.system.signals import Signalled, raising_signals
+from onetake.system.user_paths import expand_home
 
 EXAMPLE = "onetake doctor /mnt/shared/scoring"
 
@@ -39,8 +40,9 @@ def run(args: argparse.Namespace) -> int:
     passed = len(checks) - failed
     if args.json:
         counts = {"ok": not failed, "passed": passed, "failed": failed}
+        folder = os.path.abspath(expand_home(args.folder))
         details = [check.to_dict() for check in checks]
-        print_json({"folder": os.path.abspath(args.folder), **counts, "checks": details})
+        print_json({"folder": folder, **counts, "checks": details})
     else:
         say(f"{passed} passed, {failed} failed")
     return FELL_SHORT if failed else DONE

@@ -5,11 +5,13 @@ Looking changes nothing, and never gets in a run's way.
 
 import argparse
 import json
+import os
 
 from onetake.claims.holders import Holder, holders
 from onetake.claims.messages import describe
+from onetake.claims.paths import real_area
 from onetake.cli.exits import DONE
-from onetake.text import printable
+from onetake.text import notice, printable
 
 EXAMPLE = "onetake who scoring"
 
@@ -21,12 +23,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     found = holders(args.area)
+    missing = not found and not os.path.exists(real_area(args.area))
     if args.json:
+        if missing:
+            notice(f"the folder {args.area} does not exist")
         print(json.dumps([holder.to_dict() for holder in found], indent=2))
         return DONE
     for holder in found:
         print(*map(printable, _lines(holder)), sep="\n  ")
-    if not found:
+    if missing:
+        print(printable(f"The folder {args.area} does not exist."))
+    elif not found:
         print(printable(f"No markers in {args.area}."))
     return DONE
 
