@@ -105,6 +105,27 @@ def test_closing_the_window_aborts(location, options):
     assert ends(location) == [("a", "aborted", None)]
 
 
+@needs_pty
+def test_a_closed_window_that_hangs_up_twice_leaves_the_game_time_to_save(location):
+    make(location, ["a"])
+    code = """
+        import signal
+        def save(*_):
+            os.kill(os.getppid(), signal.SIGHUP)  # the shell's, after the kernel's
+            time.sleep(0.3)
+            give(dict(moves="wasd"))
+            os._exit(0)
+        signal.signal(signal.SIGTERM, save)
+        announce("began")
+        time.sleep(150)
+    """
+    with on_terminal(runner(location, code, "--interactive")) as screen:
+        heard("began")
+        screen.hang_up()
+    [attempt] = history(location)
+    assert (attempt.reason, attempt.result) == ("interrupted by SIGHUP", {"moves": "wasd"})
+
+
 def test_without_a_terminal_the_command_gets_our_stdin_and_stdout(location):
     make(location)
     done = run(location, "print('move?'); print(input())", "--interactive", input="7\n")
