@@ -1,9 +1,11 @@
 """The handle on a running attempt."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from traceback import walk_tb
 from types import TracebackType
 from typing import Any, Self, SupportsFloat
 
@@ -13,6 +15,8 @@ from onetake.ledger.records import Fact, Status
 from onetake.sources import Item
 from onetake.text import notice
 
+_PROMPTING_PACKAGES = ("getpass", "_pyrepl", "prompt_toolkit", "ipykernel")
+
 
 class Attempt:
     """A reservation of one item. End it once, with `complete`, `abort` or `fail`.
@@ -20,8 +24,8 @@ class Attempt:
     When one of those returns, the record survives a power cut. When one raises `InputError` or
     `StorageError`, the attempt is still running and the call may be repeated.
 
-    As a context manager it always ends: an exception records `error`; an interrupt, end of input,
-    exit, cancellation or no outcome at all records `aborted`. Exceptions pass on.
+    As a context manager it always ends: an exception records `error`; an interrupt, a person's
+    end of input, exit, cancellation or no outcome at all records `aborted`. Exceptions pass on.
     """
 
     def __init__(
@@ -39,6 +43,7 @@ class Attempt:
         self.trial: int | None = started["trial"]
         self.folder = folder
         self._status: Status = "running"
+        self._result: Any = None
         self._record = record
         self._ending = threading.RLock()  # a signal handler may end it too
         self._pid = os.getpid()
@@ -98,6 +103,7 @@ class Attempt:
                 before = self._record(outcome)
                 self._status = outcome.status if before == "running" else before
                 if before == "running":
+                    self._result = outcome.result
                     return
                 if before == "abandoned":
                     raise AttemptEnded(
@@ -116,5 +122,18 @@ def outcome_of(error: BaseException | None) -> Outcome:
         return Outcome.unfinished("aborted", "it ended without an outcome")
     reason = f"{type(error).__name__}: {error}".removesuffix(": ")
     # KeyboardInterrupt, SystemExit and asyncio's CancelledError are not Exceptions.
-    stopped = not isinstance(error, Exception) or isinstance(error, EOFError)
+    stopped = not isinstance(error, Exception) or _is_end_of_input(error)
     return Outcome.unfinished("aborted" if stopped else "error", reason)
+
+
+def _is_end_of_input(error: Exception) -> bool:
+    """Whether a person ended the input. Cut connections and short files raise `EOFError` too."""
+    if type(error) is not EOFError or str(error) not in ("", "EOF when reading a line"):
+        return False
+    frames = [frame for frame, _ in walk_tb(error.__traceback__)]
+    if str(error) or not frames:
+        return True
+    # `input()` on a terminal gives no message, and neither do multiprocessing or ftplib.
+    code, package = frames[-1].f_code, frames[-1].f_globals.get("__name__", "").partition(".")[0]
+    in_library = package in sys.stdlib_module_names or "-packages" in code.co_filename
+    return not in_library or package in _PROMPTING_PACKAGES or "input" in code.co_names

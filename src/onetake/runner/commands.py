@@ -3,22 +3,23 @@
 import contextlib
 import json
 import os
-import queue
 import subprocess
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 from onetake.errors import InputError
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.outcome import Outcome
-from onetake.ledger.result_file import RESULT, parse_answer, read_result
+from onetake.ledger.result_file import RESULT, parse_answer, read_result, regular_size
 from onetake.ledger.worker import Worker
-from onetake.runner import folders
+from onetake.runner import disk_space, folders
 from onetake.runner.options import Options
 from onetake.runner.scheduler import CTRL_C, Scheduler
 from onetake.runner.scores import declared_failure, scored
 from onetake.runner.template import Template
+from onetake.system.capture import OutputFile, piped
 from onetake.system.children import Child, Children, describe_status
 from onetake.system.signals import was_told_to_stop
 from onetake.system.terminal import Loan, lend_terminal
@@ -27,6 +28,7 @@ from onetake.text import MASK, is_secret, mask_command
 ScoreMode = Literal["output", "exit", "none"]
 
 _SAME_SIGNAL_S = 0.3
+_MOST_PIPED_JOBS = 32  # each takes six descriptors, and macOS allows 256
 _IN_FILE = "ONETAKE_RESULT holds"
 _ON_STDOUT = "it wrote no ONETAKE_RESULT, and its last line of stdout is"
 
@@ -54,29 +56,53 @@ class Command:
     @contextlib.contextmanager
     def scheduled(self, worker: Worker, options: Options) -> Iterator[Scheduler]:
         """A run that is ready to start. None of its processes outlives the block."""
-        scheduler = Scheduler(worker, options, lambda attempt: Process(self, attempt, children))
-        with contextlib.closing(Children(worker.store.lifeline())) as children:
+        assert options.request.output is not None
+        scheduler = Scheduler(worker, options, lambda attempt: Process(self, attempt, shared))
+        with (
+            contextlib.closing(Children(worker.store.lifeline())) as children,
+            contextlib.closing(disk_space.DiskWatch(options.request.output)) as disk,
+        ):
+            shared = Shared(children, disk, scheduler.await_stop, options.jobs)
             yield scheduler
+
+
+class Shared(NamedTuple):
+    """What the processes of one run have in common."""
+
+    children: Children
+    disk: disk_space.DiskWatch
+    await_stop: Callable[[float], Outcome | None]
+    jobs: int
 
 
 class Process:
     """The command at work on one attempt."""
 
-    def __init__(self, command: Command, attempt: Attempt, children: Children) -> None:
+    def __init__(self, command: Command, attempt: Attempt, shared: Shared) -> None:
         self._command = command
+        self._shared = shared
         self._folder = f"{attempt.folder}{os.sep}"
         self._verdict: Outcome | None = None
         self._cutting = threading.Lock()
         self._child: Child | None = None
-        self._aborts: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
+        self._earlier_disk_failure = shared.disk.last_failure
         with contextlib.ExitStack() as stack:
-            stdout, stderr = self._prepare_folder(attempt, stack)
-            loan = Loan((subprocess.DEVNULL, stdout, stderr))
+            with folders.writing_to(Path(self._folder)):
+                stdout, stderr = self._outputs = self._prepare_folder(attempt, stack)
+                # Only through a pipe is every failed write seen, but it costs time and descriptors.
+                self._copied = command.interactive or (
+                    shared.jobs <= _MOST_PIPED_JOBS and disk_space.is_nearly_full(self._folder)
+                )
             if command.interactive:
                 needed = command.score == "output"
                 loan = stack.enter_context(lend_terminal(stdout, need_transcript=needed))
+            elif self._copied:
+                out, err = (stack.enter_context(piped(file.write)) for file in self._outputs)
+                loan = Loan((subprocess.DEVNULL, out, err))
+            else:
+                loan = Loan((subprocess.DEVNULL, stdout.fileno(), stderr.fileno()))
             try:
-                self._child = children.start(
+                self._child = shared.children.start(
                     command.template.fill(attempt),
                     {**loan.variables, **self._variables(attempt)},
                     loan.streams,
@@ -85,45 +111,47 @@ class Process:
             except (InputError, OSError, ValueError) as error:  # ValueError: a NUL in an argument
                 self._verdict = Outcome.unfinished("error", f"the command did not start: {error}")
             # Otherwise close them now: a large -j would run out of descriptors.
-            self._lent = stack.pop_all() if command.interactive else contextlib.ExitStack()
+            self._lent = stack.pop_all() if self._copied else contextlib.ExitStack()
 
     def finish(self) -> Outcome:
         with self._lent:
             status = self._child.wait() if self._child else 0
         with self._cutting:
             verdict = self._verdict
-        if not verdict and status and (was_told_to_stop(status) or self._command.interactive):
-            # A batch system or a console stops the command and us together, in either order.
-            with contextlib.suppress(queue.Empty):
-                verdict = self._aborts.get(timeout=_SAME_SIGNAL_S)
+        if not verdict and (was_told_to_stop(status) or self._command.interactive):
+            # A batch system or a console stops the command and us together, in either order. A
+            # game may take that for the end of its input, print a score and exit 0.
+            verdict = self._shared.await_stop(_SAME_SIGNAL_S)
         try:
             answer, source = self._answer(stdout_counts=verdict is None and status in (0, 1))
         except (InputError, OSError) as error:
             return verdict or Outcome.unfinished("error", error)
         if verdict:
-            return verdict._replace(result=answer if source == _IN_FILE else None)
-        return self._judge(status, answer, source)
+            outcome = verdict._replace(result=answer if source == _IN_FILE else None)
+        else:
+            outcome = self._judge(status, answer, source)
+        # An object that was cut short would not have parsed.
+        whole = status == 0 and source == _IN_FILE and isinstance(answer, dict)
+        if whole or outcome.status == "aborted":
+            return outcome
+        return self._unless_output_was_lost(outcome, source)
 
     def cut_short(self, verdict: Outcome) -> None:
         with self._cutting:
             if self._child and self._child.stop(interrupt=verdict == CTRL_C):
                 self._verdict = self._verdict or verdict
-        if verdict.status == "aborted":
-            self._aborts.put(verdict)
 
-    def _prepare_folder(self, attempt: Attempt, stack: contextlib.ExitStack) -> list[int]:
-        """Make the folder and its files, and return the descriptors of stdout and stderr."""
-        assert attempt.folder is not None
+    def _prepare_folder(self, attempt: Attempt, stack: contextlib.ExitStack) -> list[OutputFile]:
+        """Make the folder and its files, and return those for stdout and stderr."""
         folders.make_folder(attempt)
         item = attempt.item
         row = {"id": item.id} if item.data is None else item.data
-        with folders.writing_to(attempt.folder):
-            with open(self._folder + folders.ITEM, "wb") as file:
-                file.write(json.dumps(row).encode() + b"\n")
-            return [
-                stack.enter_context(open(self._folder + name, "wb", buffering=0)).fileno()
-                for name in (folders.STDOUT, folders.STDERR)
-            ]
+        with open(self._folder + folders.ITEM, "wb") as file:
+            file.write(json.dumps(row).encode() + b"\n")
+        return [
+            stack.enter_context(contextlib.closing(OutputFile(self._folder + name)))
+            for name in (folders.STDOUT, folders.STDERR)
+        ]
 
     def _variables(self, attempt: Attempt) -> dict[str, str]:
         return {
@@ -147,6 +175,38 @@ class Process:
             if stdout_counts and self._command.score == "output":
                 raise
             return "", _ON_STDOUT
+
+    def _unless_output_was_lost(self, outcome: Outcome, source: str) -> Outcome:
+        if failure := self._disk_failure():
+            reason = (
+                f"its output could not all be written: {failure.strerror}. "
+                "Make room, or send output elsewhere (--output)."
+            )
+        elif outcome.status == "completed" and (name := self._file_that_looks_cut(source)):
+            reason = (
+                f"its {name} seems cut short by a full disk: it ends in the middle of a line, at "
+                "the end of a disk block. If it is whole, end it with a line break."
+            )
+        else:
+            return outcome
+        reasons = "; ".join(filter(None, (outcome.reason, reason)))
+        return Outcome.unfinished("error", reasons, outcome.result)
+
+    def _disk_failure(self) -> OSError | None:
+        for output in self._outputs:
+            if output.failure:
+                return output.failure
+        if (failure := self._shared.disk.last_failure) is not self._earlier_disk_failure:
+            return failure
+        names = (folders.STDOUT, folders.STDERR, RESULT)
+        largest = max(regular_size(self._folder + name) for name in names)
+        return disk_space.write_failure(self._folder, largest)
+
+    def _file_that_looks_cut(self, source: str) -> str | None:
+        if source == _ON_STDOUT and (self._copied or self._command.score != "output"):
+            return None
+        name = RESULT if source == _IN_FILE else folders.STDOUT
+        return name if disk_space.ends_mid_line_at_a_block(self._folder + name) else None
 
     def _judge(self, status: int, answer: Any, source: str) -> Outcome:
         mode = self._command.score

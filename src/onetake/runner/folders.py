@@ -10,6 +10,7 @@ from onetake.errors import InputError, StorageError
 from onetake.jsontext import MAX_BYTES
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.result_file import decode_output, regular_size
+from onetake.system.user_paths import expand_home
 
 STDOUT, STDERR, ITEM = "stdout", "stderr", "item.json"
 
@@ -20,7 +21,7 @@ _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([0-B]|[=>78])")
 
 def output_folder(given: str | os.PathLike[str]) -> Path:
     """The absolute path of a folder for attempts' folders, if one can be there."""
-    folder = Path(os.path.abspath(given))
+    folder = Path(os.path.abspath(expand_home(given)))
     nearest = next((path for path in (folder, *folder.parents) if os.path.lexists(path)), folder)
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(

@@ -21,6 +21,7 @@ from onetake.runner.agenda import Agenda, Goal, Turn
 from onetake.runner.options import Options
 from onetake.runner.recording import NotRecorded, record
 from onetake.runner.result import Ending, Failure, RunResult
+from onetake.runner.scores import error_field
 from onetake.text import notice, shortened
 
 CTRL_C = Outcome("aborted", reason="interrupted by Ctrl-C")
@@ -64,6 +65,7 @@ class Scheduler:
         self._counts: Counter[str] = Counter()
         self._failures: dict[Goal, Failure] = {}
         self._errors_in_a_row = 0
+        self._noticed_error_field = False
 
     def run(self) -> RunResult:
         """Run to the end. An interrupt passes on once the attempts it aborts are recorded."""
@@ -98,6 +100,16 @@ class Scheduler:
         self._news.set()
         for execution in executions:
             execution.cut_short(verdict)
+
+    def await_stop(self, within_s: float) -> Outcome | None:
+        """From a lane of `run`: the verdict of a stop whose signal arrives within that time."""
+        if not self._stopping.wait(within_s):
+            # Signal handlers run in the caller's thread, and before any errand that wakes it.
+            awake = threading.Event()
+            self.in_callers_thread(awake.set)
+            while not awake.wait(_SLICE_S) and not self._stopping.is_set():
+                pass
+        return self._verdict
 
     def conclude(self) -> RunResult:
         """Once it is over: the result, or the error that ended the run."""
@@ -197,6 +209,18 @@ class Scheduler:
             self._tally(turn, outcome_of(fault), may_retry=False)
             raise
         self._tally(turn, self._record(attempt, outcome), may_retry=not turn.refusal)
+        self._notice_error_field(attempt)
+
+    def _notice_error_field(self, attempt: Attempt) -> None:
+        if attempt.status == "completed" and (field := error_field(attempt._result)):
+            with self._lock:
+                noticed, self._noticed_error_field = self._noticed_error_field, True
+            if not noticed:
+                notice(
+                    f"{attempt} is recorded as completed, although its result has {field}. To "
+                    'report an error and leave the item open, put "status": "error" in the '
+                    "result. This is said once a run."
+                )
 
     def _run(self, attempt: Attempt) -> Outcome:
         if self._verdict:

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from onetake.errors import InputError
-from onetake.jsontext import storable
+from onetake.jsontext import encode, storable
 from onetake.ledger.outcome import Outcome, as_score
-from onetake.text import shortened
+from onetake.text import mask_text, shortened
+
+_ERROR_KEYS = ("error", "errors", "error_message", "exception")
 
 
 def declared_failure(result: Any) -> Outcome | None:
@@ -17,6 +19,15 @@ def declared_failure(result: Any) -> Outcome | None:
     said = next((result[key] for key in ("reason", "error", "message") if result.get(key)), None)
     reason = said or f"its result has the status {status!r}"
     return Outcome.unfinished("error" if status == "error" else "aborted", reason, result)
+
+
+def error_field(result: Any) -> str | None:
+    """The field of a stored result that seems to tell of a failure, as text to show."""
+    for key, value in result.items() if isinstance(result, Mapping) else ():
+        measured = type(value) in (int, float)  # such as a regression's error
+        if value and not measured and key.lower() in _ERROR_KEYS:
+            return f'"{key}": {shortened(mask_text(encode(value)[:2000]), 200)}'
+    return None
 
 
 def scored(answer: Any, source: str) -> Outcome:

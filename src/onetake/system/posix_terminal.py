@@ -19,8 +19,11 @@ _KEPT_BYTES = 4096
 
 
 @contextlib.contextmanager
-def relayed_terminal(show: Callable[[bytes], None], transcript: int) -> Iterator[int]:
-    """A new terminal that gets our keys, and whose output goes to `show`."""
+def relayed_terminal(show: Callable[[bytes], None], note: Callable[[bytes], None]) -> Iterator[int]:
+    """A new terminal that gets our keys, and whose output goes to `show`.
+
+    `note` adds to the transcript alone.
+    """
     modes = termios.tcgetattr(0)
     with contextlib.ExitStack() as stack:
         master, slave = os.openpty()
@@ -41,7 +44,7 @@ def relayed_terminal(show: Callable[[bytes], None], transcript: int) -> Iterator
             os.write(wake, b".")
             thread.join()
             if relay.ended_on_an_echo():  # or a typed number would pass for the score
-                os.write(transcript, b"\n(nothing was printed after the last input)\n")
+                note(b"\n(nothing was printed after the last input)\n")
 
 
 def _pass_keys_through() -> None:

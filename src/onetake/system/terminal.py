@@ -3,12 +3,11 @@
 import contextlib
 import os
 import sys
-import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
-_DRAIN_S = 2.0  # a process that left its group may keep the output open for ever
+from onetake.system.capture import OutputFile, piped
 
 
 class Loan(NamedTuple):
@@ -24,22 +23,22 @@ if sys.platform == "win32":
     _AS_ON_A_CONSOLE = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
 
     @contextlib.contextmanager
-    def lend_terminal(transcript: int, *, need_transcript: bool) -> Iterator[Loan]:
+    def lend_terminal(transcript: OutputFile, *, need_transcript: bool) -> Iterator[Loan]:
         """Streams for one command. A console cannot be both lent and copied to `transcript`."""
         from onetake.system.windows_console import Screen
 
         screen = Screen()
 
-        def on_console(transcript: int, output: bytes) -> None:
+        def on_console(output: bytes) -> None:
             # Or a prompt and the score that follows the answer would be one line.
-            _write(transcript, b"\n" + output if screen.enter_was_pressed() else output)
+            transcript.write(b"\n" + output if screen.enter_was_pressed() else output)
             screen.show(output)
 
         if not os.isatty(1):
-            with _piped(_show_and_keep, transcript) as pipe:
+            with piped(partial(_show_and_keep, transcript)) as pipe:
                 yield Loan((None, pipe, None))
         elif need_transcript:
-            with _piped(on_console, transcript) as pipe:
+            with piped(on_console) as pipe:
                 yield Loan((None, pipe, None), variables=_AS_ON_A_CONSOLE)
         else:
             yield Loan((None, None, None))
@@ -47,45 +46,20 @@ if sys.platform == "win32":
 else:
 
     @contextlib.contextmanager
-    def lend_terminal(transcript: int, *, need_transcript: bool) -> Iterator[Loan]:
+    def lend_terminal(transcript: OutputFile, *, need_transcript: bool) -> Iterator[Loan]:
         """Streams for one command. What it prints is shown, and written to `transcript` too."""
         if os.isatty(0) and os.isatty(1):
             from onetake.system.posix_terminal import relayed_terminal
 
-            with relayed_terminal(partial(_show_and_keep, transcript), transcript) as pty:
+            with relayed_terminal(partial(_show_and_keep, transcript), transcript.write) as pty:
                 yield Loan((pty, pty, pty), new_terminal=True)
         else:
-            with _piped(_show_and_keep, transcript) as pipe:
+            with piped(partial(_show_and_keep, transcript)) as pipe:
                 yield Loan((None, pipe, None))
 
 
-@contextlib.contextmanager
-def _piped(pass_on: Callable[[int, bytes], None], transcript: int) -> Iterator[int]:
-    """A pipe whose content goes to `pass_on`, with a descriptor of the transcript."""
-    reading, writing = os.pipe()
-    own_transcript = os.dup(transcript)  # the thread may outlast the block
-
-    def copy() -> None:
-        while output := os.read(reading, 1 << 16):
-            pass_on(own_transcript, output)
-        os.close(reading)
-        os.close(own_transcript)
-
-    copier = threading.Thread(target=copy, daemon=True)
-    copier.start()
-    try:
-        yield writing
-    finally:
-        os.close(writing)
-        copier.join(_DRAIN_S)
-
-
-def _show_and_keep(transcript: int, output: bytes) -> None:
-    _write(transcript, output)
-    _write(1, output)
-
-
-def _write(fd: int, output: bytes) -> None:
-    with contextlib.suppress(OSError):  # the game goes on without its screen, or its copy
+def _show_and_keep(transcript: OutputFile, output: bytes) -> None:
+    transcript.write(output)
+    with contextlib.suppress(OSError):  # the game goes on without its screen
         while output:
-            output = output[os.write(fd, output) :]
+            output = output[os.write(1, output) :]
