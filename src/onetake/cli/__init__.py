@@ -6,13 +6,12 @@ Each command is a module here with a docstring, an `EXAMPLE`, `configure(parser)
 
 import argparse
 import importlib
-import io
-import os
 import sys
 from collections.abc import Container, Sequence
 
 from onetake import __version__
 from onetake.cli.exits import INTERRUPTED, NEEDS_A_PERSON, PIPE_CLOSED, status_for
+from onetake.cli.streams import flush_stdout, prepare_streams
 from onetake.errors import OnetakeError
 from onetake.text import mask_text, notice, printable
 
@@ -91,13 +90,13 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a legacy console lacks most characters
     try:
-        args = parse(sys.argv[1:] if argv is None else argv)
-        status: int = args.handler(args)
-        if sys.stdout:  # it may have been closed
-            sys.stdout.flush()
+        prepare_streams()
+        try:
+            args = parse(sys.argv[1:] if argv is None else argv)
+            status: int = args.handler(args)
+        finally:
+            flush_stdout()
     except OnetakeError as error:
         notice(str(error))
         return status_for(error)
@@ -105,8 +104,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         notice("interrupted")
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit flushes again
         return PIPE_CLOSED
+    except SystemExit as leaving:
+        if isinstance(leaving.__context__, BrokenPipeError):  # rich exits 1 by itself
+            return PIPE_CLOSED
+        raise
     except OSError as error:
         notice(mask_text(str(error)))
         return NEEDS_A_PERSON

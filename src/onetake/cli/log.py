@@ -11,12 +11,13 @@ from typing import Any
 from onetake.cli.common import add_registry_argument, say
 from onetake.cli.csv_output import print_csv
 from onetake.cli.exits import DONE
+from onetake.cli.output_file import printing_to
 from onetake.cli.show import number
 from onetake.jsontext import encode
 from onetake.registry import Registry
 from onetake.text import shortened
 
-EXAMPLE = "onetake log results --as human --csv > attempts.csv"
+EXAMPLE = "onetake log results --as human --csv -o attempts.csv"
 
 _ATTEMPT_COLUMNS = (
     *("participant", "item", "number", "status", "canonical", "trial", "score", "started"),
@@ -36,10 +37,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print JSON Lines")
     form.add_argument("--csv", action="store_true", help="print CSV")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write to FILE, as UTF-8")
 
 
 def run(args: argparse.Namespace) -> int:
-    with Registry(args.registry) as registry:
+    with Registry(args.registry) as registry, printing_to(args.output):
         records = _records(registry, args)
         if args.json:
             for record in records:

@@ -26,6 +26,7 @@ from onetake.runner.folders import output_folder
 from onetake.runner.options import Options
 from onetake.runner.result import RunResult
 from onetake.system.signals import Signalled, raising_signals
+from onetake.system.user_paths import expand_home
 
 EXAMPLE = """\
 onetake run results --items puzzles --as greedy -j 4 -- python solve.py '{path}'
@@ -46,7 +47,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     command = Command(args.command, args.score, interactive=args.interactive)
     options = _options(args, command)
-    with open_registry(args, export=args.export, output=args.output) as registry:
+    output = args.output and expand_home(args.output)
+    with open_registry(args, export=args.export, output=output) as registry:
         request = replace(options.request, output=output_folder(registry._output))
         result, signum = _run(registry._worker, replace(options, request=request), command)
         report(result, options)
