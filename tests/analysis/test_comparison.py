@@ -72,7 +72,7 @@ def test_the_difference_is_a_minus_b_and_a_win_is_the_better_score(lower_is_bett
 
 def test_equal_scores_favour_nobody():
     found = compared([1, 2, 3], [1, 2, 3])
-    assert (found.ci95, found.ties, found.better, found.gate.passed) == ((0, 0), 3, None, False)
+    assert (found.ci95, found.ties, found.better, found.gate.passed) == (None, 3, None, False)
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -90,9 +90,94 @@ def test_a_lead_of_exactly_the_margin_does_not_pass():
 
 
 def test_a_negative_margin_asks_whether_a_is_not_much_worse():
-    gate = compared([1, 2, 3], [2, 3, 4], margin=-1.5).gate
+    gate = compared([1, 2, 3], [2, 3.1, 3.9], margin=-1.5).gate
     assert gate.passed
     assert "behind by less than 1.5" in gate.reason
+
+
+@pytest.mark.parametrize("worth", [1, 100, 0.25])
+@pytest.mark.parametrize("lower_is_better", [False, True])
+def test_pass_or_fail_scores_in_any_unit_get_tangos_interval(worth, lower_is_better):
+    def interval(table):
+        sides = ([score * worth for score in side] for side in zip(*table, strict=True))
+        return [end / worth for end in compared(*sides, lower_is_better=lower_is_better).ci95]
+
+    assert interval([(1, 1)] * 12 + [(0, 0)] * 5) == pytest.approx([-0.1843, 0.1843], abs=5e-5)
+    table = [(1, 0)] * 53 + [(0, 1)] * 25 + [(1, 1)] * 422
+    assert interval(table) == pytest.approx([0.0219, 0.0915], abs=5e-5)
+
+
+@pytest.mark.parametrize("lower_is_better", [False, True])
+@pytest.mark.parametrize(
+    ("scores", "margin"),
+    [([1], -0.02), ([0], -0.02), ([0, 100], -2), ([100], -2), ([0.2, 0.5, 1], -0.02)],
+)
+def test_it_takes_189_ties_to_show_a_loss_below_2_percent_of_the_range(
+    scores, margin, lower_is_better
+):
+    def passes(count):
+        same = (scores * count)[:count]
+        return compared(same, same, margin=margin, lower_is_better=lower_is_better).gate.passed
+
+    assert [passes(count) for count in (17, 164, 188, 189)] == [False, False, False, True]
+
+
+@pytest.mark.parametrize("lower_is_better", [False, True])
+def test_ties_on_trials_allow_for_an_item_that_fails_every_trial(lower_is_better):
+    a, b = (summary_of([[0, 0, 0, 1]] * 100, name=n, lower_is_better=lower_is_better) for n in "AB")
+    assert "may hide rare losses of 1," in compare(a, b, on="trials", margin=-0.02).gate.reason
+
+
+def test_a_few_small_differences_among_ties_do_not_rule_out_a_rare_large_loss():
+    theirs = [n / 50 for n in range(1, 51)]
+    found = compared([0.021, 0.039, *theirs[2:]], theirs, margin=-0.02)
+    assert found.ci95[0] > -0.001
+    assert not found.gate.passed
+    assert found.gate.reason == (
+        "50 items with so little spread may hide rare losses of 1, "
+        "which could put 'A' behind by 0.07135"
+    )
+
+
+def test_whoever_is_shown_to_be_better_is_also_not_much_worse():
+    theirs = list(range(30))
+    ours = [score + 0.5 * (score < 10) for score in theirs]
+    assert all(compared(ours, theirs, margin=margin).gate.passed for margin in (0, -0.001, -1))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("lead", [2, 0.1], ids=["exactly", "but for rounding"])
+def test_equal_differences_have_no_interval_and_rest_on_the_sign_test(lead, sign):
+    def found(count, margin=0):
+        theirs = [sign * n * 3 for n in range(count)]
+        ours = [score + sign * lead for score in theirs]
+        return compared(ours, theirs, margin=margin, lower_is_better=sign < 0)
+
+    assert (found(5).ci95, found(5).better, found(5).gate.passed) == (None, None, False)
+    assert (found(6).ci95, found(6).verdict) == (None, "A is better than B.")
+    passes = [found(6, margin).gate.passed for margin in (-lead, 0, lead / 2, lead, 2 * lead)]
+    assert passes == [True, True, True, False, False]
+
+
+def test_an_equal_loss_on_every_item_names_the_other_as_better():
+    assert compared(range(6), range(1, 7)).verdict == "A is worse than B."
+
+
+def test_a_clean_sweep_of_100_against_0_does_not_show_a_lead_of_90():
+    assert compared([100] * 8, [0] * 8).gate.passed
+    assert not compared([100] * 8, [0] * 8, margin=90).gate.passed
+
+
+def test_scores_that_differ_only_by_rounding_tie():
+    found = compared([0.1 + 0.2] * 20, [0.3] * 20)
+    assert (found.ties, found.better, found.gate.passed) == (20, None, False)
+
+
+def test_ties_at_the_ends_of_a_doubles_range_give_no_infinite_interval():
+    scores = [1.7e308, -1.7e308] * 5
+    found = compared(scores, scores, margin=-1)
+    assert '"ci95": null' in strict_json(found)
+    assert not found.gate.passed
 
 
 def test_the_gate_names_whoever_has_not_completed_the_pool():

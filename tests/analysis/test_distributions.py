@@ -1,9 +1,9 @@
 import random
 
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
-from onetake.analysis.distributions import sign_test, t_critical, wilson_interval
+from onetake.analysis.distributions import sign_test, t_critical, tango_interval, wilson_interval
 
 
 def test_students_t_agrees_with_scipy_on_both_sides_of_the_switch_of_method():
@@ -23,6 +23,27 @@ def test_wilsons_interval_ends_exactly_at_0_and_at_1():
     for count in range(1, 200):
         assert wilson_interval(0, count)[0] == 0
         assert wilson_interval(count, count)[1] == 1
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "count"), [(0, 0, 17), (4, 0, 5), (0, 3, 40), (3, 2, 5), (53, 25, 500)]
+)
+def test_tangos_interval_ends_where_a_score_test_fitted_by_scipy_rejects(above, below, count):
+    def statistic(mean):
+        def misfit(share):
+            shares = [share + mean, share, 1 - 2 * share - mean]
+            return -stats.multinomial.logpmf([above, below, count - above - below], count, shares)
+
+        bounds = (max(0, -mean), (1 - mean) / 2)
+        share = optimize.minimize_scalar(misfit, bounds=bounds, options={"xatol": 1e-10}).x
+        return (above - below - count * mean) / (count * (2 * share + mean - mean**2)) ** 0.5
+
+    found = [statistic(end) for end in tango_interval(above, below, count)]
+    assert found == pytest.approx(stats.norm.ppf([0.975, 0.025]), abs=1e-5)
+
+
+def test_tangos_interval_ends_exactly_at_1_after_a_clean_sweep():
+    assert (tango_interval(9, 0, 9)[1], tango_interval(0, 9, 9)[0]) == (1, -1)
 
 
 def test_the_sign_test_agrees_with_scipy():

@@ -12,7 +12,7 @@ def results(location):
         "model": [1] * 9 + [0],
         "human": [1, 1] + [0] * 8,
         "twin": [0, 1, 1] + [0] * 7,
-        "[b]smoke\x1b[2J": [0, 0],
+        "[b]smoke\x1b[2J": [0, 0, 0, 0],
     }
     with onetake.Registry(location, items=[f"q{n}" for n in range(10)]) as registry:
         for name, own in scores.items():
@@ -27,10 +27,10 @@ def test_it_answers_in_a_sentence_and_shows_why(results):
         "model is better than human.",
         "",
         "first attempts, on 10 items; higher is better",
-        "            mean     95% interval  better on",
-        "model        0.9                           7",
-        "human        0.2                           0",
-        "difference   0.7  0.3544 to 1.046",
+        "            mean      95% interval  better on",
+        "model        0.9                            7",
+        "human        0.2                            0",
+        "difference   0.7  0.2282 to 0.8922",
         "3 ties; sign test p = 0.016",
     ]
 
@@ -42,8 +42,8 @@ def test_without_the_gate_a_loss_or_a_draw_is_an_answer_and_not_a_failure(result
 
 def test_the_gate_sets_the_exit_status_and_gives_its_reason(results):
     gate = ("compare", results, "model", "human", "--gate", "--margin")
-    assert "gate passed: the whole interval favours 'model'" in cli(*gate, 0.35).stdout
-    assert "gate not met: not all of the interval" in cli(*gate, 0.36, status=1).stdout
+    assert "gate passed: the whole interval favours 'model'" in cli(*gate, 0.22).stdout
+    assert "gate not met: not all of the interval" in cli(*gate, 0.23, status=1).stdout
     cli("compare", results, "human", "twin", "--gate", "--margin", -0.4)
 
 
@@ -55,10 +55,10 @@ def test_a_margin_without_the_gate_says_that_it_guards_nothing(results):
 
 def test_an_unfinished_pool_is_said_so_and_fails_the_gate_and_names_stay_text(results):
     shown = cli("compare", results, "model", "[b]smoke\x1b[2J", "--gate", status=1).stdout
-    assert r"better than [b]smoke\x1b[2J, on the 2 items that both have a score for." in shown
-    assert "left out: 8 items" in shown
+    assert r"better than [b]smoke\x1b[2J, on the 4 items that both have a score for." in shown
+    assert "left out: 6 items" in shown
     assert "the sign test does not confirm it" in shown
-    assert "has completed only 2 of 10 items" in shown
+    assert "has completed only 4 of 10 items" in shown
     assert "\x1b" not in shown
 
 
@@ -70,6 +70,20 @@ def test_json_is_the_librarys_answer_and_the_reason_goes_to_stderr(results):
     keys = ("pairs", "mean_difference", "wins", "ties", "losses", "p_value")
     assert [found[key] for key in keys] == [10, -0.7, 0, 3, 7, 2 / 2**7]
     assert "gate not met" in done.stderr
+
+
+def test_items_that_were_tried_again_until_they_passed_are_counted_for_each_side(results):
+    with onetake.Registry(results) as registry:
+        for item in ("q0", "q1", "q2"):
+            registry.reserve("lucky", item=item).fail("wrong answer")
+        for attempt in registry.reserve_each("lucky"):
+            attempt.complete(1)
+    shown = cli("compare", results, "lucky", "human", "--gate").stdout
+    assert "lucky restarted 3 items and human restarted 0: retrying" in shown
+    assert "favours 'lucky'; 'lucky' restarted 3 items and 'human' restarted 0" in shown
+    found = json.loads(cli("compare", results, "human", "lucky", "--json").stdout)
+    assert found["restarted"] == {"a": 0, "b": 3}
+    assert found["gate"]["reason"].endswith("'human' restarted 0 items and 'lucky' restarted 3")
 
 
 def test_an_unknown_name_or_an_absurd_margin_is_bad_input_and_not_a_failed_gate(results):

@@ -1,12 +1,12 @@
 """Two participants, item by item."""
 
-import math
 import sys
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from onetake.analysis.distributions import sign_test
-from onetake.analysis.statistics import Interval, mean, t_interval
+from onetake.analysis.paired import PairedScores
+from onetake.analysis.statistics import Interval, mean
 from onetake.analysis.summary import Summary
 from onetake.errors import InputError
 from onetake.text import counted
@@ -16,7 +16,7 @@ Basis = Literal["first", "trials"]
 
 @dataclass(frozen=True)
 class Gate:
-    """Whether both have completed the pool, and the whole interval favours A by over `margin`."""
+    """Whether both have completed the pool, and A is shown to lead by over `margin`."""
 
     passed: bool
     margin: float
@@ -24,12 +24,21 @@ class Gate:
 
 
 @dataclass(frozen=True)
+class Restarted:
+    """For each side, the items whose canonical attempt was not attempt 1."""
+
+    a: int = 0
+    b: int = 0
+
+
+@dataclass(frozen=True)
 class Comparison:
     """A against B, over the items that both have a canonical score for.
 
-    `mean_difference` is A minus B, and `ci95` is Student's interval for it. A win is an item on
-    which A did better, whichever way is better. `p_value` is the exact two-sided sign test's.
-    `better` names the one that the whole interval favours, if it favours either.
+    `mean_difference` is A minus B. `ci95` is Tango's interval for it if the scores take two values,
+    and otherwise Student's, or None if the differences are all equal. A win is an item on which A
+    did better, whichever way is better. `p_value` is the exact two-sided sign test's. `better`
+    names the one that the whole interval favours or, with equal differences, the sign test.
     """
 
     a: str
@@ -48,13 +57,14 @@ class Comparison:
     p_value: float
     better: str | None
     gate: Gate
+    restarted: Restarted = Restarted()
 
     @property
     def verdict(self) -> str:
-        """What the interval says, in a sentence."""
+        """What the scores show, in a sentence."""
         if not self.pairs:
             return f"{self.a} and {self.b} have no scored item in common."
-        if self.ci95 is None:
+        if self.ci95 is None and self.better is None:
             return f"These scores cannot tell whether {self.a} is better than {self.b}."
         if self.better is None:
             return f"There is no clear difference between {self.a} and {self.b}."
@@ -72,7 +82,11 @@ class Comparison:
         return self.p_value < 0.05 and ahead == self.better
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"ci95": self.ci95 and list(self.ci95), "gate": dict(vars(self.gate))}
+        return vars(self) | {
+            "ci95": self.ci95 and list(self.ci95),
+            "gate": dict(vars(self.gate)),
+            "restarted": dict(vars(self.restarted)),
+        }
 
 
 def compare(a: Summary, b: Summary, *, on: Basis = "first", margin: float = 0.0) -> Comparison:
@@ -86,14 +100,11 @@ def compare(a: Summary, b: Summary, *, on: Basis = "first", margin: float = 0.0)
         for ours, theirs in zip(a.items, b.items, strict=True)
         if ours.first is not None and theirs.first is not None
     ]
-    differences = [ours - theirs for ours, theirs in pairs]
-    above, below = sum(d > 0 for d in differences), sum(d < 0 for d in differences)
-    wins, losses = (below, above) if a.lower_is_better else (above, below)
-    measurable = bool(pairs) and all(map(math.isfinite, differences))
-    interval = t_interval(differences) if measurable else None
-    better = None
-    if interval and not interval[0] <= 0 <= interval[1]:
-        better = (b if (interval[0] > 0) == a.lower_is_better else a).participant
+    scores = PairedScores(
+        pairs,
+        lower_is_better=a.lower_is_better,
+        binary_trials=bool(a.pass_at and b.pass_at),
+    )
     return Comparison(
         a=a.participant,
         b=b.participant,
@@ -103,29 +114,27 @@ def compare(a: Summary, b: Summary, *, on: Basis = "first", margin: float = 0.0)
         unpaired=a.pool.size - len(pairs),
         mean_a=mean([ours for ours, _ in pairs]) if pairs else None,
         mean_b=mean([theirs for _, theirs in pairs]) if pairs else None,
-        mean_difference=mean(differences) if measurable else None,
-        ci95=interval,
-        wins=wins,
-        ties=len(pairs) - wins - losses,
-        losses=losses,
-        p_value=sign_test(wins, losses),
-        better=better,
-        gate=_gate(a, b, len(pairs), interval, float(margin)),
+        mean_difference=scores.mean_difference,
+        ci95=scores.interval,
+        wins=scores.wins,
+        ties=scores.ties,
+        losses=scores.losses,
+        p_value=sign_test(scores.wins, scores.losses),
+        better={"a": a.participant, "b": b.participant, None: None}[scores.leader],
+        gate=_gate(a, b, scores, float(margin)),
+        restarted=Restarted(a.restarted, b.restarted),
     )
 
 
-def _gate(a: Summary, b: Summary, pairs: int, interval: Interval | None, margin: float) -> Gate:
-    for side in (a, b):
-        if side.remaining:
-            done = f"{side.completed:,} of {counted(side.pool.size, 'item')}"
-            return Gate(False, margin, f"{side.participant!r} has completed only {done}")
-    if pairs < 2:
-        return Gate(False, margin, "an interval needs two items that both have a score for")
-    if interval is None:
-        return Gate(False, margin, "the differences are too large to compute an interval")
-    passed = (-interval[1] if a.lower_is_better else interval[0]) > margin
-    how_much = "the whole interval" if passed else "not all of the interval"
-    claim = f"favours {a.participant!r}" + (f" by more than {margin:g}" if margin else "")
-    if margin < 0:
-        claim = f"has {a.participant!r} ahead, or behind by less than {-margin:g}"
-    return Gate(passed, margin, f"{how_much} {claim}")
+def _gate(a: Summary, b: Summary, scores: PairedScores, margin: float) -> Gate:
+    if unfinished := next((side for side in (a, b) if side.remaining), None):
+        done = f"{unfinished.completed:,} of {counted(unfinished.pool.size, 'item')}"
+        passed, reason = False, f"{unfinished.participant!r} has completed only {done}"
+    else:
+        passed, reason = scores.leads_by(margin, a.participant)
+    if a.restarted or b.restarted:
+        reason += (
+            f"; {a.participant!r} restarted {counted(a.restarted, 'item')}"
+            f" and {b.participant!r} restarted {b.restarted:,}"
+        )
+    return Gate(passed, margin, reason)

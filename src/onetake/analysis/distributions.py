@@ -1,4 +1,4 @@
-"""The three textbook results that onetake needs. The tests check each against SciPy.
+"""The textbook results that onetake needs. The tests check each with SciPy.
 
 A summary must be the same bytes on every machine (R7). So the intervals use only operations that
 IEEE 754 rounds one way: not `**`, `sin` or `sum`, whose last digit depends on the platform.
@@ -19,6 +19,14 @@ def wilson_interval(successes: int, count: int) -> tuple[float, float]:
     scale = count + Z * Z
     low = (centre - spread) / scale if successes else 0.0
     return low, (centre + spread) / scale if successes < count else 1.0
+
+
+def tango_interval(above: int, below: int, count: int) -> tuple[float, float]:
+    """Tango's 95% score interval for the mean of `count` differences that are 1, -1 or 0.
+
+    Statistics in Medicine 17 (1998), 891-908.
+    """
+    return _tango_lower(above, below, count), -_tango_lower(below, above, count)
 
 
 @functools.lru_cache
@@ -56,6 +64,20 @@ def sign_test(wins: int, losses: int) -> float:
         tail += term
         term = term * k / (count - k + 1)
     return 2 * tail
+
+
+def _tango_lower(above: int, below: int, count: int) -> float:
+    """The least mean that the score test does not reject."""
+    low, high = -1.0, (above - below) / count
+    while low < (mean := (low + high) / 2) < high:
+        # The likeliest share of -1, given this mean, is a quadratic's root.
+        linear = (2 * count - above + below) * mean - above - below
+        discriminant = linear * linear + 8 * count * below * mean * (1 - mean)
+        share = (math.sqrt(max(discriminant, 0)) - linear) / (4 * count)
+        excess = above - below - count * mean
+        rejected = excess * excess > Z * Z * count * (2 * share + mean * (1 - mean))
+        low, high = (mean, high) if rejected else (low, mean)
+    return low
 
 
 def _central_share(angle: float, degrees: int) -> float:

@@ -1,7 +1,8 @@
 """Say whether A is better than B, item by item, over the items that both have a score for.
 
 With --gate, the exit status is 1 unless both have completed the pool and the whole 95% interval
-favours A by more than the margin.
+favours A by more than the margin. Where the differences are all equal, the sign test decides.
+Where most items tie, a margin below 0 must also cover rare losses that the pool may have missed.
 """
 
 import argparse
@@ -77,5 +78,10 @@ def _show(found: Comparison) -> None:
 def _cautions(found: Comparison) -> Iterator[str]:
     if found.unpaired:
         yield f"left out: {counted(found.unpaired, 'item')} that one or both have no score for"
+    if found.restarted.a or found.restarted.b:
+        yield (
+            f"{found.a} restarted {counted(found.restarted.a, 'item')} and {found.b} restarted "
+            f"{found.restarted.b:,}: retrying after a failure can flatter a score"
+        )
     if found.better and not found.sign_test_agrees:
         yield "the sign test does not confirm it, so the lead may rest on a few items"
