@@ -15,7 +15,10 @@
 
 A step is a call of `os`, `fcntl`, a file or `sqlite3`, made by the thread that is inside
 `with sabotaged():`. One of `FAULTS` strikes once, just before the step; "Ctrl-C" strikes just after
-it. Each run is a real process in a fresh folder. The code's top-level imports are done once and the
+it. "meddling" fails nothing: the process reads, copies and archives the registry in `results`, and
+another opens and closes its database.
+
+Each run is a real process in a fresh folder. The code's top-level imports are done once and the
 runs are forked from there, so list any module that would otherwise be loaded late.
 """
 
@@ -37,6 +40,7 @@ SOAK = os.environ.get("ONETAKE_SOAK") == "1"
 # Windows cannot fork, and starts a whole interpreter for each run. Ctrl-C still strikes every
 # step there, because a file that it leaves open cannot be removed.
 _STRIDE = 7 if WINDOWS and not SOAK else 1
+_MEDDLING_STRIDE = 1 if SOAK else 7  # each run starts two more interpreters
 
 
 class Run(NamedTuple):
@@ -55,10 +59,11 @@ def at_every_step(code, fault, prepare=lambda folder: None):
     `prepare(folder)` sets the scene for each run, and may return a list for its `sys.argv[1:]`.
     """
     command = [sys.executable, "-uP", ROOT / "tests" / "saboteur.py", textwrap.dedent(code), fault]
+    stride = {"Ctrl-C": 1, "meddling": _MEDDLING_STRIDE}.get(fault, _STRIDE)
     base = Path(tempfile.mkdtemp(prefix=fault, dir=".")).resolve()
     with contextlib.ExitStack() as stack:
         server = None if WINDOWS else stack.enter_context(Child(command))
-        for number in itertools.count(1, 1 if fault == "Ctrl-C" else _STRIDE):
+        for number in itertools.count(1, stride):
             (folder := base / str(number) / "run").mkdir(parents=True)
             notes, arguments = folder.parent, prepare(folder)
             words = [*map(str, arguments)] if isinstance(arguments, list) else []

@@ -94,6 +94,13 @@ class Saboteur:
         self.note.write_text(f"{function.__name__} in {frame.f_code.co_name} at {where}")
         if self.fault == "kill":
             os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+        if self.fault == "meddling":
+            from tests import meddling
+
+            for way in meddling.WAYS:
+                way("results")
+            meddling.visit("results")
+            return
         raise error_for(self.fault, kind)
 
 

@@ -12,10 +12,12 @@ from onetake import Registry
 from tests.support import ROOT, Child, python, until
 
 # Forks a worker for each line that it is told, because starting Python anew would take longer than
-# a worker lives. Each worker notes every acknowledged end in a file of its own.
+# a worker lives. Each worker notes every acknowledged end in a file of its own. If the registry
+# is a folder, each also reads, copies and archives it at random moments.
 NURSERY = """
     import json, os, random, signal, sys, time, traceback, warnings
     import onetake, onetake.registry
+    from tests import meddling
 
     def reach():
         while True:
@@ -29,6 +31,8 @@ NURSERY = """
     def work(seed):
         rng = random.Random(seed)
         notes = os.open(f"{sys.argv[2]}/{seed}.notes", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        if os.path.isdir(sys.argv[1]):
+            meddling.at_random_moments(sys.argv[1], random.Random(-seed), float(sys.argv[3]))
         with reach() as registry:
             while True:
                 try:
@@ -69,12 +73,12 @@ NURSERY = """
 class Swarm(contextlib.AbstractContextManager):
     """Workers of the participant `p`. They stay unreaped until killed, so no pid is ever reused."""
 
-    def __init__(self, location, size, folder):
+    def __init__(self, location, size, folder, meddling_pause_s=0.1):
         self._location, self._folder, self._born = location, Path(folder), 0
         (tally := self._folder / "tally").touch()  # a byte for each end
         self._tally = tally
         self._nursery = Child(
-            python(NURSERY, location, folder), cwd=ROOT, stderr=subprocess.DEVNULL
+            python(NURSERY, location, folder, meddling_pause_s), cwd=ROOT, stderr=subprocess.DEVNULL
         )
         self.pids = [self._bear() for _ in range(size)]
 

@@ -6,11 +6,13 @@ import time
 import pytest
 
 from onetake import Registry
+from tests import meddling
 from tests.crashes import SOAK
 from tests.support import posix_only
 from tests.swarm import Swarm
 
 WORKERS, ITEMS, KILLS = (32, 100_000, 1000) if SOAK else (8, 1000, 30)
+MEDDLING_PAUSE_S = 120 if SOAK else 0.2  # the soak's database grows to hundreds of megabytes
 
 
 @pytest.mark.soak
@@ -18,7 +20,7 @@ WORKERS, ITEMS, KILLS = (32, 100_000, 1000) if SOAK else (8, 1000, 30)
 def test_random_kills_and_stops_lose_and_double_nothing(location, tmp_path):
     rng = random.Random(6)
     Registry(location, items=map(str, range(ITEMS))).close()
-    with Swarm(location, WORKERS, tmp_path) as swarm:
+    with Swarm(location, WORKERS, tmp_path, MEDDLING_PAUSE_S) as swarm:
         for step in range(KILLS):
             swarm.await_ends(step * ITEMS // KILLS)
             # Everyone is stopped at some random point, and one of them never wakes.
@@ -35,3 +37,20 @@ def test_random_kills_and_stops_lose_and_double_nothing(location, tmp_path):
     abandoned = sum(attempt.status == "abandoned" for attempt in history)
     print(f"{len(history):,} attempts, {KILLS:,} kills, {abandoned:,} abandoned")
     assert 0 < abandoned <= KILLS, "only a killed worker's attempt is given up"
+
+
+@pytest.mark.soak
+@posix_only("fork")
+def test_a_lone_worker_that_copies_its_registry_at_random_loses_nothing(tmp_path):
+    """With no other worker to hold the database open, each visitor would delete the log."""
+    rng, kills = random.Random(7), 100 if SOAK else 5
+    Registry(location := tmp_path / "results", items=map(str, range(kills * 200))).close()
+    with Swarm(location, 1, tmp_path, meddling_pause_s=0.01) as swarm:
+        for step in range(kills):
+            swarm.await_ends(step * 150 + rng.randrange(30, 60))
+            os.kill(swarm.pids[0], signal.SIGSTOP)
+            meddling.visit(location)
+            os.kill(swarm.pids[0], signal.SIGCONT)
+            swarm.await_ends(step * 150 + rng.randrange(90, 150))
+            swarm.kill_and_replace(0)
+        swarm.reckon()

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from onetake.system import mounts
-from onetake.system.mounts import classify, mount_of, real_path
+from onetake.system.mounts import classify, mount_of, real_path, sync_service
 from tests import machines
 from tests.claims.support import link
 
@@ -20,10 +20,30 @@ from tests.claims.support import link
         ("lustre", "rw,flock", "network"),
         ("lustre", "rw,localflock", "unshared"),
         *((kind, "rw", "unshared") for kind in ("cifs", "9p", "virtiofs", "vboxsf", "fuse.sshfs")),
+        *((kind, "rw", "unshared") for kind in ("dvs", "cvfs", "vxfs", "newfs")),
+        *((kind, "rw", "local") for kind in ("xfs", "btrfs", "zfs", "tmpfs", "ntfs3")),
     ],
 )
 def test_a_mount_is_judged_by_its_type_and_options(kind, options, reach):
     assert classify(kind, options).reach == reach
+
+
+@pytest.mark.parametrize(
+    ("folder", "service"),
+    [
+        ("OneDrive", "OneDrive"),
+        ("OneDrive - Some Lab/Documents", "OneDrive"),
+        ("Library/CloudStorage/OneDrive-Personal", "OneDrive"),
+        ("Dropbox (Personal)", "Dropbox"),
+        ("Library/Mobile Documents/com~apple~CloudDocs", "iCloud"),
+        ("renamed/deep", "Dropbox"),
+        ("DropboxBenchmark", None),
+    ],
+)
+def test_a_synced_folder_is_known_by_its_name_or_its_cache(tmp_path, folder, service):
+    (tmp_path / "renamed" / ".dropbox.cache").mkdir(parents=True)
+    (tmp_path / ".dropbox").mkdir()  # its settings, in a home folder that is not synced
+    assert sync_service(str(tmp_path / folder / "results")) == service
 
 
 def test_a_folder_that_is_not_there_yet_is_on_its_parents_mount(tmp_path):

@@ -19,17 +19,19 @@ from onetake.ledger.history import check_format
 from onetake.ledger.records import FORMAT
 from onetake.ledger.request import rank
 from onetake.ledger.store import Reader, Transaction
-from onetake.stores import sqlite_folder
+from onetake.stores import sqlite_errors, sqlite_folder
+from onetake.stores.sqlite_locks import OUTSIDER_WAIT_S, BackupLocks
 from onetake.stores.statements import read_sql, statements
 from onetake.stores.tables import Params, Row, Tables
 from onetake.stores.worker_locks import WorkerLocks
 from onetake.system.durable import exists, sync_file
 from onetake.system.forks import on_fork
 from onetake.system.gate import Gate
+from onetake.system.marker_files import patiently
 from onetake.system.mounts import mount_of
 
 APPLICATION_ID = int.from_bytes(b"1tak")
-_OUTSIDER_WAIT_S = 30  # only a program that bypasses the gate can make SQLite itself wait
+_PAGE_SIZE = 2048  # a cycle rewrites a dozen pages, each for a few bytes
 
 T = TypeVar("T")
 
@@ -53,6 +55,14 @@ class _SqliteTables(Tables):
     def alone(self) -> None:
         """The gate has seen to that."""
 
+    def faults(self) -> list[str]:
+        self.connection.execute("PRAGMA shrink_memory")  # judge the file, not pages read earlier
+        found = [line for (line,) in self.connection.execute("PRAGMA integrity_check")]
+        bad_rows = [line for line in found if line.startswith("CHECK constraint failed")]
+        if damage := [line for line in found if line != "ok" and line not in bad_rows]:
+            raise sqlite_errors.Corrupt("; ".join(damage))
+        return bad_rows + super().faults()
+
     def dead_workers(self) -> set[str]:
         return self._workers.absent({worker for (worker,) in self.rows("busy_workers", {})})
 
@@ -64,11 +74,15 @@ class SqliteStore:
         self.location = str(folder)
         self.folder: Path | None = folder
         self._database = folder / sqlite_folder.DATABASE
+        self._file = os.path.realpath(self._database)  # SQLite's other files are beside this one
+        self._log = f"{self._file}-wal"
+        self._locks = BackupLocks(self._file)
         self._mutex = threading.RLock()
         self._busy = False
         self._identity: tuple[int, int] | None = None
+        self._log_files: dict[str, tuple[int, int] | None] = {}  # as they were on connecting
         self._gate = Gate(str(folder / "registry.gate"), progress=self._last_write)
-        mount = mount_of(self.location)
+        self._mount = mount = mount_of(self.location)
         self._wal = mount.local  # WAL needs memory shared between all who use the file
         self._workers = WorkerLocks(folder / "workers", sqlite_folder.view_of(folder, mount))
         self._tables: _SqliteTables | None = None
@@ -79,9 +93,12 @@ class SqliteStore:
         def open_it() -> None:
             sqlite_folder.prepare(folder, create=create)
             with self._gate:
-                sqlite_folder.admit_machine(folder, mount)
+                self._admit_machine()
                 sqlite_folder.admit_view(folder, mount, self._workers)
-                self._connected()
+                if not exists(self._database):
+                    _create(self._database)
+            self._gated(lambda _: None)
+            sqlite_folder.warn_if_synced(folder)
 
         try:
             self._use(open_it)
@@ -91,45 +108,52 @@ class SqliteStore:
 
     def read(self, work: Callable[[Reader], T]) -> T:
         def read() -> T:
-            if self._wal and self._tables:
-                return work(self._tables)
-            with self._gate:
-                return work(self._connected())
+            if self._wal and self._tables and self._locks.protect_log:
+                try:
+                    if self._locks.hold_off_checkpoints():
+                        return work(self._tables)
+                finally:
+                    self._locks.allow_checkpoints()
+            return self._gated(work)
 
         return self._use(read)
 
     def transact(self, work: Callable[[Transaction], T], *, durable: bool = True) -> T:
-        def transact() -> T:
-            with self._gate:
-                tables = self._connected()
-                connection = tables.connection
+        def transact(tables: _SqliteTables) -> T:
+            connection = tables.connection
+            try:
                 if self._wal:
                     connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-                try:
                     connection.execute("BEGIN IMMEDIATE")
-                    result = work(tables)
-                    connection.execute("COMMIT")
-                finally:
+                else:
+                    connection.execute("BEGIN EXCLUSIVE")
+                    self._locks.keep_readers_out()
+                result = work(tables)
+                connection.execute("COMMIT")
+            finally:
+                try:
                     connection.rollback()
-                return result
+                finally:
+                    if not self._wal:
+                        self._locks.let_readers_in()
+            self._check_log()
+            return result
 
-        return self._use(transact)
+        return self._use(lambda: self._gated(transact))
 
     def sync(self) -> None:
         def sync() -> None:
             # SQLite locks the database and its -shm file, never the log, so opening that is safe.
             with contextlib.suppress(FileNotFoundError):
-                sync_file(f"{self._database}-wal")
+                sync_file(self._log)
 
         self._use(sync)
 
     def enlist(self) -> str:
-        def enlist() -> str:
-            with self._gate:
-                self._connected()
-                return self._workers.visible_name() or self._workers.enlist()
+        def enlist(_: _SqliteTables) -> str:
+            return self._workers.visible_name() or self._workers.enlist()
 
-        return self._workers.visible_name() or self._use(enlist)
+        return self._workers.visible_name() or self._use(lambda: self._gated(enlist))
 
     def lifeline(self) -> int | None:
         self.enlist()
@@ -176,16 +200,27 @@ class SqliteStore:
                 self._gate.close()  # an interrupt may have kept it from being unlocked
                 if not isinstance(error, sqlite3.Error | OSError):
                     raise
-                raise StorageError(
-                    f"the registry at {self.location} could not be read or written: {error}. "
-                    "Nothing recorded earlier is lost by this. Check the disk's free space and "
-                    "the folder's permissions, then try again.",
-                    path=self.location,
-                ) from error
+                raise sqlite_errors.explain(error, self.location) from error
             finally:
                 self._busy = False
 
-    def _connected(self) -> _SqliteTables:
+    def _gated(self, work: Callable[[_SqliteTables], T]) -> T:
+        with self._gate:
+            if not self._mount.local and self._tables:
+                self._check_database()
+                self._admit_machine()
+            try:
+                return work(self._connected())
+            finally:
+                # Its locks could be lost unseen, so it must not be open while others come and go.
+                if not self._locks.protect_log and (self._wal or os.path.exists(self._log)):
+                    self._close_connection()
+
+    def _admit_machine(self) -> None:
+        if sqlite_folder.admit_machine(self._database.parent, self._mount, self._workers):
+            self._close_connection()  # a network mount's cache is renewed by opening the file
+
+    def _check_database(self) -> None:
         # SQLite would go on writing to a deleted file, and moved workers' locks would seem missing.
         if self._identity is not None:
             found = _identity_of(self._database)
@@ -195,34 +230,61 @@ class SqliteStore:
                     "nothing more was written to it. If it was moved, move it back and try again.",
                     path=self._database,
                 )
+
+    def _check_log(self) -> None:
+        for path, identity in self._log_files.items():
+            if identity is None or _identity_of(path) != identity:
+                raise StorageError(
+                    f"{path} was deleted or replaced while the registry was open, so nothing more "
+                    "is recorded. Close the registry, which may save its latest results, and then "
+                    "run `onetake verify`.",
+                    path=path,
+                )
+
+    def _connected(self) -> _SqliteTables:
+        self._check_database()
         if self._tables is None:
+            sqlite_errors.refuse_if_emptied(self._database)
             connection = sqlite3.connect(
                 self._database,
-                timeout=_OUTSIDER_WAIT_S,
+                timeout=OUTSIDER_WAIT_S,
                 isolation_level=None,
                 check_same_thread=False,
             )
             try:
-                self._set_up(connection)
+                try:
+                    self._set_up(connection)
+                except UnicodeDecodeError as error:  # SQLite's message quotes the damaged schema
+                    raise sqlite_errors.Corrupt("malformed database schema") from error
+                self._identity = _identity_of(self._database)
+                in_use = (self._log, f"{self._file}-shm") if self._wal else ()
+                self._log_files = {path: _identity_of(path) for path in in_use}
             except BaseException:
-                connection.close()
+                self._close(connection)
                 raise
             self._tables = _SqliteTables(connection, self._workers)
-            self._identity = _identity_of(self._database)
+        self._check_log()
         return self._tables
 
     def _set_up(self, connection: sqlite3.Connection) -> None:
         def pragma(text: str) -> int | str | None:
             return next((row[0] for row in connection.execute(f"PRAGMA {text}").fetchall()), None)
 
+        if self._wal and not os.path.exists(f"{self._file}-journal"):  # which may need rolling back
+            self._locks.keep_log()
         fresh = pragma("schema_version") == 0
         if not fresh and pragma("application_id") != APPLICATION_ID:
             raise InputError(f"{self._database} is not onetake's. Use another folder.")
         check_format(int(pragma("user_version") or 0), str(self._database))
-        pragma("page_size = 2048")  # a cycle rewrites a dozen pages, each for a few bytes
         pragma("fullfsync = ON")  # macOS's plain fsync stops at the drive's cache
         pragma("synchronous = EXTRA")
-        self._wal = pragma(f"journal_mode = {'WAL' if self._wal else 'DELETE'}") == "wal"
+        if not self._wal or pragma("journal_mode") != "wal":
+            self._locks.unlock()
+            self._wal = pragma(f"journal_mode = {'WAL' if self._wal else 'DELETE'}") == "wal"
+        if self._wal:
+            self._locks.keep_log()
+            pragma("schema_version")  # opens the log, if the mode has only now been set
+            self._locks.keep_index()
         connection.create_function("item_rank", 2, rank, deterministic=True)
         if fresh:
             connection.executescript(
@@ -233,8 +295,16 @@ class SqliteStore:
     def _disconnect(self) -> None:
         if self._tables is not None:
             with self._gate if exists(self._database) else contextlib.nullcontext():
-                self._tables.connection.close()
-            self._tables = None
+                self._close_connection()
+
+    def _close_connection(self) -> None:
+        if self._tables is not None:
+            self._close(self._tables.connection)
+
+    def _close(self, connection: sqlite3.Connection) -> None:
+        self._tables, self._log_files = None, {}
+        with contextlib.closing(self._locks), contextlib.closing(connection):
+            self._locks.unlock()
 
     def _last_write(self) -> list[int]:
         """Changes while a long transaction is at work, and not while its process is stopped."""
@@ -245,7 +315,20 @@ class SqliteStore:
         return times
 
 
-def _identity_of(path: Path) -> tuple[int, int] | None:
+def _create(database: Path) -> None:
+    """The file appears with its header, so that an empty one is always a damaged one."""
+    sqlite_folder.ignore_in_git(database.parent)
+    draft = database.with_name(sqlite_folder.DRAFT)
+    draft.unlink(missing_ok=True)
+    with contextlib.closing(sqlite3.connect(draft)) as connection:
+        connection.executescript(
+            f"PRAGMA journal_mode = OFF; PRAGMA page_size = {_PAGE_SIZE}; "
+            f"PRAGMA application_id = {APPLICATION_ID}"
+        )
+    patiently(lambda: os.replace(draft, database))
+
+
+def _identity_of(path: str | Path) -> tuple[int, int] | None:
     try:
         found = os.stat(path)
     except FileNotFoundError:

@@ -11,9 +11,13 @@ class Mount:
     """`local`: only this kernel uses it. `shares_locks`: all who mount it so see each other's.
 
     `reach` says both in a word. `device` tells two mounts of one share apart; `mount_on` sets it.
+    A type that is not `known` is treated as shared, but may well be a disk.
     """
 
-    def __init__(self, kind: str, local: bool, shares_locks: bool, device: int = 0) -> None:
+    def __init__(
+        self, kind: str, local: bool, shares_locks: bool, device: int = 0, *, known: bool = True
+    ) -> None:
+        self.known = known
         self.kind, self.local, self.shares_locks, self.device = kind, local, shares_locks, device
         self.reach = "local" if local else "network" if shares_locks else "unshared"
         # FUSE may take each name of a file for a file of its own, with its own locks.
@@ -22,6 +26,13 @@ class Mount:
 
 _UNKNOWN = Mount("unknown", local=False, shares_locks=False)
 
+_LOCAL = {
+    *("ext2", "ext3", "ext4", "xfs", "btrfs", "bcachefs", "zfs", "f2fs", "jfs", "nilfs2"),
+    *("reiserfs", "ubifs", "jffs2", "yaffs2", "minix", "ufs", "hfs", "hfsplus", "apfs", "udf"),
+    *("vfat", "msdos", "exfat", "ntfs", "ntfs3", "fuseblk", "iso9660", "squashfs", "erofs"),
+    *("tmpfs", "devtmpfs", "ramfs", "rootfs", "overlay", "overlayfs", "aufs", "ecryptfs"),
+    *("shiftfs", "simfs", "lxfs", "wslfs"),
+}
 # Network file systems that pass locks to their server, and the options that stop them.
 _SHARES_LOCKS_UNLESS = {
     "nfs": {"nolock", "local_lock=all", "local_lock=flock"},
@@ -35,6 +46,15 @@ _SHARES_LOCKS_UNLESS = {
 _OTHER_SHARED = {
     *("cifs", "smb3", "smbfs", "afs", "beegfs", "coda", "gpfs", "orangefs", "panfs", "pvfs2"),
     *("wekafs", "9p", "drvfs", "fakeowner", "prl_fs", "vboxsf", "virtiofs", "vmhgfs"),
+    *("fuse", "dvs", "cvfs", "vxfs"),
+}
+# What each service calls its folder, with or without the name of an account.
+_SYNCED_FOLDERS = {
+    "OneDrive": r"OneDrive( ?-.+)?",
+    "Dropbox": r"Dropbox( \(.+\)|-.+)?|.+ Dropbox",
+    "Google Drive": r"Google Drive|GoogleDrive-.+|My Drive",
+    "iCloud": r"iCloud ?Drive|Mobile Documents",
+    "Nextcloud": r"Nextcloud",
 }
 
 
@@ -53,7 +73,7 @@ def mount_of(path: str) -> Mount:
 def mount_on(folder: str, device: int) -> Mount:
     """`mount_of` a folder whose `st_dev` is `device`. It is looked up once."""
     mount = mount_of(folder)
-    return Mount(mount.kind, mount.local, mount.shares_locks, device)
+    return Mount(mount.kind, mount.local, mount.shares_locks, device, known=mount.known)
 
 
 def classify(kind: str, options: str) -> Mount:
@@ -61,8 +81,24 @@ def classify(kind: str, options: str) -> Mount:
     if kind in _SHARES_LOCKS_UNLESS:
         shares = _SHARES_LOCKS_UNLESS[kind].isdisjoint(options.split(","))
         return Mount(kind, local=False, shares_locks=shares)
-    local = kind not in _OTHER_SHARED and kind.partition(".")[0] != "fuse"  # fuseblk is a disk
-    return Mount(kind, local=local, shares_locks=local)
+    family = kind.partition(".")[0]  # as in fuse.sshfs
+    local = family in _LOCAL
+    return Mount(kind, local=local, shares_locks=local, known=local or family in _OTHER_SHARED)
+
+
+def sync_service(path: str) -> str | None:
+    """The service that seems to copy `path` to other machines. Its mount does not show that."""
+    import re
+    from pathlib import Path
+
+    real = Path(os.path.realpath(path))
+    for folder in (real, *real.parents):
+        for service, pattern in _SYNCED_FOLDERS.items():
+            if re.fullmatch(pattern, folder.name):
+                return service
+        if os.path.exists(folder / ".dropbox.cache"):
+            return "Dropbox"
+    return None
 
 
 if sys.platform == "win32":
