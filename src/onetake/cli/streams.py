@@ -5,11 +5,15 @@ import io
 import os
 import sys
 
+TYPE_CHECKING = False  # importing typing would slow `hold` down
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
 
 class _PipeOnWindows(io.FileIO):
     """Windows' C runtime reports a pipe that nobody reads as EINVAL."""
 
-    def write(self, data: bytes, /) -> int:  # type: ignore[override]
+    def write(self, data: "ReadableBuffer", /) -> int:
         try:
             return super().write(data)
         except OSError as error:
@@ -26,10 +30,11 @@ def prepare_streams() -> None:
     os.close(null)
     if sys.stdout is None:
         sys.stdout = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
-    elif sys.platform == "win32" and sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
-        pipe = io.BufferedWriter(_PipeOnWindows(sys.stdout.fileno(), "w", closefd=False))
-        unbuffered = getattr(sys.stdout, "write_through", False)  # python -u
-        sys.stdout = io.TextIOWrapper(pipe, sys.stdout.encoding, line_buffering=unbuffered)
+    elif sys.platform == "win32" and not sys.stdout.isatty():
+        given = sys.stdout
+        if given is sys.__stdout__ and isinstance(given, io.TextIOWrapper):
+            pipe = io.BufferedWriter(_PipeOnWindows(given.fileno(), "w", closefd=False))
+            sys.stdout = io.TextIOWrapper(pipe, given.encoding, line_buffering=given.write_through)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a legacy console lacks most characters
 
