@@ -25,6 +25,21 @@ def times(*values, time_format=None):
         "2024-01-31 14:05",
         "2024-01-31 14:05:00 UTC",
         "20240131T140500Z",
+        "20240131140500",
+        20240131140500,
+        20240131140500.0,
+        202401311405,
+        202401311405.0,
+        "20240131140500000",
+        "20240131140500000000",
+        "20240131140500Z",
+        "20240131150500+0100",
+        "202401311405 UTC",
+        "20240131_140500",
+        "20240131-1405",
+        "20240131_140500_000",
+        "2024-01-31_14-05-00",
+        "2024-01-31_14-05",
         "2024/1/31 14:05",
         "1/31/2024 2:05 PM",
         "1/31/2024, 2:05:00\u202fpm",
@@ -43,6 +58,37 @@ def times(*values, time_format=None):
 )
 def test_a_time_is_read_as_tools_and_spreadsheets_write_it(value):
     assert times(value) == [MOMENT]
+
+
+def test_a_compact_time_may_be_coarse_or_fine():
+    assert times(20240131, 20240131.0) == [MOMENT.replace(hour=0, minute=0)] * 2
+    assert times("2024013114") == [MOMENT.replace(minute=0)]
+    fine = times("20240131140500.25", "2024013114050025", "20240131140500250000000")
+    assert fine == [MOMENT.replace(microsecond=250_000)] * 3
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(123456789, 2401311405, 9999999999, 17067099000, 240131140500, 31012024140500),
+        *(20241331140500, 20240131250500, 20240131140, 2024013114050, 202401311405.5),
+        *("20240131140Z", "2.02401E+13"),
+    ],
+)
+def test_a_number_that_is_neither_a_compact_nor_a_plausible_unix_time_is_refused(value):
+    with refused("line 1", "--time-format"):
+        times(value)
+
+
+def test_a_number_that_is_both_is_refused(monkeypatch):
+    monkeypatch.setattr("time.time", lambda: datetime(2040, 1, 1, tzinfo=UTC).timestamp())
+    with refused("either a date or a Unix time"):
+        times(2024013114)
+
+
+def test_a_format_is_not_stretched_over_digits_that_it_does_not_fit():
+    assert times(1706709900, 202401311405, time_format="%Y%m%d%H%M%S") == [MOMENT] * 2
+    assert times(2401311405, time_format="%y%m%d%H%M") == [MOMENT]
 
 
 def test_midnight_and_noon_are_told_apart():

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
@@ -14,14 +15,22 @@ _CLOCK = re.compile(r"(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(Z|[-+][\d
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _MONTH = rf"({'|'.join(_MONTHS)})[A-Z]*\.?"
 _NAMED = re.compile(rf"(?:[A-Z]+,? )?(?:(\d\d?)[ -]{_MONTH}|{_MONTH} (\d\d?)),?[ -](\d{{4}})\b(.*)")
-_EPOCH = re.compile(r"([0-9]{9,19})(?:[.,]([0-9]*))?")
+_NUMBER = re.compile(r"([0-9]{9,19})(?:[.,]([0-9]*))?")
+_COMPACT = re.compile(
+    r"(?P<date>(?:19[7-9]|20\d)\d{5})"
+    r"(?:[T _-]?(?:(?P<clock>\d{6})(?:[.,_]?(?P<fraction>\d{1,9}))?|(?P<coarse>\d{4}|\d\d)))?"
+    r"(?:\.0+)? ?(?P<zone>Z|[-+]\d\d(?::?\d\d)?)?"
+)
+_FILE_NAME = re.compile(r"(\d{4}-\d\d-\d\d)(?:_|[T ](?=\d\d-\d\d-))(\d\d-\d\d(?:-\d\d)?)(.*)")
+_EARLIEST_UNIX_TIME = datetime(2000, 1, 1, tzinfo=UTC).timestamp()
+_YEAR_S = 366 * 24 * 3600
 
 
 def read_times(cells: Sequence[Cell], time_format: str | None = None) -> list[datetime | None]:
     """Each cell in UTC, or None if it is empty. A time that names no zone is taken as UTC.
 
-    ISO 8601 and Unix times are understood. `01/02/2024` is refused, unless another cell shows
-    whether the day comes first, or `time_format` (as for `strptime`) says so.
+    ISO 8601, `20240131140500` and Unix times are understood. `01/02/2024` is refused, unless
+    another cell shows whether the day comes first, or `time_format` (as for `strptime`) says so.
     """
     texts = [" ".join(str(cell.value).split()) for cell in cells]
     day_first = _day_comes_first(texts)
@@ -42,21 +51,52 @@ def read_times(cells: Sequence[Cell], time_format: str | None = None) -> list[da
 def _moment(text: str, time_format: str | None, day_first: bool | None) -> datetime:
     if time_format is not None:
         with contextlib.suppress(ValueError):  # two columns need not be written alike
-            return _in_utc(datetime.strptime(text, time_format))
-    if epoch := _EPOCH.fullmatch(text):
-        seconds = float(f"{epoch[1]}.{epoch[2] or 0}")
-        while seconds > 1e10:  # milliseconds, microseconds or nanoseconds
-            seconds /= 1000
-        return datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)
+            return _in_utc(_as_formatted(text, time_format))
     text = re.sub(" ?(UTC|GMT)$", "Z", text.upper())
+    compact, unix = _compact_time(text), _unix_time(text)
+    if compact and unix:
+        raise ValueError("it could be either a date or a Unix time")
+    if moment := compact or unix:
+        return moment
+    if re.match("[0-9]{9}", text):
+        raise ValueError("neither YYYYMMDDhhmmss nor a Unix time between 2000 and a year from now")
     if re.fullmatch("[0-9]{5}([.,][0-9]*)?", text):
         raise ValueError("a spreadsheet's day number? Format the column as dates, and save it")
+    if stamp := _FILE_NAME.fullmatch(text):  # ISO 8601 would take the minutes for a zone
+        text = f"{stamp[1]}T{stamp[2].replace('-', ':')}{stamp[3]}"
     if named := _NAMED.fullmatch(text):
         month = _MONTHS.index(named[2] or named[3]) + 1
         text = f"{named[5]}-{month}-{named[1] or named[4]}{named[6]}"
     if date := _DATE.fullmatch(text):
         text = f"{_iso_date(date, day_first)}T{_iso_clock(date[5] or '00:00')}"
     return _in_utc(datetime.fromisoformat(text))
+
+
+def _as_formatted(text: str, time_format: str) -> datetime:
+    moment = datetime.strptime(text, time_format)
+    # strptime lets any field be one digit short, so it finds a time in nearly any run of digits.
+    if text.isdigit() and not moment.strftime(time_format).lstrip("0").startswith(text.lstrip("0")):
+        raise ValueError("the digits do not fill the format")
+    return moment
+
+
+def _compact_time(text: str) -> datetime | None:
+    """`20240131`, followed by the hour and as much more as was written."""
+    if parts := _COMPACT.fullmatch(text):
+        clock = f"{parts['clock'] or parts['coarse'] or '':0<6}.{parts['fraction'] or 0}"
+        with contextlib.suppress(ValueError):
+            return _in_utc(datetime.fromisoformat(f"{parts['date']}T{clock}{parts['zone'] or ''}"))
+    return None
+
+
+def _unix_time(text: str) -> datetime | None:
+    """Any number is some Unix time, so only one at which an attempt could have been made counts."""
+    if number := _NUMBER.fullmatch(text):
+        for per_second in (1, 10**3, 10**6, 10**9):
+            seconds = float(f"{number[1]}.{number[2] or 0}") / per_second
+            if _EARLIEST_UNIX_TIME <= seconds <= time.time() + _YEAR_S:
+                return datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)
+    return None
 
 
 def _iso_date(date: re.Match[str], day_first: bool | None) -> str:
