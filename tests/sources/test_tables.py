@@ -1,4 +1,6 @@
+import csv
 import gzip
+import sys
 
 import pytest
 
@@ -204,3 +206,17 @@ def test_a_given_delimiter_is_used():
 def test_an_impossible_layout_is_refused(layout):
     with refused():
         ids(write("pool.csv", CLEAN), **layout)
+
+
+def test_the_programs_own_csv_limit_is_neither_changed_nor_felt():
+    source = write("long.csv", "id,prompt\n" + "".join(f"{n},{'x' * 200_000}\n" for n in range(3)))
+    usual, seen = csv.field_size_limit(10), set()
+    try:
+        # The limit at every call and return, as another thread could find it.
+        sys.setprofile(lambda *_: seen.add(csv.field_size_limit()))
+        found = rows(source)
+    finally:
+        sys.setprofile(None)
+        csv.field_size_limit(usual)
+    assert seen == {10}
+    assert [len(row["prompt"]) for row in found] == [200_000] * 3

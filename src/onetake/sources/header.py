@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+from onetake.sources import private_csv
 from onetake.sources.fields import is_plainly_id, names_an_id
 from onetake.sources.layout import Layout
 
@@ -32,7 +33,7 @@ class Shape:
         return len(self.names) > 1 and any(map(names_an_id, self.names))
 
     def split(self, lines: Iterable[str], *, strict: bool = True) -> Iterator[list[str]]:
-        return csv.reader(
+        return private_csv.reader(
             lines,
             delimiter=self.delimiter,
             quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
@@ -76,7 +77,7 @@ def _uses_quotes(lines: list[str], delimiter: str, layout: Layout) -> bool:
         return True
     try:
         list(Shape(delimiter).split(lines))
-    except csv.Error as error:
+    except private_csv.Error as error:
         return "end of data" in str(error)  # the sample may end inside a cell
     return True
 

@@ -1,6 +1,5 @@
 """CSV and TSV, read into rows of text cells."""
 
-import csv
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
@@ -8,6 +7,7 @@ from itertools import chain, islice
 
 from onetake.errors import InputError
 from onetake.jsontext import MAX_BYTES
+from onetake.sources import private_csv
 from onetake.sources.header import SAMPLE_LINES, Shape, find_shape
 from onetake.sources.layout import Layout
 from onetake.sources.row import Row, over_limit, too_large
@@ -21,8 +21,6 @@ _Cells = Iterator[tuple[int, list[str]]]
 
 def take_sample(lines: Iterator[str], layout: Layout) -> list[str]:
     """Enough of the first lines to tell the table's shape from."""
-    # The csv module has one limit for the whole process, and its default refuses long prompts.
-    csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_BYTES))
     header_line = layout.header_line or 1
     sample, size = [], 0
     for line in lines:
@@ -80,7 +78,7 @@ def _split(lines: Iterable[str], name: str, shape: Shape) -> _Cells:
             if joined and not joined.isspace():
                 yield start, cells
             start, size = line, 0
-    except csv.Error as error:
+    except private_csv.Error as error:
         raise InputError(
             f"{name} line {start} has a quoted cell that is not closed properly ({error}). Double "
             "the quotes inside a cell, or give --no-quotes if they are ordinary characters here."
