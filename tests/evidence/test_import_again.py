@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from onetake import InputError, PoolBusy, Registry, import_results
+from onetake import InputError, PoolBusy, Registry, import_results, restore
 from tests.sources.support import refused, write
 from tests.support import python
 from tests.workers import hold, kinds, once_free, play, play_all, rows
@@ -231,3 +231,21 @@ def test_an_import_that_is_killed_half_way_leaves_nothing(location, spawn):
     with Registry(location, items=["a", "b"]) as registry:
         assert registry.import_results("r.csv").imported == 3
         assert registry.verify().ok
+
+
+@pytest.mark.parametrize("how", [{"participant": "p" * 257}, {"participant_field": "who"}])
+def test_a_name_that_could_not_reserve_is_not_imported(registry, how):
+    with refused("256 characters"):
+        registry.import_results([{"id": "a", "score": 1, "who": "p" * 257}], **how)
+    assert not registry.history()
+    assert registry.import_results(results("a"), participant="p" * 256).imported == 1
+
+
+def test_a_registry_that_already_holds_such_a_name_stays_readable(registry, monkeypatch):
+    name = "p" * 300
+    with monkeypatch.context() as earlier:
+        earlier.setattr("onetake.ledger.request.MAX_PARTICIPANT", 1024)
+        registry.import_results(results("a"), participant=name)
+    assert registry.summary(name).completed == len(registry.history(name)) == 1
+    assert registry.import_results(results("a"), participant="q").imported == 1
+    assert registry.export("evidence").seal == restore("evidence", "copy").seal

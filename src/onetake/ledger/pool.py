@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
@@ -19,6 +19,7 @@ from onetake.ledger.provenance import author
 from onetake.ledger.records import FORMAT, PoolEntry
 from onetake.ledger.store import Store, Transaction
 from onetake.sources import Item, check_unchanged, only_line_ends_differ
+from onetake.sources.item import ItemWithLegacy, Legacy
 from onetake.sources.pools import MAX_ITEMS
 from onetake.text import counted, listed, notice
 
@@ -68,27 +69,39 @@ class Pool:
         """Add what is new. An id that is in the pool with other content is refused."""
         retired = {(e.id, e.digest) for e in History(self._store).entries() if e.retired}
 
-        def add(tx: Transaction) -> tuple[list[PoolEntry], list[PoolEntry]]:
+        def was_retired(entry: PoolEntry) -> bool:
+            old = given.legacy.get(entry.id, entry)
+            return (entry.id, entry.digest) in retired or (old.id, old.digest) in retired
+
+        def add(tx: Transaction) -> tuple[list[PoolEntry], list[str], list[str]]:
             tx.alone()
             live = live_digests(tx)
-            if changed := [e.id for e in given if live.get(e.id, e.digest) != e.digest]:
+            new, known, changed = [], [], []
+            for entry in given.as_held(lambda name, digest: live.get(name) == digest):
+                if entry.id not in live:
+                    new.append(entry)
+                elif entry.digest == live[entry.id]:
+                    known.append(entry.id)
+                else:
+                    changed.append(entry.id)
+            if changed:
                 raise InputError(
                     f"the pool already holds {listed(changed)} with other content. Nothing was "
                     "added. To replace an item, `onetake retire` it first."
                 )
-            new = [entry for entry in given if entry.id not in live]
-            if len(new) < len(given):  # a whole pool's listing still shows its faulty items
-                new = [entry for entry in new if (entry.id, entry.digest) not in retired]
-            if new:
+            # A whole pool's listing still shows its faulty items.
+            left_out = {entry.id for entry in new if known and was_retired(entry)}
+            if new := [entry for entry in new if entry.id not in left_out]:
+                given.check_new(new)
                 append_entries(tx, new)
-            return new, [entry for entry in given if entry.id in live]
+            return new, known, sorted(left_out)
 
-        new, known = self._store.transact(add)
-        if left_out := {e.id for e in given} - {e.id for e in (*new, *known)}:
-            notice(f"left retired: {listed(sorted(left_out))}. To bring one back, add it alone.")
+        new, known, left_out = self._store.transact(add)
+        if left_out:
+            notice(f"left retired: {listed(left_out)}. To bring one back, add it alone.")
         for entry in new:
             self._local_paths.pop(entry.id, None)
-        return PoolChange(tuple(e.id for e in new), tuple(e.id for e in known))
+        return PoolChange(tuple(e.id for e in new), tuple(known))
 
     def retire(self, ids: Collection[str], reason: str) -> PoolChange:
         """Take items out of the pool: all of them, or none if an id is unknown."""
@@ -150,10 +163,16 @@ class Pool:
                 retired.add(entry.id)
             else:
                 held[entry.id] = entry.digest, entry.path
+        as_text = {
+            old.id: old.digest
+            for old in given.legacy.values()
+            if old.id in held and held[old.id][0] == old.digest
+        }
         new, changed = [], []
-        for entry in given:
+        for entry in given.as_held(lambda name, digest: as_text.get(name) == digest):
             if entry.id not in held:
-                new += [] if entry.id in retired else [entry.id]
+                names = (entry.id, given.legacy.get(entry.id, entry).id)
+                new += [entry.id] if retired.isdisjoint(names) else []
                 continue
             digest, path = held.pop(entry.id)
             if entry.digest != digest:
@@ -162,6 +181,13 @@ class Pool:
                 self._local_paths[entry.id] = str(entry.path)
         if new or held or changed:
             raise self._different(new, list(held), changed)
+        if as_text:
+            # They stay as stored: every participant must be given what the digest vouches for.
+            notice(
+                f"the pool holds the text 'NaN' for missing values in {listed(as_text)}, and goes "
+                "on giving that, so that results stay comparable. To get None, make a new "
+                "registry, or retire those items and add them alone."
+            )
 
     def _different(self, new: list[str], missing: list[str], changed: list[Item]) -> InputError:
         lines = [f"these are not the items that the registry at {self._store.location} holds."]
@@ -188,16 +214,21 @@ class Pool:
 
 def entries_of(items: Iterable[Item], base: Path) -> Listing:
     """Items in their stored form, keyed from 1."""
-    return Listing(
-        PoolEntry(
-            key,
-            str.__str__(item.id),  # plain text, even of an enum's member
-            item.digest,
-            None if item.path is None else relative(item.path, base),
-            None if item.data is None else encode(item.data),
-        )
-        for key, item in enumerate(items, start=1)
-    )
+    legacy: dict[str, Legacy] = {}
+
+    def entries() -> Iterator[PoolEntry]:
+        for key, item in enumerate(items, start=1):
+            if isinstance(item, ItemWithLegacy):
+                legacy[item.id] = item.legacy
+            yield PoolEntry(
+                key,
+                str.__str__(item.id),  # plain text, even of an enum's member
+                item.digest,
+                None if item.path is None else relative(item.path, base),
+                None if item.data is None else encode(item.data),
+            )
+
+    return Listing(entries(), legacy)
 
 
 def relative(path: Path, base: Path) -> str:
@@ -219,6 +250,8 @@ def found_registry(tx: Transaction, **settings: Any) -> None:
 
 def append_entries(tx: Transaction, entries: Listing | list[PoolEntry]) -> None:
     """Put items at the end of the pool, with an event whose digest vouches for them."""
+    if isinstance(entries, Listing):
+        entries.check_new(entries)
     last = tx.last_key()
     if last + len(entries) > MAX_ITEMS:
         raise InputError(f"the limit of a pool is {counted(MAX_ITEMS, 'item')}. Split it.")

@@ -1,30 +1,17 @@
 """Files and folders as items: finding them, their digests, and whether they have changed."""
 
-import contextlib
-import glob
 import hashlib
 import os
-import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from onetake.errors import InputError
 from onetake.sources.item import Item
+from onetake.sources.lookup import exists, is_file, is_folder, is_pattern, matches, reading
 
 _CLUTTER = ("__pycache__", "__macosx", "thumbs.db", "desktop.ini")
-_WILDCARD = re.compile(r"[*?[]")
 _CHUNK_BYTES = 1 << 20
-
-
-@contextlib.contextmanager
-def reading(name: str | Path) -> Iterator[None]:
-    """Report a file that cannot be read as bad input."""
-    try:
-        yield
-    except OSError as error:
-        path = error.filename or name
-        raise InputError(f"{path} cannot be read: {error.strerror or error}.", path=path) from None
 
 
 class Excluded:
@@ -34,11 +21,11 @@ class Excluded:
         self._folders = {_real(folder) for folder in folders}
 
     def __contains__(self, path: Path) -> bool:
-        return bool(self._folders) and os.path.isdir(path) and _real(path) in self._folders
+        return bool(self._folders) and is_folder(path) and _real(path) in self._folders
 
     def fills(self, path: Path) -> bool:
         """Whether `path` is such a folder, or was only made to hold one."""
-        if not self._folders or not os.path.isdir(path):
+        if not self._folders or not is_folder(path):
             return False
         real = _real(path)
         above = any(real in folder.parents for folder in self._folders)
@@ -58,22 +45,22 @@ def list_folder(folder: Path, excluded: Excluded) -> Iterator[tuple[str, Path]]:
                 yield portable(name), path
 
 
-def is_pattern(text: str) -> bool:
-    return _WILDCARD.search(text) is not None
-
-
 def list_matches(pattern: str, excluded: Excluded) -> Iterator[tuple[str, Path]]:
     """Each match of a glob, named by its path below the pattern's fixed start."""
     *parts, last = Path(pattern).parts
     base = Path()
-    while parts and (not is_pattern(parts[0]) or os.path.isdir(base / parts[0])):
+    while parts and (not is_pattern(parts[0]) or is_folder(base / parts[0])):
         base /= parts.pop(0)
-    rest = os.path.join(*parts, last, *[""] * pattern.endswith(("/", os.sep)))
-    matches = {Path(match) for match in glob.iglob(rest, root_dir=base, recursive=True)}
-    everything = "**" in (*parts, last) and last in ("*", "**") and not rest.endswith(os.sep)
-    for match in sorted(matches, key=lambda match: [portable(part) for part in match.parts]):
+    rest = [*parts, last]
+    if pattern.endswith(("/", os.sep)):
+        rest.append("")
+    elif last == "**":
+        rest.append("*")
+    found = {path.relative_to(base) for path in matches(base, rest)} - {Path()}
+    everything = "**" in rest and rest[-1] == "*"
+    for match in sorted(found, key=lambda match: [portable(part) for part in match.parts]):
         path = base / match
-        if any(_is_clutter(part) for part in match.parts) or (everything and os.path.isdir(path)):
+        if any(_is_clutter(part) for part in match.parts) or (everything and is_folder(path)):
             continue
         with reading(path):
             if excluded.fills(path) or any(base / up in excluded for up in match.parents[:-1]):
@@ -97,9 +84,9 @@ def digest_path(path: Path, excluded: Excluded, line_end: bytes | None = None) -
     With `line_end`, it is the digest that the text files would have with that line end.
     """
     with reading(path):
-        if os.path.isfile(path):
+        if is_file(path):
             return _digest_file(path, line_end)
-        if not os.path.isdir(path):
+        if not is_folder(path):
             os.stat(path)  # says why, if it is missing or a broken link
             raise InputError(f"{path} is not a file or a folder, so it cannot be an item.")
         digest = hashlib.sha256(b"folder\0")
@@ -114,7 +101,7 @@ def check_unchanged(item: Item, exclude: Collection[Path] = ()) -> None:
     path = item.path
     if path is None:
         return
-    if not os.path.exists(path):
+    if not exists(path):
         raise InputError(
             f"The item {item.id!r} is missing from {path}. If the items were moved, or this "
             "machine has its own copy, point --items (items=) at them.",
@@ -139,7 +126,7 @@ def check_unchanged(item: Item, exclude: Collection[Path] = ()) -> None:
 def only_line_ends_differ(path: Path, digest: str, exclude: Collection[Path] = ()) -> bool:
     """Whether `path` lacks this digest, but would have it with LF, or CRLF, line ends."""
     excluded = Excluded(exclude)
-    if not os.path.exists(path) or digest_path(path, excluded) == digest:
+    if not exists(path) or digest_path(path, excluded) == digest:
         return False
     return any(digest_path(path, excluded, end) == digest for end in (b"\n", b"\r\n"))
 
@@ -153,9 +140,9 @@ def _walk(
         return
     for name in _visible_names(folder):
         path = folder / name
-        if os.path.isfile(path):
+        if is_file(path):
             yield prefix + portable(name), path
-        elif os.path.isdir(path) and path not in excluded:
+        elif is_folder(path) and path not in excluded:
             yield from _walk(path, excluded, f"{prefix}{portable(name)}/", (*above, real))
 
 

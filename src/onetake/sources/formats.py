@@ -13,9 +13,9 @@ from onetake.errors import InputError
 from onetake.sources.decoding import BLOCK_CHARACTERS, read_blocks, split_lines
 from onetake.sources.documents import read_json, read_records
 from onetake.sources.fields import is_plainly_id
-from onetake.sources.files import reading
 from onetake.sources.header import find_shape
 from onetake.sources.layout import Layout
+from onetake.sources.lookup import reading
 from onetake.sources.row import Row
 from onetake.sources.scanner import Scanner
 from onetake.sources.tables import read_table, take_sample

@@ -17,10 +17,11 @@ from onetake.sources.fields import (
     row_id,
 )
 from onetake.sources.formats import read_file
-from onetake.sources.item import Item
+from onetake.sources.item import Item, ItemWithLegacy, Legacy
 from onetake.sources.layout import Layout
+from onetake.sources.missing import as_plain
 from onetake.sources.row import Row, digest_data
-from onetake.sources.rows import Source, as_plain, describe, given_rows, list_entries, locate
+from onetake.sources.rows import Source, describe, given_rows, list_entries, locate
 from onetake.text import shortened
 
 MAX_ITEMS = 10_000_000
@@ -74,6 +75,19 @@ class _ItemMaker:
         self._settled = False
 
     def item(self, row: Row) -> Item:
+        if row.legacy is None:
+            return self._item(row)
+        try:
+            old = self._item(row.legacy)
+        except InputError:
+            return self._item(row)
+        try:
+            new, legacy = self._item(row), Legacy(old.id, old.digest)
+        except InputError as error:
+            new, legacy = old, Legacy(old.id, old.digest, refusal=str(error))
+        return ItemWithLegacy(new.id, new.digest, data=new.data, legacy=legacy)
+
+    def _item(self, row: Row) -> Item:
         data = row.data
         if isinstance(data, Path):
             return self._file_item(row)
@@ -127,6 +141,8 @@ def _bare(name: str) -> Item:
 
 
 def _repeated(item: Item, earlier: int | str, row: Row) -> InputError:
+    if isinstance(item, ItemWithLegacy) and item.legacy.refusal:
+        return InputError(item.legacy.refusal)
     first = earlier if isinstance(earlier, str) else f"{row.origin} {earlier}"
     if item.path is not None:
         advice = "Rename one, or give a glob, whose matches are named by their paths."

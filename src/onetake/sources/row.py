@@ -16,13 +16,14 @@ MISSING = ("", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none", "
 class Row:
     """One record. `data` is plain JSON, and from `read_rows` it is always a dict.
 
-    `key` is the record's name in an object keyed by id.
+    `key` is the record's name in an object keyed by id. `legacy` is explained in missing.py.
     """
 
     data: Any
     origin: str
     number: int | None = None
     key: str | None = None
+    legacy: "Row | None" = None
 
     @property
     def where(self) -> str:

@@ -13,7 +13,10 @@ from onetake.sources import files
 from onetake.sources.fields import find_field, id_text
 from onetake.sources.formats import STDIN, display_name, read_file, read_record_file, suffix
 from onetake.sources.layout import Layout
+from onetake.sources.lookup import exists, is_file, is_folder, is_pattern
+from onetake.sources.missing import as_plain
 from onetake.sources.row import Row
+from onetake.system.user_paths import expand_home
 from onetake.text import mask_text, notice, shortened
 
 Source: TypeAlias = str | os.PathLike[str] | Iterable[Any]
@@ -48,12 +51,12 @@ def describe(source: Source) -> str:
 def locate(source: str | os.PathLike[str]) -> str:
     """The source as a path or pattern, with `~` expanded: PowerShell and Python leave it."""
     path = os.fspath(source)
-    if path == STDIN or os.path.exists(path):
+    if path == STDIN or exists(path):
         return path
     if "://" in path:
         raise InputError(f"{mask_text(path)} is a URL. Download it, and give the file.")
-    expanded = path if "\0" in path else os.path.expanduser(path)
-    if "\0" in path or not (os.path.exists(expanded) or files.is_pattern(expanded)):
+    expanded = expand_home(path)
+    if "\0" in path or not (exists(expanded) or is_pattern(expanded)):
         raise InputError(
             f"There is no file or folder {shortened(path, 300)!r}. Give a folder, a glob, a file "
             "of ids or rows, or - for standard input.",
@@ -64,9 +67,9 @@ def locate(source: str | os.PathLike[str]) -> str:
 
 def list_entries(path: str, excluded: files.Excluded) -> Iterator[tuple[str, Path]] | None:
     """The entries of a folder or the matches of a glob. None if `path` is one file."""
-    if path != STDIN and os.path.isdir(path):
+    if path != STDIN and is_folder(path):
         return files.list_folder(Path(path), excluded)
-    if path != STDIN and not os.path.exists(path):
+    if path != STDIN and not exists(path):
         return files.list_matches(path, excluded)
     return None
 
@@ -92,11 +95,6 @@ def given_rows(source: Any) -> Iterator[Row]:
         yield Row(value, "entry", number)
 
 
-def as_plain(row: Row) -> Row:
-    """A row from Python, as a private copy in plain JSON within the limits."""
-    return Row(jsontext.storable(row.data, row.where), row.origin, row.number, row.key)
-
-
 def _is_iterable(source: object) -> bool:
     return isinstance(source, Iterable) or hasattr(source, "__getitem__")
 
@@ -113,9 +111,9 @@ def _any_rows(source: Source, at: str | None, layout: Layout) -> Iterator[Row]:
         yield from read_file(path, layout, at=at, fields=True)
         return
     for file in (str(entry) for _, entry in sorted(entries, key=lambda e: _naturally(e[0]))):
-        if os.path.isfile(file) and suffix(file) == ".json" and at is None:
+        if is_file(file) and suffix(file) == ".json" and at is None:
             yield from read_record_file(file, layout)
-        elif os.path.isfile(file) and (suffix(file) == ".json" or not os.path.isdir(path)):
+        elif is_file(file) and (suffix(file) == ".json" or not is_folder(path)):
             yield from read_file(file, layout, at=at, fields=True)
         else:
             notice(f"leaving out {file}, which is not a .json file")
@@ -135,5 +133,10 @@ def _with_fields(rows: Iterable[Row]) -> Iterator[Row]:
         elif row.key is None:
             raise InputError(f"{row.where} is {shortened(repr(row.data))}, not a row with fields.")
         else:
-            for value in row.data if isinstance(row.data, list) else [row.data]:
-                yield replace(row, data=value if isinstance(value, dict) else {"value": value})
+            for part, legacy in zip(_values(row), _values(row.legacy or row), strict=True):
+                yield replace(part, legacy=legacy if row.legacy else None)
+
+
+def _values(row: Row) -> Iterator[Row]:
+    for value in row.data if isinstance(row.data, list) else [row.data]:
+        yield replace(row, data=value if isinstance(value, dict) else {"value": value})

@@ -30,7 +30,8 @@ def find_items(
     aliases = _by_alias(pool) if absent else {}
     retired, unknown = [], []
     for name in absent:
-        fitting = aliases.get(portable(name), [])
+        legacy_name = results.legacy_ids.get(name, name)
+        fitting = aliases.get(portable(name)) or aliases.get(portable(legacy_name), [])
         alive = [entry for entry in fitting if not entry.retired]
         if len(alive) == 1 and not any(entry.id == name for entry in fitting):
             found[name] = alive[0]

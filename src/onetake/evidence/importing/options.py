@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 from onetake.errors import InputError
-from onetake.ledger.request import check_name
+from onetake.ledger.request import check_participant
 from onetake.sources import IdField, Layout
 
 NONE = "none"
@@ -37,5 +37,5 @@ def check_options(options: ImportOptions) -> None:
     for one, other in (("participant", "participant_field"), ("id_field", "id_hash")):
         if options.get(one) is not None and options.get(other) is not None:
             raise InputError(f"give {one} or {other}, not both.")
-    if options.get("participant") is not None:
-        check_name(options["participant"], "the participant's name")
+    if (participant := options.get("participant")) is not None:
+        check_participant(participant)

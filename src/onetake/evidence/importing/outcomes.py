@@ -102,6 +102,8 @@ def _meanings(
     if wrong := [str(meaning) for meaning in given.values() if meaning not in _MEANINGS]:
         raise InputError(f"{listed(wrong)} is not a status. Use one of {listed(_MEANINGS)}.")
     own = {_word(str(text)): WORDS[meaning] for text, meaning in given.items()}
+    if "nan" in own:  # a data frame's word for an empty cell
+        own.setdefault("", own["nan"])
     known, words = WORDS | own, {text: _word(text) for text in first_with}
     for text, word in words.items():
         flag = f"--status-word {shortened(word)}="

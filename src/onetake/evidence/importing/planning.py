@@ -114,7 +114,8 @@ class Draft:
         )
 
     def _is_this_source(self, imported: Fact) -> bool:
-        same_rows = imported["rows_digest"] == self._results.rows_digest
+        results = self._results
+        same_rows = imported["rows_digest"] in (results.rows_digest, results.legacy_rows_digest)
         return same_rows and not set(imported["participants"]).isdisjoint(self._participants)
 
     def _place(

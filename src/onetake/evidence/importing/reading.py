@@ -1,5 +1,6 @@
 """A source of results, read into attempts in the order in which they were made."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from onetake.evidence.importing.options import NONE, ImportOptions, check_option
 from onetake.evidence.importing.outcomes import find_score_field, read_outcomes
 from onetake.ledger.imports import Arrival
 from onetake.ledger.records import Fact
+from onetake.ledger.request import check_participant
 from onetake.sources import (
     Cell,
     Row,
@@ -28,6 +30,7 @@ from onetake.sources import (
 from onetake.sources.fields import hashed_id
 from onetake.sources.files import Excluded, digest_path
 from onetake.sources.formats import STDIN
+from onetake.sources.lookup import is_file
 from onetake.sources.rows import describe, locate
 from onetake.text import listed
 
@@ -39,7 +42,10 @@ _COUNTERS = ("attempt", "attempt_number", "attempt_no", "number", "trial", "epoc
 
 @dataclass(frozen=True)
 class Results:
-    """All that a source says. `fields` are the ones that were read, by what they were read as."""
+    """All that a source says. `fields` are the ones that were read, by what they were read as.
+
+    The `legacy` digest and ids are those of the rows with NaN as text: see sources/missing.py.
+    """
 
     name: str
     digest: str
@@ -47,6 +53,8 @@ class Results:
     fields: dict[str, str]
     arrivals: list[Arrival]
     notices: list[str]
+    legacy_rows_digest: str
+    legacy_ids: dict[str, str]
 
 
 def read_results(source: Source, options: ImportOptions, settings: Fact) -> Results:
@@ -74,6 +82,7 @@ def read_results(source: Source, options: ImportOptions, settings: Fact) -> Resu
     fields = {"id": id_field, "score": score_field}
     fields |= {role: options.get(f"{role}_field") for role in _OTHER_ROLES}
     rows_digest = digest_rows(rows)
+    legacy = [row.legacy or row for row in rows] if any(row.legacy for row in rows) else []
     return Results(
         columns.name,
         _file_digest(source) or rows_digest,
@@ -81,6 +90,8 @@ def read_results(source: Source, options: ImportOptions, settings: Fact) -> Resu
         {role: name for role, name in fields.items() if isinstance(name, str) and name != NONE},
         [arrivals[row] for row in sequence],
         notices,
+        digest_rows(legacy) if legacy else rows_digest,
+        _legacy_ids(legacy, ids, options, settings),
     )
 
 
@@ -95,6 +106,15 @@ def _ids(rows: Sequence[Row], options: ImportOptions, settings: Fact) -> tuple[o
     if id_field is None:
         id_field = find_id_field(rows[0])
     return id_field, [row_id(row, id_field) for row in rows]
+
+
+def _legacy_ids(
+    legacy: Sequence[Row], ids: Sequence[str], options: ImportOptions, settings: Fact
+) -> dict[str, str]:
+    if legacy:
+        with contextlib.suppress(InputError):  # then nothing was ever imported from these rows
+            return dict(zip(ids, _ids(legacy, options, settings)[1], strict=True))
+    return {}
 
 
 def _participants(columns: Columns, options: ImportOptions) -> list[str]:
@@ -114,7 +134,12 @@ def _participants(columns: Columns, options: ImportOptions) -> list[str]:
 def _participant(cell: Cell) -> str:
     value = "" if cell.value is None else cell.value
     name = str(value).strip() if type(value) is int or isinstance(value, str) else value
-    return check_id(name, f"The participant of {cell.where}")
+    name = check_id(name, f"The participant of {cell.where}")
+    try:
+        check_participant(name)
+    except InputError as error:
+        raise InputError(f"{cell.where}: {error}") from None
+    return name
 
 
 def _times(columns: Columns, name: str | None, options: ImportOptions) -> list[str | None]:
@@ -165,6 +190,6 @@ def _file_digest(source: Source) -> str | None:
     """What `sha256sum` gives, if the source is one file."""
     if isinstance(source, str | os.PathLike):
         path = locate(source)
-        if path != STDIN and os.path.isfile(path):
+        if path != STDIN and is_file(path):
             return digest_path(Path(path), Excluded())
     return None

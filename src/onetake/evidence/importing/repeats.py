@@ -9,6 +9,7 @@ from onetake.jsontext import encode_sorted
 from onetake.ledger.imports import Arrival
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import AttemptRecord
+from onetake.sources.missing import without_legacy_nan
 
 _TRUTHS = {"true": "1", "false": "0"}
 
@@ -65,10 +66,15 @@ def _gist(outcome: Outcome, names: Sequence[str]) -> Hashable:
 
 
 def _loosely(value: Any) -> str:
-    """A value without what a spreadsheet changes: `1.0`, `1,0`, `1` and `TRUE` are alike."""
+    """A value without what a spreadsheet changes: `1.0`, `1,0`, `1` and `TRUE` are alike.
+
+    So are NaN and an empty cell.
+    """
     if isinstance(value, dict | list):
-        return encode_sorted(value)
+        return encode_sorted(without_legacy_nan(value))
     text = "" if value is None else str(value).strip()
+    if text.lower() == "nan":
+        return ""
     try:
         return f"{float(_TRUTHS.get(text.lower(), text).replace(',', '.')):.14g}"
     except ValueError:

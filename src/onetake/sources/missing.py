@@ -1,0 +1,57 @@
+"""Rows from Python, whose missing values become None.
+
+onetake 0.1 stored NaN as the text "NaN". So a row that holds one also carries that `legacy`
+reading, by which the items and attempts that were made from it then are still recognised.
+"""
+
+import contextlib
+import math
+import sys
+from collections.abc import Mapping
+from datetime import date, time
+from typing import Any
+
+from onetake import jsontext
+from onetake.errors import InputError
+from onetake.sources.row import Row
+
+LEGACY_NAN = "NaN"
+
+
+def as_plain(row: Row) -> Row:
+    """A private copy in plain JSON within the limits. Dates and times become ISO 8601 text."""
+    where, has_nan = row.where, False
+
+    def convert(value: Any, depth: int) -> Any:
+        nonlocal has_nan
+        if value is None or isinstance(value, str | int):
+            return value
+        if isinstance(value, float):
+            has_nan |= math.isnan(value)
+            return None if math.isnan(value) else value
+        if depth >= jsontext.MAX_DEPTH:
+            return jsontext.plain(value, where, depth)  # which refuses it
+        if isinstance(value, dict | Mapping):
+            return {key: convert(each, depth + 1) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [convert(each, depth + 1) for each in value]
+        if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
+            return None
+        if isinstance(value, date | time):
+            return value.isoformat()
+        return convert(value.tolist(), depth + 1) if hasattr(value, "tolist") else value
+
+    data, legacy = jsontext.storable(convert(row.data, 0), where), None
+    if has_nan:
+        with contextlib.suppress(InputError):  # 0.1 refused this row, so nothing was made from it
+            legacy = Row(jsontext.storable(row.data, where), row.origin, row.number, row.key)
+    return Row(data, row.origin, row.number, row.key, legacy)
+
+
+def without_legacy_nan(value: Any) -> Any:
+    """Plain JSON with None for each "NaN"."""
+    if isinstance(value, dict):
+        return {key: without_legacy_nan(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [without_legacy_nan(each) for each in value]
+    return None if value == LEGACY_NAN else value
