@@ -59,6 +59,7 @@ class PostgresStore:
 
         def once(session: Session) -> T:
             nonlocal alone, allowance_s, sent
+            session.check_encoding()
             if sent and sent[0].was_committed(session):
                 return sent[1]
             tables, began = self._tables(session), time.monotonic()

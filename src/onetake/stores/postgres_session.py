@@ -15,7 +15,7 @@ from typing import Any
 import psycopg
 from psycopg.pq import Escaping
 
-from onetake.errors import InputError
+from onetake.errors import InputError, StorageError
 from onetake.ledger.history import check_format, no_registry
 from onetake.ledger.request import rank
 from onetake.stores.postgres_url import Address
@@ -26,6 +26,7 @@ from onetake.system.forks import on_fork
 STALL_S = 5  # the server ends a transaction whose client has been silent for this long
 OLDEST_SERVER = 13
 
+_ENCODINGS = ("UTF8", "SQL_ASCII")  # the second keeps our UTF-8 as it is
 _PARAMETER = re.compile(r"(?<![:\w\"]):([a-z_]+)")
 _WHOLE = "after limit position key item_key number trial trials seed repeat max_attempts lock token"
 _TYPES = (
@@ -60,6 +61,7 @@ class Session:
             self._escaping = Escaping(self._connection.pgconn)
             self._check_server()
             self._configure()
+            self._check_usage()
             self._find_schema(create=create)
             self.fly([text for text, _ in _prepared().values()])
         except BaseException:
@@ -92,6 +94,17 @@ class Session:
     def lock_key(self, name: str) -> int:
         """The twin of `worker_key` in postgres_queries.sql."""
         return rank(0, f"{self._address.schema}/{name}")
+
+    def check_encoding(self) -> None:
+        """Refuse a database in which a result could fail to be recorded for one character."""
+        encoding = self._connection.info.parameter_status("server_encoding")
+        if encoding not in _ENCODINGS:
+            raise InputError(
+                f"the database of {self._address.shown} has the encoding {encoding}, which cannot "
+                "hold all text, so nothing is written to it. Use one made with `createdb "
+                "--encoding UTF8 --locale C --template template0`. To move a registry there, use "
+                "`onetake export` and `onetake restore`."
+            )
 
     def fileno(self) -> int:
         return self._connection.fileno()
@@ -173,12 +186,31 @@ class Session:
             [list(settings), list(map(str, settings.values()))],
         )
 
+    def _check_usage(self) -> None:
+        """The server skips a schema that the account may not use, as if its tables were missing."""
+        denied = self._cursor.execute(
+            """SELECT current_user FROM pg_namespace
+               WHERE nspname = %s AND NOT has_schema_privilege(oid, 'USAGE')""",
+            [self._address.schema],
+        ).fetchone()
+        if denied:
+            schema, account = (
+                self._escaping.escape_identifier(name.encode()).decode()
+                for name in (self._address.schema, denied[0])
+            )
+            raise StorageError(
+                f"this account has no permission to use the schema of {self._address.shown}. "
+                f"Connect as its owner, or have the owner run `GRANT USAGE ON SCHEMA {schema} TO "
+                f"{account}` and grant rights on its tables."
+            )
+
     def _find_schema(self, *, create: bool) -> None:
         name = self._address.schema.encode()
         look = b"""SELECT EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid
                                   AND relname = 'format')
                    FROM pg_namespace n WHERE nspname = %b""" % self._escaping.escape_literal(name)
         if self.fly([look]) != [[(True,)]]:
+            self.check_encoding()  # only here: a registry that exists must stay readable
             if not create:
                 raise no_registry(self._address.shown)
             lock = b"SELECT pg_advisory_xact_lock(%d)" % self.lock_key("set-up")

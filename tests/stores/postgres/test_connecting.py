@@ -56,6 +56,54 @@ def test_a_newer_format_is_refused_by_name(server):
         Registry(server.url())
 
 
+def encode_database(server, encoding):
+    create = f"CREATE DATABASE lab OWNER tester ENCODING '{encoding}' TEMPLATE template0"
+    server.sql("DROP DATABASE lab", create, db="postgres")
+
+
+@pytest.mark.parametrize("encoding", ["WIN1252", "LATIN1", "EUC_JP"])
+def test_a_database_that_cannot_hold_all_text_is_refused_at_the_start(server, encoding):
+    encode_database(server, encoding)
+    with pytest.raises(InputError, match=f"{encoding}.*UTF8"):
+        Registry(server.url(), items=["a"]).close()
+    assert server.sql("SELECT 1 FROM pg_namespace WHERE nspname ~ '^onetake'") == []
+
+
+def test_a_database_that_converts_nothing_holds_all_text(server):
+    encode_database(server, "SQL_ASCII")
+    with Registry(server.url(), items=["名"]) as registry:
+        registry.reserve("é").fail("a → b")
+        assert registry.history()[0].reason == "a → b"
+        assert registry.verify().ok
+
+
+def test_a_registry_in_such_a_database_can_be_read_and_moved_but_starts_nothing(
+    server, monkeypatch
+):
+    encode_database(server, "WIN1252")
+    with monkeypatch.context() as earlier:
+        earlier.setattr("onetake.stores.postgres_session._ENCODINGS", ["WIN1252"])
+        with Registry(server.url(), items=["é", "b"]) as registry:
+            play(registry, item="é")
+    with Registry(server.url(), items=["é", "b"]) as registry:
+        with pytest.raises(InputError, match=r"WIN1252.*onetake export"):
+            registry.reserve("p")
+        assert registry.status().participants
+        assert registry.verify().ok
+        assert registry.export("out").seal == onetake.restore("out", "results").seal
+
+
+@pytest.mark.parametrize("made", [True, False], ids=["a registry", "an empty schema"])
+def test_an_account_that_may_not_use_the_schema_is_told_so(server, made):
+    if made:
+        Registry(server.url(), items=["a"]).close()
+        server.sql("ALTER SCHEMA onetake_default OWNER TO admin")
+    else:
+        server.sql("CREATE SCHEMA onetake_default")
+    with pytest.raises(StorageError, match='GRANT USAGE ON SCHEMA "onetake_default" TO "tester"'):
+        Registry(server.url(), items=["a"])
+
+
 @pytest.mark.parametrize("form", ["guarded:{}@{}/lab", "guarded@{1}/lab?password={0}"])
 def test_a_password_is_never_printed_or_stored(guarded, tmp_path, form):
     url = "postgresql://" + form.format(PASSWORD, f"{guarded.host}:{guarded.port}")
