@@ -2,6 +2,7 @@
 
 python dev.py demo        run the example benchmark: two runners, a kill, the recovery
 python dev.py test ...    run the tests (further arguments go to pytest)
+python dev.py lowest ...  the quick tests, on the lowest declared version of each dependency
 python dev.py controls    break each guard in a copy, and see that a test notices
 python dev.py soak ...    the crash, race and model tests at their full length
 python dev.py bench ...   onetake beside its peers (further arguments choose parts)
@@ -10,8 +11,10 @@ python dev.py lint        ruff, strict mypy for three platforms, and the import 
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -39,9 +42,22 @@ TASKS = {
     ),
 }
 
+# Between them, these use every dependency.
+QUICK_TESTS = [
+    "tests/claims/test_claiming.py",
+    "tests/cli/test_completion.py",
+    "tests/cli/test_report.py",
+    "tests/cli/test_run_terminal.py",
+    "tests/ledger/test_lifecycle.py",
+    "tests/stores/postgres/test_connecting.py",
+    "tests/system/test_processes.py",
+    "tests/test_manual.py::test_the_tutorials_commands_print_what_it_shows",
+    "tests/test_manual.py::test_bash_completes_commands_flags_and_paths",
+]
 
-def run(command: list[str]) -> None:
-    path = os.pathsep.join([str(SCRIPTS), os.environ.get("PATH", "")])
+
+def run(command: list[str], scripts: Path = SCRIPTS) -> None:
+    path = os.pathsep.join([str(scripts), os.environ.get("PATH", "")])
     status = subprocess.call(command, cwd=ROOT, env={**os.environ, "PATH": path})
     if status:
         sys.exit(status)
@@ -62,9 +78,37 @@ def install(group: str) -> None:
     stamp.write_text(wanted)
 
 
+def lowest_versions() -> list[str]:
+    """Each dependency in pyproject.toml, extras included, pinned to its lower bound."""
+    import tomllib
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    groups = [project["dependencies"], *project["optional-dependencies"].values()]
+    declared = [requirement for group in groups for requirement in group]
+    if unbounded := [each for each in declared if ">=" not in each.partition(";")[0]]:
+        sys.exit(f"pyproject.toml gives no lowest version (>=) for {', '.join(unbounded)}.")
+    return [requirement.replace(">=", "==", 1) for requirement in declared]
+
+
+def run_on_lowest(arguments: tuple[str, ...]) -> None:
+    """Run the quick tests in a temporary environment, since .venv holds the newest versions."""
+    pins = lowest_versions()
+    tools = re.findall(r"(?m)^(?:pytest|hypothesis).*", (REQUIREMENTS / "test.txt").read_text())
+    print("Installing", *pins, file=sys.stderr, flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+        scripts = Path(folder, SCRIPTS.name)
+        python = str(scripts / "python")
+        run([python, "-m", "pip", "install", "--quiet", *pins, *tools, "--editable", "."], scripts)
+        run([python, "-m", "pytest", *QUICK_TESTS, *arguments], scripts)
+
+
 def main(task: str = "", *arguments: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - this script may be started by any Python
         sys.exit("onetake needs Python 3.11 or later.")
+    if task == "lowest":
+        run_on_lowest(arguments)
+        return
     if task not in TASKS:
         sys.exit(__doc__)
     group, commands = TASKS[task]

@@ -43,5 +43,6 @@ jobs:
         with:
           python-version: "3.11"
       - run: python dev.py lint
-      - run: sudo apt-get update && sudo apt-get install --yes strace
+      - run: sudo apt-get update && sudo apt-get install --yes pgbouncer postgresql strace
+      - run: python dev.py lowest -n auto
       - run: python dev.py controls
