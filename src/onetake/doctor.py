@@ -22,7 +22,7 @@ from onetake.stores.sqlite_folder import DATABASE
 from onetake.system import anchors, processes, wrapping
 from onetake.system.durable import sync_file
 from onetake.system.locks import is_locked
-from onetake.system.mounts import mount_of
+from onetake.system.mounts import mount_of, sync_service
 from onetake.system.user_paths import expand_home
 
 _TOOL = "doctor"
@@ -91,7 +91,13 @@ def _mount(folder: Path) -> str:
     mount = mount_of(str(folder))
     _require(mount.kind != "unknown", "cannot tell what kind it is, so it is treated as shared")
     if mount.local:
-        return f"{mount.kind}, local to this machine"
+        service = sync_service(str(folder))
+        synced = (
+            f", but synced by {service}: keep areas and registries elsewhere" if service else ""
+        )
+        return f"{mount.kind}, local to this machine{synced}"
+    if not mount.known:
+        return f"{mount.kind}, an unknown type, so treated as a shared mount whose locks are not"
     locks = "are" if mount.shares_locks else "may not be"
     return (
         f"{mount.kind}, a shared mount whose locks {locks} seen by other machines. "

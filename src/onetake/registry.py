@@ -7,11 +7,13 @@ from typing import Any, Literal, Self, Unpack
 
 from onetake.analysis import Comparison, Summary, compare
 from onetake.analysis.standing import Status
+from onetake.analysis.summary import AttemptCounts
 from onetake.errors import InputError, OnetakeError
 from onetake.evidence.export import Export, export
 from onetake.evidence.folder import folder_at
 from onetake.evidence.importing import Import, ImportOptions, import_into
-from onetake.evidence.mirror import Mirror
+from onetake.evidence.mirror import MirroredStore
+from onetake.evidence.opening import open_in_step, remind_of_export
 from onetake.evidence.summaries import status_of, summary_of
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
@@ -27,7 +29,8 @@ from onetake.runner.functions import run_function
 from onetake.runner.options import Keywords, options_from
 from onetake.runner.result import RunResult
 from onetake.sources import IdField, Item, Layout, Source, read_items
-from onetake.stores import Location, local_folder, open_store
+from onetake.stores import Location, local_folder
+from onetake.system.user_paths import expand_home
 from onetake.text import listed, notice
 
 
@@ -56,6 +59,8 @@ class Registry:
         output: str | os.PathLike[str] | None = None,
     ) -> None:
         home = local_folder(location)
+        location = home or location
+        output = output and expand_home(output)
         evidence = None if export is None else folder_at(export)
         self._base = home or Path.cwd()
         self._output = Path(output or (home / "output" if home else "onetake-output")).resolve()
@@ -66,19 +71,17 @@ class Registry:
         self._reading: dict[str, Any] = {"id_field": id_field, "id_hash": id_hash, "layout": layout}
         self._closed = False
         given = None
-        restorable = evidence is not None and evidence.has_history()
         try:
-            self._store = open_store(location, create=restorable)
+            self._store = open_in_step(location, evidence, create=False)
         except NoRegistry:
             if items is None:
                 raise
             given = self._read(items)  # first, so that bad items leave nothing behind
-            self._store = open_store(location, create=True)
+            self._store = open_in_step(location, evidence, create=True)
         try:
             self._pool = Pool(self._store, self._base, self._own_folders)
-            self._mirror = Mirror(self._store, evidence) if evidence else None
-            keep_in_step = self._mirror.refresh if self._mirror else None
-            self._worker = Worker(self._store, self._pool, keep_in_step)
+            self._mirror = self._store if isinstance(self._store, MirroredStore) else None
+            self._worker = Worker(self._store, self._pool)
             self._open(items, given, lower_is_better)
         except BaseException:
             self._store.close()
@@ -148,14 +151,27 @@ class Registry:
         return Round(self._worker, request).each()
 
     def replay(
-        self, participant: str = "default", *, item: str, config: Any = None, meta: Any = None
+        self,
+        participant: str = "default",
+        *,
+        item: str,
+        config: Any = None,
+        meta: Any = None,
+        allow_change: bool = False,
     ) -> Attempt:
         """Play an item again. It needs a canonical attempt, and never takes that one's place.
 
         `item` is an id, a unique file stem or a unique digest prefix.
         """
         return self._worker.reserve(
-            Request(participant=participant, item=item, replay=True, config=config, meta=meta)
+            Request(
+                participant=participant,
+                item=item,
+                replay=True,
+                config=config,
+                meta=meta,
+                allow_change=allow_change,
+            )
         )
 
     def run(
@@ -187,10 +203,18 @@ class Registry:
         chosen = options_from(participant, jobs, options)
         return await run_coroutines(self._worker, chosen, function)
 
+    def abort_running(self, reason: str = "it was dropped") -> int:
+        """Abort every attempt that this process holds here, through any handle, and count them.
+
+        For attempts whose handles are lost, as when a notebook's cell dies in the middle.
+        """
+        return self._worker.abort_running(reason, of_any_handle=True)
+
     def add(self, items: Source) -> PoolChange:
         """Add the items that the pool lacks, for every participant."""
         change = self._pool.add(self._read(items, self._current()))
-        self._worker.changed()
+        if change.changed:
+            remind_of_export(self._store)
         return change
 
     def retire(self, ids: str | Iterable[str], reason: str) -> PoolChange:
@@ -200,7 +224,8 @@ class Registry:
             check_name(name, "the item's id")
         self._current()
         change = self._pool.retire(names, reason)
-        self._worker.changed()
+        if change.changed:
+            remind_of_export(self._store)
         return change
 
     def import_results(self, source: Source, **options: Unpack[ImportOptions]) -> Import:
@@ -209,9 +234,7 @@ class Registry:
         An item's rows are taken in order, and the first completed is canonical unless the item has
         a result already. Raises `PoolBusy` if a live worker has reserved one of the items.
         """
-        done = import_into(self._current(), source, options)
-        self._worker.changed()
-        return done
+        return import_into(self._current(), source, options)
 
     def items(self) -> list[Item]:
         """The pool in its listed order, without the retired items."""
@@ -251,7 +274,14 @@ class Registry:
     def summary(self, participant: str = "default") -> Summary:
         """A participant's statistics: a function of the history alone."""
         check_name(participant, "the participant's name")
-        return summary_of(History(self._store), participant)
+        summary = summary_of(history := History(self._store), participant)
+        if summary.attempts == AttemptCounts():
+            known = history.participants()
+            if known and participant not in known:
+                notice(
+                    f"{participant!r} has made no attempt. The participants are {listed(known)}."
+                )
+        return summary
 
     def compare(
         self, a: str, b: str, *, on: Literal["first", "trials"] = "first", margin: float = 0.0
@@ -297,16 +327,13 @@ class Registry:
         return f"<Registry {self._store.location}>"
 
     def _open(self, items: Source | None, given: Listing | None, lower_is_better: bool) -> None:
-        if self._mirror:
-            self._mirror.reconcile()
         history = History(self._store)
         if items is None and not history.seal.position:
             raise no_registry(self._store.location)
         if items is not None:
             given = given or self._read(items, history if history.seal.position else None)
             named = {k: v for k, v in self._reading.items() if isinstance(v, str)}
-            if self._pool.create_or_match(given, lower_is_better=bool(lower_is_better), **named):
-                self._worker.changed()
+            self._pool.create_or_match(given, lower_is_better=bool(lower_is_better), **named)
         if lower_is_better and not History(self._store).settings["lower_is_better"]:
             raise InputError(
                 f"the registry at {self._store.location} was made with higher scores as better. "

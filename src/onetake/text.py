@@ -3,10 +3,7 @@
 import contextlib
 import re
 import sys
-from collections.abc import Iterable, Sequence
-
-MASK = "***"
-_SECRET_WORDS = ("key", "apikey", "token", "secret", "password", "pgpassword", "sslpassword")
+from collections.abc import Iterable
 
 
 def printable(text: str, *, keep: str = "") -> str:
@@ -44,36 +41,3 @@ def shortened(text: str, width: int = 80) -> str:
 def slug(text: str) -> str:
     """A short hint of `text` for a file name. It is not unique: join it to something that is."""
     return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:32] or "x"
-
-
-def is_secret(name: str) -> bool:
-    """Whether a flag's or a setting's last word says that its value is a secret."""
-    words = re.split(r"[-_.]|(?<=[a-z])(?=[A-Z])", name)
-    return words[-1].lower() in _SECRET_WORDS
-
-
-def mask_text(text: str) -> str:
-    """Hide passwords in URLs, and secrets given as `name=value` or `--flag value`."""
-    if "://" in text:
-        text = re.sub(r"(://[^/:@\s]*:)[^/\s]*@", rf"\1{MASK}@", text)
-    lowered = text.lower()
-    if not any(word in lowered for word in _SECRET_WORDS):
-        return text
-    secret = rf"(?:[\w.-]*[-_.]|[\w.-]*(?-i:[a-z](?=[A-Z])))?(?:{'|'.join(_SECRET_WORDS)})"
-    name = rf"(?<![\w.-])(?:{secret}=|--?{secret}\s+(?!--))"
-    return re.sub(rf"""(?i)({name})(?:"[^"]*"|'[^']*'|[^\s&]+)""", rf"\1{MASK}", text)
-
-
-def mask_command(argv: Sequence[str]) -> list[str]:
-    """A command with its secrets hidden, fit to store or print."""
-    masked = []
-    after_secret_flag = False
-    for word in argv:
-        name, equals, _ = word.partition("=")
-        secret = is_secret(name) and re.fullmatch(r"[\w.-]+", name) is not None
-        if after_secret_flag and not word.startswith("--"):
-            masked.append(MASK)
-        else:
-            masked.append(f"{name}={MASK}" if secret and equals else mask_text(word))
-        after_secret_flag = secret and not equals and word.startswith("-")
-    return masked

@@ -140,3 +140,11 @@ def test_importing_onetake_loads_nothing_heavy(spawn):
 
 def test_a_command_without_its_two_dashes_is_told_where_it_goes():
     assert "goes after `--`" in cli("run", "results", "python", "solve.py", status=2).stderr
+
+
+def test_summary_says_why_pass_at_k_stops(tmp_path):
+    (tmp_path / "rows.csv").write_text("id,score\na,1\na,0\nb,1\n")
+    cli("import", "r", "rows.csv")
+    assert (
+        "only up to k = 1, the trials of 1 item; others have up to 2" in cli("summary", "r").stdout
+    )

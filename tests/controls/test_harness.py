@@ -23,7 +23,7 @@ def test_waits_in_vain(): until(lambda: False, 0)
 @pytest.mark.timeout(0.01)
 def test_hangs(): time.sleep(150)
 def test_a_child_sees_the_edit():
-    look = "import onetake.text; print(onetake.text.MASK)"
+    look = "import onetake.masking; print(onetake.masking.MASK)"
     assert subprocess.check_output([sys.executable, "-I", "-c", look]).strip() == b"edited"
 """
 VERDICTS = {
@@ -43,7 +43,7 @@ VERDICTS = {
 def test_only_a_failed_assertion_is_a_catch_and_children_import_the_copy(tmp_path):
     copy = Copy(tmp_path)
     (tmp_path / "tests/test_samples.py").write_text(SAMPLES)
-    edit = Edit("src/onetake/text.py", 'MASK = "***"', 'MASK = "edited"')
+    edit = Edit("src/onetake/masking.py", 'MASK = "***"', 'MASK = "edited"')
     with copy.broken([edit]):
         found, output = copy.outcomes([f"tests/test_samples.py::test_{name}" for name in VERDICTS])
     assert found == list(VERDICTS.values()), output

@@ -1,6 +1,7 @@
 """`export=`: a folder of evidence that is kept in step, and carried between clones by git."""
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -8,7 +9,8 @@ import pytest
 
 import onetake
 from onetake import InputError, PoolComplete, Registry
-from tests.support import cli, need, python
+from onetake.evidence.audit import Audit
+from tests.support import cli, need, posix_only, python
 from tests.workers import play, rows, tree
 
 
@@ -111,3 +113,104 @@ def test_when_both_clones_played_neither_history_is_overwritten(clones):
         assert tree(one.folder / "evidence") == before
         assert onetake.verify(one.location).seal == seal
         one.git("checkout", "--theirs", "evidence/events.jsonl", "evidence/summary.json")
+
+
+def test_two_registries_on_one_export_act_as_one(site, tmp_path):
+    with (
+        Registry(site.location("a"), items=["x"], export="out") as a,
+        Registry(site.location("b"), export="out") as b,
+    ):
+        attempt = a.reserve("p")
+        assert list(b.reserve_each("p")) == []
+        with pytest.raises(onetake.PoolBusy):
+            b.reserve("p")
+        assert len(b.status().participants[0].running) == 1
+        play(b, "q")
+        attempt.complete(1)
+        with pytest.raises(PoolComplete):
+            b.reserve("p")
+        assert a.verify().seal == b.verify().seal
+    assert not (tmp_path / "out/.workers").exists()
+
+
+def test_racing_registries_on_one_export_make_one_canonical_attempt_each(tmp_path, spawn):
+    Registry("r0", items=map(str, range(40)), export="out").close()
+    code = """
+        import os, sys, onetake
+        with onetake.Registry(sys.argv[1], export="out") as registry:
+            first = registry.reserve("p")
+            print("ready")
+            input()
+            first.complete(1)
+            print(registry.run(lambda attempt: 1, "p", jobs=2, wait=True).completed + 1)
+    """
+    killed, *runners = [spawn(python(code, f"r{n}")) for n in range(4)]
+    for child in (killed, *runners):
+        child.hear()
+    killed.crash()
+    for runner in runners:
+        runner.say()
+    assert sum(int(runner.finish()[0]) for runner in runners) == 40
+    with Registry("all", export="out") as registry:
+        assert sorted(rows(registry, "status")) == [("abandoned",)] + [("completed",)] * 40
+
+
+def test_a_verify_that_stands_still_holds_up_no_writer_and_is_still_right(monkeypatch):
+    with Registry("r", items=["a", "b"], export="out") as registry:
+        running, seal = registry.reserve("p"), registry.verify().seal
+        replay = Audit.replay
+
+        def after_more_work(audit, events):
+            running.complete(1)
+            registry.add(["c"])
+            play(registry)
+            return replay(audit, events)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Audit, "replay", after_more_work)
+            found = onetake.verify("out")
+        assert (found.problems, found.seal) == ((), seal)
+        assert onetake.verify("out").seal == registry.verify().seal
+
+
+@posix_only("SIGSTOP")
+def test_a_suspended_writer_of_the_export_is_named(spawn, monkeypatch):
+    monkeypatch.setattr("onetake.system.gate.GIVE_UP_AFTER_S", 0)
+    with Registry("r", items=["a"], export="out") as registry:
+        code = """
+            import os, signal
+            from onetake.evidence.export import exporting
+            from onetake.evidence.folder import folder_at
+            with exporting(folder_at("out")):
+                os.kill(os.getpid(), signal.SIGSTOP)
+        """
+        writer = spawn(python(code))
+        os.waitpid(writer.pid, os.WUNTRACED)
+        with pytest.raises(onetake.StorageError, match=f"pid {writer.pid}"):
+            registry.reserve("p")
+        writer.crash()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["add", "r", "--items", "rows.csv"],
+        ["retire", "r", "--item", "a", "--reason", "faulty"],
+        ["import", "r", "known.csv"],
+    ],
+)
+@pytest.mark.parametrize("exporting", [True, False])
+def test_a_change_reaches_the_export_or_says_that_it_has_not(tmp_path, words, exporting):
+    (tmp_path / "rows.csv").write_text("id,x\nz,1\n")
+    (tmp_path / "known.csv").write_text("id,score\na,1\n")
+    Registry("r", items=["a", "b"], export="out").close()
+    said = cli(*words, *["--export", "out"] * exporting).stderr
+    found = onetake.verify("out")
+    assert (found.seal == onetake.verify("r").seal, found.notes) == (exporting, ())
+    assert ("onetake export" in said) != exporting
+
+
+def test_an_import_into_a_new_clone_goes_on_from_its_export():
+    onetake.import_results("one", [{"id": "a", "score": 1}], export="out")
+    done = onetake.import_results("two", [{"id": "a", "score": 1}], export="out")
+    assert (done.imported, done.already_imported) == (0, 1)

@@ -3,7 +3,7 @@ from hashlib import sha256
 import pytest
 
 from onetake import InputError, PoolBusy, Registry
-from tests.workers import kinds, play, play_all, rows
+from tests.workers import hold, kinds, play, play_all, rows
 
 IDS = [f"é{n}" for n in range(30)]
 
@@ -120,3 +120,65 @@ def test_a_bad_request_writes_nothing(registry, options):
     with pytest.raises(InputError):
         registry.reserve(**options)
     assert kinds(registry) == ["created", "added"]
+
+
+@pytest.mark.parametrize("item", [None, "a"])
+def test_an_interruption_does_not_count_towards_max_attempts_and_a_crash_does(
+    location, spawn, item
+):
+    def interrupted(attempt):
+        raise KeyboardInterrupt
+
+    with Registry(location, items=["a"]) as registry:
+        for _ in range(3):
+            with pytest.raises(KeyboardInterrupt):
+                registry.run(interrupted, "p", max_attempts=1, item=item)
+        hold(spawn, location).crash()
+        result = registry.run(lambda attempt: 1, "p", max_attempts=1, item=item, wait=True)
+        assert (result.started, result.ending, len(registry.history())) == (0, "failures", 4)
+
+
+def test_a_huge_repeat_is_planned_in_steps(site, location):
+    with Registry(location, items=map(str, range(1000))) as registry:
+        assert registry.run(lambda attempt: 1, "p", repeat=100_000, limit=3).completed == 3
+        named = registry.run(lambda attempt: 1, "q", item="7", repeat=100_000, limit=30)
+        assert [a.trial for a in registry.history("q")] == list(range(1, named.completed + 1))
+        assert site.sql(location, "SELECT count(*) FROM queue")[0][0] < 50_000
+        assert registry.verify().ok
+
+
+def test_trials_beyond_the_first_step_are_all_dealt(registry, monkeypatch):
+    monkeypatch.setattr("onetake.ledger.lifecycle._TRIALS_AT_A_TIME", 2)
+    registry.run(lambda a: 1 / (a.item.id != "b"), "p", repeat=7, jobs=3)
+    assert registry.summary("p").trial_counts == {"7": 2}
+    assert play_all(registry, repeat=7) == ["b"] * 7
+    assert registry.verify().ok
+
+
+def test_attempts_that_this_process_dropped_are_named_and_can_be_released(location, capsys):
+    with Registry(location, items=["a", "b"]) as lost, Registry(location) as registry:
+        lost.reserve("p", item="a")
+        assert play_all(registry) == ["b"]
+        assert "this process itself has reserved 'a'" in capsys.readouterr().err
+        assert registry.run(lambda attempt: 1, "p").ending == "busy"
+        assert "abort_running()" in capsys.readouterr().err
+        with pytest.raises(PoolBusy, match="this process itself"):
+            lost.reserve("p")
+        assert registry.abort_running() == 1
+        assert play_all(registry) == ["a"]
+
+
+def test_a_loop_that_holds_its_own_attempts_is_not_told_to_release_them(registry, capsys):
+    assert len(list(registry.reserve_each("p"))) == 3
+    assert capsys.readouterr().err == ""
+
+
+def test_a_changed_file_does_not_end_reserve_each(location, tmp_path, capsys):
+    (tmp_path / "maps").mkdir()
+    for name in "abc":
+        (tmp_path / "maps" / name).write_text(name)
+    with Registry(location, items="maps") as registry:
+        (tmp_path / "maps/a").write_text("changed")
+        assert play_all(registry, order="pool") == ["b", "c"]
+        assert rows(registry, "status", item="a") == [("error",)]
+    assert "on item 'a' failed" in capsys.readouterr().err

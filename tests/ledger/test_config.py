@@ -1,6 +1,6 @@
 import pytest
 
-from onetake import InputError
+from onetake import InputError, write_report
 from tests.workers import kinds, play, rows
 
 A = {"model": "a", "sampling": {"top_p": 1, "temperature": 0}}
@@ -53,3 +53,64 @@ def test_a_long_difference_is_shown_where_it_is(registry):
 def test_a_password_in_a_config_is_not_stored(registry):
     play(registry, config={"endpoint": "https://me:hunter2@example.invalid"})
     assert not any("hunter2" in event.body for event in registry.events())
+
+
+def test_a_key_is_not_stored_and_rotating_it_is_no_change(registry):
+    play(registry, config={"client": {"api_key": "sk-old"}})
+    play(registry, config={"client": {"api_key": "sk-new"}})
+    assert not any("sk-" in event.body for event in registry.events())
+
+
+def test_a_change_to_a_setting_that_is_named_like_a_credential_is_refused(registry):
+    play(registry, config={"eos_token": "A"})
+    with pytest.raises(InputError, match='eos_token: was "A", now "B"'):
+        registry.reserve("p", config={"eos_token": "B"})
+
+
+def play_as_first_release(registry, monkeypatch, config):
+    """It stored a config with its own masking, and no conditions."""
+    with monkeypatch.context() as patch:
+        patch.setattr("onetake.ledger.request.mask_json", lambda value: value)
+        patch.setattr("onetake.ledger.conditions.Conditions.of", lambda *_: {})
+        play(registry, config=config)
+
+
+def test_settings_that_the_first_release_masked_resume_and_are_then_pinned(registry, monkeypatch):
+    def config(token, size):
+        return {"eos_token": token, "command": ["x", "--max-token", size, f"stop_token={size}"]}
+
+    play_as_first_release(registry, monkeypatch, config("***", "***"))
+    with pytest.raises(InputError):
+        registry.reserve("p", config=config("A", "5") | {"model": "other"})
+    play(registry, config=config("A", "5"))
+    with pytest.raises(InputError, match="eos_token"):
+        registry.reserve("p", config=config("B", "5"))
+    assert registry.summary("p").config_changes == 0
+    assert registry.verify().ok
+
+
+def test_a_mask_stands_for_nothing_but_its_credential(registry):
+    play(registry, config={"args": "api_key=k-1"})
+    with pytest.raises(InputError):
+        registry.reserve("p", config={"args": "api_key=k-1,temperature=1"})
+
+
+def test_a_key_that_the_first_release_stored_is_never_printed_and_is_warned_of(
+    registry, monkeypatch, capsys
+):
+    play_as_first_release(registry, monkeypatch, {"llm": {"api_key": "sk-old"}, "n": 1})
+    play(registry, config={"llm": {"api_key": "sk-new"}, "n": 1})
+    with pytest.raises(InputError, match="n: was 1, now 2") as refusal:
+        registry.reserve("p", config={"llm": {"api_key": "sk-new"}, "n": 2})
+    assert "sk-" not in str(refusal.value)
+    for share in (lambda: registry.export("out"), lambda: write_report(registry, "r.html")):
+        share()
+        said = capsys.readouterr().err
+        assert "'llm.api_key'" in said
+        assert "sk-" not in said
+
+
+def test_a_replay_can_accept_another_config(registry):
+    item = play(registry, config=A).item.id
+    registry.replay("p", item=item, config=B, allow_change=True).complete(1)
+    assert registry.summary("p").config_changes == 1

@@ -253,3 +253,41 @@ def test_a_loop_waits_to_see_whether_a_missing_worker_is_dead(location, registry
     hold(spawn, location).crash()
     until(lambda: registry.status().participants[0].gone)
     assert sorted(play_all(registry)) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("status", ["abandoned", "aborted"])
+def test_an_attempt_that_is_ended_for_its_runner_keeps_its_result_file(location, spawn, status):
+    code = """
+        import os, sys, onetake
+        registry = onetake.Registry(sys.argv[1], items=["a"])
+
+        def work(attempt):
+            (attempt.folder / "result.json").write_text('{"turns": 7}')
+            if sys.argv[2] == "aborted":
+                registry.close()
+            os._exit(0)
+
+        registry.run(work, "p", output="files")
+    """
+    spawn(python(code, location, status)).finish()
+    with Registry(location) as registry:
+        once_free(lambda: registry.reserve("p"))
+        assert rows(registry, "status", "result")[0] == (status, {"turns": 7})
+
+
+def test_lack_of_memory_is_not_taken_for_damage(registry, monkeypatch):
+    def exhausted(score):
+        raise MemoryError
+
+    play(registry)
+    monkeypatch.setattr("onetake.stores.tables.as_score", exhausted)
+    with pytest.raises(MemoryError):
+        registry.verify()
+
+
+def test_a_summary_of_an_unknown_name_says_who_there_is(registry, capsys):
+    assert registry.summary("typo").completed == 0
+    assert capsys.readouterr().err == ""
+    play(registry)
+    assert registry.summary("typo").completed == 0
+    assert "The participants are 'p'" in capsys.readouterr().err

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from onetake.analysis.statistics import Statistics, describe, mean
@@ -62,6 +62,8 @@ class Summary:
     best: Statistics
     pass_at: dict[str, float] | None
     pass_all: dict[str, float] | None
+    condition_changes: int = field(default=0, kw_only=True)
+    trial_counts: dict[str, int] = field(default_factory=dict, kw_only=True)
     items: tuple[ItemScores, ...]
 
     def to_dict(self) -> dict[str, Any]:
@@ -72,11 +74,12 @@ class Summary:
             **{kind: getattr(self, kind).to_dict() for kind in _KINDS},
             "pass_at": self.pass_at and dict(self.pass_at),
             "pass_all": self.pass_all and dict(self.pass_all),
+            "trial_counts": dict(self.trial_counts),
             "items": [item.to_dict() for item in self.items],
         }
 
     def __repr__(self) -> str:  # without the items, which may be millions
-        shown = (f"{field.name}={getattr(self, field.name)!r}" for field in fields(self)[:-1])
+        shown = (f"{each.name}={getattr(self, each.name)!r}" for each in fields(self)[:-1])
         return f"Summary({', '.join(shown)})"
 
 
@@ -94,12 +97,15 @@ def summarize(
     further: dict[int, list[float]] = {}  # the scores of trials after the first
     statuses: Counter[str] = Counter()
     completed = restarted = 0
+    changed_after = set()  # each change is marked on all the attempts of the run that made it
     for attempt in attempts:
         if (item := items.get(attempt.item_key)) is None:
             continue
         statuses[attempt.status] += 1
         completed += attempt.canonical
         restarted += attempt.canonical and attempt.number > 1
+        if attempt.status == "completed" and "changed" in attempt.provenance:
+            changed_after.add(attempt.provenance["changed"]["after"])
         items[attempt.item_key] = _after(item, attempt, lower_is_better)
         if attempt.status == "completed" and (attempt.trial or 0) > 1 and attempt.score is not None:
             further.setdefault(attempt.item_key, []).append(attempt.score)
@@ -112,6 +118,9 @@ def summarize(
             binary = binary and all(score in (0, 1) for score in trials)
             tallies[len(trials), trials.count(0 if lower_is_better else 1)] += 1
     pass_at, pass_all = _pass_rates(tallies) if binary and tallies else (None, None)
+    trial_counts: Counter[str] = Counter()
+    for (count, _), how_many in sorted(tallies.items()):
+        trial_counts[str(count)] += how_many
 
     def statistics(kind: str) -> Statistics:
         scores = [score for item in items.values() if (score := getattr(item, kind)) is not None]
@@ -130,6 +139,8 @@ def summarize(
         **{kind: statistics(kind) for kind in _KINDS},
         pass_at=pass_at,
         pass_all=pass_all,
+        condition_changes=len(changed_after),
+        trial_counts=dict(trial_counts),
         items=tuple(items.values()),
     )
 

@@ -7,9 +7,10 @@ import time
 from collections.abc import Sequence
 
 from onetake.errors import InputError
+from onetake.masking import mask_command
 from onetake.system import machine, processes
 from onetake.system.mounts import Mount
-from onetake.text import mask_command, shortened
+from onetake.text import shortened
 
 VERSION = 1
 SUFFIX = ".running"

@@ -13,7 +13,8 @@ from onetake import __version__
 from onetake.cli.exits import INTERRUPTED, NEEDS_A_PERSON, PIPE_CLOSED, status_for
 from onetake.cli.streams import flush_stdout, prepare_streams
 from onetake.errors import OnetakeError
-from onetake.text import mask_text, notice, printable
+from onetake.masking import mask_text
+from onetake.text import notice, printable
 
 TYPE_CHECKING = False  # importing typing would slow `hold` down
 if TYPE_CHECKING:

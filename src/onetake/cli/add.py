@@ -23,11 +23,12 @@ EXAMPLE = "onetake add results --items puzzles"
 def configure(parser: argparse.ArgumentParser) -> None:
     add_registry_argument(parser)
     add_item_options(parser, required=True)
+    parser.add_argument("--export", metavar="FOLDER", help="keep a plain-text export in step")
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    with Registry(args.registry, **reading(args)) as registry:
+    with Registry(args.registry, export=args.export, **reading(args)) as registry:
         change = registry.add(args.items)
     if args.json:
         print_json(change.to_dict())

@@ -51,6 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--append", action="store_true", help="every row is a further attempt, and no repeat")
     add("--dry-run", action="store_true", help="say what would be imported, and write nothing")
     add_pool_options(parser)
+    parser.add_argument("--export", metavar="FOLDER", help="keep a plain-text export in step")
     add_json_option(parser)
 
 
@@ -60,6 +61,7 @@ def run(args: argparse.Namespace) -> int:
         args.source,
         items=args.items,
         lower_is_better=args.lower_is_better,
+        export=args.export,
         participant=args.participant,
         participant_field=args.as_field,
         at=args.at,

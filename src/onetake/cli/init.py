@@ -22,11 +22,12 @@ EXAMPLE = "onetake init results --items puzzles --lower-is-better"
 def configure(parser: argparse.ArgumentParser) -> None:
     add_registry_argument(parser)
     add_pool_options(parser, required=True)
+    parser.add_argument("--export", metavar="FOLDER", help="keep a plain-text export in step")
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    with open_registry(args) as registry:
+    with open_registry(args, export=args.export) as registry:
         size = registry.status().pool_size
     if args.json:
         print_json({"registry": registry.location, "pool": {"size": size}})

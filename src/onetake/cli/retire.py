@@ -20,11 +20,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--item", metavar="ID", nargs="+", action="extend", required=True, help="the items' ids"
     )
     parser.add_argument("--reason", metavar="TEXT", required=True, help="why, for the record")
+    parser.add_argument("--export", metavar="FOLDER", help="keep a plain-text export in step")
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    with Registry(args.registry) as registry:
+    with Registry(args.registry, export=args.export) as registry:
         change = registry.retire(args.item, args.reason)
     if args.json:
         print_json(change.to_dict())

@@ -2,10 +2,11 @@
 
 import textwrap
 
+from onetake.masking import mask_text
 from onetake.runner import folders
 from onetake.runner.options import Options
 from onetake.runner.result import Failure, RunResult
-from onetake.text import counted, mask_text, notice, shortened
+from onetake.text import counted, notice, shortened
 
 _MOST_ERRORS = 10
 _STDERR_LINES = 15

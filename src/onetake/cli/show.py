@@ -70,6 +70,12 @@ def show_summary(summary: Summary) -> None:
     if summary.pass_at and summary.pass_all and len(summary.pass_at) > 1:
         for label, rates in (("pass@", summary.pass_at), ("pass^", summary.pass_all)):
             say("  ".join(f"{label}{k} {rate:.3f}" for k, rate in rates.items()))
+    if summary.pass_at and len(summary.trial_counts) > 1:
+        fewest, *_, most = summary.trial_counts
+        say(
+            f"pass@k is given only up to k = {fewest}, the trials of "
+            f"{counted(summary.trial_counts[fewest], 'item')}; others have up to {most}"
+        )
     for count, what in (
         (summary.restarted, "{} needed more than one attempt to complete"),
         (summary.retired, "{} retired, and left out"),
@@ -79,6 +85,9 @@ def show_summary(summary: Summary) -> None:
     if summary.config_changes:
         times = counted(summary.config_changes, "time")
         say(f"the config was changed {times}, so these results are of more than one config")
+    if summary.condition_changes:
+        times = counted(summary.condition_changes, "time")
+        say(f"the script, timeout or git commit changed {times} between these results")
 
 
 def _show_statistics(summary: Summary) -> None:

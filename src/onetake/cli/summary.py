@@ -15,7 +15,7 @@ from onetake.cli.exits import DONE
 from onetake.cli.show import show_summary
 from onetake.errors import InputError
 from onetake.registry import Registry
-from onetake.text import listed, notice
+from onetake.text import listed
 
 EXAMPLE = "onetake summary results --as human"
 
@@ -30,8 +30,6 @@ def run(args: argparse.Namespace) -> int:
     with Registry(args.registry) as registry:
         known = registry.participants()
         names = (known or ["default"]) if args.participant is None else [args.participant]
-        if known and names[0] not in known:
-            notice(f"{names[0]!r} has made no attempt. The participants are {listed(known)}.")
         if args.json:
             _print_json(registry.summary(_only_one(names)))
             return DONE

@@ -4,12 +4,13 @@ import contextlib
 import itertools
 import json
 import os
+import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from onetake.errors import InputError, StorageError
+from onetake.errors import InputError
 from onetake.evidence.folder import (
     PRETTY,
     DamagedLine,
@@ -21,12 +22,13 @@ from onetake.evidence.folder import (
 )
 from onetake.evidence.summaries import summary_document, summary_of
 from onetake.ledger.chain import Seal
+from onetake.ledger.config import exposed_credentials
 from onetake.ledger.history import History
 from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.store import Store
 from onetake.system.durable import exists, make_subfolder, names_in, sync_file, write_whole
 from onetake.system.gate import Gate
-from onetake.text import listed
+from onetake.text import listed, notice
 
 _ATTRIBUTES = b"# Git must not convert the line ends of this evidence.\n* -text\n"
 
@@ -50,29 +52,38 @@ class ExportIsAhead(InputError):
 def export(store: Store, folder: ExportFolder) -> Export:
     """Check the whole folder against the registry, then write what is missing or out of date."""
     with exporting(folder):
-        return write_all(store, folder)
+        done = write_all(store, folder)
+    warn_of_credentials(store, "export")
+    return done
+
+
+def warn_of_credentials(store: Store, what: str) -> None:
+    """onetake 0.1 stored some credentials as they were given, and history cannot be changed."""
+    configs = (event.data for event in store.read(lambda db: db.config_events()))
+    if exposed := exposed_credentials(configs):
+        notice(
+            f"this history holds a credential, unmasked, in a config: {listed(exposed)}. It cannot "
+            f"be removed. Revoke it before you share the {what}."
+        )
 
 
 @contextlib.contextmanager
 def exporting(folder: ExportFolder) -> Iterator[None]:
     """Have the folder to this process. The lock is on a file that an export holds anyway."""
-    try:
+    with folder.writing():
         _make(folder)
-        gate = Gate(str(folder.attributes), progress=folder.activity, signed=False)
+        path = str(folder.attributes)
+        gate = Gate(path, progress=folder.activity, signed=False)
         with contextlib.closing(gate), gate:
-            if (
-                _ATTRIBUTES.startswith(held := folder.attributes.read_bytes())
-                and held != _ATTRIBUTES
-            ):
+            held = folder.attributes.read_bytes()
+            if held != _ATTRIBUTES and _ATTRIBUTES.startswith(held):
                 with open(folder.attributes, "r+b") as file:
                     file.write(_ATTRIBUTES)
-            yield
-    except OSError as error:
-        raise StorageError(
-            f"the export at {folder.path} could not be written: {error}. The registry is not "
-            "affected, and the next export mends the folder.",
-            path=folder.path,
-        ) from error
+            folder.writer = threading.current_thread()
+            try:
+                yield
+            finally:
+                folder.writer = None
 
 
 def write_all(store: Store, folder: ExportFolder) -> Export:

@@ -4,12 +4,14 @@ import contextlib
 import json
 import os
 import re
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from onetake.errors import InputError, StorageError
+from onetake.formats import version1
 from onetake.jsontext import encode
 from onetake.ledger.chain import Seal
 from onetake.ledger.records import AttemptRecord, Event, PoolEntry
@@ -18,6 +20,7 @@ from onetake.stores import refuse_url
 from onetake.system.durable import exists, names_in
 from onetake.system.gate import GIVE_UP_AFTER_S
 from onetake.system.locks import LockFile
+from onetake.system.user_paths import expand_home_of_history
 
 _EVENT_LINE = re.compile(
     rb'\{"position":([1-9][0-9]{0,17}),"hash":"([0-9a-f]{64})","body":(\{.*\})\}'
@@ -32,6 +35,14 @@ class DamagedLine(InputError):
     """A line of an export's events or pool cannot be understood."""
 
 
+class Extent(NamedTuple):
+    """How far an export's two logs reached between two writes, in bytes, and which were cut off."""
+
+    log: int
+    pool: int
+    torn: list[Path]
+
+
 class ExportFolder:
     """Reads an export. Line ends may have been converted, and the last line may be cut off."""
 
@@ -42,12 +53,14 @@ class ExportFolder:
         self.log = path / "events.jsonl"
         self.attempts = path / "attempts"
         self.summary = path / "summary.json"
+        self.workers = path / ".workers"
+        self.writer: threading.Thread | None = None  # while it has the lock
         self._showed_life = time.monotonic()
 
-    def events(self) -> Iterator[Event]:
-        """Every event. A last line that was cut off is passed over: see `is_torn`."""
-        for number, line in enumerate(_lines(self.log), start=1):
-            self._show_life()
+    def events(self, start: int = 0, end: int | None = None) -> Iterator[Event]:
+        """The events between two offsets. A last line that was cut off is passed over."""
+        for number, line in enumerate(_lines(self.log, start, end), start=1):
+            self.show_life()
             if event := parse_event(line):
                 yield event
             elif line.endswith(b"\n"):
@@ -55,10 +68,10 @@ class ExportFolder:
                 why = "holds a git conflict: two histories have diverged" if conflict else None
                 raise DamagedLine(f"{self.log} line {number} {why or 'is not an event'}.")
 
-    def entries(self) -> Iterator[PoolEntry]:
+    def entries(self, end: int | None = None) -> Iterator[PoolEntry]:
         """Every item of the pool, but for a last line that was cut off."""
-        for key, line in enumerate(_lines(self.pool), start=1):
-            self._show_life()
+        for key, line in enumerate(_lines(self.pool, 0, end), start=1):
+            self.show_life()
             if entry := _parse_entry(key, line):
                 yield entry
             elif line.endswith(b"\n"):
@@ -68,19 +81,39 @@ class ExportFolder:
         is_registry = exists(self.path / "registry.db")
         return not is_registry and (exists(self.log) or exists(self.pool))
 
+    def extent(self) -> Extent:
+        """Wait for a write that is under way. What lies before these offsets never changes.
+
+        The lock is held only for this look, so a reader that is slow or suspended stalls nobody.
+        """
+        with contextlib.ExitStack() as held:
+            # A copy may lack the file, or lie where there are no locks and so no writers.
+            with contextlib.suppress(OSError, StorageError):
+                file = held.enter_context(LockFile(str(self.attributes), os.O_RDONLY))
+                if self.writer is not threading.current_thread():
+                    file.lock(lambda waited_s: waited_s < GIVE_UP_AFTER_S, shared=True)
+            logs = (self.log, self.pool)
+            log, pool = (path.stat().st_size if exists(path) else 0 for path in logs)
+            return Extent(log, pool, [path for path in logs if self.is_torn(path)])
+
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
-        """Keep writers out, so that an export under way does not look like damage."""
         try:
-            with contextlib.ExitStack() as held:
-                # A copy may lack the file, or lie where there are no locks and so no writers.
-                with contextlib.suppress(OSError, StorageError):
-                    file = held.enter_context(LockFile(str(self.attributes), os.O_RDONLY))
-                    file.lock(lambda waited_s: waited_s < GIVE_UP_AFTER_S, shared=True)
-                yield
+            yield
         except OSError as error:
             message = f"{self.path} could not be read: {error}."
             raise StorageError(message, path=self.path) from error
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StorageError(
+                f"the export at {self.path} could not be written: {error}. The registry is not "
+                "affected, and the next export mends the folder.",
+                path=self.path,
+            ) from error
 
     def has_history(self) -> bool:
         with self.reading():
@@ -97,7 +130,7 @@ class ExportFolder:
         return bool(line) and not whole and not line.endswith(b"\n")
 
     def attempt_file(self, attempt: AttemptRecord) -> Path:
-        self._show_life()
+        self.show_life()
         name = attempt_name(attempt.participant, attempt.item, attempt.number, attempt.id)
         return self.attempts / f"{name}.json"
 
@@ -109,17 +142,16 @@ class ExportFolder:
         """The seal at which summary.json was made, if it says."""
         try:
             with open(self.summary, "rb") as file:
-                found = re.search(rb'"seal": "([0-9]{1,18}:[0-9a-f]{64})"', file.read(512))
+                return seal_in(file.read(512))
         except FileNotFoundError:
             return None
-        return Seal.parse(found[1].decode()) if found else None
 
     def activity(self) -> list[int]:
         """Changes for as long as whoever holds the folder is at work."""
         paths = (self.attributes, self.pool, self.attempts, self.log)
         return [path.stat().st_mtime_ns for path in paths if exists(path)]
 
-    def _show_life(self) -> None:
+    def show_life(self) -> None:
         """Reading a large export takes minutes, and a waiter must not take that for a stall."""
         if time.monotonic() - self._showed_life > _SHOW_LIFE_EVERY_S:
             self._showed_life = time.monotonic()
@@ -131,7 +163,7 @@ def folder_at(path: str | os.PathLike[str]) -> ExportFolder:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise InputError(f"an export is a folder, not {path!r}.")
     refuse_url(path, "An export is always a folder.")
-    return ExportFolder(Path(path).resolve())
+    return ExportFolder(Path(expand_home_of_history(path)).resolve())
 
 
 def event_line(event: Event) -> bytes:
@@ -149,8 +181,13 @@ def parse_event(line: bytes) -> Event | None:
         return None
 
 
+def seal_in(summary: bytes) -> Seal | None:
+    found = re.search(rb'"seal": "([0-9]{1,18}:[0-9a-f]{64})"', summary[:512])
+    return Seal.parse(found[1].decode()) if found else None
+
+
 def attempt_text(attempt: AttemptRecord) -> bytes:
-    return (PRETTY.encode(attempt.to_dict()) + "\n").encode()
+    return (PRETTY.encode(version1.attempt(attempt)) + "\n").encode()
 
 
 def read_normalised(path: Path) -> bytes | None:
@@ -176,10 +213,15 @@ def last_line(path: Path) -> bytes:
         return b""
 
 
-def _lines(path: Path) -> Iterator[bytes]:
+def _lines(path: Path, start: int, end: int | None) -> Iterator[bytes]:
     if exists(path):
         with open(path, "rb") as file:
-            yield from file
+            offset = file.seek(start)
+            for line in file:
+                if end is not None and offset >= end:
+                    return
+                offset += len(line)
+                yield line
 
 
 def _parse_entry(key: int, line: bytes) -> PoolEntry | None:

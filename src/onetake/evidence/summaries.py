@@ -5,6 +5,7 @@ from typing import Any
 
 from onetake.analysis import Summary, summarize
 from onetake.analysis.standing import Status, standings
+from onetake.formats import version1
 from onetake.ledger.chain import Seal
 from onetake.ledger.history import History
 from onetake.ledger.records import Fact
@@ -29,7 +30,7 @@ def summary_document(settings: Fact, seal: Seal, summaries: Iterable[Summary]) -
         "format": settings["format"],
         "registry": settings["registry"],
         "seal": str(seal),
-        "participants": [summary.to_dict() for summary in summaries],
+        "participants": [version1.summary(summary) for summary in summaries],
     }
 
 

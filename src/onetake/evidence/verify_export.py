@@ -1,5 +1,6 @@
 """Verifying an export: its chain, and every file against what the chain adds up to."""
 
+import contextlib
 import json
 import math
 from collections import defaultdict
@@ -10,7 +11,14 @@ from typing import Any, TypeVar
 from onetake.analysis import summarize
 from onetake.errors import InputError
 from onetake.evidence.audit import Audit, Report
-from onetake.evidence.folder import DamagedLine, ExportFolder, attempt_text, read_normalised
+from onetake.evidence.folder import (
+    DamagedLine,
+    ExportFolder,
+    Extent,
+    attempt_text,
+    read_normalised,
+    seal_in,
+)
 from onetake.evidence.summaries import summary_document
 from onetake.evidence.verification import Findings, Verification, describe
 from onetake.ledger.chain import EMPTY, Seal
@@ -26,50 +34,71 @@ _NOTHING: dict[str, Any] = {}
 def verify_export(
     folder: ExportFolder, seal: Seal | None = None, *, events_only: bool = False
 ) -> Verification:
-    """With `events_only`, judge just what a registry is restored from: the events and the pool."""
+    """Judge the export as it stood when the call began, while writers go on.
+
+    With `events_only`, judge just what a registry is restored from: the events and the pool.
+    """
     _check_kind(folder)
     findings = Findings()
-    audit = Audit(_readable(folder.entries(), "pool", findings.report), findings.report)
-    events = findings.watching(_readable(folder.events(), "chain", findings.report), seal)
+    # Read first, so that the events up to the extent explain them.
+    names = set() if events_only else folder.attempt_names()
+    summary = None if events_only else read_normalised(folder.summary)
+    extent = folder.extent()
+    audit = Audit(_readable(folder.entries(extent.pool), "pool", findings.report), findings.report)
+    events = _readable(folder.events(0, extent.log), "chain", findings.report)
+    events = findings.watching(events, seal)
     if events_only:
         for _ in audit.replay(events):
             pass
         return findings.conclude(audit.seal)
-    files = _AttemptFiles(folder, findings.report)
-    summarised_at, reached = folder.summary_seal(), False
+    files = _AttemptFiles(folder, names, findings.report)
+    summarised_at, reached = seal_in(summary or b""), False
     for event, attempt in audit.replay(events):
         reached |= summarised_at == (event.position, event.hash)
         if attempt and attempt.status != "running":
             files.match(attempt)
-    for attempt in audit.running.values():
-        files.match(attempt)
+    files.match_running(audit.running.values(), extent)
     files.finish()
-    for path in (folder.log, folder.pool):
-        if folder.is_torn(path):
-            findings.report("file", f"the last line of {path.name} is cut off")
-    if summarised_at is None or not reached:
+    for path in extent.torn:
+        findings.report("file", f"the last line of {path.name} is cut off")
+    if summary is None or summarised_at is None or not reached:
         findings.report("file", "summary.json is missing, or is of events that are not here")
     elif not findings.problems:
-        _match_summary(folder, audit, files.attempts, summarised_at, findings)
+        _match_summary(summary, audit, files.attempts, summarised_at, findings)
     return findings.conclude(audit.seal)
 
 
 class _AttemptFiles:
-    def __init__(self, folder: ExportFolder, report: Report) -> None:
+    def __init__(self, folder: ExportFolder, names: set[str], report: Report) -> None:
         self.attempts: list[AttemptRecord] = []  # without their bulk, for the summary
         self._folder = folder
         self._report = report
-        self._unmatched = folder.attempt_names()
+        self._unmatched = names
 
     def match(self, attempt: AttemptRecord) -> None:
+        if problem := self._compare(attempt):
+            self._report("file", problem)
+
+    def match_running(self, attempts: Iterable[AttemptRecord], extent: Extent) -> None:
+        """A file may rightly differ, if its attempt has ended since `extent`."""
+        problems = {each.id: problem for each in attempts if (problem := self._compare(each))}
+        if problems:
+            with contextlib.suppress(DamagedLine):
+                for event in self._folder.events(extent.log, self._folder.extent().log):
+                    problems.pop(event.data.get("attempt", ""), None)
+        for problem in problems.values():
+            self._report("file", problem)
+
+    def _compare(self, attempt: AttemptRecord) -> str | None:
         path = self._folder.attempt_file(attempt)
         self._unmatched.discard(path.name)
-        if (text := read_normalised(path)) != attempt_text(attempt):
-            what = describe(attempt.participant, attempt.item, attempt.number)
-            wrong = "is missing" if text is None else "differs from its events"
-            self._report("file", f"attempts/{path.name}, {what}, {wrong}")
         bare = replace(attempt, config=None, meta=None, provenance=_NOTHING, result=None)
         self.attempts.append(bare)
+        if (text := read_normalised(path)) == attempt_text(attempt):
+            return None
+        what = describe(attempt.participant, attempt.item, attempt.number)
+        wrong = "is missing" if text is None else "differs from its events"
+        return f"attempts/{path.name}, {what}, {wrong}"
 
     def finish(self) -> None:
         for name in sorted(self._unmatched):
@@ -94,7 +123,7 @@ def _readable(records: Iterable[T], kind: str, report: Report) -> Iterator[T]:
 
 
 def _match_summary(
-    folder: ExportFolder, audit: Audit, attempts: list[AttemptRecord], at: Seal, findings: Findings
+    summary: bytes, audit: Audit, attempts: list[AttemptRecord], at: Seal, findings: Findings
 ) -> None:
     size = sum(count for position, count in audit.added if position <= at.position)
     retired = {key for key, position in audit.retired.items() if position <= at.position}
@@ -116,7 +145,7 @@ def _match_summary(
         for name in sorted(by_name)
     )
     try:
-        found = json.loads(folder.summary.read_bytes())
+        found = json.loads(summary)
     except (ValueError, RecursionError):
         found = None
     if not _alike(found, summary_document(audit.settings, at, summaries)):

@@ -1,21 +1,48 @@
-"""Saying how two configs differ."""
+"""Comparing a config with the one that is pinned."""
 
+import glob
 import json
-from collections.abc import Iterator
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from itertools import starmap, zip_longest
 from typing import Any
 
 from onetake.errors import InputError
 from onetake.jsontext import encode_sorted
-from onetake.ledger.records import Plan
+from onetake.ledger.records import Fact, Plan
 from onetake.ledger.request import Request
+from onetake.masking import MASK, mask_json
 from onetake.text import shortened
 
 _ABSENT = object()
 
 
-def refuse_change(request: Request, plan: Plan) -> InputError:
-    lines = "".join(_differences(json.loads(plan.config or "null"), request.config, ""))
+def pinned_config(plan: Plan) -> Any:
+    """The pinned config, masked: onetake 0.1 may have stored a credential in it."""
+    return mask_json(json.loads(plan.config or "null"))
+
+
+def fills_in(pinned: Any, config: Any) -> bool:
+    """Whether the two differ only where `pinned` is masked, as 0.1 masked `eos_token`."""
+    if isinstance(pinned, dict) and isinstance(config, dict):
+        return pinned.keys() == config.keys() and all(
+            fills_in(pinned[k], config[k]) for k in config
+        )
+    if isinstance(pinned, list) and isinstance(config, list):
+        return len(pinned) == len(config) and all(map(fills_in, pinned, config))
+    if isinstance(pinned, str) and isinstance(config, str) and MASK in pinned:
+        return fnmatchcase(config, "*".join(map(glob.escape, pinned.split(MASK))))
+    return encode_sorted(pinned) == encode_sorted(config)
+
+
+def exposed_credentials(configs: Iterable[Fact]) -> list[str]:
+    """The settings, in these events' configs, whose credentials were stored unmasked."""
+    found = (_differences(each["config"], mask_json(each["config"]), "") for each in configs)
+    return sorted({name for differences in found for name, _, _ in differences})
+
+
+def refuse_change(request: Request, pinned: Any) -> InputError:
+    lines = "".join(starmap(_line, _differences(pinned, request.config, "")))
     return InputError(
         f"{request.participant!r} has attempts with another config, and results would be mixed:\n"
         f"{lines}Use another participant name (--as), or accept and record the change "
@@ -23,7 +50,7 @@ def refuse_change(request: Request, plan: Plan) -> InputError:
     )
 
 
-def _differences(old: Any, new: Any, name: str) -> Iterator[str]:
+def _differences(old: Any, new: Any, name: str) -> Iterator[tuple[str, str, str]]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in sorted(old.keys() | new.keys()):
             inner = f"{name}.{key}" if name else key
@@ -31,7 +58,11 @@ def _differences(old: Any, new: Any, name: str) -> Iterator[str]:
         return
     was, now = ("not set" if each is _ABSENT else encode_sorted(each) for each in (old, new))
     if was != now:
-        alike = next((n for n, (a, b) in enumerate(zip_longest(was, now)) if a != b), 0)
-        if alike > 120:  # show where they part
-            was, now = "..." + was[alike - 40 :], "..." + now[alike - 40 :]
-        yield f"  {name or 'config'}: was {shortened(was, 200)}, now {shortened(now, 200)}\n"
+        yield name or "config", was, now
+
+
+def _line(name: str, was: str, now: str) -> str:
+    alike = next((n for n, (a, b) in enumerate(zip_longest(was, now)) if a != b), 0)
+    if alike > 120:  # show where they part
+        was, now = "..." + was[alike - 40 :], "..." + now[alike - 40 :]
+    return f"  {name}: was {shortened(was, 200)}, now {shortened(now, 200)}\n"

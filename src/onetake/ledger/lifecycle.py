@@ -11,18 +11,24 @@ it to complete. So trial 1's completion is the first completion, and nothing nee
 
 import os
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any
 
-from onetake.errors import InputError, PoolBusy, PoolComplete
+from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
 from onetake.jsontext import encode_sorted
 from onetake.ledger.chain import fact
-from onetake.ledger.config import refuse_change
+from onetake.ledger.config import fills_in, pinned_config, refuse_change
 from onetake.ledger.outcome import Outcome
+from onetake.ledger.placement import Track
 from onetake.ledger.records import Fact, Plan, PoolEntry, Slot, Status
 from onetake.ledger.request import Request
-from onetake.ledger.store import Search, Transaction
+from onetake.ledger.result_file import left_result
+from onetake.ledger.store import Leftovers, Search, Transaction
+from onetake.text import notice
 
 ID_LENGTH = 16
+_TRIALS_AT_A_TIME = 100
+_ROWS_AT_A_TIME = 20_000
 
 
 class OnlyFailuresLeft(PoolBusy):
@@ -37,14 +43,15 @@ def start(
     describe: Callable[[Slot, Plan], Fact],
 ) -> tuple[Fact, PoolEntry]:
     """Reserve what `request` asks for. `describe` makes the `started` event."""
+    tx.require_current()
     plan = _settle_plan(tx, request)
     _settle_config(tx, request, plan)
-    if named is not None and tx.entry(named.id) != named:
+    if named is None:
+        slot = _queued_slot(tx, Search(request, set_aside), plan)
+    elif tx.entry(named.id) != named:
         raise InputError(f"item {named.id!r} has just been retired. Choose another.")
-    if named is not None and request.replay:
-        slot = _replay_slot(tx, request.participant, named)
     else:
-        slot = _trial_slot(tx, Search(request, None if named is None else named.key, set_aside))
+        slot = _named_slot(tx, request, named, set_aside)
     started = describe(slot, plan)
     tx.append(started)
     return started, slot.entry
@@ -61,13 +68,17 @@ def end(tx: Transaction, started: Fact, outcome: Outcome) -> Status | None:
     return before
 
 
-def end_all(tx: Transaction, workers: Collection[str], outcome: Outcome) -> list[Fact]:
-    """End every running attempt of these workers."""
-    endings = [
-        ending(attempt.to_dict() | {"attempt": attempt.id}, outcome)
-        for attempt in tx.running()
-        if attempt.worker in workers
-    ]
+def end_all(
+    tx: Transaction, workers: Collection[str], outcome: Outcome, home: Path | None
+) -> list[Fact]:
+    """End every running attempt of these workers, each with the result that it left on disk."""
+    endings = []
+    for attempt in tx.running():
+        if attempt.worker in workers:
+            output = attempt.provenance.get("output")
+            left = left_result(Path(home or "", output)) if isinstance(output, str) else None
+            started = attempt.to_dict() | {"attempt": attempt.id}
+            endings.append(ending(started, outcome._replace(result=left)))
     if endings:
         tx.alone()
     for each in endings:
@@ -75,10 +86,12 @@ def end_all(tx: Transaction, workers: Collection[str], outcome: Outcome) -> list
     return endings
 
 
-def abandon_dead(tx: Transaction) -> list[Fact]:
-    """Record the attempts of dead workers as abandoned."""
-    dead = tx.dead_workers()
-    return end_all(tx, dead, Outcome("abandoned", reason="its worker died")) if dead else []
+def abandon_dead(tx: Transaction, home: Path | None) -> list[Fact]:
+    """Record the attempts of dead workers as abandoned. `home` is the registry's folder."""
+    if not (dead := tx.dead_workers()):
+        return []
+    tx.require_current()
+    return end_all(tx, dead, Outcome("abandoned", reason="its worker died"), home)
 
 
 def starting(participant: str, slot: Slot, attempt_id: str, **details: Any) -> Fact:
@@ -118,56 +131,89 @@ def new_id() -> str:
 
 
 def _settle_plan(tx: Transaction, request: Request) -> Plan:
-    """A first reservation, another seed or more trials rebuilds the participant's queue."""
+    """A first reservation, another seed or more trials changes the participant's queue."""
     old = tx.plan(request.participant)
     new = old or Plan(seed=int.from_bytes(os.urandom(4)), trials=1, config=None)
     if request.seed is not None:
         new = new._replace(seed=request.seed)
     if request.repeat > new.trials:
-        new = new._replace(trials=request.repeat)
+        new = new._replace(trials=max(new.trials, min(request.repeat, _trials_at_a_time(tx))))
     if new != old:
-        tx.alone()
-        tx.append(
-            fact("planned", participant=request.participant, seed=new.seed, trials=new.trials)
-        )
+        _record_plan(tx, request.participant, new)
     return new
 
 
-def _settle_config(tx: Transaction, request: Request, plan: Plan) -> None:
-    if request.config is None or encode_sorted(request.config) == plan.config:
-        return
-    pinned = tx.config_is_pinned(request.participant)
-    if pinned and not request.allow_change:
-        raise refuse_change(request, plan)
+def _trials_at_a_time(tx: Transaction) -> int:
+    """Each planned trial is a row of the queue, so a large `repeat` is planned in steps."""
+    return max(1, min(_TRIALS_AT_A_TIME, _ROWS_AT_A_TIME // max(1, tx.last_key())))
+
+
+def _record_plan(tx: Transaction, participant: str, plan: Plan) -> None:
     tx.alone()
-    kind = "reconfigured" if pinned else "configured"
+    tx.append(fact("planned", participant=participant, seed=plan.seed, trials=plan.trials))
+
+
+def _settle_config(tx: Transaction, request: Request, plan: Plan) -> None:
+    if request.config is None or (config := encode_sorted(request.config)) == plan.config:
+        return
+    pinned, kind = pinned_config(plan), "configured"
+    if encode_sorted(pinned) == config:
+        return
+    if tx.config_is_pinned(request.participant):
+        if fills_in(pinned, request.config) and _pinned_by_first_release(tx, request.participant):
+            tx.alone()
+            notice(
+                f"the config of {request.participant!r} was stored with settings masked, so a "
+                "change to those could not be seen. They are pinned from now on."
+            )
+        elif request.allow_change:
+            kind = "reconfigured"
+        else:
+            raise refuse_change(request, pinned)
+    tx.alone()
     tx.append(fact(kind, participant=request.participant, config=request.config))
 
 
-def _trial_slot(tx: Transaction, search: Search) -> Slot:
-    if slot := tx.take_slot(search):
-        return slot
-    left, request = tx.leftovers(search), search.request
+def _pinned_by_first_release(tx: Transaction, participant: str) -> bool:
+    own = [attempt for attempt in tx.running() if attempt.participant == participant]
+    own += filter(None, [tx.last_completed(participant)])
+    return not any(a.config is not None and "conditions" in a.provenance for a in own)
+
+
+def _queued_slot(tx: Transaction, search: Search, plan: Plan) -> Slot:
+    request = search.request
+    while not (slot := tx.take_slot(search)):
+        if plan.trials >= request.repeat or not tx.lacks_trials(search):
+            raise _nothing_left(request, tx.leftovers(search))
+        plan = plan._replace(trials=min(request.repeat, plan.trials + _trials_at_a_time(tx)))
+        _record_plan(tx, request.participant, plan)
+    return slot
+
+
+def _named_slot(
+    tx: Transaction, request: Request, entry: PoolEntry, set_aside: Collection[int]
+) -> Slot:
+    track = Track(entry, tx.tries(request.participant, entry.key, 0))
+    if request.replay:
+        return track.replay(request.participant)
+    most_failures = 0 if entry.key in set_aside else request.max_attempts
+    found = track.open_trial(request.repeat, most_failures)
+    if isinstance(found, Leftovers):
+        raise _nothing_left(request, found)
+    return found
+
+
+def _nothing_left(request: Request, left: Leftovers) -> OnetakeError:
     what = "every item that is left" if request.item is None else f"item {request.item!r}"
     if left.reserved:
-        raise PoolBusy(
+        return PoolBusy(
             f"{what} is reserved by a worker of {request.participant!r}. "
             "Try again later; `onetake status` shows who is running what."
         )
     if left.failed:
-        raise OnlyFailuresLeft(f"{what} has failed for {request.participant!r}.")
+        return OnlyFailuresLeft(f"{what} has failed for {request.participant!r}.")
     what = "the pool" if request.item is None else what
-    raise PoolComplete(
+    return PoolComplete(
         f"{request.participant!r} has completed {what}; nothing is left to do. "
         "To play an item again, ask for a replay."
     )
-
-
-def _replay_slot(tx: Transaction, participant: str, entry: PoolEntry) -> Slot:
-    earlier = tx.attempts_on(participant, entry.key)
-    if not any(attempt.canonical for attempt in earlier):
-        raise InputError(
-            f"{participant!r} has not completed item {entry.id!r}, so it cannot be replayed. "
-            "Reserve it for a first attempt."
-        )
-    return Slot(entry, number=len(earlier) + 1, trial=None)

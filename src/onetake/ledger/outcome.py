@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Self
 from onetake.errors import InputError
 from onetake.jsontext import storable
 from onetake.ledger.records import Status
-from onetake.text import mask_text, printable, shortened
+from onetake.masking import mask_text
+from onetake.text import printable, shortened
 
 MAX_REASON = 4000
 

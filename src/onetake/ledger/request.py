@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from onetake.errors import InputError
 from onetake.jsontext import storable
+from onetake.masking import mask_json
 from onetake.sources import check_id
-from onetake.text import mask_text
 
 Order = Literal["random", "pool"]
 
@@ -23,7 +23,7 @@ class Request:
     `item` names one item; `replay` asks for a replay of it. A `config` of None states nothing: it
     is not checked and pins nothing. `max_attempts` passes over a trial that has failed that often.
     `command` is recorded in place of this process's own, and each attempt's folder is named under
-    `output`.
+    `output`. `scoring_timeout` is the seconds after which an attempt completes, and its score then.
     """
 
     participant: str
@@ -38,6 +38,7 @@ class Request:
     max_attempts: int | None = None
     command: Sequence[str] | None = None
     output: Path | None = None
+    scoring_timeout: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         check_participant(self.participant)
@@ -50,7 +51,7 @@ class Request:
             check_whole(self.seed, "the seed", -(2**63), 2**63 - 1)
         if self.max_attempts is not None:
             check_whole(self.max_attempts, "max_attempts", 1)
-        object.__setattr__(self, "config", _masked(storable(self.config, "the config")))
+        object.__setattr__(self, "config", mask_json(storable(self.config, "the config")))
         object.__setattr__(self, "meta", storable(self.meta, "meta"))
 
 
@@ -74,11 +75,3 @@ def check_participant(name: str) -> None:
 def check_whole(value: object, what: str, least: int, most: int = 2**31 - 1) -> None:
     if not isinstance(value, int) or isinstance(value, bool) or not least <= value <= most:
         raise InputError(f"{what} must be a whole number from {least} to {most}, not {value!r}.")
-
-
-def _masked(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _masked(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_masked(each) for each in value]
-    return mask_text(value) if isinstance(value, str) else value

@@ -21,11 +21,18 @@ class DamagedRow(StorageError):
 
 
 class Search(NamedTuple):
-    """Which open trials will do: a request, its item if it names one, and items to pass over."""
+    """Which of the queue's trials will do: a request, and the keys of items to pass over."""
 
     request: Request
-    item_key: int | None
     set_aside: Collection[int]
+
+
+class Try(NamedTuple):
+    """An attempt, as far as it decides where the next one goes."""
+
+    number: int
+    trial: int | None
+    status: Status
 
 
 class Leftovers(NamedTuple):
@@ -62,6 +69,15 @@ class Reader(Protocol):
     def attempts_on(self, participant: str, item_key: int) -> list[AttemptRecord]:
         """A participant's attempts on one item, by number."""
 
+    def tries(self, participant: str, item_key: int, after: int) -> list[Try]:
+        """The same without their content, from the one after number `after`."""
+
+    def last_completed(self, participant: str) -> AttemptRecord | None:
+        """The newest completed attempt that was not imported."""
+
+    def config_events(self) -> list[Event]:
+        """Every `configured` and `reconfigured` event."""
+
     def running(self) -> list[AttemptRecord]:
         """Every running attempt."""
 
@@ -79,6 +95,9 @@ class Transaction(Reader, Protocol):
     def alone(self) -> None:
         """Have the registry to this transaction alone. A store may restart the work to get that."""
 
+    def require_current(self) -> None:
+        """Refuse, if an export that is kept in step could not be caught up with."""
+
     def plan(self, participant: str) -> Plan | None:
         """The participant's plan, if there is one yet."""
 
@@ -87,6 +106,9 @@ class Transaction(Reader, Protocol):
 
     def take_slot(self, search: Search) -> Slot | None:
         """The first open trial that no other transaction has taken."""
+
+    def lacks_trials(self, search: Search) -> bool:
+        """Whether an item that has its canonical attempt has fewer trials than are asked for."""
 
     def leftovers(self, search: Search) -> Leftovers:
         """What is left when `take_slot` finds nothing."""

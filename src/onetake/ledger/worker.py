@@ -2,23 +2,26 @@
 
 import contextlib
 import os
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete, StorageError
 from onetake.ledger import lifecycle
 from onetake.ledger.attempt import Attempt, outcome_of
+from onetake.ledger.conditions import Conditions
 from onetake.ledger.history import History
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.pool import Pool, relative
 from onetake.ledger.provenance import circumstances
-from onetake.ledger.records import Fact, Plan, PoolEntry, Slot, Status
+from onetake.ledger.records import AttemptRecord, Fact, Plan, PoolEntry, Slot, Status
 from onetake.ledger.request import Request
 from onetake.ledger.store import Store, Transaction
-from onetake.text import counted, listed, mask_command, notice, slug
+from onetake.masking import mask_command
+from onetake.text import counted, listed, notice, slug
 
 POLL_S = 0.25  # other processes have no way to wake one that waits for them
 
@@ -32,18 +35,28 @@ class ItemChanged(InputError):
         return InputError, self.args, {"path": self.path}  # an attempt stays in its process
 
 
+class _Held(NamedTuple):
+    """An attempt that was started here and has not ended."""
+
+    pid: int
+    worker: str
+    thread: threading.Thread
+    set_aside: set[int]  # its round's, which tells one round's attempts from another's
+
+
+# Of every handle: a notebook's cell that is run again opens a new one, and loses the old.
+_held: dict[str, _Held] = {}
+
+
 class Worker:
-    """Safe to share between threads, and may hold many attempts.
+    """Safe to share between threads, and may hold many attempts."""
 
-    `keep_in_step` is called before each reservation, where it may refuse, and after each change.
-    """
-
-    def __init__(self, store: Store, pool: Pool, keep_in_step: Callable[[], None] | None) -> None:
+    def __init__(self, store: Store, pool: Pool) -> None:
         self.store = store
         self.pool = pool
-        self._keep_in_step = keep_in_step
         self._circumstances: dict[str, Any] = {}
-        self._unended: dict[str, tuple[int, str]] = {}  # each attempt's process and worker
+        self._names: set[str] = set()
+        self._conditions = Conditions(store)
 
     def reserve(self, request: Request, set_aside: set[int] | None = None) -> Attempt:
         """Start an attempt, or raise `PoolComplete` or `PoolBusy`.
@@ -52,37 +65,53 @@ class Worker:
         complete, its item's key is added to that set.
         """
         set_aside = set() if set_aside is None else set_aside
-        if self._keep_in_step:
-            self._keep_in_step()
         described: list[Fact] = []
         try:
             started, entry = self._start(request, set_aside, described)
             folder = request.output and request.output / _folder_name(started)
             record = partial(self._end, started, set_aside)
             attempt = Attempt(started, self.pool.item(entry), folder, record)
-            self.changed()
             self._check(attempt)
         except BaseException as error:
+            if type(error) is PoolBusy and (own := self.held_here(request, set_aside)):
+                raise PoolBusy(_how_to_release(own)) from None
             # The start may have been committed, and the caller will have no handle to end it.
-            if described and described[-1]["attempt"] in self._unended:
+            if described and described[-1]["attempt"] in _held:
                 with contextlib.suppress(OnetakeError):
                     self._end(described[-1], set_aside, outcome_of(error))
             raise
         return attempt
 
-    def changed(self) -> None:
-        """Follow a commit. The commit stands, so a failure here is reported and not raised."""
-        if self._keep_in_step:
-            try:
-                self._keep_in_step()
-            except OnetakeError as error:
-                notice(f"recorded, but the export was not refreshed: {error}")
+    def abort_running(self, reason: str, *, of_any_handle: bool = False) -> int:
+        """Abort and count what this process has reserved through this worker, and not ended."""
+        held = [each for each in list(_held.values()) if each.pid == os.getpid()]
+        mine = {each.worker for each in held if of_any_handle or each.worker in self._names}
+        if not mine:
+            return 0
+        outcome, home = Outcome.unfinished("aborted", reason), self.store.folder
+        endings = self.store.transact(lambda tx: lifecycle.end_all(tx, mine, outcome, home))
+        for ending in endings:
+            _held.pop(ending["attempt"], None)
+        return len(endings)
 
-    def abort_running(self, reason: str) -> None:
-        """Abort all that this process has reserved through this worker and not ended."""
-        if mine := {worker for pid, worker in list(self._unended.values()) if pid == os.getpid()}:
-            outcome = Outcome.unfinished("aborted", reason)
-            self.store.transact(lambda tx: lifecycle.end_all(tx, mine, outcome))
+    def held_here(
+        self, request: Request, set_aside: set[int], caller: threading.Thread | None = None
+    ) -> list[AttemptRecord]:
+        """The attempts in this request's way that the caller's own program has left running.
+
+        Those of the caller's round, and of other threads that are still at work, will be ended.
+        """
+        idle = (caller or threading.current_thread(), threading.main_thread())
+        left = {
+            attempt_id
+            for attempt_id, held in list(_held.items())
+            if held.pid == os.getpid()
+            and held.set_aside is not set_aside
+            and (held.thread in idle or not held.thread.is_alive())
+        }
+        running = self.store.read(lambda db: db.running()) if left else []
+        own = (a for a in running if a.id in left and a.participant == request.participant)
+        return [attempt for attempt in own if request.item in (None, attempt.item)]
 
     def _check(self, attempt: Attempt) -> None:
         """After the reservation, so that hashing a large item holds up nobody else."""
@@ -97,33 +126,46 @@ class Worker:
     def _start(
         self, request: Request, set_aside: set[int], described: list[Fact]
     ) -> tuple[Fact, PoolEntry]:
-        named = None if request.item is None else self.pool.find(request.item)
+        named = None if request.item is None else self._find(request.item)
         if self._circumstances.get("pid") != os.getpid():
             self._circumstances = circumstances()
-        worker = self.store.enlist()
+        provenance = self._provenance(request)
+        self._names.add(worker := self.store.enlist())
 
         def describe(slot: Slot, plan: Plan) -> Fact:
-            described.append(started := self._describe(request, worker, slot, plan))
-            self._unended[started["attempt"]] = os.getpid(), worker
+            started = self._describe(request, worker, slot, provenance | {"seed": plan.seed})
+            described.append(started)
+            thread = threading.current_thread()
+            _held[started["attempt"]] = _Held(os.getpid(), worker, thread, set_aside)
             return started
 
         def work(tx: Transaction) -> tuple[Fact, PoolEntry] | list[Fact]:
             # Recovery commits by itself: it must stand even if the request is then refused.
-            return lifecycle.abandon_dead(tx) or lifecycle.start(
+            return lifecycle.abandon_dead(tx, self.store.folder) or lifecycle.start(
                 tx, request, named, set_aside, describe
             )
 
         while isinstance(answer := self.store.transact(work, durable=False), list):
             ids = listed(abandoned["item"] for abandoned in answer)
             notice(f"a worker died: {counted(len(answer), 'attempt')} abandoned, on {ids}")
-            self.changed()
+        self._conditions.announce(request.participant)
         return answer
 
-    def _describe(self, request: Request, worker: str, slot: Slot, plan: Plan) -> Fact:
+    def _find(self, name: str) -> PoolEntry:
+        try:
+            return self.pool.find(name)
+        except InputError:  # an export that is kept in step may have gained it
+            self.store.transact(lambda tx: tx.require_current(), durable=False)
+            return self.pool.find(name)
+
+    def _provenance(self, request: Request) -> dict[str, Any]:
         chosen = "replay" if request.replay else "named" if request.item else request.order
-        provenance = {**self._circumstances, "seed": plan.seed, "chosen": chosen}
+        provenance = {**self._circumstances, "seed": None, "chosen": chosen}
         if request.command is not None:
-            provenance["command"] = mask_command(request.command)
+            provenance["command"] = _masked(tuple(request.command))
+        return provenance | self._conditions.of(request, provenance["git"])
+
+    def _describe(self, request: Request, worker: str, slot: Slot, provenance: Fact) -> Fact:
         started = lifecycle.starting(
             request.participant,
             slot,
@@ -142,13 +184,12 @@ class Worker:
         if outcome.status != "completed":
             set_aside.add(started["item_key"])  # before the commit lets another thread at it
         before = self.store.transact(lambda tx: lifecycle.end(tx, started, outcome))
-        self._unended.pop(started["attempt"], None)
+        _held.pop(started["attempt"], None)
         if before is None:
             raise StorageError(
                 f"{self.store.location} has no record that attempt {started['attempt']} started. "
                 "It was replaced or rolled back meanwhile. Keep the result and `onetake import` it."
             )
-        self.changed()
         repeated = before == outcome.status and self._recorded(started) == outcome
         return "running" if repeated else before
 
@@ -171,6 +212,8 @@ class Round:
         self.request = request
         self.set_aside: set[int] = set()
         self._absent_since: float | None = None
+        self._caller = threading.current_thread()
+        self._said_held_here = False
 
     def reserve(self) -> Attempt:
         attempt = self._worker.reserve(self.request, self.set_aside)
@@ -187,12 +230,24 @@ class Round:
                 attempt = self.reserve()
             except (PoolComplete, lifecycle.OnlyFailuresLeft):
                 return
+            except ItemChanged as changed:
+                notice(f"{changed.attempt} failed: {changed}")
             except PoolBusy:
+                self.say_if_held_here()
                 if not self.holder_may_be_dead():
                     return
                 time.sleep(POLL_S)
             else:
                 yield attempt
+
+    def say_if_held_here(self) -> None:
+        """Say once that waiting is no use, if this very program is in the way."""
+        whole_pool = replace(self.request, item=None, replay=False)
+        if not self._said_held_here and (
+            own := self._worker.held_here(whole_pool, self.set_aside, self._caller)
+        ):
+            self._said_held_here = True
+            notice(_how_to_release(own))
 
     def holder_may_be_dead(self) -> bool:
         """Whether a holder is missing, and has not yet had all its time to come back."""
@@ -205,6 +260,20 @@ class Round:
         if self._absent_since is None:
             self._absent_since = time.monotonic()
         return time.monotonic() - self._absent_since < store.grace_s() + POLL_S
+
+
+def _how_to_release(own: list[AttemptRecord]) -> str:
+    return (
+        f"this process itself has reserved {listed(attempt.item for attempt in own)} for "
+        f"{own[0].participant!r}, and has not ended {counted(len(own), 'attempt')}. Complete or "
+        "abort them. If they were dropped, `registry.abort_running()` releases them, as does "
+        "closing the registry that reserved them."
+    )
+
+
+@lru_cache(maxsize=16)
+def _masked(command: tuple[str, ...]) -> list[str]:
+    return mask_command(command)
 
 
 def _folder_name(started: Fact) -> str:

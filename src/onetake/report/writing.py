@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from onetake.errors import InputError, StorageError
+from onetake.evidence.export import warn_of_credentials
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
 from onetake.ledger.history import History
@@ -18,6 +19,7 @@ from onetake.report.content import content_of
 from onetake.report.rendering import render
 from onetake.stores import Location
 from onetake.system.durable import write_whole
+from onetake.system.user_paths import expand_home
 
 _SUFFIXES = (".html", ".htm")
 
@@ -52,6 +54,8 @@ def write_report(
         # Workers may be adding to it. A whole chain that passes through our seal vouches for ours.
         verification = verify_store(history.store, history.seal)
         seal = str(history.seal) if verification.ok else None
+        if verification.ok:
+            warn_of_credentials(history.store, "registry or its export")
         heading = title or _name(history.store)
         try:
             page = render(heading, content_of(history), seal, verification.problems)
@@ -67,7 +71,7 @@ def _target(path: str | os.PathLike[str]) -> Path:
     # The file is replaced, so a slip of the hand must not be able to name the results themselves.
     if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in _SUFFIXES:
         raise InputError(f"a report's file name ends in .html, and {str(path)!r} does not.")
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(expand_home(path)))
     if target.exists() and not target.is_file():
         raise InputError(f"{target} is not a file. Give the report another name.", path=target)
     return target

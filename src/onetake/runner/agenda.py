@@ -10,6 +10,7 @@ from typing import NamedTuple
 from onetake.errors import InputError, PoolBusy, PoolComplete
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.lifecycle import OnlyFailuresLeft
+from onetake.ledger.placement import Track
 from onetake.ledger.worker import POLL_S, ItemChanged, Round, Worker
 from onetake.runner.options import Options
 from onetake.runner.result import Ending
@@ -45,7 +46,9 @@ class Agenda:
     def __init__(self, worker: Worker, options: Options) -> None:
         self._store = worker.store
         self._options = options
-        self._round = Round(worker, options.request)
+        self._round = Round(
+            worker, replace(options.request, scoring_timeout=options.scoring_timeout)
+        )
         self._replays = deque(_replayable(worker, options, name) for name in options.replays)
         named = [worker.pool.find(name).id for name in options.items]
         self._targets: dict[str | None, None] = dict.fromkeys(named)  # None is the whole pool
@@ -67,6 +70,8 @@ class Agenda:
             return turn
         blocked = bool(self._allowance > 0 and self._targets)
         pause_s = self._retries[0].due - time.monotonic() if self._retries else math.inf
+        if blocked and idle:
+            self._round.say_if_held_here()
         if blocked and (self._options.wait or (idle and self._round.holder_may_be_dead())):
             if idle and not self._said_waiting:
                 notice("the rest is reserved by other workers: waiting to see them finish or die")
@@ -162,10 +167,6 @@ class Agenda:
 def _replayable(worker: Worker, options: Options, name: str) -> str:
     """The id of an item to replay. Checked now, so that a run is not refused half-way."""
     entry, participant = worker.pool.find(name), options.request.participant
-    earlier = worker.store.read(lambda db: db.attempts_on(participant, entry.key))
-    if not any(attempt.canonical for attempt in earlier):
-        raise InputError(
-            f"{participant!r} has not completed item {entry.id!r}, so it cannot be replayed. "
-            "Run it for a first attempt (--item, or item=)."
-        )
+    tries = worker.store.read(lambda db: db.tries(participant, entry.key, 0))
+    Track(entry, tries).replay(participant)
     return entry.id

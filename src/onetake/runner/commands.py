@@ -14,6 +14,7 @@ from onetake.ledger.attempt import Attempt
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.result_file import RESULT, parse_answer, read_result, regular_size
 from onetake.ledger.worker import Worker
+from onetake.masking import mask_command
 from onetake.runner import disk_space, folders
 from onetake.runner.options import Options
 from onetake.runner.scheduler import CTRL_C, Scheduler
@@ -23,7 +24,6 @@ from onetake.system.capture import OutputFile, piped
 from onetake.system.children import Child, Children, describe_status
 from onetake.system.signals import was_told_to_stop
 from onetake.system.terminal import Loan, lend_terminal
-from onetake.text import MASK, is_secret, mask_command
 
 ScoreMode = Literal["output", "exit", "none"]
 
@@ -50,7 +50,7 @@ class Command:
                 raise InputError(f"--config takes KEY=VALUE, not {setting!r}.")
             if key in config:
                 raise InputError(f"the config already has {key!r}. Give --config another key.")
-            config[key] = MASK if is_secret(key) else value
+            config[key] = value
         return config
 
     @contextlib.contextmanager

@@ -48,6 +48,11 @@ class Options:
             )
         self._check_timeout()
 
+    @property
+    def scoring_timeout(self) -> tuple[float, float] | None:
+        score = as_score(self.timeout_score)
+        return None if score is None or self.timeout_s is None else (self.timeout_s, score)
+
     def _check_timeout(self) -> None:
         as_score(self.timeout_score)
         seconds = self.timeout_s

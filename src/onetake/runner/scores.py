@@ -6,7 +6,8 @@ from typing import Any
 from onetake.errors import InputError
 from onetake.jsontext import encode, storable
 from onetake.ledger.outcome import Outcome, as_score
-from onetake.text import mask_text, shortened
+from onetake.masking import mask_text
+from onetake.text import shortened
 
 _ERROR_KEYS = ("error", "errors", "error_message", "exception")
 

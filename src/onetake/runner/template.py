@@ -8,10 +8,11 @@ from collections.abc import Iterable, Sequence
 
 from onetake.errors import InputError
 from onetake.ledger.attempt import Attempt
+from onetake.masking import mask_text
 from onetake.runner.scripts import scripts_in
 from onetake.sources import Item, field
 from onetake.system.children import find_program
-from onetake.text import listed, mask_text
+from onetake.text import listed
 
 _NAME = r"id|path|number|trial|dir|data\.[^{}\n]+"
 _BRACES = re.compile(rf"\$\{{[^}}]*\}}|\{{({_NAME})\}}")  # ${...} is a shell's, and is left alone

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from onetake import jsontext
 from onetake.errors import InputError
+from onetake.masking import mask_text
 from onetake.sources import files
 from onetake.sources.fields import find_field, id_text
 from onetake.sources.formats import STDIN, display_name, read_file, read_record_file, suffix
@@ -17,7 +18,7 @@ from onetake.sources.lookup import exists, is_file, is_folder, is_pattern
 from onetake.sources.missing import as_plain
 from onetake.sources.row import Row
 from onetake.system.user_paths import expand_home
-from onetake.text import mask_text, notice, shortened
+from onetake.text import notice, shortened
 
 Source: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 

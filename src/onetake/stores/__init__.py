@@ -6,6 +6,7 @@ from pathlib import Path
 
 from onetake.errors import InputError
 from onetake.ledger.store import Store
+from onetake.system.user_paths import expand_home_of_history
 
 Location = str | os.PathLike[str]
 
@@ -17,7 +18,7 @@ def local_folder(location: Location) -> Path | None:
     if isinstance(location, str) and "://" in location:
         return None
     refuse_url(location, "Give a registry's URL as text: a Path loses one of its slashes.")
-    return Path(os.path.realpath(location))
+    return Path(os.path.realpath(expand_home_of_history(location)))
 
 
 def refuse_url(path: Location, advice: str) -> None:

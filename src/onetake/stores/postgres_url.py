@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from onetake.errors import InputError
-from onetake.text import MASK, is_secret
+from onetake.masking import MASK, is_secret
 
 # As libpq reads it: the user's part ends at the first @, if that comes before any slash.
 _URL = re.compile(r"(postgres(?:ql)?://)(?:([^@/]*)@)?([^?]*)(?:\?(.*))?", re.DOTALL)

@@ -47,6 +47,19 @@ ORDER BY a.position LIMIT :limit;
 -- name: attempts_on
 {select_attempts} WHERE a.participant = :participant AND a.item_key = :item_key ORDER BY a.number;
 
+-- name: tries
+SELECT number, trial, status FROM attempts
+WHERE participant = :participant AND item_key = :item_key AND number > :after ORDER BY number;
+
+-- name: last_completed
+-- The + 0 keeps the planner to this participant's attempts.
+{select_attempts} WHERE a.position = (
+    SELECT max(position + 0) FROM attempts
+    WHERE participant = :participant AND status = 'completed' AND worker IS NOT NULL);
+
+-- name: config_events
+SELECT position, kind, hash, body FROM events WHERE kind = 'configured' OR kind = 'reconfigured';
+
 -- name: running
 {select_attempts} WHERE a.status = 'running' ORDER BY a.participant, a.position;
 
@@ -98,27 +111,20 @@ WHERE participant = :participant AND item_key = :item_key AND number = :number A
 -- part: its_attempts
 attempts a WHERE a.participant = q.participant AND a.item_key = q.item_key
 
+-- part: trials_taken
+(SELECT count(a.trial) FROM {its_attempts} AND a.status IN ('running', 'completed'))
+
 -- part: wanted
 -- A further trial needs the canonical attempt, and fewer than :repeat trials completed or running.
-q.participant = :participant AND (q.trial = 1 OR (
-    (SELECT count(*) FROM {its_attempts} AND a.canonical) > 0
-    AND (SELECT count(a.trial) FROM {its_attempts} AND a.status IN ('running', 'completed'))
-        < :repeat))
+q.participant = :participant AND q.trial <= :repeat AND (q.trial = 1 OR (
+    (SELECT count(*) FROM {its_attempts} AND a.canonical) > 0 AND {trials_taken} < :repeat))
 
 -- part: not_set_aside
+-- An abort is no failure: a job may be preempted any number of times.
 (q.rank < {back} OR (
     q.item_key NOT IN ({keys})
-    AND (SELECT count(*) FROM {its_attempts} AND a.trial = q.trial) < :max_attempts))
-
--- part: of_any_item
-q.trial <= :repeat
-
--- part: of_item
--- Listing the trials that can be the lowest open one turns a scan into a look-up. The + 0 keeps
--- the planner from scanning the range instead.
-q.item_key = :item_key AND q.trial + 0 <= :repeat AND q.trial IN (
-    SELECT 1 UNION SELECT trial + 1 FROM attempts
-    WHERE participant = :participant AND item_key = :item_key)
+    AND (SELECT count(*) FROM {its_attempts} AND a.trial = q.trial AND a.status <> 'aborted')
+        < :max_attempts))
 
 -- part: select_slot
 SELECT {entry_columns}, (SELECT coalesce(max(a.number), 0) + 1 FROM {its_attempts}), q.trial
@@ -126,14 +132,17 @@ FROM queue q {its_item}
 WHERE {wanted} AND {not_set_aside}
 
 -- name: slot_by_rank
-{select_slot} AND {of_any_item} AND q.rank >= 0 ORDER BY q.trial, q.rank LIMIT 1 {lock_slot};
+{select_slot} AND q.rank >= 0 ORDER BY q.trial, q.rank LIMIT 1 {lock_slot};
 
 -- name: slot_as_listed
-{select_slot} AND {of_any_item} AND q.rank < {back}
+{select_slot} AND q.rank < {back}
 ORDER BY q.trial, q.item_key LIMIT 1 {lock_slot};
 
--- name: slot_of_item
-{select_slot} AND {of_item} ORDER BY q.trial LIMIT 1 {lock_slot};
+-- name: lacks_trials
+SELECT EXISTS (
+    SELECT 1 FROM attempts q CROSS JOIN items i
+    WHERE q.participant = :participant AND q.canonical AND i.key = q.item_key AND i.retired IS NULL
+      AND {trials_taken} < :repeat);
 
 -- part: reserved
 -- The || keeps the planner to the few running attempts, and from all of the participant's.
@@ -144,13 +153,8 @@ WHERE a.status = 'running' AND a.participant || '' = :participant AND a.trial <=
 -- name: leftovers
 -- One statement, so one snapshot. An open trial that was not taken is being reserved right now.
 SELECT EXISTS ({reserved})
-       OR EXISTS (SELECT 1 FROM queue q WHERE {wanted} AND {not_set_aside} AND {of_any_item}),
-       EXISTS (SELECT 1 FROM queue q WHERE {wanted} AND {of_any_item});
-
--- name: leftovers_of_item
-SELECT EXISTS ({reserved} AND a.item_key = :item_key)
-       OR EXISTS (SELECT 1 FROM queue q WHERE {wanted} AND {not_set_aside} AND {of_item}),
-       EXISTS (SELECT 1 FROM queue q WHERE {wanted} AND {of_item});
+       OR EXISTS (SELECT 1 FROM queue q WHERE {wanted} AND {not_set_aside}),
+       EXISTS (SELECT 1 FROM queue q WHERE {wanted});
 
 -- What events add up to --------------------------------------------------------------------------
 
@@ -177,10 +181,10 @@ UPDATE participants SET config = :config, changed = {position} WHERE name = :par
 DELETE FROM queue WHERE participant = :participant;
 
 -- part: planned
--- Each planned trial of one participant, or of all.
+-- Each planned trial from :trial on, of one participant or of all.
 planned (participant, seed, trial, trials) AS (
-    SELECT name, seed, 1, trials FROM participants
-    WHERE CAST(:participant AS TEXT) IS NULL OR name = :participant
+    SELECT name, seed, :trial, trials FROM participants
+    WHERE (CAST(:participant AS TEXT) IS NULL OR name = :participant) AND trials >= :trial
     UNION ALL
     SELECT participant, seed, trial + 1, trials FROM planned WHERE trial < trials
 )

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from onetake.errors import InputError
 from onetake.jsontext import encode, encode_sorted
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.outcome import as_score
@@ -18,12 +19,13 @@ from onetake.ledger.records import (
     Slot,
     Status,
 )
-from onetake.ledger.store import DamagedRow, Leftovers, Search
+from onetake.ledger.store import DamagedRow, Leftovers, Search, Try
 
 Params = Mapping[str, Any]
 Row = Sequence[Any]
 
 _NO_CAP = 2**31 - 1
+_ALL_TRIALS = {"participant": None, "after": 0, "trial": 1}
 
 
 class Tables(ABC):
@@ -46,6 +48,9 @@ class Tables(ABC):
 
     @abstractmethod
     def dead_workers(self) -> set[str]: ...
+
+    def require_current(self) -> None:  # noqa: B027 - only a mirrored store can be behind
+        pass
 
     def head(self) -> Seal:
         return next((Seal(*row) for row in self.rows("head", {})), EMPTY)
@@ -75,6 +80,16 @@ class Tables(ABC):
         params = {"participant": participant, "item_key": item_key}
         return [_attempt(row) for row in self.rows("attempts_on", params)]
 
+    def tries(self, participant: str, item_key: int, after: int) -> list[Try]:
+        params = {"participant": participant, "item_key": item_key, "after": after}
+        return [Try(*row) for row in self.rows("tries", params)]
+
+    def last_completed(self, participant: str) -> AttemptRecord | None:
+        return next(map(_attempt, self.rows("last_completed", {"participant": participant})), None)
+
+    def config_events(self) -> list[Event]:
+        return [Event(*row) for row in self.rows("config_events", {})]
+
     def running(self) -> list[AttemptRecord]:
         return [_attempt(row) for row in self.rows("running", {})]
 
@@ -85,7 +100,7 @@ class Tables(ABC):
         return {name: (Plan(*plan), changed) for name, changed, *plan in self.rows("plans", {})}
 
     def faults(self) -> list[str]:
-        return [fault for (fault,) in self.rows("faults", {"participant": None, "after": 0})]
+        return [fault for (fault,) in self.rows("faults", _ALL_TRIALS)]
 
     def plan(self, participant: str) -> Plan | None:
         return next((Plan(*row) for row in self.rows("plan", {"participant": participant})), None)
@@ -94,9 +109,7 @@ class Tables(ABC):
         return bool(self.rows("config_is_pinned", {"participant": participant})[0][0])
 
     def take_slot(self, search: Search) -> Slot | None:
-        if search.item_key is not None:
-            queries = ["slot_of_item"]
-        elif search.request.order == "pool":
+        if search.request.order == "pool":
             queries = ["slot_as_listed", "slot_by_rank"]  # then those that came back, in turn
         else:
             queries = ["slot_by_rank"]
@@ -106,9 +119,11 @@ class Tables(ABC):
                 return Slot(PoolEntry(*entry), number, trial)
         return None
 
+    def lacks_trials(self, search: Search) -> bool:
+        return bool(self.rows("lacks_trials", _search_params(search))[0][0])
+
     def leftovers(self, search: Search) -> Leftovers:
-        query = "leftovers" if search.item_key is None else "leftovers_of_item"
-        return Leftovers(*map(bool, self.rows(query, _search_params(search))[0]))
+        return Leftovers(*map(bool, self.rows("leftovers", _search_params(search))[0]))
 
     def status(self, started: Fact) -> Status | None:
         return next((status for (status,) in self.rows("status", started)), None)
@@ -125,20 +140,27 @@ class Tables(ABC):
         elif kind in ENDINGS:
             self._end(fact)
         elif kind == "planned":
-            self.write("set_plan", fact)
-            self.write("empty_queue", fact)
-            self.write("fill_queues", {"participant": fact["participant"], "after": 0})
+            self._plan(fact)
         elif kind in ("configured", "reconfigured"):
             self.write("set_config", fact | {"config": encode_sorted(fact["config"])})
         elif kind == "added":
             last = self.last_key()
             for entry in entries:
                 self.write("insert_item", entry._asdict())
-            self.write("fill_queues", {"participant": None, "after": last})
+            self.write("fill_queues", _ALL_TRIALS | {"after": last})
         elif kind == "retired":
             keys = {"keys": encode(fact["item_keys"])}
             self.write("retire_items", keys)
             self.write("drop_items_from_queues", keys)
+
+    def _plan(self, fact: Fact) -> None:
+        old, first = self.plan(fact["participant"]), 1
+        if old and old.seed == fact["seed"] and old.trials <= fact["trials"]:
+            first = old.trials + 1  # the trials that were planned before keep their ranks
+        else:
+            self.write("empty_queue", fact)
+        self.write("set_plan", fact)
+        self.write("fill_queues", {"participant": fact["participant"], "after": 0, "trial": first})
 
     def _start(self, fact: Fact) -> None:
         columns = {
@@ -164,7 +186,6 @@ def _search_params(search: Search) -> Params:
         "participant": search.request.participant,
         "repeat": search.request.repeat,
         "max_attempts": search.request.max_attempts or _NO_CAP,
-        "item_key": search.item_key,
         "keys": encode(list(search.set_aside)) if search.set_aside else "[]",
     }
 
@@ -175,7 +196,7 @@ def _attempt(row: Row) -> AttemptRecord:
         parsed = json.loads(details)
         start = (*row[:8], parsed["config"], parsed["meta"], parsed["provenance"], position)
         outcome = (as_score(score), result and json.loads(result), reason, ended, end_position)
-    except Exception as error:  # whatever a damaged row may cause
+    except (ValueError, LookupError, TypeError, RecursionError, InputError) as error:
         raise DamagedRow(
             f"the attempt that started at position {position} is damaged ({error}). "
             "Run `onetake verify`."

@@ -32,12 +32,12 @@ class WorkerLocks:
         """`name`, unless someone has deleted its file."""
         return self._name if self.name and os.access(self._path(self._name), os.F_OK) else None
 
-    def enlist(self) -> str:
+    def enlist(self, name: str | None = None) -> str:
         """Become a worker. Call it inside the gate, so that no sweep finds the file unlocked."""
         make_subfolder(self._folder)
-        for name in self.absent(self._listed(visible=True)):
-            self._remove(name)
-        name = self.name or f"{self._view}{new_id()}"
+        for dead in self.absent(self._listed(visible=True)):
+            self._remove(dead)
+        name = name or self.name or f"{self._view}{new_id()}"
         file = LockFile(self._path(name), os.O_RDWR | os.O_CREAT | os.O_EXCL)
         file.lock(lambda _: True)
         if self._file:

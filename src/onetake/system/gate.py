@@ -88,7 +88,7 @@ class Gate:
             with open(self.path, "rb") as file:
                 return f"pid {int(file.read(12))}"
         except (OSError, ValueError):
-            return "another process"
+            return _suspended_with(self.path) or "another process"
 
     def _patience(self) -> Callable[[float], bool]:
         seen, since, told = None, time.monotonic(), False
@@ -103,6 +103,18 @@ class Gate:
             return time.monotonic() - since < GIVE_UP_AFTER_S
 
         return keep_waiting
+
+
+def _suspended_with(path: str) -> str | None:
+    """A stopped process that has the file open. Whoever holds an unsigned gate for long is one."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            stopped = process.status() == psutil.STATUS_STOPPED
+            if stopped and any(file.path == path for file in process.open_files()):
+                return f"pid {process.pid}"
+    return None
 
 
 def _try_again(file: LockFile) -> bool:

@@ -1,15 +1,19 @@
 """An import from start to end: read it all, then plan and write in one transaction."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from onetake.errors import InputError, PoolBusy
+from onetake.evidence.folder import folder_at
 from onetake.evidence.importing.options import ImportOptions
 from onetake.evidence.importing.planning import Draft, Import, View
 from onetake.evidence.importing.reading import Results, read_results
+from onetake.evidence.mirror import MirroredStore
+from onetake.evidence.opening import open_in_step, remind_of_export
 from onetake.ledger import imports
 from onetake.ledger.history import History, NoRegistry
 from onetake.ledger.lifecycle import abandon_dead
@@ -18,7 +22,7 @@ from onetake.ledger.pool import Pool, append_entries, entries_of, found_registry
 from onetake.ledger.records import AttemptRecord, Fact, PoolEntry
 from onetake.ledger.store import Reader, Store, Transaction
 from onetake.sources import Layout, Source, has_field, read_items
-from onetake.stores import Location, local_folder, open_store
+from onetake.stores import Location, local_folder
 from onetake.text import notice
 
 PAGE_ROWS = 1000
@@ -42,16 +46,27 @@ def import_results(
     *,
     items: Source | None = None,
     lower_is_better: bool = False,
+    export: str | os.PathLike[str] | None = None,
     **options: Unpack[ImportOptions],
 ) -> Import:
     """Like `Registry.import_results`, and makes the registry in the same step if it is missing.
 
-    Its pool is `items`, or else the ids that the results name.
+    Its pool is `items`, or else the ids that the results name. `export` is kept in step.
     """
     home = local_folder(location)
+    location = home or location
+    evidence = None if export is None or options.get("dry_run") else folder_at(export)
     with contextlib.ExitStack() as stack:
+
+        def opened(*, create: bool) -> Store:
+            store = open_in_step(location, evidence, create=create)
+            stack.callback(store.close)
+            if isinstance(store, MirroredStore):
+                stack.callback(store.reconcile)
+            return store
+
         try:
-            store = stack.enter_context(contextlib.closing(open_store(location, create=False)))
+            store = opened(create=False)
             settings = History(store).settings
         except NoRegistry:
             settings = {}
@@ -64,7 +79,7 @@ def import_results(
             draft = Draft(results, View(*founding), append=False)  # before anything is made
             if options.get("dry_run"):
                 return _announce(draft, dry_run=True)
-            store = stack.enter_context(contextlib.closing(open_store(location, create=True)))
+            store = opened(create=True)
             if store.transact(lambda tx: _found(tx, founding, draft)):
                 return _announce(draft, dry_run=False)
         _require_alike(store, home, founding)
@@ -128,7 +143,8 @@ def _add(store: Store, results: Results, options: ImportOptions) -> Import:
 
     def work(tx: Transaction) -> Draft | PoolBusy:
         tx.alone()
-        abandon_dead(tx)
+        tx.require_current()
+        abandon_dead(tx, store.folder)
         view = View(settings, _entries(tx), partial(_attempts, tx), tx.rare_events("imported"))
         try:
             draft = Draft(results, view, append=append)
@@ -141,6 +157,8 @@ def _add(store: Store, results: Results, options: ImportOptions) -> Import:
     answer = store.transact(work)
     if isinstance(answer, PoolBusy):
         raise answer
+    if answer.placed:
+        remind_of_export(store)
     return _announce(answer, dry_run=False)
 
 

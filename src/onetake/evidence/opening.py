@@ -1,0 +1,45 @@
+"""Opening a registry's store, alone or in step with an export."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from onetake.evidence.export import warn_of_credentials
+from onetake.evidence.folder import ExportFolder
+from onetake.evidence.mirror import MirroredStore
+from onetake.ledger.pool import relative
+from onetake.ledger.store import Store
+from onetake.stores import Location, open_store
+from onetake.system.quoting import command_text
+from onetake.text import notice
+
+_LAST_EXPORT = "export.txt"
+
+
+def open_in_step(location: Location, export: ExportFolder | None, *, create: bool) -> Store:
+    """Open the store, caught up from `export`. One that is missing is restored from it."""
+    store = open_store(location, create=create or bool(export and export.has_history()))
+    if export is None:
+        return store
+    mirrored = MirroredStore(store, export)
+    try:
+        mirrored.reconcile()
+        warn_of_credentials(store, "export")
+    except BaseException:
+        store.close()
+        raise
+    if store.folder:
+        with contextlib.suppress(OSError):  # only a reminder depends on it
+            (store.folder / _LAST_EXPORT).write_text(relative(export.path, store.folder), "utf-8")
+    return mirrored
+
+
+def remind_of_export(store: Store) -> None:
+    """After a change: say so, if the export that was last kept in step has not followed it."""
+    if store.folder and not isinstance(store, MirroredStore):
+        with contextlib.suppress(OSError, ValueError):
+            stored = (store.folder / _LAST_EXPORT).read_text("utf-8")
+            export = ExportFolder(Path(os.path.normpath(store.folder / stored)))
+            if export.exists():
+                command = command_text(["onetake", "export", str(store.folder), str(export.path)])
+                notice(f"the export lacks this change. Give --export next time; now run: {command}")

@@ -1,0 +1,1 @@
+"""What each format version's export holds. A released version's module never changes."""
