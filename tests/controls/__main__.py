@@ -1,6 +1,7 @@
 """Run the mutation controls: all of them, or those whose fault has one of the given phrases.
 
-They need Linux and strace. A test that is skipped proves nothing, so it fails the run.
+They need Linux, strace, PostgreSQL's server programs and PgBouncer. A test that is skipped proves
+nothing, so it fails the run.
 """
 
 import re

@@ -12,6 +12,10 @@ VERDICT = "src/onetake/claims/verdict.py"
 WITNESSES = "src/onetake/claims/witnesses.py"
 LIFECYCLE = "src/onetake/ledger/lifecycle.py"
 SCHEMA = "src/onetake/stores/sqlite_schema.sql"
+PG_QUERIES = "src/onetake/stores/postgres_queries.sql"
+PG_SCHEMA = "src/onetake/stores/postgres_schema.sql"
+PG_SESSION = "src/onetake/stores/postgres_session.py"
+PG_STORE = "src/onetake/stores/postgres.py"
 
 _CLAIMS_NOTHING = "(lambda *_, **__: __import__('contextlib').nullcontext())("
 _ENDED_ROWS_CHANGE = Edit(SCHEMA, "WHEN OLD.status <> 'running'", "WHEN FALSE")
@@ -135,6 +139,116 @@ REGISTRY = [
     ),
 ]
 
+_GUARDS = "tests/stores/test_guards.py::test_"
+_CONNECTING = "tests/stores/postgres/test_connecting.py::test_"
+_LIVENESS = "tests/stores/postgres/test_liveness.py::test_"
+_CHANGES = _GUARDS + "raw_sql_cannot_change_what_was_recorded[postgres]"
+_REPLACES = _GUARDS + "raw_sql_cannot_replace_or_truncate_what_was_recorded[postgres]"
+
+POSTGRES = [
+    Control(
+        "PostgreSQL takes a second canonical attempt",
+        _GUARDS + "the_unique_index_alone_keeps_out_a_second_canonical[postgres]",
+        [Edit(PG_SCHEMA, "UNIQUE INDEX one_canonical_attempt", "INDEX one_canonical_attempt")],
+    ),
+    Control(
+        "PostgreSQL takes an attempt's number twice",
+        _GUARDS + "the_unique_index_alone_keeps_out_a_repeated_number[postgres]",
+        [Edit(PG_SCHEMA, "UNIQUE INDEX one_attempt_per_number", "INDEX one_attempt_per_number")],
+    ),
+    Control(
+        "PostgreSQL lets a number be skipped",
+        _CHANGES,
+        [Edit(PG_SCHEMA, "NEW.number <> coalesce", "NEW.number < coalesce")],
+    ),
+    Control(
+        "PostgreSQL lets a taken trial start",
+        _CHANGES,
+        [Edit(PG_SCHEMA, "bool_or(trial = NEW.trial", "bool_or(FALSE")],
+    ),
+    Control(
+        "PostgreSQL lets an ended attempt change",
+        _CHANGES,
+        [Edit(PG_SCHEMA, "(OLD.status <> 'running')", "(FALSE)")],
+    ),
+    Control(
+        "PostgreSQL lets a replay become trial 1",
+        _CHANGES,
+        [Edit(PG_SCHEMA, "number, trial, started", "number, started")],
+    ),
+    Control(
+        "PostgreSQL lets an attempt be deleted",
+        _CHANGES,
+        [Edit(PG_SCHEMA, "details OR DELETE", "details")],
+    ),
+    Control(
+        "PostgreSQL lets an event change",
+        _CHANGES,
+        [Edit(PG_SCHEMA, "events_stay BEFORE UPDATE OR", "events_stay BEFORE")],
+    ),
+    Control(
+        "PostgreSQL lets the events be truncated",
+        _REPLACES,
+        [Edit(PG_SCHEMA, " OR TRUNCATE ON events", " ON events")],
+    ),
+    Control(
+        "PostgreSQL lets an item change",
+        _CHANGES,
+        [Edit(PG_SCHEMA, "OF key, id, digest,", "OF key, id,")],
+    ),
+    Control(
+        "PostgreSQL takes two live items with one id",
+        _REPLACES,
+        [Edit(PG_SCHEMA, "WHERE (retired IS NULL)", "WHERE (FALSE)")],
+    ),
+    Control(
+        "PostgreSQL lets a retired item return",
+        _GUARDS + "raw_sql_cannot_bring_a_retired_item_back[postgres]",
+        [Edit(PG_SCHEMA, "(OLD.retired IS NOT NULL)", "(FALSE)")],
+    ),
+    Control(
+        "PostgreSQL takes a live worker for dead",
+        _LIVENESS + "a_worker_never_takes_itself_or_a_sibling_for_dead",
+        [Edit(PG_QUERIES, "pg_try_advisory_xact_lock_shared({worker_key})", "TRUE")],
+    ),
+    Control(
+        "PostgreSQL gives a worker no grace",
+        _LIVENESS + "a_killed_workers_item_returns_after_the_grace_on_the_servers_clock",
+        [Edit(PG_QUERIES, "secs => :grace_s", "secs => 0 * :grace_s")],
+    ),
+    Control(
+        "PostgreSQL believes a stamp from before a restart",
+        _LIVENESS + "a_restart_abandons_nothing_and_loses_nothing[fast]",
+        [Edit(PG_QUERIES, "old.since < pg_postmaster_start_time()", "FALSE")],
+    ),
+    Control(
+        "PostgreSQL reserves for a worker that has lost its lock",
+        _LIVENESS + "a_worker_that_cannot_show_that_it_is_alive_reserves_nothing",
+        [Edit(PG_STORE, "self._await(life)", "pass")],
+    ),
+    Control(
+        "PostgreSQL repeats a commit that was not answered",
+        _LIVENESS
+        + "a_connection_lost_in_a_commit_neither_loses_nor_doubles_anything[is not answered]",
+        [Edit(PG_STORE, "sent[0].was_committed(session)", "False")],
+    ),
+    Control(
+        "PostgreSQL commits without a sync",
+        _CONNECTING + "the_accounts_own_defaults_cannot_weaken_a_guarantee",
+        [Edit(PG_SESSION, "'synchronous_commit', 'on'", "'synchronous_commit', 'off'")],
+    ),
+    Control(
+        "PostgreSQL is used through a pooler in transaction mode",
+        _CONNECTING + "pgbouncer_in_transaction_mode_is_refused_at_the_start[transaction]",
+        [Edit(PG_SESSION, "not self._keeps(backend)", "False")],
+    ),
+    Control(
+        "PostgreSQL is used in an encoding that cannot hold all text",
+        _CONNECTING + "a_database_that_cannot_hold_all_text_is_refused_at_the_start[WIN1252]",
+        [Edit(PG_SESSION, "encoding not in _ENCODINGS", "False")],
+    ),
+]
+
 RUNNER = [
     Control(
         "the guardian kills nothing",
@@ -161,4 +275,4 @@ RUNNER = [
     ),
 ]
 
-CONTROLS = CLAIMS + REGISTRY + RUNNER
+CONTROLS = CLAIMS + REGISTRY + POSTGRES + RUNNER

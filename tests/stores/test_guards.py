@@ -27,6 +27,7 @@ STATEMENTS = {
     "change an event": "UPDATE events SET body = '{}'",
     "delete the head": "DELETE FROM events WHERE position = (SELECT max(position) FROM events)",
     "put an event first": "INSERT INTO events VALUES (0, 'late', 'x', '{}')",
+    "invent a status": "UPDATE attempts SET status = 'won' WHERE status = 'running'",
     "change an item": "UPDATE items SET digest = 'x'",
     "delete an item": "DELETE FROM items",
 }
@@ -59,3 +60,14 @@ def test_raw_sql_cannot_replace_or_truncate_what_was_recorded(site, refused):
 def test_the_unique_index_alone_keeps_out_a_second_canonical(site, location, refused):
     site.disarm(location)
     assert refused(STATEMENTS["add a second canonical"])
+
+
+def test_the_unique_index_alone_keeps_out_a_repeated_number(site, location, refused):
+    site.disarm(location)
+    assert refused(STATEMENTS["skip a number"].replace(" 9, NULL", " 1, NULL"))
+
+
+def test_raw_sql_cannot_bring_a_retired_item_back(site, location, registry):
+    registry.retire("c", "faulty")
+    with pytest.raises(site.refusal):
+        site.sql(location, "UPDATE items SET retired = NULL WHERE id = 'c'")

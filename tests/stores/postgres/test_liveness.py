@@ -208,9 +208,9 @@ def test_a_connection_lost_in_a_commit_neither_loses_nor_doubles_anything(server
         assert settled.acquire(timeout=60)
         return result
 
-    with Registry(server.url(port=proxy.port), items=["a", "b"]) as registry:
+    with Registry(server.url(port=proxy.port), items=["a", "b", "spare"]) as registry:
         play(registry, item="a")
-        attempt = through_a_mishap(lambda: registry.reserve("p"))
+        attempt = through_a_mishap(lambda: registry.reserve("p", order="pool"))
         through_a_mishap(lambda: attempt.complete(5))
         assert through_a_mishap(lambda: registry.add(["c"])).changed == ("c",)
         assert attempt.canonical
