@@ -124,7 +124,7 @@ REGISTRY = [
         "another config is accepted",
         "tests/ledger/test_config.py"
         "::test_a_completion_pins_the_config_and_another_is_refused_with_the_difference[sqlite]",
-        [Edit(LIFECYCLE, "if pinned and not request.allow_change:", "if False:")],
+        [Edit(LIFECYCLE, "elif request.allow_change:", "elif True:")],
     ),
     Control(
         "ends are not synced",
