@@ -77,6 +77,7 @@ class Registry:
             if items is None:
                 raise
             given = self._read(items)  # first, so that bad items leave nothing behind
+            given.check_new(given)
             self._store = open_in_step(location, evidence, create=True)
         try:
             self._pool = Pool(self._store, self._base, self._own_folders)
