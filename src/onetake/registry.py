@@ -309,6 +309,8 @@ class Registry:
             self._worker.abort_running("its registry was closed")
             if self._mirror:
                 self._mirror.reconcile()
+            elif self._worker.has_reserved:
+                remind_of_export(self._store)
         finally:
             self._store.close()
             self._closed = True

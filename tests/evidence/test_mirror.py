@@ -197,6 +197,7 @@ def test_a_suspended_writer_of_the_export_is_named(spawn, monkeypatch):
         ["add", "r", "--items", "rows.csv"],
         ["retire", "r", "--item", "a", "--reason", "faulty"],
         ["import", "r", "known.csv"],
+        ["run", "r", "--", *python("print(1)")],
     ],
 )
 @pytest.mark.parametrize("exporting", [True, False])
@@ -204,7 +205,7 @@ def test_a_change_reaches_the_export_or_says_that_it_has_not(tmp_path, words, ex
     (tmp_path / "rows.csv").write_text("id,x\nz,1\n")
     (tmp_path / "known.csv").write_text("id,score\na,1\n")
     Registry("r", items=["a", "b"], export="out").close()
-    said = cli(*words, *["--export", "out"] * exporting).stderr
+    said = cli(*words[:2], *["--export", "out"] * exporting, *words[2:]).stderr
     found = onetake.verify("out")
     assert (found.seal == onetake.verify("r").seal, found.notes) == (exporting, ())
     assert ("onetake export" in said) != exporting

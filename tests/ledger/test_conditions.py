@@ -41,6 +41,15 @@ def test_an_edited_script_is_named_and_counted_once(words):
     assert "changed 1 time between these results" in cli("summary", "r").stdout
 
 
+@pytest.mark.parametrize(("word", "path"), [("noext", "noext"), ("pkg", "pkg/__main__.py")])
+def test_what_an_interpreter_is_given_is_a_script(word, path):
+    Path("pkg").mkdir()
+    for score in (1, 0):
+        Path(path).write_text(f"print({score})" + "\n" * score)
+        count = run("--limit", 1, command=[sys.executable, word])[1]
+    assert count == 1
+
+
 def test_a_script_that_is_edited_during_a_run_is_noticed():
     Path("solve.py").write_text("open('solve.py', 'w').write('print(0)'); print(1)")
     said, count = run()

@@ -114,3 +114,17 @@ def test_a_replay_can_accept_another_config(registry):
     item = play(registry, config=A).item.id
     registry.replay("p", item=item, config=B, allow_change=True).complete(1)
     assert registry.summary("p").config_changes == 1
+
+
+def test_a_key_that_an_error_quotes_is_not_stored(registry):
+    def refused(attempt):
+        raise RuntimeError("401 Incorrect API key provided: " + "Zx81kq" + "Pw93LmQ7")
+
+    registry.run(refused, config={"api_key": "Zx81kqPw93LmQ7"})
+    assert rows(registry, "status") == [("error",)] * 3
+    assert not any("Zx81kqPw93LmQ7" in event.body for event in registry.events())
+
+
+def test_what_is_masked_in_doubt_is_named(registry, capsys):
+    play(registry, config={"api_key": "Zx81kq", "argv": ["--acme-key", "v2-3b"]})
+    assert "onetake: '--acme-key' looked like a credential" in capsys.readouterr().err

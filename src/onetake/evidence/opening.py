@@ -4,9 +4,11 @@ import contextlib
 import os
 from pathlib import Path
 
+from onetake.errors import OnetakeError
 from onetake.evidence.export import warn_of_credentials
 from onetake.evidence.folder import ExportFolder
 from onetake.evidence.mirror import MirroredStore
+from onetake.ledger.history import History
 from onetake.ledger.pool import relative
 from onetake.ledger.store import Store
 from onetake.stores import Location, open_store
@@ -37,9 +39,12 @@ def open_in_step(location: Location, export: ExportFolder | None, *, create: boo
 def remind_of_export(store: Store) -> None:
     """After a change: say so, if the export that was last kept in step has not followed it."""
     if store.folder and not isinstance(store, MirroredStore):
-        with contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError, ValueError, OnetakeError):
             stored = (store.folder / _LAST_EXPORT).read_text("utf-8")
             export = ExportFolder(Path(os.path.normpath(store.folder / stored)))
-            if export.exists():
+            last = export.last_event()
+            if last and last.position < History(store).seal.position:
                 command = command_text(["onetake", "export", str(store.folder), str(export.path)])
-                notice(f"the export lacks this change. Give --export next time; now run: {command}")
+                notice(
+                    f"the export is now out of date. Give --export next time; now run: {command}"
+                )

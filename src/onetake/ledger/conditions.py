@@ -8,6 +8,7 @@ import functools
 import hashlib
 import os
 import re
+import shutil
 import stat
 import sys
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ _SCRIPT = (
     r"(?i).*\.(py|pyw|pyz|ipynb|sh|bash|zsh|fish|ps1|bat|cmd|[cm]?[jt]s|rb|pl|php|lua|r|jl|go|java"
     r"|jar|awk|tcl|exe)"
 )
+_INTERPRETER = r"(ba|da|z)?sh|(python[\d.]*|node|perl|ruby)(\.exe)?"
 
 
 class Conditions:
@@ -74,6 +76,10 @@ def _scripts_in(command: tuple[str, ...]) -> list[str]:
         if previous == "-m":
             module = word.replace(".", "/")
             found += [f"{module}.py", f"{module}/__main__.py"]
+        elif re.fullmatch(_INTERPRETER, os.path.basename(previous)) and not word.startswith("-"):
+            found += [word, f"{word}/__main__.py"]
+        elif not previous and re.fullmatch(_SCRIPT, word) and not word.lower().endswith(".exe"):
+            found += filter(None, [None if os.path.exists(word) else shutil.which(word)])
         # A script may be an option's value, or part of a line for a shell.
         for piece in dict.fromkeys([word, *re.split(r"[\s=;&|'\"]+", word[:4096])]):
             by_path = piece.startswith("./") or (not previous and "/" in piece)

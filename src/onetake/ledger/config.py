@@ -11,8 +11,8 @@ from onetake.errors import InputError
 from onetake.jsontext import encode_sorted
 from onetake.ledger.records import Fact, Plan
 from onetake.ledger.request import Request
-from onetake.masking import MASK, mask_json
-from onetake.text import shortened
+from onetake.masking import MASK, mask_json, masked_in_doubt
+from onetake.text import listed, shortened
 
 _ABSENT = object()
 
@@ -33,6 +33,16 @@ def fills_in(pinned: Any, config: Any) -> bool:
     if isinstance(pinned, str) and isinstance(config, str) and MASK in pinned:
         return fnmatchcase(config, "*".join(map(glob.escape, pinned.split(MASK))))
     return encode_sorted(pinned) == encode_sorted(config)
+
+
+def doubts_about(config: Any) -> list[str]:
+    """A notice for when a config is pinned, if a setting may have been taken for a credential."""
+    if names := masked_in_doubt(encode_sorted(config)):
+        return [
+            f"{listed(names)} looked like a credential and was masked, so a change to it will not "
+            "be seen. If it is a setting, give it a name that does not end in key or token."
+        ]
+    return []
 
 
 def exposed_credentials(configs: Iterable[Fact]) -> list[str]:

@@ -17,7 +17,7 @@ from typing import Any
 from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
 from onetake.jsontext import encode_sorted
 from onetake.ledger.chain import fact
-from onetake.ledger.config import fills_in, pinned_config, refuse_change
+from onetake.ledger.config import doubts_about, fills_in, pinned_config, refuse_change
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.placement import Track
 from onetake.ledger.records import Fact, Plan, PoolEntry, Slot, Status
@@ -171,6 +171,8 @@ def _settle_config(tx: Transaction, request: Request, plan: Plan) -> None:
         else:
             raise refuse_change(request, pinned)
     tx.alone()
+    for message in doubts_about(request.config):
+        notice(message)
     tx.append(fact(kind, participant=request.participant, config=request.config))
 
 

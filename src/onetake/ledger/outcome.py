@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from onetake.errors import InputError
 from onetake.jsontext import storable
 from onetake.ledger.records import Status
-from onetake.masking import mask_text
+from onetake.masking import mask_known, mask_text
 from onetake.text import printable, shortened
 
 MAX_REASON = 4000
@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
     @classmethod
     def unfinished(cls, status: Status, reason: object, result: object = None) -> Self:
         """An outcome that does not count. The reason is made safe to store and to print."""
-        text = printable(mask_text(str(reason)[: 2 * MAX_REASON]), keep="\n\t")
+        text = printable(mask_known(mask_text(str(reason)[: 2 * MAX_REASON])), keep="\n\t")
         return cls(status, None, storable(result, "the result"), shortened(text, MAX_REASON))
 
 

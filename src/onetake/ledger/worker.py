@@ -94,6 +94,10 @@ class Worker:
             _held.pop(ending["attempt"], None)
         return len(endings)
 
+    @property
+    def has_reserved(self) -> bool:
+        return bool(self._names)
+
     def held_here(
         self, request: Request, set_aside: set[int], caller: threading.Thread | None = None
     ) -> list[AttemptRecord]:
