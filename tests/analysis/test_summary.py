@@ -1,12 +1,14 @@
 import csv
 import hashlib
 import itertools
+import json
 import random
 from statistics import fmean
 
 import pytest
 
 import onetake
+from onetake.formats import version1
 from tests.analysis.support import strict_json, summary_of
 from tests.support import sample
 from tests.workers import play
@@ -61,9 +63,12 @@ def test_each_item_weighs_the_same_however_many_trials_it_has():
 
 
 def test_the_bytes_of_a_summary_are_the_same_on_every_platform_and_python():
+    def frozen(scores):
+        return json.dumps(version1.summary(summary_of(scores)), allow_nan=False)
+
     texts = [
-        strict_json(summary_of([[(n * n % 101) / 7, n % 13] for n in range(count)]))
-        + strict_json(summary_of([[n % 2, n % 3 % 2, n % 5 % 2] for n in range(count)]))
+        frozen([[(n * n % 101) / 7, n % 13] for n in range(count)])
+        + frozen([[n % 2, n % 3 % 2, n % 5 % 2] for n in range(count)])
         for count in (*range(40), 500, 501, 502, 503)
     ]
     assert hashlib.sha256("".join(texts).encode()).hexdigest()[:16] == "bd4fc9c1154799fe"
