@@ -103,7 +103,7 @@ class ServerSite:
             self.sql(location, *(f"ALTER TABLE attempts DROP CONSTRAINT {c}" for c in checks))
 
     def drop_lock(self, registry):
-        registry._store._life.close()
+        registry._store._liveness.close()
 
     def gather_statistics(self, location):
         self.sql(location, "ANALYZE items, queue, attempts")
@@ -117,7 +117,7 @@ class ServerSite:
         def explained(name, params):
             if name.startswith(("slot_", "leftovers", "tries", "entry")):
                 explain = b"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) " + call(name, params)
-                plan = session.fly([explain])[0][0][0][0]["Plan"]
+                plan = session.execute_batch([explain])[0][0][0][0]["Plan"]
                 counts.append(plan["Shared Hit Blocks"] + plan["Shared Read Blocks"])
             return call(name, params)
 

@@ -60,7 +60,7 @@ _LATER = {
     "Comparison": "analysis",
     "Event": "ledger.records",
     "Holder": "claims.holders",
-    "Import": "evidence.importing",
+    "Import": "importing",
     "Item": "sources",
     "Layout": "sources",
     "Registry": "registry",
@@ -69,7 +69,7 @@ _LATER = {
     "Summary": "analysis",
     "Verification": "evidence.verification",
     "holders": "claims.holders",
-    "import_results": "evidence.importing",
+    "import_results": "importing",
     "restore": "evidence.locations",
     "verify": "evidence.locations",
     "write_report": "report",
@@ -79,9 +79,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onetake.analysis import Comparison, Summary
     from onetake.claims.holders import Holder, holders
-    from onetake.evidence.importing import Import, import_results
     from onetake.evidence.locations import restore, verify
     from onetake.evidence.verification import Verification
+    from onetake.importing import Import, import_results
     from onetake.ledger.attempt import Attempt
     from onetake.ledger.records import AttemptRecord, Event
     from onetake.registry import Registry

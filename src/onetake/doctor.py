@@ -18,12 +18,13 @@ from onetake.claims.holders import holders
 from onetake.claims.stand_in import CLAIM, StandIn, stand_in
 from onetake.errors import AreaHeld, InputError, OnetakeError, PoolBusy
 from onetake.registry import Registry
-from onetake.stores.sqlite_folder import DATABASE
-from onetake.system import anchors, processes, wrapping
-from onetake.system.durable import sync_file
-from onetake.system.locks import is_locked
-from onetake.system.mounts import mount_of, sync_service
-from onetake.system.user_paths import expand_home
+from onetake.stores.sqlite.folder import DATABASE
+from onetake.system.locks import anchors
+from onetake.system.locks.file_locks import is_locked
+from onetake.system.processes import listing, wrapping
+from onetake.system.storage.durable import sync_file
+from onetake.system.storage.mounts import mount_of, sync_service
+from onetake.system.storage.user_paths import expand_home
 
 _TOOL = "doctor"
 _PATIENCE_S = 5.0
@@ -41,7 +42,7 @@ with open(sys.argv[1], "w") as note:
 """
 _WRAP = """\
 import sys
-from onetake.system.wrapping import Wrapper
+from onetake.system.processes.wrapping import Wrapper
 with Wrapper() as wrapper:
     answer = wrapper.run([sys.executable, "-c", script, note], (), {}, lambda pid: None)
 """
@@ -106,9 +107,9 @@ def _mount(folder: Path) -> str:
 
 
 def _listing(area: Path) -> str:
-    _require(processes.shows_this_process(), "it does not show this process, so no takeover")
+    _require(listing.shows_this_process(), "it does not show this process, so no takeover")
     with _holder(area) as second:
-        seen = processes.find(second.answer.pid)
+        seen = listing.find(second.answer.pid)
     shown = seen is not None and seen.birth is not None and runs_tool(seen.argv or (), _TOOL)
     _require(shown, "it does not show a second process with its start time and command")
     return "shows this process, and a second one with its command"
@@ -185,7 +186,7 @@ def _job_objects(folder: Path) -> str:
         _require(second.answer == 0, f"a command in a job ended with status {second.answer}")
         pid = int(note.read_text())
         _require(
-            _soon(lambda: processes.find(pid) is None),
+            _soon(lambda: listing.find(pid) is None),
             "a command's child outlived its job, as those of Microsoft Store Python do, so it "
             "could run beside the next run. Install a Python that is not from the Store",
         )

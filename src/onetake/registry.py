@@ -11,26 +11,26 @@ from onetake.analysis.summary import AttemptCounts
 from onetake.errors import InputError, OnetakeError
 from onetake.evidence.export import Export, export
 from onetake.evidence.folder import folder_at
-from onetake.evidence.importing import Import, ImportOptions, import_into
 from onetake.evidence.mirror import MirroredStore
 from onetake.evidence.opening import open_in_step, remind_of_export
 from onetake.evidence.summaries import status_of, summary_of
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
+from onetake.importing import Import, ImportOptions, import_into
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.chain import Seal
-from onetake.ledger.history import History, NoRegistry, no_registry
 from onetake.ledger.listing import Listing
 from onetake.ledger.pool import Pool, PoolChange, entries_of
 from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.request import Order, Request, check_name
+from onetake.ledger.views import History, NoRegistry, no_registry
 from onetake.ledger.worker import Round, Worker
 from onetake.runner.functions import run_function
 from onetake.runner.options import Keywords, options_from
 from onetake.runner.result import RunResult
 from onetake.sources import IdField, Item, Layout, Source, read_items
 from onetake.stores import Location, local_folder
-from onetake.system.user_paths import expand_home
+from onetake.system.storage.user_paths import expand_home
 from onetake.text import listed, notice
 
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import onetake
-from onetake.system import processes
+from onetake.system.processes import listing as processes
 from onetake.testing import live_claim
 from tests.claims.support import (
     crash,

@@ -80,8 +80,8 @@ def test_no_fault_in_a_contender_displaces_a_live_holder(area, fault):
 
 def test_a_process_that_goes_on_after_ctrl_c_at_any_step_keeps_nobody_out():
     notebook = """
-        import onetake, onetake.claims.waiting, onetake.system.gate
-        onetake.system.gate.GIVE_UP_AFTER_S = 0
+        import onetake, onetake.claims.waiting, onetake.system.locks.gate
+        onetake.system.locks.gate.GIVE_UP_AFTER_S = 0
         try:
             with sabotaged(), onetake.claim_area("area", "judge"):
                 pass

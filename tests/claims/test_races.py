@@ -14,11 +14,11 @@ from tests.crashes import SOAK
 from tests.support import WINDOWS, linux_only, posix_only, python, until
 
 # On Linux the anchor is a second guard. Without it, a test shows the gate alone, as on macOS.
-NO_ANCHOR = "import onetake.system.anchors as a; a.Anchor.take = lambda _: True\n"
+NO_ANCHOR = "import onetake.system.locks.anchors as a; a.Anchor.take = lambda _: True\n"
 
 # Says when it first finds the gate shut, which it would never do if there were no gate.
 TELL_OF_GATE = code("""
-    from onetake.system.locks import LockFile
+    from onetake.system.locks.file_locks import LockFile
     def try_lock(file, real=LockFile.try_lock, once=[1], **how):
         if not (got := real(file, **how)) and file.path.endswith(".gate") and once and once.pop():
             print("at the gate")

@@ -7,7 +7,7 @@ import pytest
 
 from onetake import doctor
 from onetake.claims.claiming import claim_area
-from onetake.system import locks
+from onetake.system.locks import file_locks as locks
 from tests import machines
 from tests.support import ONETAKE, WINDOWS, cli, posix_only
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import onetake
 import onetake.testing
 from onetake.cli import build_parser, exits, main
-from onetake.evidence.importing.options import ImportOptions
+from onetake.importing.options import ImportOptions
 from onetake.runner.options import Keywords as RunKeywords
 
 SESSION = """

@@ -11,11 +11,11 @@ CLAIMING = "src/onetake/claims/claiming.py"
 VERDICT = "src/onetake/claims/verdict.py"
 WITNESSES = "src/onetake/claims/witnesses.py"
 LIFECYCLE = "src/onetake/ledger/lifecycle.py"
-SCHEMA = "src/onetake/stores/sqlite_schema.sql"
-PG_QUERIES = "src/onetake/stores/postgres_queries.sql"
-PG_SCHEMA = "src/onetake/stores/postgres_schema.sql"
-PG_SESSION = "src/onetake/stores/postgres_session.py"
-PG_STORE = "src/onetake/stores/postgres.py"
+SCHEMA = "src/onetake/stores/sqlite/schema.sql"
+PG_QUERIES = "src/onetake/stores/postgres/queries.sql"
+PG_SCHEMA = "src/onetake/stores/postgres/schema.sql"
+PG_SESSION = "src/onetake/stores/postgres/session.py"
+PG_STORE = "src/onetake/stores/postgres/store.py"
 
 _CLAIMS_NOTHING = "(lambda *_, **__: __import__('contextlib').nullcontext())("
 _ENDED_ROWS_CHANGE = Edit(SCHEMA, "WHEN OLD.status <> 'running'", "WHEN FALSE")
@@ -130,7 +130,7 @@ REGISTRY = [
         "ends are not synced",
         "tests/stores/test_durability.py"
         "::test_an_end_is_synced_before_its_call_returns_and_that_is_the_cycles_only_sync",
-        [Edit("src/onetake/stores/sqlite.py", "'FULL' if durable", "'NORMAL' if durable")],
+        [Edit("src/onetake/stores/sqlite/store.py", "'FULL' if durable", "'NORMAL' if durable")],
     ),
     Control(
         "verify ignores the chain",
@@ -254,13 +254,25 @@ RUNNER = [
         "the guardian kills nothing",
         "tests/cli/test_run_stopping.py"
         "::test_after_kill_9_no_process_of_the_old_attempt_runs_beside_the_next[sqlite]",
-        [Edit("src/onetake/system/guardian.py", "in children.values() if group]", "in ()]")],
+        [
+            Edit(
+                "src/onetake/system/processes/guardian.py",
+                "in children.values() if group]",
+                "in ()]",
+            )
+        ],
     ),
     Control(
         "a command's leftovers live on",
         "tests/cli/test_run_stopping.py"
         "::test_a_command_that_ends_by_itself_leaves_no_process_behind[sqlite]",
-        [Edit("src/onetake/system/posix_children.py", "guardian.kill_groups([group])", "pass")],
+        [
+            Edit(
+                "src/onetake/system/processes/posix_children.py",
+                "guardian.kill_groups([group])",
+                "pass",
+            )
+        ],
     ),
     Control(
         "a missing score counts as 0",
@@ -271,7 +283,13 @@ RUNNER = [
         "an id may become code",
         "tests/runner/test_template.py"
         "::test_a_batch_file_is_never_given_text_that_cmd_would_act_on[a&b]",
-        [Edit("src/onetake/system/batch_files.py", "if character in _ACTED_ON]", "if False]")],
+        [
+            Edit(
+                "src/onetake/system/processes/batch_files.py",
+                "if character in _ACTED_ON]",
+                "if False]",
+            )
+        ],
     ),
 ]
 

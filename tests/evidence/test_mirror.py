@@ -175,7 +175,7 @@ def test_a_verify_that_stands_still_holds_up_no_writer_and_is_still_right(monkey
 
 @posix_only("SIGSTOP")
 def test_a_suspended_writer_of_the_export_is_named(spawn, monkeypatch):
-    monkeypatch.setattr("onetake.system.gate.GIVE_UP_AFTER_S", 0)
+    monkeypatch.setattr("onetake.system.locks.gate.GIVE_UP_AFTER_S", 0)
     with Registry("r", items=["a"], export="out") as registry:
         code = """
             import os, signal

@@ -3,8 +3,8 @@ import signal
 
 import pytest
 
-from onetake.system.children import Children
-from onetake.system.signals import Signalled, raising_signals
+from onetake.system.processes.children import Children
+from onetake.system.processes.signals import Signalled, raising_signals
 from tests.runner.support import running
 from tests.support import python, until
 

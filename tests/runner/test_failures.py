@@ -101,7 +101,7 @@ def test_a_game_that_ends_before_ctrl_c_is_noticed_is_aborted(spawn):
     console = """
         import _thread, sys
         from onetake.cli import main
-        from onetake.system.children import Child
+        from onetake.system.processes.children import Child
         def wait(child, real=Child.wait):
             status = real(child)
             _thread.interrupt_main()  # which, like Windows, does not end the main thread's wait

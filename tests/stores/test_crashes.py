@@ -11,7 +11,7 @@ pytestmark = [pytest.mark.soak, pytest.mark.parametrize("fault", FAULTS)]
 
 ITEMS = ["a", "b"]
 PRELUDE = """
-import onetake, onetake.registry, onetake.stores.sqlite, onetake.evidence.importing
+import onetake, onetake.registry, onetake.stores.sqlite.store, onetake.importing
 import contextlib, encodings.utf_8_sig
 @contextlib.contextmanager
 def struck():

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from onetake import AttemptEnded, InputError, Registry, StorageError
-from onetake.system import gate
+from onetake.system.locks import gate
 from tests.sites import FolderSite
 from tests.support import cli, linux_only, need, posix_only, python
 from tests.workers import hold, kinds, play, play_all, rows
@@ -138,7 +138,7 @@ def test_dead_workers_lock_files_do_not_pile_up(location, registry, spawn):
 def test_an_account_that_cannot_write_is_refused_before_it_makes_any_file(spawn):
     need(os.geteuid() == 0, "root, to act as a second account")
     code = """
-        import os, sys, onetake, onetake.stores.sqlite
+        import os, sys, onetake, onetake.stores.sqlite.store
         from onetake import Registry
         os.setuid(65534)
         try:

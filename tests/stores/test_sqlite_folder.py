@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from onetake import Registry, StorageError
-from onetake.stores import sqlite, sqlite_folder
-from onetake.system.mounts import classify
+from onetake.stores.sqlite import folder as sqlite_folder
+from onetake.stores.sqlite import store as sqlite
+from onetake.system.storage.mounts import classify
 from tests.support import need, python
 from tests.workers import play, play_all, rows
 
@@ -41,8 +42,8 @@ def test_where_locks_are_shared_an_idle_registry_passes_between_machines(be, mou
 
 def test_a_machine_keeps_the_registry_until_its_worker_is_dead(be, spawn):
     code = """
-        import onetake, onetake.stores.sqlite as store
-        from onetake.system.mounts import classify
+        import onetake, onetake.stores.sqlite.store as store
+        from onetake.system.storage.mounts import classify
         store.mount_of = lambda _: classify("lustre", "rw,flock")
         store.sqlite_folder.machine_id = store.sqlite_folder.host = lambda: "node1"
         registry = onetake.Registry("results")

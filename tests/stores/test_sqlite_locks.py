@@ -20,8 +20,8 @@ from tests.workers import play, play_all, rows
 ITEMS = [str(number) for number in range(20)]
 SYSTEMS = {
     "usual": "",
-    "no OFD locks": "onetake.system.range_locks._F_OFD_SETLK = 9999",  # the kernel says EINVAL
-    "network": "onetake.stores.sqlite.mount_of = lambda _: classify('nfs4', 'rw')",
+    "no OFD locks": "onetake.system.locks.range_locks._F_OFD_SETLK = 9999",  # the kernel says EINVAL
+    "network": "onetake.stores.sqlite.store.mount_of = lambda _: classify('nfs4', 'rw')",
 }
 on_each_system = pytest.mark.parametrize("system", SYSTEMS)
 
@@ -38,8 +38,8 @@ def _children_can_meddle(monkeypatch):
 
 def on(system, code):
     imports = """
-        import os, sys, onetake, onetake.registry, onetake.stores.sqlite
-        from onetake.system.mounts import classify
+        import os, sys, onetake, onetake.registry, onetake.stores.sqlite.store
+        from onetake.system.storage.mounts import classify
         from tests import meddling
         from tests.workers import play, play_all
     """

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from onetake.system.durable import sync_file
+from onetake.system.storage.durable import sync_file
 from tests.support import ROOT
 
 # Binary, or not for Windows at all, or with no content to alter.

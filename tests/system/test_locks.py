@@ -5,13 +5,13 @@ import threading
 import pytest
 
 from onetake import StorageError
-from onetake.system import locks
-from onetake.system.locks import LockFile, is_locked
+from onetake.system.locks import file_locks as locks
+from onetake.system.locks.file_locks import LockFile, is_locked
 from tests.support import WINDOWS, posix_only, python, until
 
 HOLD = """
     import os, sys
-    from onetake.system.locks import LockFile
+    from onetake.system.locks.file_locks import LockFile
     file = LockFile("lock", os.O_RDWR | os.O_CREAT)
     print(file.try_lock())
     exec(input())

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from onetake.system import mounts
-from onetake.system.mounts import classify, mount_of, real_path, sync_service
+from onetake.system.storage import mounts
+from onetake.system.storage.mounts import classify, mount_of, real_path, sync_service
 from tests import machines
 from tests.claims.support import link
 

@@ -1,13 +1,15 @@
 import os
 
-from onetake.system import machine, processes
+from onetake.system import machine
+from onetake.system.processes import listing as processes
 from tests import machines
 from tests.claims.support import ended_pid
 from tests.support import linux_only, python
 
 IDENTIFY = """
     import os
-    from onetake.system import machine, processes
+    from onetake.system import machine
+    from onetake.system.processes import listing as processes
     print(os.getpid(), processes.own_identity()[1], machine.machine_id(), machine.boot_id() or "-")
     input()
 """

@@ -6,13 +6,13 @@ import functools
 import os
 import zlib
 
-from onetake.claims.marker import Terms, child_note, marker_path
+from onetake.claims.marker import ClaimRequest, child_note, marker_path
 from onetake.errors import ClaimLost, InputError, StorageError
 from onetake.system import machine
-from onetake.system.anchors import Anchor
-from onetake.system.gate import Gate
-from onetake.system.marker_files import MarkerFile
-from onetake.system.mounts import Mount
+from onetake.system.locks.anchors import Anchor
+from onetake.system.locks.gate import GateLock
+from onetake.system.locks.marker_files import MarkerFile
+from onetake.system.storage.mounts import Mount
 from onetake.text import notice
 
 TYPE_CHECKING = False
@@ -26,13 +26,13 @@ GATE_NAME = ".onetake.gate"
 # The ids of the claims that `hold` holds around this process.
 ENCLOSING = "ONETAKE_CLAIMS"
 
-_held: set["Tenure"] = set()
+_held: set["HeldLocks"] = set()
 
 
-class Tenure:
+class HeldLocks:
     """The gate, anchor and marker behind one claim. `end` and `close` give back what was got."""
 
-    def __init__(self, terms: Terms, mount: Mount) -> None:
+    def __init__(self, terms: ClaimRequest, mount: Mount) -> None:
         self.terms, self.mount, self.id = terms, mount, os.urandom(8).hex()
         self.pid, self.thread = os.getpid(), _thread.get_ident()
         user = machine.user()
@@ -40,7 +40,7 @@ class Tenure:
         self.marker = MarkerFile(
             marker, draft, terms.content(self.id, self.pid, user, mount), mount
         )
-        self.gate = Gate(gate)
+        self.gate = GateLock(gate)
         self.anchor = Anchor(terms.area, terms.tool)
 
     def begin(self, *, replacing: bool) -> None:
@@ -106,7 +106,7 @@ class Claim:
     `took_over` is the stale holder whose marker this claim replaced, if there was one.
     """
 
-    def __init__(self, tenure: Tenure, took_over: "Holder | None") -> None:
+    def __init__(self, tenure: HeldLocks, took_over: "Holder | None") -> None:
         self._tenure = tenure
         self.tool = tenure.terms.tool
         self.took_over = took_over
@@ -169,7 +169,7 @@ def note_child(claim: Claim, pid: int) -> None:
     claim._tenure.marker.amend(child_note(pid))
 
 
-def own_tenure(area: str, tool: str) -> Tenure | None:
+def own_tenure(area: str, tool: str) -> HeldLocks | None:
     """This process's claim on the area for the tool, if it has one."""
     wanted = (area, tool, os.getpid())
     return next((t for t in list(_held) if (t.terms.area, t.terms.tool, t.pid) == wanted), None)

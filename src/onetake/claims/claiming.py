@@ -11,13 +11,13 @@ import sys
 import time
 from collections.abc import Iterable
 
-from onetake.claims.claim import Claim, Tenure
-from onetake.claims.marker import Terms, marker_paths, recordable
+from onetake.claims.claim import Claim, HeldLocks
+from onetake.claims.marker import ClaimRequest, marker_paths, recordable
 from onetake.claims.paths import StrPath, declared, not_a_folder, real_area
 from onetake.claims.tools import tool_name
 from onetake.errors import InputError
-from onetake.system.anchors import is_anchored
-from onetake.system.mounts import Mount, mount_on
+from onetake.system.locks.anchors import is_anchored
+from onetake.system.storage.mounts import Mount, mount_on
 from onetake.text import notice
 
 TYPE_CHECKING = False
@@ -68,7 +68,7 @@ def claim_for(
         raise InputError(f"wait is a number of seconds, 0 or more (inf: for ever), not {wait_s!r}.")
     area = real_area(area)
     paths = declared(area, reads, "reads"), declared(area, writes, "writes")
-    terms, began = Terms(area, tool_name(tool), command, *paths, launcher), time.monotonic()
+    terms, began = ClaimRequest(area, tool_name(tool), command, *paths, launcher), time.monotonic()
     outcome = _claim_now(terms)
     if isinstance(outcome, Claim):
         return outcome
@@ -77,7 +77,7 @@ def claim_for(
 
     if is_own_launch(outcome, terms):
         # `hold` keeps other runs out, so this claim only has to keep out those inside it.
-        terms = Terms(area, f"{terms.tool}.inner", command, *paths)
+        terms = ClaimRequest(area, f"{terms.tool}.inner", command, *paths)
         outcome = _claim_now(terms)
     waiting = Waiting(wait_s, began)
     while not isinstance(outcome, Claim):
@@ -86,7 +86,7 @@ def claim_for(
     return outcome
 
 
-def _claim_now(terms: Terms) -> "Claim | Obstacle":
+def _claim_now(terms: ClaimRequest) -> "Claim | Obstacle":
     surprises = 0
     while True:
         try:
@@ -101,7 +101,7 @@ def _claim_now(terms: Terms) -> "Claim | Obstacle":
                 raise storage_failure("claim", terms.area, error) from error
 
 
-def _look_and_attempt(terms: Terms, *, surprised: bool) -> "Claim | Obstacle":
+def _look_and_attempt(terms: ClaimRequest, *, surprised: bool) -> "Claim | Obstacle":
     if (mount := _prepare(terms)) is None:
         return _anchored(terms)
     own, harness = marker_paths(terms.area, terms.tool)
@@ -112,10 +112,10 @@ def _look_and_attempt(terms: Terms, *, surprised: bool) -> "Claim | Obstacle":
         # A held lock needs no gate to judge, so a crowd that is refused never delays the release.
         if obstacle := obstacles.locked(terms):
             return obstacle
-    return _attempt(Tenure(terms, mount), marked)
+    return _attempt(HeldLocks(terms, mount), marked)
 
 
-def _prepare(terms: Terms) -> Mount | None:
+def _prepare(terms: ClaimRequest) -> Mount | None:
     """The area's mount. None if it was deleted under a live run: a refusal must not remake it."""
     try:
         seen = os.stat(terms.area)
@@ -131,7 +131,7 @@ def _prepare(terms: Terms) -> Mount | None:
     return mount_on(terms.area, seen.st_dev)
 
 
-def _attempt(tenure: Tenure, marked: bool) -> "Claim | Obstacle":
+def _attempt(tenure: HeldLocks, marked: bool) -> "Claim | Obstacle":
     claim = None
     try:
         # Without the gate, two contenders could both judge one marker stale and both replace it.
@@ -156,7 +156,7 @@ def _attempt(tenure: Tenure, marked: bool) -> "Claim | Obstacle":
             tenure.close()
 
 
-def _judge_and_take(tenure: Tenure, marked: bool) -> "tuple[Obstacle | None, Holder | None]":
+def _judge_and_take(tenure: HeldLocks, marked: bool) -> "tuple[Obstacle | None, Holder | None]":
     """What is in the way, or else the stale holder that was replaced, if there was one."""
     terms, stale = tenure.terms, None
     has_paths = bool(terms.reads or terms.writes)
@@ -174,7 +174,7 @@ def _judge_and_take(tenure: Tenure, marked: bool) -> "tuple[Obstacle | None, Hol
     return obstacles.in_paths(terms, tenure.id) if has_paths else None, stale
 
 
-def _begin(tenure: Tenure, stale: "Holder | None") -> None:
+def _begin(tenure: HeldLocks, stale: "Holder | None") -> None:
     try:
         tenure.begin(replacing=stale is not None)
     except PermissionError as error:
@@ -185,7 +185,7 @@ def _begin(tenure: Tenure, stale: "Holder | None") -> None:
         raise irremovable(stale, error) from error
 
 
-def _anchored(terms: Terms) -> "Obstacle":
+def _anchored(terms: ClaimRequest) -> "Obstacle":
     """The run that has the anchor, by name if its marker is there."""
     from onetake.claims import holders, obstacles
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from onetake.claims.marker import Terms
+from onetake.claims.marker import ClaimRequest
 from onetake.claims.patterns import is_pattern, overlap
 from onetake.claims.record import Record
-from onetake.system.mounts import comparable
+from onetake.system.storage.mounts import comparable
 
 
 class Clash(NamedTuple):
@@ -19,7 +19,7 @@ class Clash(NamedTuple):
     theirs: str
 
 
-def clash(area: str, ours: Terms, theirs: Record) -> Clash | None:
+def clash(area: str, ours: ClaimRequest, theirs: Record) -> Clash | None:
     """The first path that one writes and the other uses: the same one, a parent or a child."""
     our_uses, their_uses = list(_uses(area, ours)), list(_uses(area, theirs))
     if found := _first_inside(our_uses, their_uses):
@@ -42,7 +42,7 @@ class _Use(NamedTuple):
     words: str
 
 
-def _uses(area: str, run: Terms | Record) -> Iterator[_Use]:
+def _uses(area: str, run: ClaimRequest | Record) -> Iterator[_Use]:
     for verb, paths in (("reads", run.reads), ("writes", run.writes)):
         for path in paths:
             for place, names in _places(area, os.path.normpath(path).split(os.sep)):

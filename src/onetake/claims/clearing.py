@@ -10,9 +10,9 @@ from onetake.claims.marker import marker_path
 from onetake.claims.paths import StrPath, not_a_folder, real_area
 from onetake.claims.tools import tool_name
 from onetake.errors import InputError
-from onetake.system import marker_files
-from onetake.system.anchors import is_anchored
-from onetake.system.gate import Gate
+from onetake.system.locks import marker_files
+from onetake.system.locks.anchors import is_anchored
+from onetake.system.locks.gate import GateLock
 
 _LIVE = "A live claim is never cleared. Wait for that run to end, or stop it."
 
@@ -27,7 +27,7 @@ def clear(area: StrPath, tool: str) -> Holder | None:
     try:
         if not os.path.lexists(marker_path(area, name)) and not is_anchored(area, name):
             return None  # without leaving a gate in a folder that may be no area at all
-        gate = Gate(os.path.join(area, GATE_NAME))
+        gate = GateLock(os.path.join(area, GATE_NAME))
         with contextlib.closing(gate), gate:
             return _clear(area, name)
     except OSError as error:

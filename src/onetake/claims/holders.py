@@ -9,10 +9,10 @@ from onetake.claims.paths import StrPath, not_a_folder, real_area
 from onetake.claims.record import Record, Unreadable, parse
 from onetake.claims.verdict import Facts, State, verdict
 from onetake.errors import StorageError
-from onetake.system import processes
-from onetake.system.anchors import is_anchored
-from onetake.system.marker_sight import Sight, look
-from onetake.system.mounts import mount_on
+from onetake.system.locks.anchors import is_anchored
+from onetake.system.locks.marker_snapshot import MarkerSnapshot, look
+from onetake.system.processes import listing
+from onetake.system.storage.mounts import mount_on
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -97,7 +97,7 @@ def nameless(area: str, tool: str) -> Finding:
     return Finding(_holder(area, tool, None, "live", "its marker was removed or replaced"), None)
 
 
-def _judge(area: str, tool: str, sight: Sight) -> Finding:
+def _judge(area: str, tool: str, sight: MarkerSnapshot) -> Finding:
     if not sight.locked and is_anchored(area, tool):
         return nameless(area, tool)
     record, problem = _read(sight)
@@ -107,7 +107,7 @@ def _judge(area: str, tool: str, sight: Sight) -> Finding:
     return Finding(_holder(area, tool, record, state, reason), record, sight.locked)
 
 
-def _read(sight: Sight) -> tuple[Record | None, str]:
+def _read(sight: MarkerSnapshot) -> tuple[Record | None, str]:
     try:
         return (None, sight.problem) if sight.content is None else (parse(sight.content), "")
     except Unreadable as problem:
@@ -123,7 +123,7 @@ def _facts(area: str, tool: str, locked: bool, record: Record | None) -> Facts:
     return Facts(
         locked=False,
         readable=True,
-        listing_shows_us=processes.shows_this_process(),
+        listing_shows_us=listing.shows_this_process(),
         out_of_reach=not seen_alive and witnesses.out_of_reach(record, here),
         process=process,
     )

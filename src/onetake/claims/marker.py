@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 from onetake.errors import InputError
 from onetake.masking import mask_command
-from onetake.system import machine, processes
-from onetake.system.mounts import Mount
+from onetake.system import machine
+from onetake.system.processes import listing
+from onetake.system.storage.mounts import Mount
 from onetake.text import shortened
 
 VERSION = 1
@@ -46,7 +47,7 @@ def recordable(argv: Sequence[str]) -> tuple[str, ...]:
     return tuple(words) if len(argv) <= _MOST_WORDS else (*words[:-1], "...")
 
 
-class Terms:
+class ClaimRequest:
     """What one call asks for. `command` is `recordable`, and the paths are `declared`.
 
     `launcher` is the name that onetake 0.1 gives the same command, if that is not `tool`.
@@ -87,7 +88,7 @@ def _first_fields(
     reads: Paths,
     writes: Paths,
 ) -> str:
-    namespace, birth = processes.own_identity()
+    namespace, birth = listing.own_identity()
     fields = {
         "version": VERSION,
         "pid": pid,
@@ -109,6 +110,6 @@ def _first_fields(
 
 def child_note(pid: int) -> bytes:
     """The end of a marker whose command is this process."""
-    process = processes.find(pid)
+    process = listing.find(pid)
     note = f"{pid} {process.birth or ''}" if process else ""
     return f'{note:{_CHILD_WIDTH}}"}}\n'.encode()

@@ -6,7 +6,7 @@ from onetake.claims.clashes import Clash
 from onetake.claims.holders import Holder
 from onetake.claims.marker import marker_path
 from onetake.errors import AreaHeld, ClaimRefused, LivenessUnknown, MarkerUnreadable, StorageError
-from onetake.system.quoting import command_text
+from onetake.system.processes.quoting import command_text
 from onetake.text import printable, shortened
 
 

@@ -7,7 +7,7 @@ from onetake.claims.claim import ENCLOSING
 from onetake.claims.clashes import Clash, clash
 from onetake.claims.command_lines import outer_name, tool_of
 from onetake.claims.holders import Finding, Holder, examine, tools_in
-from onetake.claims.marker import Terms
+from onetake.claims.marker import ClaimRequest
 from onetake.claims.tools import same_tool
 
 
@@ -18,13 +18,13 @@ class Obstacle(NamedTuple):
     clash: Clash | None = None
 
 
-def locked(terms: Terms) -> Obstacle | None:
+def locked(terms: ClaimRequest) -> Obstacle | None:
     """The tool's marker, if its lock is held."""
     found = examine(terms.area, terms.tool)
     return Obstacle(found) if found and found.locked else None
 
 
-def judge(terms: Terms) -> tuple[Obstacle | None, Holder | None]:
+def judge(terms: ClaimRequest) -> tuple[Obstacle | None, Holder | None]:
     """What is in the way, or else the stale holder whose marker may be replaced inside the gate."""
     own, harness = examine(terms.area, terms.tool), examine(terms.area, f"{terms.tool}.py")
     for found in (own, harness):
@@ -33,7 +33,7 @@ def judge(terms: Terms) -> tuple[Obstacle | None, Holder | None]:
     return _named_after_launcher(terms) or in_paths(terms), own.holder if own else None
 
 
-def _named_after_launcher(terms: Terms) -> Obstacle | None:
+def _named_after_launcher(terms: ClaimRequest) -> Obstacle | None:
     """A run of the same tool that is named after its launcher, as onetake 0.1 names it."""
     found = examine(terms.area, terms.launcher) if terms.launcher else None
     if found is None or found.holder.state == "stale":
@@ -44,7 +44,7 @@ def _named_after_launcher(terms: Terms) -> Obstacle | None:
     return Obstacle(found) if not argv or same_tool(tool_of(argv), terms.tool) else None
 
 
-def launched_by(terms: Terms) -> Obstacle | None:
+def launched_by(terms: ClaimRequest) -> Obstacle | None:
     """A live run whose launcher has this tool's name, and which therefore shares its anchor."""
     for tool in tools_in(terms.area):
         found = examine(terms.area, tool)
@@ -53,7 +53,7 @@ def launched_by(terms: Terms) -> Obstacle | None:
     return None
 
 
-def is_own_launch(obstacle: Obstacle, terms: Terms) -> bool:
+def is_own_launch(obstacle: Obstacle, terms: ClaimRequest) -> bool:
     """Whether it is the `hold` around this process, which started this tool through a launcher."""
     found = obstacle.finding
     encloses = found.record and found.record.id in os.environ.get(ENCLOSING, "").split()
@@ -65,7 +65,7 @@ def _launcher(found: Finding) -> str:
     return outer_name(argv) if argv and outer_name(argv) != tool_of(argv) else ""
 
 
-def in_paths(terms: Terms, own_id: str | None = None) -> Obstacle | None:
+def in_paths(terms: ClaimRequest, own_id: str | None = None) -> Obstacle | None:
     """Another tool's run whose paths clash with these."""
     if not terms.reads and not terms.writes:
         return None

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 
 from onetake.errors import InputError
-from onetake.system.mounts import comparable, real_path
-from onetake.system.user_paths import expand_home
+from onetake.system.storage.mounts import comparable, real_path
+from onetake.system.storage.user_paths import expand_home
 from onetake.text import shortened
 
 StrPath = str | os.PathLike[str]

@@ -10,7 +10,7 @@ from onetake.claims.claim import ENCLOSING, own_tenure
 from onetake.claims.holders import Finding
 from onetake.claims.marker import marker_path
 from onetake.claims.obstacles import Obstacle
-from onetake.system.lock_watch import await_unlock
+from onetake.system.locks.lock_watch import await_unlock
 from onetake.text import notice
 
 _LOOK_AGAIN_S = 1.0

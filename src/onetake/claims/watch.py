@@ -8,7 +8,7 @@ from collections.abc import Callable
 from onetake.claims.claim import Claim
 from onetake.claims.marker import MOST_BYTES
 from onetake.errors import ClaimLost
-from onetake.system.anchors import OUTLASTS_DELETION
+from onetake.system.locks.anchors import OUTLASTS_DELETION
 from onetake.text import notice
 
 _EVERY_S = 1.0
@@ -69,7 +69,7 @@ class Watch:
     def _successor(self, path: str) -> str | None:
         """The other run whose marker is there. A hand-written one may be the command's own."""
         from onetake.claims.record import Unreadable, parse
-        from onetake.system.marker_sight import look
+        from onetake.system.locks.marker_snapshot import look
 
         try:
             sight = look(path, MOST_BYTES + 1)

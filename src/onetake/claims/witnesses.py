@@ -4,8 +4,9 @@ from onetake.claims.command_lines import runs_tool
 from onetake.claims.record import Record
 from onetake.claims.tools import same_tool
 from onetake.claims.verdict import Listed
-from onetake.system import machine, processes
-from onetake.system.mounts import Mount
+from onetake.system import machine
+from onetake.system.processes import listing
+from onetake.system.storage.mounts import Mount
 
 
 def out_of_reach(record: Record, here: Mount) -> bool:
@@ -22,10 +23,10 @@ def out_of_reach(record: Record, here: Mount) -> bool:
 def listed(record: Record, tool: str, others: list[str]) -> Listed:
     """What has become of the recorded process. `others` are the area's other tools."""
     if record.version is None:
-        process = processes.find(record.pid)
+        process = listing.find(record.pid)
         return _by_command_line(process.argv, tool, others) if process else "ended"
     # A run that could not read its namespace may well have been in ours.
-    if not _same_kernel(record) or record.namespace not in ("", processes.own_identity()[0]):
+    if not _same_kernel(record) or record.namespace not in ("", listing.own_identity()[0]):
         return "ended"  # an earlier boot, or another container: the free lock is the witness
     fate = _by_birth(record.pid, record.birth)
     child, birth = record.command_process()
@@ -41,7 +42,7 @@ def listed(record: Record, tool: str, others: list[str]) -> Listed:
 
 
 def _by_birth(pid: int, birth: str | None) -> Listed:
-    process = processes.find(pid)
+    process = listing.find(pid)
     if process is None:
         return "ended"
     if process.birth is None or birth is None:

@@ -12,8 +12,8 @@ import sys
 from onetake.cli.common import add_json_option, print_json, say
 from onetake.cli.exits import DONE, FELL_SHORT
 from onetake.doctor import diagnose
-from onetake.system.signals import Signalled, raising_signals
-from onetake.system.user_paths import expand_home
+from onetake.system.processes.signals import Signalled, raising_signals
+from onetake.system.storage.user_paths import expand_home
 
 EXAMPLE = "onetake doctor /mnt/shared/scoring"
 

@@ -14,7 +14,7 @@ from onetake.claims.marker import recordable
 from onetake.claims.tools import tool_name
 from onetake.claims.watch import Watch
 from onetake.errors import InputError
-from onetake.system.wrapping import Wrapper
+from onetake.system.processes.wrapping import Wrapper
 from onetake.text import notice
 
 EXAMPLE = "onetake hold scoring --reads trials --writes bundles -- python judge.py"

@@ -15,7 +15,7 @@ from onetake.cli.common import (
     say,
 )
 from onetake.cli.exits import DONE
-from onetake.evidence.importing import Import, import_results
+from onetake.importing import Import, import_results
 from onetake.text import counted, listed
 
 EXAMPLE = "onetake import results runs.csv --as model-a --score-field reward --order-field trial"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from onetake.errors import InputError, StorageError
-from onetake.system.user_paths import expand_home
+from onetake.system.storage.user_paths import expand_home
 
 _EXPORT = ("events.jsonl", "pool.jsonl", "summary.json")
 

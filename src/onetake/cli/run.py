@@ -18,15 +18,15 @@ from onetake.cli.exits import BUSY, DONE, FELL_SHORT
 from onetake.cli.run_report import report
 from onetake.cli.show import show_summary
 from onetake.errors import InputError
-from onetake.ledger.history import History
 from onetake.ledger.request import Request
+from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.commands import Command
 from onetake.runner.folders import output_folder
 from onetake.runner.options import Options
 from onetake.runner.result import RunResult
-from onetake.system.signals import Signalled, raising_signals
-from onetake.system.user_paths import expand_home
+from onetake.system.processes.signals import Signalled, raising_signals
+from onetake.system.storage.user_paths import expand_home
 
 EXAMPLE = """\
 onetake run results --items puzzles --as greedy -j 4 -- python solve.py '{path}'

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from onetake.errors import OnetakeError
-from onetake.ledger.history import History
+from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.options import Options
 from onetake.runner.result import RunResult

@@ -12,14 +12,14 @@ from onetake.ledger.records import (
     ENDINGS,
     AttemptRecord,
     Event,
-    Fact,
+    EventBody,
     Plan,
     PoolEntry,
     ended_by,
     started_by,
 )
 
-Report = Callable[[str, str], None]
+ProblemSink = Callable[[str, str], None]
 """Takes the kind of a problem, and what is wrong."""
 
 
@@ -30,9 +30,9 @@ class _Broken(Exception):
 class Audit:
     """What the events add up to, worked out without the store's help."""
 
-    def __init__(self, entries: Iterable[PoolEntry], report: Report) -> None:
+    def __init__(self, entries: Iterable[PoolEntry], report: ProblemSink) -> None:
         self.seal = EMPTY
-        self.settings: Fact = {}
+        self.settings: EventBody = {}
         self.ids: list[str] = []  # by key, from 1
         self.retired: dict[int, int] = {}  # the event's position, by key
         self.added: list[tuple[int, int]] = []  # each event's position, and its count
@@ -98,7 +98,7 @@ class Audit:
             _require(kind == "imported", f"is of the unknown kind {kind!r}")
         return None
 
-    def _add(self, fact: Fact, position: int) -> None:
+    def _add(self, fact: EventBody, position: int) -> None:
         first = len(self.ids) + 1
 
         def noted() -> Iterator[PoolEntry]:
@@ -111,7 +111,7 @@ class Audit:
             span = f"{first} to {first + fact['count'] - 1}"
             self._report("pool", f"items {span} are not those that event {position} added")
 
-    def _plan(self, fact: Fact, position: int) -> None:
+    def _plan(self, fact: EventBody, position: int) -> None:
         name = fact["participant"]
         if fact["kind"] == "planned":
             config = self.plans[name][0].config if name in self.plans else None
@@ -136,7 +136,7 @@ class Audit:
         _require(attempt.trial == 1 or follows, f"starts {what} before the canonical one")
         return attempt
 
-    def _end(self, fact: Fact, position: int) -> AttemptRecord:
+    def _end(self, fact: EventBody, position: int) -> AttemptRecord:
         _require(fact["attempt"] in self.running, "ends an attempt that is not running (R4)")
         attempt = ended_by(self.running.pop(fact["attempt"]), fact, position)
         name, key = attempt.participant, attempt.item_key

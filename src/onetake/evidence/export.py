@@ -23,11 +23,11 @@ from onetake.evidence.folder import (
 from onetake.evidence.summaries import summary_document, summary_of
 from onetake.ledger.chain import Seal
 from onetake.ledger.config import exposed_credentials
-from onetake.ledger.history import History
 from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.store import Store
-from onetake.system.durable import exists, make_subfolder, names_in, sync_file, write_whole
-from onetake.system.gate import Gate
+from onetake.ledger.views import History
+from onetake.system.locks.gate import GateLock
+from onetake.system.storage.durable import exists, make_subfolder, names_in, sync_file, write_whole
 from onetake.text import listed, notice
 
 _ATTRIBUTES = b"# Git must not convert the line ends of this evidence.\n* -text\n"
@@ -73,7 +73,7 @@ def exporting(folder: ExportFolder) -> Iterator[None]:
     with folder.writing():
         _make(folder)
         path = str(folder.attributes)
-        gate = Gate(path, progress=folder.activity, signed=False)
+        gate = GateLock(path, progress=folder.activity, signed=False)
         with contextlib.closing(gate), gate:
             held = folder.attributes.read_bytes()
             if held != _ATTRIBUTES and _ATTRIBUTES.startswith(held):

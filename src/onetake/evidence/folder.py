@@ -17,10 +17,10 @@ from onetake.ledger.chain import Seal
 from onetake.ledger.records import AttemptRecord, Event, PoolEntry
 from onetake.ledger.worker import attempt_name
 from onetake.stores import refuse_url
-from onetake.system.durable import exists, names_in
-from onetake.system.gate import GIVE_UP_AFTER_S
-from onetake.system.locks import LockFile
-from onetake.system.user_paths import expand_home_of_history
+from onetake.system.locks.file_locks import LockFile
+from onetake.system.locks.gate import GIVE_UP_AFTER_S
+from onetake.system.storage.durable import exists, names_in
+from onetake.system.storage.user_paths import expand_home_of_history
 
 _EVENT_LINE = re.compile(
     rb'\{"position":([1-9][0-9]{0,17}),"hash":"([0-9a-f]{64})","body":(\{.*\})\}'

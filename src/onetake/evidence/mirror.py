@@ -13,10 +13,10 @@ from onetake.errors import OnetakeError
 from onetake.evidence.export import ExportIsAhead, exporting, write_all, write_news
 from onetake.evidence.folder import ExportFolder, last_line
 from onetake.evidence.restoring import catch_up, checked_seal
-from onetake.ledger.history import History
 from onetake.ledger.store import Reader, Store, Transaction
+from onetake.ledger.views import History
 from onetake.stores.worker_locks import WorkerLocks
-from onetake.system.durable import make_subfolder, names_in
+from onetake.system.storage.durable import make_subfolder, names_in
 from onetake.text import counted, notice
 
 T = TypeVar("T")

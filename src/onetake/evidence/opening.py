@@ -8,11 +8,11 @@ from onetake.errors import OnetakeError
 from onetake.evidence.export import warn_of_credentials
 from onetake.evidence.folder import ExportFolder
 from onetake.evidence.mirror import MirroredStore
-from onetake.ledger.history import History
 from onetake.ledger.pool import relative
 from onetake.ledger.store import Store
+from onetake.ledger.views import History
 from onetake.stores import Location, open_store
-from onetake.system.quoting import command_text
+from onetake.system.processes.quoting import command_text
 from onetake.text import notice
 
 _LAST_EXPORT = "export.txt"

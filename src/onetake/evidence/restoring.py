@@ -7,9 +7,9 @@ from onetake.evidence.export import ExportIsAhead, shared_events
 from onetake.evidence.folder import ExportFolder
 from onetake.evidence.verify_export import verify_export
 from onetake.ledger.chain import Seal
-from onetake.ledger.history import History
 from onetake.ledger.pool import digest_of
 from onetake.ledger.store import Store, Transaction
+from onetake.ledger.views import History
 
 
 def checked_seal(folder: ExportFolder, *, events_only: bool) -> Seal:
@@ -38,7 +38,7 @@ def catch_up(folder: ExportFolder, seal: Seal, store: Store) -> int:
         return 0
 
     def append_rest(tx: Transaction) -> int | None:
-        tx.alone()
+        tx.lock_exclusive()
         if (head := tx.head()) != history.seal:
             return None
         entries = islice(folder.entries(), tx.last_key(), None)

@@ -7,8 +7,8 @@ from onetake.analysis import Summary, summarize
 from onetake.analysis.standing import Status, standings
 from onetake.formats import version1
 from onetake.ledger.chain import Seal
-from onetake.ledger.history import History
-from onetake.ledger.records import Fact
+from onetake.ledger.records import EventBody
+from onetake.ledger.views import History
 
 
 def summary_of(history: History, participant: str) -> Summary:
@@ -24,7 +24,9 @@ def summary_of(history: History, participant: str) -> Summary:
     )
 
 
-def summary_document(settings: Fact, seal: Seal, summaries: Iterable[Summary]) -> dict[str, Any]:
+def summary_document(
+    settings: EventBody, seal: Seal, summaries: Iterable[Summary]
+) -> dict[str, Any]:
     """The content of an export's summary.json."""
     return {
         "format": settings["format"],

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from onetake.analysis import summarize
 from onetake.errors import InputError
-from onetake.evidence.audit import Audit, Report
+from onetake.evidence.audit import Audit, ProblemSink
 from onetake.evidence.folder import (
     DamagedLine,
     ExportFolder,
@@ -22,8 +22,8 @@ from onetake.evidence.folder import (
 from onetake.evidence.summaries import summary_document
 from onetake.evidence.verification import Findings, Verification, describe
 from onetake.ledger.chain import EMPTY, Seal
-from onetake.ledger.history import check_format
 from onetake.ledger.records import AttemptRecord, as_of
+from onetake.ledger.views import check_format
 from onetake.text import counted
 
 T = TypeVar("T")
@@ -69,7 +69,7 @@ def verify_export(
 
 
 class _AttemptFiles:
-    def __init__(self, folder: ExportFolder, names: set[str], report: Report) -> None:
+    def __init__(self, folder: ExportFolder, names: set[str], report: ProblemSink) -> None:
         self.attempts: list[AttemptRecord] = []  # without their bulk, for the summary
         self._folder = folder
         self._report = report
@@ -115,7 +115,7 @@ def _check_kind(folder: ExportFolder) -> None:
         check_format(version, f"the export at {folder.path}")
 
 
-def _readable(records: Iterable[T], kind: str, report: Report) -> Iterator[T]:
+def _readable(records: Iterable[T], kind: str, report: ProblemSink) -> Iterator[T]:
     try:
         yield from records
     except DamagedLine as error:

@@ -4,12 +4,12 @@ import contextlib
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from onetake.evidence.audit import Audit, Report
+from onetake.evidence.audit import Audit, ProblemSink
 from onetake.evidence.verification import Findings, Verification, describe
 from onetake.ledger.chain import EMPTY, Seal
-from onetake.ledger.history import History, no_registry
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.store import DamagedRow, Store
+from onetake.ledger.views import History, no_registry
 from onetake.stores import Location, open_store
 
 
@@ -64,7 +64,7 @@ def _check(store: Store, seal: Seal | None, findings: Findings) -> Seal:
 class _Rows:
     """The attempts table, read in step with the events, so that memory stays flat."""
 
-    def __init__(self, history: History, report: Report) -> None:
+    def __init__(self, history: History, report: ProblemSink) -> None:
         self._report = report
         self._last = history.seal.position
         self._rows = self._readable(history)
@@ -101,7 +101,7 @@ def _json(attempt: AttemptRecord) -> str:
     return repr((attempt.result, attempt.meta, attempt.config))
 
 
-def _match_pool(history: History, audit: Audit, report: Report) -> None:
+def _match_pool(history: History, audit: Audit, report: ProblemSink) -> None:
     added = (position for position, count in audit.added for _ in range(count))
     for key, (entry, position) in enumerate(zip_longest(history.entries(), added), start=1):
         found = entry and (entry.key, entry.added, entry.retired)
@@ -109,7 +109,7 @@ def _match_pool(history: History, audit: Audit, report: Report) -> None:
             report("table", f"item {key} of the pool was not added or retired as its events say")
 
 
-def _match_plans(history: History, audit: Audit, report: Report) -> None:
+def _match_plans(history: History, audit: Audit, report: ProblemSink) -> None:
     stored = history.store.read(lambda db: db.plans())
     for name in sorted(stored.keys() | audit.plans.keys()):
         changed_since = name in stored and stored[name][1] > history.seal.position

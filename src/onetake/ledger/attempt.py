@@ -11,7 +11,7 @@ from typing import Any, Self, SupportsFloat
 
 from onetake.errors import AttemptEnded, OnetakeError
 from onetake.ledger.outcome import Outcome
-from onetake.ledger.records import Fact, Status
+from onetake.ledger.records import AttemptStatus, EventBody
 from onetake.sources import Item
 from onetake.text import notice
 
@@ -30,10 +30,10 @@ class Attempt:
 
     def __init__(
         self,
-        started: Fact,
+        started: EventBody,
         item: Item,
         folder: Path | None,
-        record: Callable[[Outcome], Status],
+        record: Callable[[Outcome], AttemptStatus],
     ) -> None:
         self.id: str = started["attempt"]
         self.participant: str = started["participant"]
@@ -42,14 +42,14 @@ class Attempt:
         self.number: int = started["number"]
         self.trial: int | None = started["trial"]
         self.folder = folder
-        self._status: Status = "running"
+        self._status: AttemptStatus = "running"
         self._result: Any = None
         self._record = record
         self._ending = threading.RLock()  # a signal handler may end it too
         self._pid = os.getpid()
 
     @property
-    def status(self) -> Status:
+    def status(self) -> AttemptStatus:
         """`running`, until this handle has ended the attempt or has found it ended."""
         return self._status
 

@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple, Self
 
 from onetake.errors import InputError
-from onetake.ledger.records import Fact
+from onetake.ledger.records import EventBody
 
 
 class Seal(NamedTuple):
@@ -37,7 +37,7 @@ class Seal(NamedTuple):
 EMPTY = Seal(0, "0" * 64)
 
 
-def fact(kind: str, **fields: Any) -> Fact:
+def fact(kind: str, **fields: Any) -> EventBody:
     """An event's content. It has no position: a server assigns that as it commits."""
     now = datetime.now(UTC).isoformat(timespec="microseconds")
     return {"kind": kind, "at": now.replace("+00:00", "Z"), **fields}

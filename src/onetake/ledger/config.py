@@ -9,7 +9,7 @@ from typing import Any
 
 from onetake.errors import InputError
 from onetake.jsontext import encode_sorted
-from onetake.ledger.records import Fact, Plan
+from onetake.ledger.records import EventBody, Plan
 from onetake.ledger.request import Request
 from onetake.masking import MASK, mask_json, masked_in_doubt
 from onetake.text import listed, shortened
@@ -45,7 +45,7 @@ def doubts_about(config: Any) -> list[str]:
     return []
 
 
-def exposed_credentials(configs: Iterable[Fact]) -> list[str]:
+def exposed_credentials(configs: Iterable[EventBody]) -> list[str]:
     """The settings, in these events' configs, whose credentials were stored unmasked."""
     found = (_differences(each["config"], mask_json(each["config"]), "") for each in configs)
     return sorted({name for differences in found for name, _, _ in differences})

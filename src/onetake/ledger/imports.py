@@ -12,11 +12,11 @@ from onetake.ledger.chain import fact
 from onetake.ledger.lifecycle import ending, new_id, starting
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.provenance import author
-from onetake.ledger.records import AttemptRecord, Fact, PoolEntry, Slot
+from onetake.ledger.records import AttemptRecord, EventBody, PoolEntry, Slot
 from onetake.ledger.store import Transaction
 
 
-class Arrival(NamedTuple):
+class ImportedAttempt(NamedTuple):
     """An attempt as a source tells it. `where` is its row, and `order` that row's own number."""
 
     participant: str
@@ -42,7 +42,7 @@ class Track:
         self._trial = 1
         self.had_result = any(attempt.canonical for attempt in earlier)
 
-    def place(self, arrival: Arrival) -> Slot:
+    def place(self, arrival: ImportedAttempt) -> Slot:
         if self._reserved:
             raise PoolBusy(
                 f"item {self._entry.id!r} is reserved by a worker of {arrival.participant!r}, so "
@@ -57,7 +57,9 @@ class Track:
         return Slot(self._entry, self._number, self._trial)
 
 
-def record(tx: Transaction, source: Fact, placed: Iterable[tuple[Arrival, Slot]]) -> None:
+def record(
+    tx: Transaction, source: EventBody, placed: Iterable[tuple[ImportedAttempt, Slot]]
+) -> None:
     """Write an `imported` event that describes the source, and then its attempts."""
     tx.append(fact("imported", **source, **author()))
     for arrival, slot in placed:

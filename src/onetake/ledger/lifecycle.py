@@ -20,7 +20,7 @@ from onetake.ledger.chain import fact
 from onetake.ledger.config import doubts_about, fills_in, pinned_config, refuse_change
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.placement import Track
-from onetake.ledger.records import Fact, Plan, PoolEntry, Slot, Status
+from onetake.ledger.records import AttemptStatus, EventBody, Plan, PoolEntry, Slot
 from onetake.ledger.request import Request
 from onetake.ledger.result_file import left_result
 from onetake.ledger.store import Leftovers, Search, Transaction
@@ -40,8 +40,8 @@ def start(
     request: Request,
     named: PoolEntry | None,
     set_aside: Collection[int],
-    describe: Callable[[Slot, Plan], Fact],
-) -> tuple[Fact, PoolEntry]:
+    describe: Callable[[Slot, Plan], EventBody],
+) -> tuple[EventBody, PoolEntry]:
     """Reserve what `request` asks for. `describe` makes the `started` event."""
     tx.require_current()
     plan = _settle_plan(tx, request)
@@ -57,7 +57,7 @@ def start(
     return started, slot.entry
 
 
-def end(tx: Transaction, started: Fact, outcome: Outcome) -> Status | None:
+def end(tx: Transaction, started: EventBody, outcome: Outcome) -> AttemptStatus | None:
     """Record an outcome, and return the status that the attempt had until now."""
     before = tx.status(started)
     if before == "running":
@@ -70,7 +70,7 @@ def end(tx: Transaction, started: Fact, outcome: Outcome) -> Status | None:
 
 def end_all(
     tx: Transaction, workers: Collection[str], outcome: Outcome, home: Path | None
-) -> list[Fact]:
+) -> list[EventBody]:
     """End every running attempt of these workers, each with the result that it left on disk."""
     endings = []
     for attempt in tx.running():
@@ -80,13 +80,13 @@ def end_all(
             started = attempt.to_dict() | {"attempt": attempt.id}
             endings.append(ending(started, outcome._replace(result=left)))
     if endings:
-        tx.alone()
+        tx.lock_exclusive()
     for each in endings:
         tx.append(each)
     return endings
 
 
-def abandon_dead(tx: Transaction, home: Path | None) -> list[Fact]:
+def abandon_dead(tx: Transaction, home: Path | None) -> list[EventBody]:
     """Record the attempts of dead workers as abandoned. `home` is the registry's folder."""
     if not (dead := tx.dead_workers()):
         return []
@@ -94,7 +94,7 @@ def abandon_dead(tx: Transaction, home: Path | None) -> list[Fact]:
     return end_all(tx, dead, Outcome("abandoned", reason="its worker died"), home)
 
 
-def starting(participant: str, slot: Slot, attempt_id: str, **details: Any) -> Fact:
+def starting(participant: str, slot: Slot, attempt_id: str, **details: Any) -> EventBody:
     """The event that starts an attempt. `details` are its worker, config, meta and provenance."""
     return fact(
         "started",
@@ -108,7 +108,7 @@ def starting(participant: str, slot: Slot, attempt_id: str, **details: Any) -> F
     )
 
 
-def ending(started: Fact, outcome: Outcome) -> Fact:
+def ending(started: EventBody, outcome: Outcome) -> EventBody:
     """The event that ends an attempt."""
     return fact(
         outcome.status,
@@ -149,7 +149,7 @@ def _trials_at_a_time(tx: Transaction) -> int:
 
 
 def _record_plan(tx: Transaction, participant: str, plan: Plan) -> None:
-    tx.alone()
+    tx.lock_exclusive()
     tx.append(fact("planned", participant=participant, seed=plan.seed, trials=plan.trials))
 
 
@@ -161,7 +161,7 @@ def _settle_config(tx: Transaction, request: Request, plan: Plan) -> None:
         return
     if tx.config_is_pinned(request.participant):
         if fills_in(pinned, request.config) and _pinned_by_first_release(tx, request.participant):
-            tx.alone()
+            tx.lock_exclusive()
             notice(
                 f"the config of {request.participant!r} was stored with settings masked, so a "
                 "change to those could not be seen. They are pinned from now on."
@@ -170,7 +170,7 @@ def _settle_config(tx: Transaction, request: Request, plan: Plan) -> None:
             kind = "reconfigured"
         else:
             raise refuse_change(request, pinned)
-    tx.alone()
+    tx.lock_exclusive()
     for message in doubts_about(request.config):
         notice(message)
     tx.append(fact(kind, participant=request.participant, config=request.config))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from onetake.errors import InputError
 from onetake.jsontext import storable
-from onetake.ledger.records import Status
+from onetake.ledger.records import AttemptStatus
 from onetake.masking import mask_known, mask_text
 from onetake.text import printable, shortened
 
@@ -13,7 +13,7 @@ MAX_REASON = 4000
 
 
 class Outcome(NamedTuple):
-    status: Status
+    status: AttemptStatus
     score: float | None = None
     result: Any = None
     reason: str | None = None
@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
         return cls("completed", as_score(score), storable(result, "the result"))
 
     @classmethod
-    def unfinished(cls, status: Status, reason: object, result: object = None) -> Self:
+    def unfinished(cls, status: AttemptStatus, reason: object, result: object = None) -> Self:
         """An outcome that does not count. The reason is made safe to store and to print."""
         text = printable(mask_known(mask_text(str(reason)[: 2 * MAX_REASON])), keep="\n\t")
         return cls(status, None, storable(result, "the result"), shortened(text, MAX_REASON))

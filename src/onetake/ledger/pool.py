@@ -11,13 +11,13 @@ from typing import Any
 from onetake.errors import InputError
 from onetake.jsontext import encode
 from onetake.ledger.chain import fact
-from onetake.ledger.history import History
 from onetake.ledger.lifecycle import new_id
 from onetake.ledger.listing import Listing
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.provenance import author
 from onetake.ledger.records import FORMAT, PoolEntry
 from onetake.ledger.store import Store, Transaction
+from onetake.ledger.views import History
 from onetake.sources import Item, check_unchanged, only_line_ends_differ
 from onetake.sources.item import ItemWithLegacy, Legacy
 from onetake.sources.pools import MAX_ITEMS
@@ -74,7 +74,7 @@ class Pool:
             return (entry.id, entry.digest) in retired or (old.id, old.digest) in retired
 
         def add(tx: Transaction) -> tuple[list[PoolEntry], list[str], list[str]]:
-            tx.alone()
+            tx.lock_exclusive()
             live = live_digests(tx)
             new, known, changed = [], [], []
             for entry in given.as_held(lambda name, digest: live.get(name) == digest):
@@ -111,7 +111,7 @@ class Pool:
         gone = {entry.id for entry in History(self._store).entries() if entry.retired}
 
         def retire(tx: Transaction) -> PoolChange:
-            tx.alone()
+            tx.lock_exclusive()
             found = {item_id: tx.entry(item_id) for item_id in ids}
             missing = [item_id for item_id, entry in found.items() if entry is None]
             if unknown := [item_id for item_id in missing if item_id not in gone]:
@@ -244,7 +244,7 @@ def relative(path: Path, base: Path) -> str:
 
 def found_registry(tx: Transaction, **settings: Any) -> None:
     """Write a registry's first event."""
-    tx.alone()
+    tx.lock_exclusive()
     tx.append(fact("created", format=FORMAT, registry=new_id(), **settings, **author()))
 
 

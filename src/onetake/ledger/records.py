@@ -8,10 +8,10 @@ from onetake.jsontext import encode
 
 FORMAT = 1
 
-Status = Literal["running", "completed", "aborted", "error", "abandoned"]
+AttemptStatus = Literal["running", "completed", "aborted", "error", "abandoned"]
 ENDINGS = ("completed", "aborted", "error", "abandoned")
 
-Fact = dict[str, Any]
+EventBody = dict[str, Any]
 """An event's body, parsed. docs/formats.md lists the kinds and their fields."""
 
 
@@ -36,7 +36,7 @@ class AttemptRecord:
     meta: Any
     provenance: dict[str, Any]
     position: int
-    status: Status = "running"
+    status: AttemptStatus = "running"
     canonical: bool = False
     score: float | None = None
     result: Any = None
@@ -53,7 +53,7 @@ _FIRST = ("participant", "item", "number", "status", "canonical", "trial", "scor
 _SHOWN = tuple(dict.fromkeys((*_FIRST, "reason", "started", "ended", *_FIELDS)))
 
 
-def started_by(fact: Fact, position: int) -> AttemptRecord:
+def started_by(fact: EventBody, position: int) -> AttemptRecord:
     """The attempt that a `started` event describes."""
     return AttemptRecord(
         fact["attempt"],
@@ -71,7 +71,7 @@ def started_by(fact: Fact, position: int) -> AttemptRecord:
     )
 
 
-def ended_by(attempt: AttemptRecord, fact: Fact, position: int) -> AttemptRecord:
+def ended_by(attempt: AttemptRecord, fact: EventBody, position: int) -> AttemptRecord:
     """The attempt after the event that ended it."""
     return replace(
         attempt,
@@ -103,9 +103,9 @@ class Event:
     body: str
 
     @property
-    def data(self) -> Fact:
+    def data(self) -> EventBody:
         """The body, parsed."""
-        fact: Fact = json.loads(self.body)
+        fact: EventBody = json.loads(self.body)
         return fact
 
     def to_dict(self) -> dict[str, Any]:

@@ -10,7 +10,15 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from onetake.errors import StorageError
 from onetake.ledger.chain import Seal
-from onetake.ledger.records import AttemptRecord, Event, Fact, Plan, PoolEntry, Slot, Status
+from onetake.ledger.records import (
+    AttemptRecord,
+    AttemptStatus,
+    Event,
+    EventBody,
+    Plan,
+    PoolEntry,
+    Slot,
+)
 from onetake.ledger.request import Request
 
 T = TypeVar("T")
@@ -32,7 +40,7 @@ class Try(NamedTuple):
 
     number: int
     trial: int | None
-    status: Status
+    status: AttemptStatus
 
 
 class Leftovers(NamedTuple):
@@ -92,7 +100,7 @@ class Reader(Protocol):
 
 
 class Transaction(Reader, Protocol):
-    def alone(self) -> None:
+    def lock_exclusive(self) -> None:
         """Have the registry to this transaction alone. A store may restart the work to get that."""
 
     def require_current(self) -> None:
@@ -113,14 +121,14 @@ class Transaction(Reader, Protocol):
     def leftovers(self, search: Search) -> Leftovers:
         """What is left when `take_slot` finds nothing."""
 
-    def status(self, started: Fact) -> Status | None:
+    def status(self, started: EventBody) -> AttemptStatus | None:
         """An attempt's status. The transaction does not commit an end if that has changed."""
 
     def dead_workers(self) -> set[str]:
         """The workers that have running attempts and are known to be dead."""
 
     def append(
-        self, fact: Fact, *, body: str | None = None, entries: Iterable[PoolEntry] = ()
+        self, fact: EventBody, *, body: str | None = None, entries: Iterable[PoolEntry] = ()
     ) -> None:
         """Add an event and all that follows from it.
 

@@ -13,13 +13,13 @@ from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete, Sto
 from onetake.ledger import lifecycle
 from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.conditions import Conditions
-from onetake.ledger.history import History
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.pool import Pool, relative
 from onetake.ledger.provenance import circumstances
-from onetake.ledger.records import AttemptRecord, Fact, Plan, PoolEntry, Slot, Status
+from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, Plan, PoolEntry, Slot
 from onetake.ledger.request import Request
 from onetake.ledger.store import Store, Transaction
+from onetake.ledger.views import History
 from onetake.masking import mask_command
 from onetake.text import counted, listed, notice, slug
 
@@ -65,7 +65,7 @@ class Worker:
         complete, its item's key is added to that set.
         """
         set_aside = set() if set_aside is None else set_aside
-        described: list[Fact] = []
+        described: list[EventBody] = []
         try:
             started, entry = self._start(request, set_aside, described)
             folder = request.output and request.output / _folder_name(started)
@@ -128,22 +128,22 @@ class Worker:
             raise refusal from None
 
     def _start(
-        self, request: Request, set_aside: set[int], described: list[Fact]
-    ) -> tuple[Fact, PoolEntry]:
+        self, request: Request, set_aside: set[int], described: list[EventBody]
+    ) -> tuple[EventBody, PoolEntry]:
         named = None if request.item is None else self._find(request.item)
         if self._circumstances.get("pid") != os.getpid():
             self._circumstances = circumstances()
         provenance = self._provenance(request)
         self._names.add(worker := self.store.enlist())
 
-        def describe(slot: Slot, plan: Plan) -> Fact:
+        def describe(slot: Slot, plan: Plan) -> EventBody:
             started = self._describe(request, worker, slot, provenance | {"seed": plan.seed})
             described.append(started)
             thread = threading.current_thread()
             _held[started["attempt"]] = _Held(os.getpid(), worker, thread, set_aside)
             return started
 
-        def work(tx: Transaction) -> tuple[Fact, PoolEntry] | list[Fact]:
+        def work(tx: Transaction) -> tuple[EventBody, PoolEntry] | list[EventBody]:
             # Recovery commits by itself: it must stand even if the request is then refused.
             return lifecycle.abandon_dead(tx, self.store.folder) or lifecycle.start(
                 tx, request, named, set_aside, describe
@@ -169,7 +169,9 @@ class Worker:
             provenance["command"] = _masked(tuple(request.command))
         return provenance | self._conditions.of(request, provenance["git"])
 
-    def _describe(self, request: Request, worker: str, slot: Slot, provenance: Fact) -> Fact:
+    def _describe(
+        self, request: Request, worker: str, slot: Slot, provenance: EventBody
+    ) -> EventBody:
         started = lifecycle.starting(
             request.participant,
             slot,
@@ -184,7 +186,7 @@ class Worker:
             provenance["output"] = relative(folder, home) if home else str(folder)
         return started
 
-    def _end(self, started: Fact, set_aside: set[int], outcome: Outcome) -> Status:
+    def _end(self, started: EventBody, set_aside: set[int], outcome: Outcome) -> AttemptStatus:
         if outcome.status != "completed":
             set_aside.add(started["item_key"])  # before the commit lets another thread at it
         before = self.store.transact(lambda tx: lifecycle.end(tx, started, outcome))
@@ -197,7 +199,7 @@ class Worker:
         repeated = before == outcome.status and self._recorded(started) == outcome
         return "running" if repeated else before
 
-    def _recorded(self, started: Fact) -> Outcome:
+    def _recorded(self, started: EventBody) -> Outcome:
         """What is stored, for a call that is repeated after its commit was not acknowledged."""
         self.store.sync()
         key = started["participant"], started["item_key"], started["number"]
@@ -280,7 +282,7 @@ def _masked(command: tuple[str, ...]) -> list[str]:
     return mask_command(command)
 
 
-def _folder_name(started: Fact) -> str:
+def _folder_name(started: EventBody) -> str:
     return attempt_name(
         started["participant"], started["item"], started["number"], started["attempt"]
     )

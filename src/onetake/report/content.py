@@ -10,8 +10,8 @@ from onetake.analysis import Comparison, Statistics, Summary, compare
 from onetake.analysis.ranking import Place, ranking
 from onetake.analysis.statistics import Interval
 from onetake.evidence.summaries import summary_of
-from onetake.ledger.history import History
-from onetake.ledger.records import Fact
+from onetake.ledger.records import EventBody
+from onetake.ledger.views import History
 from onetake.report.grid import grid_of
 from onetake.report.scale import Scale
 from onetake.report.timeline import Lane, Span, lane_of, parse_time, span_of
@@ -139,5 +139,5 @@ def _failures(spans: Iterable[Span]) -> list[Span]:
     return sorted(failed[-MOST_FAILURES:], key=lambda span: span.position)
 
 
-def _fact_at(history: History, position: int) -> Fact:
+def _fact_at(history: History, position: int) -> EventBody:
     return next(history.events(after=position - 1)).data

@@ -11,15 +11,15 @@ from onetake.errors import InputError, StorageError
 from onetake.evidence.export import warn_of_credentials
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
-from onetake.ledger.history import History
 from onetake.ledger.lifecycle import new_id
 from onetake.ledger.store import Store
+from onetake.ledger.views import History
 from onetake.registry import Registry
 from onetake.report.content import content_of
 from onetake.report.rendering import render
 from onetake.stores import Location
-from onetake.system.durable import write_whole
-from onetake.system.user_paths import expand_home
+from onetake.system.storage.durable import write_whole
+from onetake.system.storage.user_paths import expand_home
 
 _SUFFIXES = (".html", ".htm")
 

@@ -20,10 +20,10 @@ from onetake.runner.options import Options
 from onetake.runner.scheduler import CTRL_C, Scheduler
 from onetake.runner.scores import declared_failure, scored
 from onetake.runner.template import Template
-from onetake.system.capture import OutputFile, piped
-from onetake.system.children import Child, Children, describe_status
-from onetake.system.signals import was_told_to_stop
-from onetake.system.terminal import Loan, lend_terminal
+from onetake.system.processes.capture import OutputFile, piped
+from onetake.system.processes.children import Child, Children, describe_status
+from onetake.system.processes.signals import was_told_to_stop
+from onetake.system.terminals.lending import Loan, lend_terminal
 
 ScoreMode = Literal["output", "exit", "none"]
 
@@ -57,7 +57,7 @@ class Command:
     def scheduled(self, worker: Worker, options: Options) -> Iterator[Scheduler]:
         """A run that is ready to start. None of its processes outlives the block."""
         assert options.request.output is not None
-        scheduler = Scheduler(worker, options, lambda attempt: Process(self, attempt, shared))
+        scheduler = Scheduler(worker, options, lambda attempt: CommandRun(self, attempt, shared))
         with (
             contextlib.closing(Children(worker.store.lifeline())) as children,
             contextlib.closing(disk_space.DiskWatch(options.request.output)) as disk,
@@ -75,7 +75,7 @@ class Shared(NamedTuple):
     jobs: int
 
 
-class Process:
+class CommandRun:
     """The command at work on one attempt."""
 
     def __init__(self, command: Command, attempt: Attempt, shared: Shared) -> None:

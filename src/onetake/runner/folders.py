@@ -10,7 +10,7 @@ from onetake.errors import InputError, StorageError
 from onetake.jsontext import MAX_BYTES
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.result_file import decode_output, regular_size
-from onetake.system.user_paths import expand_home
+from onetake.system.storage.user_paths import expand_home
 
 STDOUT, STDERR, ITEM = "stdout", "stderr", "item.json"
 

@@ -14,8 +14,8 @@ from typing import Protocol
 
 from onetake.errors import AttemptEnded, StorageError
 from onetake.ledger.attempt import Attempt, outcome_of
-from onetake.ledger.history import History
 from onetake.ledger.outcome import Outcome, as_score
+from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.agenda import Agenda, Goal, Turn
 from onetake.runner.options import Options

@@ -11,7 +11,7 @@ from onetake.ledger.attempt import Attempt
 from onetake.masking import mask_text
 from onetake.runner.scripts import scripts_in
 from onetake.sources import Item, field
-from onetake.system.children import find_program
+from onetake.system.processes.children import find_program
 from onetake.text import listed
 
 _NAME = r"id|path|number|trial|dir|data\.[^{}\n]+"

@@ -17,7 +17,7 @@ from onetake.sources.layout import Layout
 from onetake.sources.lookup import exists, is_file, is_folder, is_pattern
 from onetake.sources.missing import as_plain
 from onetake.sources.row import Row
-from onetake.system.user_paths import expand_home
+from onetake.system.storage.user_paths import expand_home
 from onetake.text import notice, shortened
 
 Source: TypeAlias = str | os.PathLike[str] | Iterable[Any]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from onetake.errors import InputError
 from onetake.ledger.store import Store
-from onetake.system.user_paths import expand_home_of_history
+from onetake.system.storage.user_paths import expand_home_of_history
 
 Location = str | os.PathLike[str]
 
@@ -32,7 +32,7 @@ def open_store(location: Location, *, create: bool) -> Store:
     folder = local_folder(location)
     if folder is None:
         return _open_server(str(location), create=create)
-    from onetake.stores.sqlite import SqliteStore
+    from onetake.stores.sqlite.store import SqliteStore
 
     return SqliteStore(folder, create=create)
 
@@ -42,7 +42,7 @@ def _open_server(url: str, *, create: bool) -> Store:
         scheme = url.partition("://")[0]
         raise InputError(f"a registry is a folder or a postgresql:// URL, not a {scheme}:// URL.")
     try:
-        from onetake.stores.postgres import PostgresStore
+        from onetake.stores.postgres.store import PostgresStore
     except ImportError as error:
         raise InputError(
             f"a registry on PostgreSQL needs psycopg ({error}). Install onetake's `postgres` "

@@ -12,17 +12,17 @@ from onetake.ledger.outcome import as_score
 from onetake.ledger.records import (
     ENDINGS,
     AttemptRecord,
+    AttemptStatus,
     Event,
-    Fact,
+    EventBody,
     Plan,
     PoolEntry,
     Slot,
-    Status,
 )
 from onetake.ledger.store import DamagedRow, Leftovers, Search, Try
 
 Params = Mapping[str, Any]
-Row = Sequence[Any]
+SqlRow = Sequence[Any]
 
 _NO_CAP = 2**31 - 1
 _ALL_TRIALS = {"participant": None, "after": 0, "trial": 1}
@@ -32,7 +32,7 @@ class Tables(ABC):
     """Implements `ledger.store.Transaction`, given a way to run the statements in queries.sql."""
 
     @abstractmethod
-    def rows(self, name: str, params: Params) -> Sequence[Row]:
+    def rows(self, name: str, params: Params) -> Sequence[SqlRow]:
         """Run a query, after every write so far."""
 
     @abstractmethod
@@ -44,7 +44,7 @@ class Tables(ABC):
         """Append an event's row, with the next position and hash."""
 
     @abstractmethod
-    def alone(self) -> None: ...
+    def lock_exclusive(self) -> None: ...
 
     @abstractmethod
     def dead_workers(self) -> set[str]: ...
@@ -125,11 +125,11 @@ class Tables(ABC):
     def leftovers(self, search: Search) -> Leftovers:
         return Leftovers(*map(bool, self.rows("leftovers", _search_params(search))[0]))
 
-    def status(self, started: Fact) -> Status | None:
+    def status(self, started: EventBody) -> AttemptStatus | None:
         return next((status for (status,) in self.rows("status", started)), None)
 
     def append(
-        self, fact: Fact, *, body: str | None = None, entries: Iterable[PoolEntry] = ()
+        self, fact: EventBody, *, body: str | None = None, entries: Iterable[PoolEntry] = ()
     ) -> None:
         kind = fact["kind"]
         if kind == "started":
@@ -153,7 +153,7 @@ class Tables(ABC):
             self.write("retire_items", keys)
             self.write("drop_items_from_queues", keys)
 
-    def _plan(self, fact: Fact) -> None:
+    def _plan(self, fact: EventBody) -> None:
         old, first = self.plan(fact["participant"]), 1
         if old and old.seed == fact["seed"] and old.trials <= fact["trials"]:
             first = old.trials + 1  # the trials that were planned before keep their ranks
@@ -162,7 +162,7 @@ class Tables(ABC):
         self.write("set_plan", fact)
         self.write("fill_queues", {"participant": fact["participant"], "after": 0, "trial": first})
 
-    def _start(self, fact: Fact) -> None:
+    def _start(self, fact: EventBody) -> None:
         columns = {
             "started": fact.get("started", fact["at"]),
             "states_config": fact["config"] is not None,
@@ -170,7 +170,7 @@ class Tables(ABC):
         }
         self.write("start_attempt", fact | columns)
 
-    def _end(self, fact: Fact) -> None:
+    def _end(self, fact: EventBody) -> None:
         columns = {
             "status": fact["kind"],
             "result": None if fact["result"] is None else encode(fact["result"]),
@@ -190,7 +190,7 @@ def _search_params(search: Search) -> Params:
     }
 
 
-def _attempt(row: Row) -> AttemptRecord:
+def _attempt(row: SqlRow) -> AttemptRecord:
     details, position, status, canonical, score, result, reason, ended, end_position = row[8:]
     try:
         parsed = json.loads(details)

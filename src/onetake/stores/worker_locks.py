@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from onetake.ledger.lifecycle import ID_LENGTH, new_id
-from onetake.system.durable import make_subfolder, names_in
-from onetake.system.locks import LockFile, is_locked
+from onetake.system.locks.file_locks import LockFile, is_locked
+from onetake.system.storage.durable import make_subfolder, names_in
 
 
 class WorkerLocks:

@@ -82,7 +82,7 @@ def test_a_registry_in_such_a_database_can_be_read_and_moved_but_starts_nothing(
 ):
     encode_database(server, "WIN1252")
     with monkeypatch.context() as earlier:
-        earlier.setattr("onetake.stores.postgres_session._ENCODINGS", ["WIN1252"])
+        earlier.setattr("onetake.stores.postgres.session._ENCODINGS", ["WIN1252"])
         with Registry(server.url(), items=["é", "b"]) as registry:
             play(registry, item="é")
     with Registry(server.url(), items=["é", "b"]) as registry:
@@ -164,7 +164,7 @@ def test_a_server_that_is_not_there_is_reported_at_once():
 
 def test_without_psycopg_the_error_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    monkeypatch.delitem(sys.modules, "onetake.stores.postgres", raising=False)
+    monkeypatch.delitem(sys.modules, "onetake.stores.postgres.store", raising=False)
     with pytest.raises(InputError, match=r'pip install "onetake\[postgres\]"'):
         Registry(f"postgresql://127.0.0.1:{free_port()}/lab")
 
@@ -173,7 +173,7 @@ def test_the_accounts_own_defaults_cannot_weaken_a_guarantee(server):
     for setting in ("synchronous_commit = off", "default_transaction_isolation = serializable"):
         server.sql(f"ALTER DATABASE lab SET {setting}")
     with Registry(server.url(), items=["a"]) as registry, registry._store._session() as session:
-        shown = session.fly([b"SHOW synchronous_commit", b"SHOW transaction_isolation"])
+        shown = session.execute_batch([b"SHOW synchronous_commit", b"SHOW transaction_isolation"])
     assert shown == [[("on",)], [("read committed",)]]
 
 

@@ -14,7 +14,7 @@ WHOLE_LIFE = """
     import os, signal, sys, onetake
 
     def count(frame, event, _, left=[int(sys.argv[2])]):
-        if event in ("call", "return") and frame.f_code.co_qualname == "Session.fly":
+        if event in ("call", "return") and frame.f_code.co_qualname == "Session.execute_batch":
             left[0] -= 1
             if not left[0]:
                 os.kill(os.getpid(), signal.SIGKILL)

@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from onetake import PoolBusy, Registry, StorageError
-from onetake.stores.postgres_url import parse_url
+from onetake.stores.postgres.url import parse_url
 from tests.servers import Server
 from tests.support import ROOT, cli, linux_only, need, python, until
 from tests.workers import hold, kinds, play, rows
@@ -167,16 +167,16 @@ def test_a_worker_that_cannot_show_that_it_is_alive_reserves_nothing(server):
             "ALTER DATABASE lab CONNECTION LIMIT 0",
             f"SELECT pg_terminate_backend(pid) FROM ({LIFE_LOCKS}) AS life",
         )
-        until(lambda: not registry._store._life.held.is_set())
+        until(lambda: not registry._store._liveness.held.is_set())
         with pytest.raises(StorageError, match="nothing was reserved"):
             registry.reserve("p")
         server.sql("ALTER DATABASE lab CONNECTION LIMIT -1")
-        registry._store._life.held.wait()
+        registry._store._liveness.held.wait()
         assert play(registry).canonical
 
 
 def test_patience_ends_even_if_each_try_takes_longer_than_an_outages_gap(server, monkeypatch):
-    monkeypatch.setattr("onetake.stores.postgres._OUTAGE_GAP_S", 0)
+    monkeypatch.setattr("onetake.stores.postgres.store._OUTAGE_GAP_S", 0)
     with Registry(f"{server.url()}?patience=0.2", items=["a"]) as registry:
         server.stop()
         with pytest.raises(StorageError):

@@ -1,0 +1,122 @@
+"""A registry as it stood at one position of its chain."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TypeVar
+
+from onetake.errors import InputError, StorageError
+from onetake.ledger.records import FORMAT, AttemptRecord, Event, EventBody, PoolEntry, as_of
+from onetake.ledger.store import Reader, Store
+
+PAGE_ROWS = 250
+
+T = TypeVar("T")
+
+
+class History:
+    """A consistent view that holds no lock and no transaction, however slowly it is read.
+
+    Nothing recorded ever changes, and every row cites the events that made it. So pages that are
+    read later can be cut back to the moment when this view was taken.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.seal = store.read(lambda db: db.head())
+
+    @cached_property
+    def settings(self) -> EventBody:
+        """The `created` event."""
+        first = next(self.events(), None)
+        if first is None and self.seal.position == 0:
+            raise no_registry(self.store.location)
+        try:
+            created = first.data if first else {}
+            version = created["format"] + 0
+        except (ValueError, LookupError, TypeError):
+            raise StorageError(
+                f"the first event of {self.store.location} is damaged. "
+                "`onetake verify` says what is wrong."
+            ) from None
+        check_format(version, self.store.location)
+        return created
+
+    def events(self, after: int = 0) -> Iterator[Event]:
+        return self._pages(
+            lambda db, after: db.events(after, PAGE_ROWS),
+            after,
+            cursor=lambda event: event.position,
+            position=lambda event: event.position,
+        )
+
+    def rare_events(self, kind: str) -> list[Event]:
+        found = self.store.read(lambda db: db.rare_events(kind))
+        return [event for event in found if event.position <= self.seal.position]
+
+    def entries(self, after: int = 0) -> Iterator[PoolEntry]:
+        """The pool in its listed order, retired items included."""
+        for entry in self._pages(
+            lambda db, after: db.entries(after, PAGE_ROWS),
+            after,
+            cursor=lambda entry: entry.key,
+            position=lambda entry: entry.added,
+        ):
+            later = entry.retired is not None and entry.retired > self.seal.position
+            yield entry._replace(retired=None) if later else entry
+
+    def attempts(
+        self, participant: str | None = None, item_id: str | None = None
+    ) -> Iterator[AttemptRecord]:
+        """Attempts, oldest first."""
+        for attempt in self._pages(
+            lambda db, after: db.attempts(after, PAGE_ROWS, participant, item_id),
+            0,
+            cursor=lambda attempt: attempt.position,
+            position=lambda attempt: attempt.position,
+        ):
+            yield as_of(attempt, self.seal.position)
+
+    def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
+        on_item = self.store.read(lambda db: db.attempts_on(participant, item_key))
+        return as_of(on_item[number - 1], self.seal.position)
+
+    def participants(self) -> list[str]:
+        """Everyone who has an attempt, sorted by name."""
+        return sorted(self.store.read(lambda db: db.participants(self.seal.position)))
+
+    def _pages(
+        self,
+        fetch: Callable[[Reader, int], list[T]],
+        after: int,
+        *,
+        cursor: Callable[[T], int],
+        position: Callable[[T], int],
+    ) -> Iterator[T]:
+        while True:
+            page = self.store.read(lambda db: fetch(db, after))  # noqa: B023 - called at once
+            for row in page:
+                if position(row) > self.seal.position:
+                    return
+                yield row
+            if len(page) < PAGE_ROWS:
+                return
+            after = cursor(page[-1])
+
+
+class NoRegistry(InputError):
+    """Nothing has been made at a location yet."""
+
+
+def no_registry(location: str) -> NoRegistry:
+    return NoRegistry(
+        f"there is no registry at {location}. Make one with `onetake init`, "
+        "or give the items (--items, or items=)."
+    )
+
+
+def check_format(version: int, what: str) -> None:
+    if version > FORMAT:
+        raise InputError(
+            f"{what} has format version {version}, and this onetake knows up to version {FORMAT}. "
+            "Upgrade onetake."
+        )

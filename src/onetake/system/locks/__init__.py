@@ -1,0 +1,1 @@
+"""Kernel locks, and the files that carry them."""

@@ -1,0 +1,177 @@
+"""Files that appear whole and already locked."""
+
+import contextlib
+import errno
+import os
+import sys
+import time
+from collections.abc import Callable
+
+from onetake.system.locks.file_locks import LockFile
+from onetake.system.storage.mounts import Mount
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    _T = TypeVar("_T")
+
+_WINDOWS = sys.platform == "win32"
+_PATIENCE_S = 2.0
+_NEW = os.O_RDWR | os.O_CREAT | os.O_EXCL
+
+
+class MarkerFile:
+    """A marker that this process puts in place and keeps locked. Change it under the gate."""
+
+    def __init__(self, path: str, draft: str, content: bytes, mount: Mount) -> None:
+        self.path = path
+        self._draft, self._content, self._mount = draft, content, mount
+        self._file: LockFile | None = None
+        self._identity: os.stat_result | None = None
+
+    def place(self, *, replacing: bool) -> None:
+        """Write the draft, and give it the marker's name.
+
+        Unless `replacing`, that raises `FileExistsError` if the name is taken. The file system
+        decides, so this holds against other machines and programs that never meet the gate.
+        """
+        try:
+            file = self._write_draft()
+            if _WINDOWS:  # an open file cannot be moved; the gate covers the moment without a lock
+                self._identity = os.fstat(file.fd)  # so that Ctrl-C in the move leaves no marker
+                file.close()
+                patiently(lambda: (os.replace if replacing else os.rename)(self._draft, self.path))
+                self._finish_or_remove(self._reopen)
+            elif replacing:
+                os.replace(self._draft, self.path)
+            else:
+                self._add()
+        except BaseException:
+            with contextlib.suppress(OSError):
+                self.close()
+                os.unlink(self._draft)
+            raise
+
+    def is_in_place(self) -> bool:
+        """Whether the path still leads to this very file, with the words that were written."""
+        if self._file is None or self._identity is None:
+            return False
+        try:
+            now = os.lstat(self.path)
+            if not os.path.samestat(self._identity, now) or now.st_size != len(self._content):
+                return False
+            if self._file.fd >= 0:
+                return self._file.read(now.st_size) == self._content
+            with LockFile(self.path, os.O_RDONLY) as file:  # a closed file's number may be reused
+                return file.read(now.st_size) == self._content
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+
+    def amend(self, ending: bytes) -> None:
+        """Write over the last bytes, if the disk allows."""
+        assert self._file is not None
+        kept = self._content[: -len(ending)]
+        with contextlib.suppress(OSError):
+            os.lseek(self._file.fd, len(kept), os.SEEK_SET)
+            written = os.write(self._file.fd, ending)
+            self._content = kept + ending[:written] + self._content[len(kept) + written :]
+
+    def remove(self) -> None:
+        """Remove whatever is at the marker's path."""
+        if _WINDOWS:
+            self.close()
+        remove(self.path)
+        self._identity = None
+
+    def descriptors(self) -> list[int]:
+        return [self._file.fd] if self._file else []
+
+    def close(self) -> None:
+        """Unlock the file, also for processes that inherited it. May be repeated."""
+        if self._file is not None and self._file.fd >= 0:
+            try:
+                self._file.unlock()
+            except OSError:
+                pass  # closing unlocks it too, if nobody inherited it
+            finally:
+                self._file.close()
+
+    def _write_draft(self) -> LockFile:
+        try:
+            file = self._file = LockFile(self._draft, _NEW)
+        except FileExistsError:  # a run was killed as it wrote this
+            remove(self._draft)
+            file = self._file = LockFile(self._draft, _NEW)
+        rest = self._content
+        while rest:
+            rest = rest[os.write(file.fd, rest) :]
+        if sys.platform != "win32":
+            self._lock(file)
+            if self._identity and self._identity.st_mode & 0o044 != 0o044:
+                with contextlib.suppress(OSError):  # some mounts have no modes
+                    os.fchmod(file.fd, 0o644)  # every account that shares the area must see it
+        return file
+
+    def _lock(self, file: LockFile) -> None:
+        self._identity = os.fstat(file.fd)
+        if not file.try_lock():
+            raise PermissionError(errno.EACCES, "another program has locked it", file.path)
+
+    def _reopen(self) -> None:
+        file = self._file = patiently(lambda: LockFile(self.path, os.O_RDWR))
+        patiently(lambda: self._lock(file))
+
+    def _add(self) -> None:
+        try:
+            os.link(self._draft, self.path)
+        except FileExistsError:
+            if os.stat(self._draft).st_nlink != 2:  # NFS says so to a request that it got twice
+                raise
+        except FileNotFoundError:
+            raise
+        except OSError:  # no hard links here, so the marker is empty for a moment
+            os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
+            self._finish_or_remove(lambda: os.replace(self._draft, self.path))
+            return
+        self._finish_or_remove(self._drop_link)
+
+    def _drop_link(self) -> None:
+        if self._mount.links_share_locks:
+            remove(self._draft)
+            return
+        self.close()
+        remove(self._draft)
+        self._write_draft()
+        os.replace(self._draft, self.path)
+
+    def _finish_or_remove(self, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except FileNotFoundError:  # the area was emptied, so the name may no longer be ours
+            raise
+        except BaseException:
+            self.remove()
+            raise
+
+
+def remove(path: str) -> None:
+    """Remove a file, or a link and not what it leads to. A missing one is fine."""
+    try:
+        if _WINDOWS:
+            patiently(lambda: os.unlink(path))
+        else:
+            os.unlink(path)
+    except FileNotFoundError:
+        return
+
+
+def patiently(step: "Callable[[], _T]") -> "_T":
+    """On Windows, a file that a looker or a virus scanner has open resists for a moment."""
+    if _WINDOWS:
+        deadline = time.monotonic() + _PATIENCE_S
+        while time.monotonic() < deadline:
+            with contextlib.suppress(PermissionError):
+                return step()
+            time.sleep(0.002)
+    return step()

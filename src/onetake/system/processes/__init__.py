@@ -1,0 +1,1 @@
+"""Starting, listing, signalling and ending processes."""

@@ -1,0 +1,1 @@
+"""Paths, mounts, and writes that last."""

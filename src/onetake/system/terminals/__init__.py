@@ -1,0 +1,1 @@
+"""Lending the terminal to a command."""

@@ -1,0 +1,65 @@
+"""Lending our terminal to a command, and keeping a copy of what it prints."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from onetake.system.processes.capture import OutputFile, piped
+
+
+class Loan(NamedTuple):
+    """A command's stdin, stdout and stderr (None: ours), and what it needs in order to use them."""
+
+    streams: tuple[int | None, int | None, int | None]
+    new_terminal: bool = False
+    variables: Mapping[str, str] = {}
+
+
+if sys.platform == "win32":
+    # Into a pipe, Python would hold its output back, and fail on most characters.
+    _AS_ON_A_CONSOLE = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
+
+    @contextlib.contextmanager
+    def lend_terminal(transcript: OutputFile, *, need_transcript: bool) -> Iterator[Loan]:
+        """Streams for one command. A console cannot be both lent and copied to `transcript`."""
+        from onetake.system.terminals.windows_console import Screen
+
+        screen = Screen()
+
+        def on_console(output: bytes) -> None:
+            # Or a prompt and the score that follows the answer would be one line.
+            transcript.write(b"\n" + output if screen.enter_was_pressed() else output)
+            screen.show(output)
+
+        if not os.isatty(1):
+            with piped(partial(_show_and_keep, transcript)) as pipe:
+                yield Loan((None, pipe, None))
+        elif need_transcript:
+            with piped(on_console) as pipe:
+                yield Loan((None, pipe, None), variables=_AS_ON_A_CONSOLE)
+        else:
+            yield Loan((None, None, None))
+
+else:
+
+    @contextlib.contextmanager
+    def lend_terminal(transcript: OutputFile, *, need_transcript: bool) -> Iterator[Loan]:
+        """Streams for one command. What it prints is shown, and written to `transcript` too."""
+        if os.isatty(0) and os.isatty(1):
+            from onetake.system.terminals.posix_terminal import relayed_terminal
+
+            with relayed_terminal(partial(_show_and_keep, transcript), transcript.write) as pty:
+                yield Loan((pty, pty, pty), new_terminal=True)
+        else:
+            with piped(partial(_show_and_keep, transcript)) as pipe:
+                yield Loan((None, pipe, None))
+
+
+def _show_and_keep(transcript: OutputFile, output: bytes) -> None:
+    transcript.write(output)
+    with contextlib.suppress(OSError):  # the game goes on without its screen
+        while output:
+            output = output[os.write(1, output) :]
