@@ -121,7 +121,9 @@ def mask_json(value: object, name: str = "") -> object:
         # In `keys: {vendor: ...}` the outer name says it, and in `{name: ..., value: ...}` a value.
         outer = name if is_secret(name) and not name.lower().endswith(("token", "auth")) else ""
         label = {"value": value["name"]} if isinstance(value.get("name"), str) else {}
-        return {key: mask_json(each, outer or label.get(key, key)) for key, each in value.items()}
+        return {
+            key: mask_json(each, outer or str(label.get(key, key))) for key, each in value.items()
+        }
     if isinstance(value, list):
         if is_secret(name):
             return [mask_json(each, name) for each in value]

@@ -1,7 +1,7 @@
 """The registry, as users hold it."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, Unpack
 
@@ -23,10 +23,12 @@ from onetake.ledger.listing import Listing
 from onetake.ledger.pool import Pool, PoolChange, entries_of
 from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.request import Order, Request, check_name
+from onetake.ledger.rounds import Round
+from onetake.ledger.versions import upgrade
 from onetake.ledger.views import History, NoRegistry, no_registry
-from onetake.ledger.worker import Round, Worker
+from onetake.ledger.worker import Worker
 from onetake.runner.functions import run_function
-from onetake.runner.options import Keywords, options_from
+from onetake.runner.options import Keywords, check_options
 from onetake.runner.result import RunResult
 from onetake.sources import IdField, Item, Layout, Source, read_items
 from onetake.stores import Location, local_folder
@@ -188,7 +190,7 @@ class Registry:
         It returns a score, or a mapping with `score`. An exception records an error, and the run
         goes on. Ctrl-C aborts what is running and passes on. The options are `onetake run`'s.
         """
-        return run_function(self._worker, options_from(participant, jobs, options), function)
+        return run_function(self._worker, check_options(participant, jobs, options), function)
 
     async def arun(
         self,
@@ -201,8 +203,29 @@ class Registry:
         """`run` for an async function, on the caller's loop. Cancelling aborts what is running."""
         from onetake.runner.coroutines import run_coroutines  # asyncio is slow to import
 
-        chosen = options_from(participant, jobs, options)
+        chosen = check_options(participant, jobs, options)
         return await run_coroutines(self._worker, chosen, function)
+
+    def run_command(
+        self,
+        argv: Sequence[str],
+        participant: str = "default",
+        *,
+        jobs: int = 1,
+        score: Literal["output", "exit", "none"] = "output",
+        interactive: bool = False,
+        **options: Unpack[Keywords],
+    ) -> RunResult:
+        """`onetake run`, from Python."""
+        from onetake.runner.commands import Command  # subprocess is slow to import
+
+        command = Command(argv, score, interactive=interactive)
+        options["output"] = options.get("output") or self._output
+        return command.run(self._worker, command.options(participant, jobs, options))
+
+    def upgrade(self) -> bool:
+        """Bring the registry to the newest format version, and say whether it was older."""
+        return upgrade(self._store)
 
     def abort_running(self, reason: str = "it was dropped") -> int:
         """Abort every attempt that this process holds here, through any handle, and count them.
@@ -355,6 +378,11 @@ class Registry:
             # Read ids as they were read when the registry was made.
             reading = reading | {key: history.settings.get(key) for key in ("id_field", "id_hash")}
         return entries_of(read_items(items, exclude=self._own_folders, **reading), self._base)
+
+
+def history_of(registry: Registry) -> History:
+    """A registry as it stands now, for the layers above that read more than its methods give."""
+    return History(registry._store)
 
 
 def require_participant(name: str, known: list[str]) -> None:

@@ -135,7 +135,7 @@ REGISTRY = [
     Control(
         "verify ignores the chain",
         "tests/evidence/test_verify.py::test_every_change_to_an_export_is_found",
-        [Edit("src/onetake/evidence/audit.py", "before.after(event.body) != self.seal", "False")],
+        [Edit("src/onetake/evidence/audit.py", "elif not self._sound:", "elif False:")],
     ),
 ]
 

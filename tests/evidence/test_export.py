@@ -9,7 +9,6 @@ import pytest
 import onetake
 from onetake import InputError, Registry
 from onetake.evidence.folder import folder_at
-from onetake.formats import version1
 from tests.support import cli, python
 from tests.workers import play, play_all, rows, tree
 
@@ -44,9 +43,7 @@ def test_an_export_holds_plain_text_of_the_documented_shape(eventful, tmp_path):
     assert sorted(attempts, key=lambda a: a["position"]) == [
         a.to_dict() for a in eventful.history()
     ]
-    assert json.loads(files["summary.json"])["participants"][0] == version1.summary(
-        eventful.summary("p")
-    )
+    assert json.loads(files["summary.json"])["participants"][0] == eventful.summary("p").to_dict()
     assert b"\n* -text\n" in files[".gitattributes"]
 
 

@@ -148,7 +148,7 @@ def test_a_huge_repeat_is_planned_in_steps(site, location):
 
 
 def test_trials_beyond_the_first_step_are_all_dealt(registry, monkeypatch):
-    monkeypatch.setattr("onetake.ledger.lifecycle._TRIALS_AT_A_TIME", 2)
+    monkeypatch.setattr("onetake.ledger.dealing._TRIALS_AT_A_TIME", 2)
     registry.run(lambda a: 1 / (a.item.id != "b"), "p", repeat=7, jobs=3)
     assert registry.summary("p").trial_counts == {"7": 2}
     assert play_all(registry, repeat=7) == ["b"] * 7

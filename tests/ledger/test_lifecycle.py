@@ -280,7 +280,7 @@ def test_lack_of_memory_is_not_taken_for_damage(registry, monkeypatch):
         raise MemoryError
 
     play(registry)
-    monkeypatch.setattr("onetake.stores.tables.as_score", exhausted)
+    monkeypatch.setattr("onetake.stores.reads.as_score", exhausted)
     with pytest.raises(MemoryError):
         registry.verify()
 

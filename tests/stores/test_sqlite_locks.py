@@ -20,7 +20,7 @@ from tests.workers import play, play_all, rows
 ITEMS = [str(number) for number in range(20)]
 SYSTEMS = {
     "usual": "",
-    "no OFD locks": "onetake.system.locks.range_locks._F_OFD_SETLK = 9999",  # the kernel says EINVAL
+    "no OFD locks": "onetake.system.locks.range_locks._F_OFD_SETLK = 9999",  # gives EINVAL
     "network": "onetake.stores.sqlite.store.mount_of = lambda _: classify('nfs4', 'rw')",
 }
 on_each_system = pytest.mark.parametrize("system", SYSTEMS)

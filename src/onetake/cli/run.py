@@ -9,24 +9,18 @@ Start it again to resume, or several times at once to share the work.
 """
 
 import argparse
-import contextlib
 import os
-from dataclasses import replace
+from typing import Any, cast, get_args
 
 from onetake.cli.common import add_pool_options, add_registry_argument, open_registry, print_json
 from onetake.cli.exits import BUSY, DONE, FELL_SHORT
 from onetake.cli.run_report import report
 from onetake.cli.show import show_summary
 from onetake.errors import InputError
-from onetake.ledger.request import Request
-from onetake.ledger.views import History
-from onetake.ledger.worker import Worker
-from onetake.runner.commands import Command
-from onetake.runner.folders import output_folder
-from onetake.runner.options import Options
+from onetake.runner.commands import Command, ScoreMode
+from onetake.runner.options import FLAGS, Keywords
 from onetake.runner.result import RunResult
 from onetake.system.processes.signals import Signalled, raising_signals
-from onetake.system.storage.user_paths import expand_home
 
 EXAMPLE = """\
 onetake run results --items puzzles --as greedy -j 4 -- python solve.py '{path}'
@@ -37,20 +31,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s REGISTRY [--items SOURCE] [--as NAME] [options] -- COMMAND..."
     add_registry_argument(parser)
     add_pool_options(parser)
-    _participant_options(parser.add_argument_group("who"))
-    _choice_options(parser.add_argument_group("which items"))
-    _attempt_options(parser.add_argument_group("each attempt"))
-    _failure_options(parser.add_argument_group("failures"))
-    _output_options(parser.add_argument_group("output"))
+    add_run_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    command = Command(args.command, args.score, interactive=args.interactive)
-    options = _options(args, command)
-    output = args.output and expand_home(args.output)
-    with open_registry(args, export=args.export, output=output) as registry:
-        request = replace(options.request, output=output_folder(registry._output))
-        result, signum = _run(registry._worker, replace(options, request=request), command)
+    keywords, how = keywords_from(args), {"score": args.score, "interactive": args.interactive}
+    # Checked before the registry is opened, so that a mistake makes nothing.
+    options = Command(args.command, **how).options(args.participant, args.jobs, keywords)
+    with open_registry(args, export=args.export, output=args.output) as registry:
+        signum = None
+        try:
+            with raising_signals():
+                result = registry.run_command(
+                    args.command, args.participant, jobs=args.jobs, **how, **keywords
+                )
+        except Signalled as signalled:
+            if signalled.again or "run_result" not in vars(signalled):  # wait for nothing more
+                raise
+            result, signum = vars(signalled)["run_result"], signalled.signum
         report(result, options)
         summary = registry.summary(args.participant)
     if args.json:
@@ -60,118 +58,66 @@ def run(args: argparse.Namespace) -> int:
     return 128 + signum if signum else _exit_status(result)
 
 
-def _run(worker: Worker, options: Options, command: Command) -> tuple[RunResult, int | None]:
-    """The result, and the signal that cut the run short if one did."""
-    command.template.check_against(
-        worker.pool.item(entry) for entry in History(worker.store).entries() if not entry.retired
-    )
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(raising_signals())
-        scheduler = stack.enter_context(command.scheduled(worker, options))
-        try:
-            if os.isatty(2) and not command.interactive:
-                from onetake.cli.run_progress import progress_bar
-
-                stack.enter_context(progress_bar(worker, options, scheduler.result))
-            return scheduler.run(), None
-        except Signalled as signalled:
-            if signalled.again:  # wait for nothing more
-                raise
-            return scheduler.result(), signalled.signum
-
-
 def _exit_status(result: RunResult) -> int:
     if result.errors or result.ending in ("failures", "max_errors"):
         return FELL_SHORT
     return BUSY if result.ending == "busy" and not result.started else DONE
 
 
-def _options(args: argparse.Namespace, command: Command) -> Options:
-    if args.interactive and args.jobs != 1:
-        raise InputError("--interactive gives the terminal to one command at a time. Drop -j.")
-    plays_one = args.interactive and args.limit is None and not (args.item or args.replay)
-    request = Request(
-        participant=args.participant,
-        repeat=args.repeat,
-        seed=args.seed,
-        order=args.order,
-        config=command.config(args.config),
-        allow_change=args.allow_change,
-        max_attempts=args.max_attempts,
-        command=args.command,
-        output=None if args.output is None else output_folder(args.output),
+def keywords_from(args: argparse.Namespace) -> Keywords:
+    config = {}
+    for setting in args.config:
+        key, equals, value = setting.partition("=")
+        if not key or not equals:
+            raise InputError(f"--config takes KEY=VALUE, not {setting!r}.")
+        if key in config:
+            raise InputError(f"the config already has {key!r}. Give --config another key.")
+        config[key] = value
+    given = {name: getattr(args, name) for name in FLAGS}
+    progress = os.isatty(2) and not args.interactive
+    return cast(Keywords, given | {"config": config, "progress": progress})
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    titles = ("who", "which items", "each attempt", "failures", "output")
+    add = {title: parser.add_argument_group(title).add_argument for title in titles}
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add["who"](
+        "--as", dest="participant", default="default", metavar="NAME", help="the participant"
     )
-    return Options(
-        request=request,
-        jobs=args.jobs,
-        limit=1 if plays_one else args.limit,
-        items=args.item,
-        replays=args.replay,
-        timeout_s=args.timeout,
-        timeout_score=args.timeout_score,
-        retries=args.retries,
-        max_errors=args.max_errors,
-        wait=args.wait,
-        attended=args.interactive,
+    add["who"](
+        "--config",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a setting that is pinned along with the command",
+        **many,
     )
-
-
-def _participant_options(group: argparse._ArgumentGroup) -> None:
-    add = group.add_argument
-    add("--as", dest="participant", default="default", metavar="NAME", help="the participant")
-    _add_list(group, "--config", "KEY=VALUE", "a setting that is pinned along with the command")
-    add("--allow-change", action="store_true", help="accept another config, and record the change")
-
-
-def _choice_options(group: argparse._ArgumentGroup) -> None:
-    add = group.add_argument
-    add("--limit", type=int, metavar="N", help="start at most N attempts, not counting retries")
-    _add_list(group, "--item", "ID", "only these items")
-    _add_list(group, "--replay", "ID", "play completed items again; a replay is never canonical")
-    add("--repeat", type=int, default=1, metavar="K", help="fill each item to K trials")
-    add("--order", choices=("random", "pool"), default="random", help="default: random")
-    add("--seed", type=int, metavar="N", help="fix the random order")
-    add("--wait", action="store_true", help="stay until all is done, picking up after dead workers")
-
-
-def _attempt_options(group: argparse._ArgumentGroup) -> None:
-    add = group.add_argument
-    add("-j", "--jobs", type=int, default=1, metavar="N", help="run N attempts at a time")
-    add(
+    each = add["each attempt"]
+    each("-j", "--jobs", type=int, default=1, metavar="N", help="run N attempts at a time")
+    each(
         "--score",
-        choices=("output", "exit", "none"),
+        choices=get_args(ScoreMode),
         default="output",
         help="output (default): ONETAKE_RESULT, or else the last line of stdout; "
         "exit: status 0 scores 1 and status 1 scores 0; none: there is no score",
     )
-    add("--timeout", type=float, metavar="S", help="end an attempt after S seconds, as an error")
-    add("--timeout-score", type=float, metavar="X", help="a timeout completes with X instead")
-    add(
+    each(
         "--interactive",
         action="store_true",
         help="give the command the terminal, and play one item unless --limit says more",
     )
-
-
-def _failure_options(group: argparse._ArgumentGroup) -> None:
-    add = group.add_argument
-    add("--retries", type=int, default=0, metavar="N", help="retry an error N times in this run")
-    add("--max-attempts", type=int, metavar="N", help="skip what has failed N times, in any runs")
-    add(
-        "--max-errors",
-        type=int,
-        default=10,
-        metavar="N",
-        help="stop after N errors in a row (default: 10; 0: never)",
+    for name, flag in FLAGS.items():
+        how: dict[str, Any] = {
+            "metavar": flag.metavar,
+            "type": flag.type,
+            **(many if flag.many else {}),
+        }
+        if flag.metavar is None:
+            how = {"action": "store_true"}
+        elif "|" in flag.metavar:
+            how = {"choices": flag.metavar.split("|")}
+        add[flag.group](f"--{name.replace('_', '-')}", default=flag.default, help=flag.help, **how)
+    add["output"]("--export", metavar="FOLDER", help="keep a plain-text export in step")
+    add["output"](
+        "--json", action="store_true", help="print the counts, the errors and the summary as JSON"
     )
-
-
-def _output_options(group: argparse._ArgumentGroup) -> None:
-    add = group.add_argument
-    add("--output", metavar="FOLDER", help="for attempts' folders (REGISTRY/output)")
-    add("--export", metavar="FOLDER", help="keep a plain-text export in step")
-    add("--json", action="store_true", help="print the counts, the errors and the summary as JSON")
-
-
-def _add_list(group: argparse._ArgumentGroup, flag: str, metavar: str, text: str) -> None:
-    group.add_argument(flag, nargs="+", action="extend", default=[], metavar=metavar, help=text)

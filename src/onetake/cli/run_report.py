@@ -51,23 +51,23 @@ def _counts(result: RunResult) -> str:
 def _ending(result: RunResult, options: Options) -> str:
     match result.ending:
         case "complete" if not result.started:
-            what = "those items" if options.items else "the pool"
+            what = "those items" if options["items"] else "the pool"
             return (
                 f"{result.participant!r} has completed {what}; nothing is left to do. "
                 "To play an item again, use --replay."
             )
         case "busy":
             return "All that is left is reserved by other workers. --wait would stay for it."
-        case "failures" if options.request.max_attempts:
+        case "failures" if options["request"].max_attempts:
             return (
                 "What is left has failed, in this run or as often as "
-                f"--max-attempts {options.request.max_attempts} allows. `onetake log` says how."
+                f"--max-attempts {options['request'].max_attempts} allows. `onetake log` says how."
             )
         case "failures":
             return "What is left stays open: run the same command again to retry it."
         case "max_errors":
             return (
-                f"Stopped early after {counted(options.max_errors, 'error')} in a row. Mend the "
+                f"Stopped early after {counted(options['max_errors'], 'error')} in a row. Mend the "
                 "cause and run again, or go on regardless with --max-errors 0."
             )
         case "interrupted":

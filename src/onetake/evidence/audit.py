@@ -7,9 +7,9 @@ from itertools import islice
 
 from onetake.jsontext import encode_sorted
 from onetake.ledger.chain import EMPTY, Seal
+from onetake.ledger.events import KINDS
 from onetake.ledger.pool import digest_of
 from onetake.ledger.records import (
-    ENDINGS,
     AttemptRecord,
     Event,
     EventBody,
@@ -18,6 +18,7 @@ from onetake.ledger.records import (
     ended_by,
     started_by,
 )
+from onetake.ledger.views import check_format
 
 ProblemSink = Callable[[str, str], None]
 """Takes the kind of a problem, and what is wrong."""
@@ -39,8 +40,10 @@ class Audit:
         self.plans: dict[str, tuple[Plan, int]] = {}
         self.config_changes: list[tuple[str, int]] = []
         self.running: dict[str, AttemptRecord] = {}
+        self._sound = True  # whether the last event matches its hash
         self._entries = iter(entries)
         self._report = report
+        self._formats = [(0, 1)]  # each version, and the position where it begins
         self._abandoned: set[str] = set()
         # By participant and item key: the last number, and a bit for each trial that is taken.
         self._numbers: dict[str, dict[int, int]] = defaultdict(dict)
@@ -66,36 +69,52 @@ class Audit:
                 "pool", f"no event added item {extra.id!r}, number {extra.key} of the pool"
             )
 
+    def format_at(self, position: int) -> int:
+        return [version for begins, version in self._formats if begins <= position][-1]
+
     def _follow(self, event: Event) -> None:
         # Going on from the recorded hash names each damaged event once, and not all that follow.
         before, self.seal = self.seal, Seal(event.position, event.hash)
+        self._sound = before.after(event.body) == self.seal
         if event.position != before.position + 1:
             self._report("chain", f"event {event.position} follows event {before.position}")
-        elif before.after(event.body) != self.seal:
+        elif not self._sound:
             self._report("chain", f"event {event.position} does not match its hash")
 
     def _apply(self, event: Event) -> AttemptRecord | None:
         fact, kind = event.data, event.kind
         _require(fact["kind"] == kind, "is filed under another kind")
         _require((kind == "created") == (event.position == 1), "is out of place")
-        if kind == "started":
-            return self._start(started_by(fact, event.position))
-        if kind in ENDINGS:
-            return self._end(fact, event.position)
-        if kind == "created":
-            self.settings = fact
-        elif kind == "added":
-            self._add(fact, event.position)
-        elif kind == "retired":
-            for key, item_id in zip(fact["item_keys"], fact["items"], strict=True):
-                self._require_live(key, item_id)
-                self.retired[key] = event.position
-        elif kind in ("planned", "configured", "reconfigured"):
-            self._plan(fact, event.position)
-        elif kind == "late":
-            _require(fact["attempt"] in self._abandoned, "is late for an attempt not abandoned")
-        else:
-            _require(kind == "imported", f"is of the unknown kind {kind!r}")
+        if kind.startswith("upgraded-to-format-") and self._sound:
+            check_format(fact["format"], "this history")
+        _require(kind in KINDS, f"is of the unknown kind {kind!r}")
+        version, fields, effect = KINDS[kind]
+        _require(
+            version == 1 or version <= self._formats[-1][1],
+            "comes before the upgrade that it needs",
+        )
+        _require(fields <= fact.keys(), "lacks a field")
+        match effect:
+            case "start":
+                return self._start(started_by(fact, event.position))
+            case "end":
+                return self._end(fact, event.position)
+            case "create":
+                self.settings = fact
+                self._formats.append((event.position, fact["format"]))
+            case "upgrade":
+                _require(fact["format"] == self._formats[-1][1] + 1, "upgrades out of turn")
+                self._formats.append((event.position, fact["format"]))
+            case "add":
+                self._add(fact, event.position)
+            case "retire":
+                for key, item_id in zip(fact["item_keys"], fact["items"], strict=True):
+                    self._require_live(key, item_id)
+                    self.retired[key] = event.position
+            case "plan" | "configure":
+                self._plan(fact, event.position)
+            case "late":
+                _require(fact["attempt"] in self._abandoned, "is late for an attempt not abandoned")
         return None
 
     def _add(self, fact: EventBody, position: int) -> None:

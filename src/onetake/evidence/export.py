@@ -25,7 +25,7 @@ from onetake.ledger.chain import Seal
 from onetake.ledger.config import exposed_credentials
 from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.store import Store
-from onetake.ledger.views import History
+from onetake.ledger.views import History, durable_history
 from onetake.system.locks.gate import GateLock
 from onetake.system.storage.durable import exists, make_subfolder, names_in, sync_file, write_whole
 from onetake.text import listed, notice
@@ -87,11 +87,10 @@ def exporting(folder: ExportFolder) -> Iterator[None]:
 
 
 def write_all(store: Store, folder: ExportFolder) -> Export:
-    history = History(store)
+    history = durable_history(store)
     events_held = shared_events(history, folder)
     items_held = _shared_items(history, folder)
     _refuse_foreign_records(history, folder, events_held)
-    store.sync()  # or a power cut could take back what the export shows
     # The events go in after the files that they explain, and decide what the export holds.
     _append(folder, folder.pool, (e.line().encode() for e in history.entries(items_held)))
     _write_attempts(folder, history.attempts())
@@ -99,7 +98,7 @@ def write_all(store: Store, folder: ExportFolder) -> Export:
     for path in (folder.pool, folder.log):
         sync_file(path)
     summaries = (summary_of(history, name) for name in history.participants())
-    document = summary_document(history.settings, history.seal, summaries)
+    document = summary_document(history.settings, history.format, history.seal, summaries)
     _write_if_changed(folder.summary, (PRETTY.encode(document) + "\n").encode())
     return Export(folder.path, str(history.seal), history.seal.position - events_held)
 
@@ -112,12 +111,13 @@ def write_news(store: Store, folder: ExportFolder) -> bool:
     history, last = History(store), folder.last_event()
     if last is None:
         return False
+    if history.seal.position > last.position:
+        history = durable_history(store)
     ours = history.events(last.position - 1)
     known, new_events = next(ours, None), list(ours)
     if known != last or any(event.kind == "added" for event in new_events):
         return False
     if new_events:
-        store.sync()
         _write_attempts(folder, _attempts_of(history, new_events))
         _append(folder, folder.log, map(event_line, new_events))
     return True

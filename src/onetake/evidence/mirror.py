@@ -143,7 +143,8 @@ class _Mirrored:
             raise self._behind
 
     def dead_workers(self) -> set[str]:
-        return self._workers.absent(self._tx.dead_workers())
+        # Behind, it cannot know whether their attempts have ended in another registry.
+        return set() if self._behind else self._workers.absent(self._tx.dead_workers())
 
     def __getattr__(self, name: str) -> object:
         self._export.show_life()  # a large import holds the folder for minutes

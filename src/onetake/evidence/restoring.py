@@ -7,8 +7,10 @@ from onetake.evidence.export import ExportIsAhead, shared_events
 from onetake.evidence.folder import ExportFolder
 from onetake.evidence.verify_export import verify_export
 from onetake.ledger.chain import Seal
+from onetake.ledger.events import KINDS
 from onetake.ledger.pool import digest_of
 from onetake.ledger.store import Store, Transaction
+from onetake.ledger.versions import announce, refuse_old_workers
 from onetake.ledger.views import History
 
 
@@ -44,6 +46,8 @@ def catch_up(folder: ExportFolder, seal: Seal, store: Store) -> int:
         entries = islice(folder.entries(), tx.last_key(), None)
         for event in islice(folder.events(), head.position, seal.position):
             fact = event.data
+            if KINDS[event.kind].effect == "upgrade" and head.position:
+                refuse_old_workers(tx, store.location)
             new_items = list(islice(entries, fact["count"])) if event.kind == "added" else []
             if event.kind == "added" and digest_of(new_items) != fact["digest"]:
                 break
@@ -53,5 +57,7 @@ def catch_up(folder: ExportFolder, seal: Seal, store: Store) -> int:
         return max(0, seal.position - head.position)
 
     added = store.transact(append_rest)
+    if added and history.seal.position and history.format < History(store).format:
+        announce(store.location)
     # If someone else wrote meanwhile, they may have restored the same events: look again.
     return catch_up(folder, seal, store) if added is None else added

@@ -5,7 +5,7 @@ from typing import Any
 
 from onetake.analysis import Summary, summarize
 from onetake.analysis.standing import Status, standings
-from onetake.formats import version1
+from onetake.formats import SUMMARIES
 from onetake.ledger.chain import Seal
 from onetake.ledger.records import EventBody
 from onetake.ledger.views import History
@@ -25,14 +25,14 @@ def summary_of(history: History, participant: str) -> Summary:
 
 
 def summary_document(
-    settings: EventBody, seal: Seal, summaries: Iterable[Summary]
+    settings: EventBody, version: int, seal: Seal, summaries: Iterable[Summary]
 ) -> dict[str, Any]:
     """The content of an export's summary.json."""
     return {
-        "format": settings["format"],
+        "format": version,
         "registry": settings["registry"],
         "seal": str(seal),
-        "participants": [version1.summary(summary) for summary in summaries],
+        "participants": [SUMMARIES[version](summary) for summary in summaries],
     }
 
 

@@ -148,7 +148,9 @@ def _match_summary(
         found = json.loads(summary)
     except (ValueError, RecursionError):
         found = None
-    if not _alike(found, summary_document(audit.settings, at, summaries)):
+    if not _alike(
+        found, summary_document(audit.settings, audit.format_at(at.position), at, summaries)
+    ):
         findings.report("file", "summary.json is not what the attempts add up to")
     elif behind := audit.seal.position - at.position:
         findings.notes.append(

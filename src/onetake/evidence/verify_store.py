@@ -9,7 +9,7 @@ from onetake.evidence.verification import Findings, Verification, describe
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.store import DamagedRow, Store
-from onetake.ledger.views import History, no_registry
+from onetake.ledger.views import History, durable_history, no_registry
 from onetake.stores import Location, open_store
 
 
@@ -40,10 +40,9 @@ def _unreadable(error: DamagedRow, findings: Findings) -> Verification:
 
 def _check(store: Store, seal: Seal | None, findings: Findings) -> Seal:
     faults = store.read(lambda db: db.faults())  # first: a corrupt file may return any rows at all
-    history = History(store)
+    history = durable_history(store)
     if not history.seal.position and not store.read(lambda db: db.last_key()):
         raise no_registry(store.location)
-    store.sync()  # or a power cut could take back what the seal vouches for
     audit = Audit(history.entries(), findings.report)
     rows = _Rows(history, findings.report)
     for _, attempt in audit.replay(findings.watching(history.events(), seal)):

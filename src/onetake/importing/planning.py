@@ -9,7 +9,7 @@ from onetake.errors import InputError
 from onetake.importing.names import find_items, look_alikes
 from onetake.importing.reading import Results
 from onetake.importing.repeats import could_double, match
-from onetake.ledger.imports import ImportedAttempt, Track
+from onetake.ledger.imports import ImportedAttempt, place, track_of
 from onetake.ledger.records import ENDINGS, AttemptRecord, Event, EventBody, PoolEntry, Slot
 from onetake.text import counted, listed
 
@@ -134,10 +134,10 @@ class Draft:
                 indexes = [indexes[at] for at in new]
                 missing = [attempt for attempt in missing if attempt.item_key == entry.key]
                 self._refuse_doubles([self._arrivals[index] for index in indexes], missing)
-        track = Track(entry, [a for a in earlier if a.item_key == entry.key], dead)
-        if indexes and track.had_result:
+        track = track_of(entry, [a for a in earlier if a.item_key == entry.key], dead)
+        if indexes and track.has_result:
             self._behind.append(entry.id)
-        return {index: track.place(self._arrivals[index]) for index in indexes}
+        return {index: place(track, self._arrivals[index]) for index in indexes}
 
     def _refuse_doubles(self, new: list[ImportedAttempt], missing: list[AttemptRecord]) -> None:
         if (attempt := could_double(new, missing)) is None:

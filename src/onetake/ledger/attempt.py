@@ -33,7 +33,7 @@ class Attempt:
         started: EventBody,
         item: Item,
         folder: Path | None,
-        record: Callable[[Outcome], AttemptStatus],
+        record: Callable[[EventBody, Outcome], AttemptStatus],
     ) -> None:
         self.id: str = started["attempt"]
         self.participant: str = started["participant"]
@@ -43,7 +43,8 @@ class Attempt:
         self.trial: int | None = started["trial"]
         self.folder = folder
         self._status: AttemptStatus = "running"
-        self._result: Any = None
+        self._started = started
+        self._outcome: Outcome | None = None
         self._record = record
         self._ending = threading.RLock()  # a signal handler may end it too
         self._pid = os.getpid()
@@ -99,21 +100,24 @@ class Attempt:
 
     def _end(self, outcome: Outcome) -> None:
         with self._ending:
-            if self._status == "running":
-                before = self._record(outcome)
-                self._status = outcome.status if before == "running" else before
-                if before == "running":
-                    self._result = outcome.result
-                    return
-                if before == "abandoned":
-                    raise AttemptEnded(
-                        f"{self} was abandoned, because its worker seemed dead. This outcome is "
-                        "kept as a `late` event and does not count: see `onetake log --events`."
-                    )
+            running = self._status == "running"
+            self._settle(outcome, self._record(self._started, outcome) if running else None)
+
+    def _settle(self, outcome: Outcome, before: AttemptStatus | None) -> None:
+        """Take the store's answer, if it was asked."""
+        if before == "running":
+            self._outcome, self._status = outcome, outcome.status
+            return
+        self._status = before or self._status
+        if before == "abandoned":
             raise AttemptEnded(
-                f"{self} has already ended as {self._status}, and an ended attempt never changes. "
-                "Reserve or replay the item for a new one."
+                f"{self} was abandoned, because its worker seemed dead. This outcome is "
+                "kept as a `late` event and does not count: see `onetake log --events`."
             )
+        raise AttemptEnded(
+            f"{self} has already ended as {self._status}, and an ended attempt never changes. "
+            "Reserve or replay the item for a new one."
+        )
 
 
 def outcome_of(error: BaseException | None) -> Outcome:

@@ -1,12 +1,10 @@
 """The event chain: each hash covers the one before it, so history cannot change unseen."""
 
 import re
-from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from onetake.errors import InputError
-from onetake.ledger.records import EventBody
 
 
 class Seal(NamedTuple):
@@ -35,9 +33,3 @@ class Seal(NamedTuple):
 
 
 EMPTY = Seal(0, "0" * 64)
-
-
-def fact(kind: str, **fields: Any) -> EventBody:
-    """An event's content. It has no position: a server assigns that as it commits."""
-    now = datetime.now(UTC).isoformat(timespec="microseconds")
-    return {"kind": kind, "at": now.replace("+00:00", "Z"), **fields}

@@ -4,16 +4,18 @@ Each is started and ended in one go, under the rules of lifecycle.py: it takes t
 the lowest open trial. So a result that is canonical already stays so.
 """
 
+import sys
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from onetake.errors import PoolBusy
-from onetake.ledger.chain import fact
+from onetake.ledger.events import new_event
 from onetake.ledger.lifecycle import ending, new_id, starting
 from onetake.ledger.outcome import Outcome
+from onetake.ledger.placement import Track
 from onetake.ledger.provenance import author
-from onetake.ledger.records import AttemptRecord, EventBody, PoolEntry, Slot
-from onetake.ledger.store import Transaction
+from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, PoolEntry, Slot
+from onetake.ledger.store import Transaction, Try
 
 
 class ImportedAttempt(NamedTuple):
@@ -28,40 +30,31 @@ class ImportedAttempt(NamedTuple):
     order: float | None
 
 
-class Track:
-    """One participant's attempts on one item, as far as they decide where the next one goes."""
+def track_of(entry: PoolEntry, earlier: Iterable[AttemptRecord], dead: Collection[str]) -> Track:
+    """An item's track, as it will be once the attempts of `dead` workers are abandoned."""
 
-    def __init__(
-        self, entry: PoolEntry, earlier: Collection[AttemptRecord], dead: Collection[str]
-    ) -> None:
-        running = {a.trial for a in earlier if a.status == "running" and a.worker not in dead}
-        self._entry = entry
-        self._reserved = 1 in running
-        self._taken = running | {a.trial for a in earlier if a.status == "completed"}
-        self._number = len(earlier)
-        self._trial = 1
-        self.had_result = any(attempt.canonical for attempt in earlier)
+    def status(attempt: AttemptRecord) -> AttemptStatus:
+        gone = attempt.status == "running" and attempt.worker in dead
+        return "abandoned" if gone else attempt.status
 
-    def place(self, arrival: ImportedAttempt) -> Slot:
-        if self._reserved:
-            raise PoolBusy(
-                f"item {self._entry.id!r} is reserved by a worker of {arrival.participant!r}, so "
-                "it is not yet known which attempt is first. Nothing was imported. Try again "
-                "later; `onetake status` shows who is running what."
-            )
-        while self._trial in self._taken:
-            self._trial += 1
-        if arrival.outcome.status == "completed":
-            self._taken.add(self._trial)
-        self._number += 1
-        return Slot(self._entry, self._number, self._trial)
+    return Track(entry, (Try(each.number, each.trial, status(each)) for each in earlier))
+
+
+def place(track: Track, arrival: ImportedAttempt) -> Slot:
+    if track.is_reserved:
+        raise PoolBusy(
+            f"item {track.entry.id!r} is reserved by a worker of {arrival.participant!r}, so "
+            "it is not yet known which attempt is first. Nothing was imported. Try again "
+            "later; `onetake status` shows who is running what."
+        )
+    return track.take(track.open_trial(sys.maxsize), arrival.outcome.status)
 
 
 def record(
     tx: Transaction, source: EventBody, placed: Iterable[tuple[ImportedAttempt, Slot]]
 ) -> None:
     """Write an `imported` event that describes the source, and then its attempts."""
-    tx.append(fact("imported", **source, **author()))
+    tx.append(new_event("imported", **source, **author()))
     for arrival, slot in placed:
         provenance = {"imported": source["digest"], "from": arrival.where, "order": arrival.order}
         started = starting(

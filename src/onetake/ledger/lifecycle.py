@@ -10,62 +10,67 @@ it to complete. So trial 1's completion is the first completion, and nothing nee
 """
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
-from onetake.jsontext import encode_sorted
-from onetake.ledger.chain import fact
-from onetake.ledger.config import doubts_about, fills_in, pinned_config, refuse_change
+from onetake.errors import OnetakeError
+from onetake.ledger.dealing import Dealer, Start
+from onetake.ledger.events import new_event
 from onetake.ledger.outcome import Outcome
-from onetake.ledger.placement import Track
-from onetake.ledger.records import AttemptStatus, EventBody, Plan, PoolEntry, Slot
-from onetake.ledger.request import Request
+from onetake.ledger.records import AttemptStatus, EventBody, Slot
 from onetake.ledger.result_file import left_result
-from onetake.ledger.store import Leftovers, Search, Transaction
-from onetake.text import notice
-
-ID_LENGTH = 16
-_TRIALS_AT_A_TIME = 100
-_ROWS_AT_A_TIME = 20_000
+from onetake.ledger.store import DamagedRow, Transaction
 
 
-class OnlyFailuresLeft(PoolBusy):
-    """Nothing is reserved, and all that is open has been set aside or has failed too often."""
+@dataclass(eq=False)
+class End:
+    """An outcome to record. It is answered with the status that the attempt had `before`."""
+
+    started: EventBody
+    outcome: Outcome
+    before: AttemptStatus | None = None
 
 
-def start(
-    tx: Transaction,
-    request: Request,
-    named: PoolEntry | None,
-    set_aside: Collection[int],
-    describe: Callable[[Slot, Plan], EventBody],
-) -> tuple[EventBody, PoolEntry]:
-    """Reserve what `request` asks for. `describe` makes the `started` event."""
-    tx.require_current()
-    plan = _settle_plan(tx, request)
-    _settle_config(tx, request, plan)
-    if named is None:
-        slot = _queued_slot(tx, Search(request, set_aside), plan)
-    elif tx.entry(named.id) != named:
-        raise InputError(f"item {named.id!r} has just been retired. Choose another.")
-    else:
-        slot = _named_slot(tx, request, named, set_aside)
-    started = describe(slot, plan)
-    tx.append(started)
-    return started, slot.entry
+class Refused(Exception):
+    """A start was refused after it had written. The transaction must be run again without it."""
+
+    def __init__(self, start: Start) -> None:
+        self.start = start
 
 
-def end(tx: Transaction, started: EventBody, outcome: Outcome) -> AttemptStatus | None:
-    """Record an outcome, and return the status that the attempt had until now."""
-    before = tx.status(started)
-    if before == "running":
-        tx.append(ending(started, outcome))
-    elif before == "abandoned":
-        late = ending(started, outcome)
-        tx.append(late | {"kind": "late", "status": outcome.status, "canonical": False})
-    return before
+def end_and_start(tx: Transaction, ends: Sequence[End], starts: Sequence[Start]) -> None:
+    """Answer each. The starts do not see the ends: all reading comes before the writing."""
+    dealer = start_many(tx, starts)
+    end_many(tx, ends)
+    dealer.write()
+
+
+def start_many(tx: Transaction, starts: Sequence[Start]) -> Dealer:
+    """Choose each start's attempts, for the dealer to write. One refusal holds up no other."""
+    dealer = Dealer(tx)
+    for start in starts:
+        start.started, start.refusal, start.notices, start.track = [], None, [], None
+        try:
+            dealer.deal(start)
+        except OnetakeError as refusal:
+            if isinstance(refusal, DamagedRow):
+                raise
+            start.refusal = refusal
+            if dealer.wrote:
+                raise Refused(start) from None
+    return dealer
+
+
+def end_many(tx: Transaction, ends: Sequence[End]) -> None:
+    for end in ends:
+        end.before = tx.status(end.started)
+        if end.before == "running":
+            tx.append(ending(end.started, end.outcome))
+        elif end.before == "abandoned":
+            late = {"kind": "late", "status": end.outcome.status, "canonical": False}
+            tx.append(ending(end.started, end.outcome) | late)
 
 
 def end_all(
@@ -88,15 +93,13 @@ def end_all(
 
 def abandon_dead(tx: Transaction, home: Path | None) -> list[EventBody]:
     """Record the attempts of dead workers as abandoned. `home` is the registry's folder."""
-    if not (dead := tx.dead_workers()):
-        return []
-    tx.require_current()
-    return end_all(tx, dead, Outcome("abandoned", reason="its worker died"), home)
+    dead = tx.dead_workers()
+    return end_all(tx, dead, Outcome("abandoned", reason="its worker died"), home) if dead else []
 
 
 def starting(participant: str, slot: Slot, attempt_id: str, **details: Any) -> EventBody:
     """The event that starts an attempt. `details` are its worker, config, meta and provenance."""
-    return fact(
+    return new_event(
         "started",
         attempt=attempt_id,
         participant=participant,
@@ -110,7 +113,7 @@ def starting(participant: str, slot: Slot, attempt_id: str, **details: Any) -> E
 
 def ending(started: EventBody, outcome: Outcome) -> EventBody:
     """The event that ends an attempt."""
-    return fact(
+    return new_event(
         outcome.status,
         attempt=started["attempt"],
         participant=started["participant"],
@@ -126,96 +129,5 @@ def ending(started: EventBody, outcome: Outcome) -> EventBody:
 
 
 def new_id() -> str:
-    """A random name for a registry, a worker or an attempt."""
-    return os.urandom(ID_LENGTH // 2).hex()
-
-
-def _settle_plan(tx: Transaction, request: Request) -> Plan:
-    """A first reservation, another seed or more trials changes the participant's queue."""
-    old = tx.plan(request.participant)
-    new = old or Plan(seed=int.from_bytes(os.urandom(4)), trials=1, config=None)
-    if request.seed is not None:
-        new = new._replace(seed=request.seed)
-    if request.repeat > new.trials:
-        new = new._replace(trials=max(new.trials, min(request.repeat, _trials_at_a_time(tx))))
-    if new != old:
-        _record_plan(tx, request.participant, new)
-    return new
-
-
-def _trials_at_a_time(tx: Transaction) -> int:
-    """Each planned trial is a row of the queue, so a large `repeat` is planned in steps."""
-    return max(1, min(_TRIALS_AT_A_TIME, _ROWS_AT_A_TIME // max(1, tx.last_key())))
-
-
-def _record_plan(tx: Transaction, participant: str, plan: Plan) -> None:
-    tx.lock_exclusive()
-    tx.append(fact("planned", participant=participant, seed=plan.seed, trials=plan.trials))
-
-
-def _settle_config(tx: Transaction, request: Request, plan: Plan) -> None:
-    if request.config is None or (config := encode_sorted(request.config)) == plan.config:
-        return
-    pinned, kind = pinned_config(plan), "configured"
-    if encode_sorted(pinned) == config:
-        return
-    if tx.config_is_pinned(request.participant):
-        if fills_in(pinned, request.config) and _pinned_by_first_release(tx, request.participant):
-            tx.lock_exclusive()
-            notice(
-                f"the config of {request.participant!r} was stored with settings masked, so a "
-                "change to those could not be seen. They are pinned from now on."
-            )
-        elif request.allow_change:
-            kind = "reconfigured"
-        else:
-            raise refuse_change(request, pinned)
-    tx.lock_exclusive()
-    for message in doubts_about(request.config):
-        notice(message)
-    tx.append(fact(kind, participant=request.participant, config=request.config))
-
-
-def _pinned_by_first_release(tx: Transaction, participant: str) -> bool:
-    own = [attempt for attempt in tx.running() if attempt.participant == participant]
-    own += filter(None, [tx.last_completed(participant)])
-    return not any(a.config is not None and "conditions" in a.provenance for a in own)
-
-
-def _queued_slot(tx: Transaction, search: Search, plan: Plan) -> Slot:
-    request = search.request
-    while not (slot := tx.take_slot(search)):
-        if plan.trials >= request.repeat or not tx.lacks_trials(search):
-            raise _nothing_left(request, tx.leftovers(search))
-        plan = plan._replace(trials=min(request.repeat, plan.trials + _trials_at_a_time(tx)))
-        _record_plan(tx, request.participant, plan)
-    return slot
-
-
-def _named_slot(
-    tx: Transaction, request: Request, entry: PoolEntry, set_aside: Collection[int]
-) -> Slot:
-    track = Track(entry, tx.tries(request.participant, entry.key, 0))
-    if request.replay:
-        return track.replay(request.participant)
-    most_failures = 0 if entry.key in set_aside else request.max_attempts
-    found = track.open_trial(request.repeat, most_failures)
-    if isinstance(found, Leftovers):
-        raise _nothing_left(request, found)
-    return found
-
-
-def _nothing_left(request: Request, left: Leftovers) -> OnetakeError:
-    what = "every item that is left" if request.item is None else f"item {request.item!r}"
-    if left.reserved:
-        return PoolBusy(
-            f"{what} is reserved by a worker of {request.participant!r}. "
-            "Try again later; `onetake status` shows who is running what."
-        )
-    if left.failed:
-        return OnlyFailuresLeft(f"{what} has failed for {request.participant!r}.")
-    what = "the pool" if request.item is None else what
-    return PoolComplete(
-        f"{request.participant!r} has completed {what}; nothing is left to do. "
-        "To play an item again, ask for a replay."
-    )
+    """A random name for a registry or an attempt."""
+    return os.urandom(8).hex()

@@ -10,7 +10,7 @@ from typing import Any
 
 from onetake.errors import InputError
 from onetake.jsontext import encode
-from onetake.ledger.chain import fact
+from onetake.ledger.events import new_event
 from onetake.ledger.lifecycle import new_id
 from onetake.ledger.listing import Listing
 from onetake.ledger.outcome import Outcome
@@ -119,7 +119,9 @@ class Pool:
             live = {entry.id: entry.key for entry in found.values() if entry}
             if live:
                 keys = list(live.values())
-                tx.append(fact("retired", items=[*live], item_keys=keys, reason=text, **author()))
+                tx.append(
+                    new_event("retired", items=[*live], item_keys=keys, reason=text, **author())
+                )
             return PoolChange(tuple(live), tuple(missing))
 
         return self._store.transact(retire)
@@ -245,7 +247,7 @@ def relative(path: Path, base: Path) -> str:
 def found_registry(tx: Transaction, **settings: Any) -> None:
     """Write a registry's first event."""
     tx.lock_exclusive()
-    tx.append(fact("created", format=FORMAT, registry=new_id(), **settings, **author()))
+    tx.append(new_event("created", format=FORMAT, registry=new_id(), **settings, **author()))
 
 
 def append_entries(tx: Transaction, entries: Listing | list[PoolEntry]) -> None:
@@ -255,7 +257,7 @@ def append_entries(tx: Transaction, entries: Listing | list[PoolEntry]) -> None:
     last = tx.last_key()
     if last + len(entries) > MAX_ITEMS:
         raise InputError(f"the limit of a pool is {counted(MAX_ITEMS, 'item')}. Split it.")
-    added = fact("added", count=len(entries), digest=digest_of(entries), **author())
+    added = new_event("added", count=len(entries), digest=digest_of(entries), **author())
     tx.append(added, entries=(e._replace(key=key) for key, e in enumerate(entries, last + 1)))
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from onetake.jsontext import encode
 
-FORMAT = 1
+FORMAT = 2
 
 AttemptStatus = Literal["running", "completed", "aborted", "error", "abandoned"]
 ENDINGS = ("completed", "aborted", "error", "abandoned")

@@ -1,5 +1,6 @@
 """What a worker asks for, and the order in which a pool answers."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -18,7 +19,7 @@ MAX_PARTICIPANT = 256  # characters; it must fit in an entry of a PostgreSQL ind
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """A wish for one attempt. It is checked when made, so a bad one writes nothing.
+    """Validated options for one reservation. Bad ones are refused before anything is written.
 
     `item` names one item; `replay` asks for a replay of it. A `config` of None states nothing: it
     is not checked and pins nothing. `max_attempts` passes over a trial that has failed that often.
@@ -53,6 +54,12 @@ class Request:
             check_whole(self.max_attempts, "max_attempts", 1)
         object.__setattr__(self, "config", mask_json(storable(self.config, "the config")))
         object.__setattr__(self, "meta", storable(self.meta, "meta"))
+
+    def naming(self, item: str, *, replay: bool) -> "Request":
+        """The same request for one item. It is not checked again: a config may be large."""
+        named = copy.copy(self)
+        vars(named).update(item=item, replay=replay)
+        return named
 
 
 def rank(seed: int, item_id: str) -> int:

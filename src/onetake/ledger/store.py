@@ -6,7 +6,7 @@ is to append an event. Reads are short: `History` builds long, consistent ones o
 
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from onetake.errors import StorageError
 from onetake.ledger.chain import Seal
@@ -17,7 +17,6 @@ from onetake.ledger.records import (
     EventBody,
     Plan,
     PoolEntry,
-    Slot,
 )
 from onetake.ledger.request import Request
 
@@ -41,6 +40,23 @@ class Try(NamedTuple):
     number: int
     trial: int | None
     status: AttemptStatus
+
+
+QueueOrder = Literal["rank", "listed"]
+
+
+class OpenTrial(NamedTuple):
+    """A row of the queue, and its item's next number.
+
+    `taken` counts the item's trials that are running or completed, where that limits the rest.
+    """
+
+    entry: PoolEntry
+    number: int
+    trial: int
+    rank: int
+    came_back: bool
+    taken: int
 
 
 class Leftovers(NamedTuple):
@@ -83,6 +99,9 @@ class Reader(Protocol):
     def last_completed(self, participant: str) -> AttemptRecord | None:
         """The newest completed attempt that was not imported."""
 
+    def upgrades(self) -> list[Event]:
+        """The events that changed the format version."""
+
     def config_events(self) -> list[Event]:
         """Every `configured` and `reconfigured` event."""
 
@@ -112,17 +131,25 @@ class Transaction(Reader, Protocol):
     def config_is_pinned(self, participant: str) -> bool:
         """Whether a running or completed attempt of this participant states a config."""
 
-    def take_slot(self, search: Search) -> Slot | None:
-        """The first open trial that no other transaction has taken."""
+    def open_trials(
+        self, search: Search, order: QueueOrder, after: OpenTrial | None, limit: int
+    ) -> list[OpenTrial]:
+        """The next open trials that no other transaction has taken."""
 
     def lacks_trials(self, search: Search) -> bool:
         """Whether an item that has its canonical attempt has fewer trials than are asked for."""
 
     def leftovers(self, search: Search) -> Leftovers:
-        """What is left when `take_slot` finds nothing."""
+        """What is left when `open_trials` finds nothing."""
 
     def status(self, started: EventBody) -> AttemptStatus | None:
         """An attempt's status. The transaction does not commit an end if that has changed."""
+
+    def workers(self) -> set[str]:
+        """Every worker that is known, dead or alive."""
+
+    def absent(self, workers: Collection[str]) -> set[str]:
+        """As `Store.absent`."""
 
     def dead_workers(self) -> set[str]:
         """The workers that have running attempts and are known to be dead."""

@@ -1,7 +1,7 @@
 """A registry as it stood at one position of its chain."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 from onetake.errors import InputError, StorageError
@@ -40,6 +40,16 @@ class History:
             ) from None
         check_format(version, self.store.location)
         return created
+
+    @cached_property
+    def format(self) -> int:
+        """The format version at this position."""
+        created = self.settings["format"]
+        return (
+            created
+            if created == FORMAT
+            else self.store.read(partial(format_of, position=self.seal.position))
+        )
 
     def events(self, after: int = 0) -> Iterator[Event]:
         return self._pages(
@@ -105,6 +115,22 @@ class History:
 
 class NoRegistry(InputError):
     """Nothing has been made at a location yet."""
+
+
+def durable_history(store: Store) -> History:
+    """A history that no power cut can take back, as a seal or an export must be."""
+    while True:
+        history = History(store)
+        store.sync()
+        # A server that crashed before the sync has come back without its last commits.
+        last = store.read(lambda db: db.events(history.seal.position - 1, 1))  # noqa: B023
+        if not history.seal.position or [event.hash for event in last] == [history.seal.hash]:
+            return history
+
+
+def format_of(db: Reader, position: int) -> int:
+    marks = [*db.events(0, 1), *db.upgrades()]
+    return max(int(event.data["format"]) for event in marks if event.position <= position)
 
 
 def no_registry(location: str) -> NoRegistry:

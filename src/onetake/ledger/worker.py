@@ -3,16 +3,17 @@
 import contextlib
 import os
 import threading
-import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete, StorageError
+from onetake.errors import InputError, OnetakeError, PoolBusy, StorageError
 from onetake.ledger import lifecycle
 from onetake.ledger.attempt import Attempt, outcome_of
+from onetake.ledger.batching import Batcher
 from onetake.ledger.conditions import Conditions
+from onetake.ledger.dealing import Bookmark, Start
+from onetake.ledger.lifecycle import End
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.pool import Pool, relative
 from onetake.ledger.provenance import circumstances
@@ -23,7 +24,7 @@ from onetake.ledger.views import History
 from onetake.masking import mask_command
 from onetake.text import counted, listed, notice, slug
 
-POLL_S = 0.25  # other processes have no way to wake one that waits for them
+_UNACKNOWLEDGED = Outcome("aborted", reason="its start was not acknowledged")
 
 
 class ItemChanged(InputError):
@@ -41,7 +42,12 @@ class _Held(NamedTuple):
     pid: int
     worker: str
     thread: threading.Thread
-    set_aside: set[int]  # its round's, which tells one round's attempts from another's
+    bookmark: Bookmark
+
+
+class _Changes(NamedTuple):
+    ends: Sequence[End]
+    starts: Sequence[Start]
 
 
 # Of every handle: a notebook's cell that is run again opens a new one, and loses the old.
@@ -57,30 +63,77 @@ class Worker:
         self._circumstances: dict[str, Any] = {}
         self._names: set[str] = set()
         self._conditions = Conditions(store)
+        self._batcher = Batcher(self._commit)
 
-    def reserve(self, request: Request, set_aside: set[int] | None = None) -> Attempt:
-        """Start an attempt, or raise `PoolComplete` or `PoolBusy`.
-
-        Failed trials of the items in `set_aside` are passed over, and if this attempt does not
-        complete, its item's key is added to that set.
-        """
-        set_aside = set() if set_aside is None else set_aside
-        described: list[EventBody] = []
+    def reserve(self, request: Request, bookmark: Bookmark | None = None) -> Attempt:
+        """Start one attempt, or raise `PoolComplete` or `PoolBusy`."""
+        start = self.prepare(request, bookmark or Bookmark())
         try:
-            started, entry = self._start(request, set_aside, described)
-            folder = request.output and request.output / _folder_name(started)
-            record = partial(self._end, started, set_aside)
-            attempt = Attempt(started, self.pool.item(entry), folder, record)
-            self._check(attempt)
+            self.commit((), [start])
+            if start.refusal:
+                raise start.refusal
+            (attempt,) = self.attempts_of(start)
+            if attempt.item.path is not None:
+                self._check(attempt)
         except BaseException as error:
-            if type(error) is PoolBusy and (own := self.held_here(request, set_aside)):
-                raise PoolBusy(_how_to_release(own)) from None
-            # The start may have been committed, and the caller will have no handle to end it.
-            if described and described[-1]["attempt"] in _held:
-                with contextlib.suppress(OnetakeError):
-                    self._end(described[-1], set_aside, outcome_of(error))
+            if type(error) is PoolBusy and (own := self.held_here(request, start.bookmark)):
+                raise PoolBusy(how_to_release(own)) from None
+            self.withdraw([start], error)
             raise
         return attempt
+
+    def prepare(
+        self, request: Request, bookmark: Bookmark, count: int = 1, retry: int | None = None
+    ) -> Start:
+        """Do all that a start needs outside its transaction."""
+        named = None if request.item is None else self._find(request.item)
+        provenance = self._provenance(request)
+        self._names.add(worker := self.store.enlist())
+        held = _Held(provenance["pid"], worker, threading.current_thread(), bookmark)
+        describe = partial(self._describe, request, held, provenance)
+        return Start(request, bookmark, describe, named, count, retry)
+
+    def commit(self, ends: Sequence[End], starts: Sequence[Start]) -> None:
+        """Answer these in one transaction, along with whatever other threads have ready.
+
+        After an error the ends may be repeated, and the starts must be withdrawn.
+        """
+        for end in ends:
+            if end.outcome.status != "completed" and (held := _held.get(end.started["attempt"])):
+                held.bookmark.set_aside.add(end.started["item_key"])  # before it can be dealt again
+        self._batcher.submit(_Changes(ends, starts))
+        for start in starts:
+            if start.started:
+                for message in start.notices:
+                    notice(message)
+                self._conditions.announce(start.request.participant)
+
+    def attempts_of(self, start: Start) -> list[Attempt]:
+        output = start.request.output
+        return [
+            Attempt(
+                started, self.pool.item(entry), output and output / _folder_name(started), self._end
+            )
+            for started, entry in start.started
+        ]
+
+    def withdraw(self, starts: Sequence[Start], error: BaseException) -> None:
+        """End what these may have started, since nobody will get the handles."""
+        bodies = (started for start in starts for started, _ in start.started)
+        if ends := [End(body, outcome_of(error)) for body in bodies if body["attempt"] in _held]:
+            with contextlib.suppress(OnetakeError):
+                self.commit(ends, ())
+
+    def answer_to(self, end: End) -> AttemptStatus:
+        """`running` if a committed end counts, or else the status that kept it out."""
+        if end.before is None:
+            raise StorageError(
+                f"{self.store.location} has no record that attempt {end.started['attempt']} "
+                "started. It was replaced or rolled back meanwhile. Keep the result and "
+                "`onetake import` it."
+            )
+        repeated = end.before == end.outcome.status and self._recorded(end.started) == end.outcome
+        return "running" if repeated else end.before
 
     def abort_running(self, reason: str, *, of_any_handle: bool = False) -> int:
         """Abort and count what this process has reserved through this worker, and not ended."""
@@ -99,7 +152,7 @@ class Worker:
         return bool(self._names)
 
     def held_here(
-        self, request: Request, set_aside: set[int], caller: threading.Thread | None = None
+        self, request: Request, bookmark: Bookmark, caller: threading.Thread | None = None
     ) -> list[AttemptRecord]:
         """The attempts in this request's way that the caller's own program has left running.
 
@@ -110,7 +163,7 @@ class Worker:
             attempt_id
             for attempt_id, held in list(_held.items())
             if held.pid == os.getpid()
-            and held.set_aside is not set_aside
+            and held.bookmark is not bookmark
             and (held.thread in idle or not held.thread.is_alive())
         }
         running = self.store.read(lambda db: db.running()) if left else []
@@ -127,33 +180,33 @@ class Worker:
             refusal.attempt = attempt
             raise refusal from None
 
-    def _start(
-        self, request: Request, set_aside: set[int], described: list[EventBody]
-    ) -> tuple[EventBody, PoolEntry]:
-        named = None if request.item is None else self._find(request.item)
-        if self._circumstances.get("pid") != os.getpid():
-            self._circumstances = circumstances()
-        provenance = self._provenance(request)
-        self._names.add(worker := self.store.enlist())
+    def _commit(self, batch: Sequence[_Changes]) -> None:
+        ends = [end for changes in batch for end in changes.ends]
+        starts = [start for changes in batch for start in changes.starts]
+        # Left from a batch that failed, which may yet have been committed.
+        ends += [End(body, _UNACKNOWLEDGED) for start in starts for body, _ in start.started]
+        answerable = list(starts)
 
-        def describe(slot: Slot, plan: Plan) -> EventBody:
-            started = self._describe(request, worker, slot, provenance | {"seed": plan.seed})
-            described.append(started)
-            thread = threading.current_thread()
-            _held[started["attempt"]] = _Held(os.getpid(), worker, thread, set_aside)
-            return started
+        def work(tx: Transaction) -> list[EventBody]:
+            _forget_starts(starts)
+            abandoned = lifecycle.abandon_dead(tx, self.store.folder) if starts else []
+            lifecycle.end_and_start(tx, ends, answerable)
+            return abandoned
 
-        def work(tx: Transaction) -> tuple[EventBody, PoolEntry] | list[EventBody]:
-            # Recovery commits by itself: it must stand even if the request is then refused.
-            return lifecycle.abandon_dead(tx, self.store.folder) or lifecycle.start(
-                tx, request, named, set_aside, describe
-            )
-
-        while isinstance(answer := self.store.transact(work, durable=False), list):
-            ids = listed(abandoned["item"] for abandoned in answer)
-            notice(f"a worker died: {counted(len(answer), 'attempt')} abandoned, on {ids}")
-        self._conditions.announce(request.participant)
-        return answer
+        while True:
+            try:
+                abandoned = self.store.transact(work, durable=bool(ends))
+                break
+            except lifecycle.Refused as refused:
+                answerable.remove(refused.start)
+        for end in ends:
+            _held.pop(end.started["attempt"], None)
+        for start in answerable:
+            start.bookmark.advance(len(start.started))
+            start.bookmark.track = start.track
+        if abandoned:
+            ids = listed(each["item"] for each in abandoned)
+            notice(f"a worker died: {counted(len(abandoned), 'attempt')} abandoned, on {ids}")
 
     def _find(self, name: str) -> PoolEntry:
         try:
@@ -163,41 +216,36 @@ class Worker:
             return self.pool.find(name)
 
     def _provenance(self, request: Request) -> dict[str, Any]:
+        if self._circumstances.get("pid") != os.getpid():
+            self._circumstances = circumstances()
         chosen = "replay" if request.replay else "named" if request.item else request.order
         provenance = {**self._circumstances, "seed": None, "chosen": chosen}
         if request.command is not None:
             provenance["command"] = _masked(tuple(request.command))
-        return provenance | self._conditions.of(request, provenance["git"])
+        provenance.update(self._conditions.of(request, provenance["git"]))
+        return provenance
 
     def _describe(
-        self, request: Request, worker: str, slot: Slot, provenance: EventBody
+        self, request: Request, held: _Held, provenance: dict[str, Any], slot: Slot, plan: Plan
     ) -> EventBody:
         started = lifecycle.starting(
             request.participant,
             slot,
             lifecycle.new_id(),
-            worker=worker,
+            worker=held.worker,
             config=request.config,
             meta=request.meta,
-            provenance=provenance,
+            provenance=provenance | {"seed": plan.seed},
         )
         if request.output is not None:
             folder, home = request.output / _folder_name(started), self.store.folder
-            provenance["output"] = relative(folder, home) if home else str(folder)
+            started["provenance"]["output"] = relative(folder, home) if home else str(folder)
+        _held[started["attempt"]] = held
         return started
 
-    def _end(self, started: EventBody, set_aside: set[int], outcome: Outcome) -> AttemptStatus:
-        if outcome.status != "completed":
-            set_aside.add(started["item_key"])  # before the commit lets another thread at it
-        before = self.store.transact(lambda tx: lifecycle.end(tx, started, outcome))
-        _held.pop(started["attempt"], None)
-        if before is None:
-            raise StorageError(
-                f"{self.store.location} has no record that attempt {started['attempt']} started. "
-                "It was replaced or rolled back meanwhile. Keep the result and `onetake import` it."
-            )
-        repeated = before == outcome.status and self._recorded(started) == outcome
-        return "running" if repeated else before
+    def _end(self, started: EventBody, outcome: Outcome) -> AttemptStatus:
+        self.commit([end := End(started, outcome)], ())
+        return self.answer_to(end)
 
     def _recorded(self, started: EventBody) -> Outcome:
         """What is stored, for a call that is repeated after its commit was not acknowledged."""
@@ -207,68 +255,15 @@ class Worker:
         return Outcome(attempt.status, attempt.score, attempt.result, attempt.reason)
 
 
-class Round:
-    """One pass over a pool, which never comes back to a trial that failed in it.
-
-    To try a failed item again, discard its `item_key` from `set_aside`.
-    """
-
-    def __init__(self, worker: Worker, request: Request) -> None:
-        self._worker = worker
-        self.request = request
-        self.set_aside: set[int] = set()
-        self._absent_since: float | None = None
-        self._caller = threading.current_thread()
-        self._said_held_here = False
-
-    def reserve(self) -> Attempt:
-        attempt = self._worker.reserve(self.request, self.set_aside)
-        if self.request.seed is not None or self.request.allow_change:
-            # Said once: two rounds that disagree would otherwise undo each other at every step.
-            self.request = replace(self.request, seed=None, allow_change=False)
-        self._absent_since = None
-        return attempt
-
-    def each(self) -> Iterator[Attempt]:
-        """Attempts until none can be had, even after waiting to see whether a holder has died."""
-        while True:
-            try:
-                attempt = self.reserve()
-            except (PoolComplete, lifecycle.OnlyFailuresLeft):
-                return
-            except ItemChanged as changed:
-                notice(f"{changed.attempt} failed: {changed}")
-            except PoolBusy:
-                self.say_if_held_here()
-                if not self.holder_may_be_dead():
-                    return
-                time.sleep(POLL_S)
-            else:
-                yield attempt
-
-    def say_if_held_here(self) -> None:
-        """Say once that waiting is no use, if this very program is in the way."""
-        whole_pool = replace(self.request, item=None, replay=False)
-        if not self._said_held_here and (
-            own := self._worker.held_here(whole_pool, self.set_aside, self._caller)
-        ):
-            self._said_held_here = True
-            notice(_how_to_release(own))
-
-    def holder_may_be_dead(self) -> bool:
-        """Whether a holder is missing, and has not yet had all its time to come back."""
-        store = self._worker.store
-        running = store.read(lambda db: db.running())
-        holders = {each.worker for each in running if each.participant == self.request.participant}
-        if not store.absent(set(filter(None, holders))):
-            self._absent_since = None
-            return False
-        if self._absent_since is None:
-            self._absent_since = time.monotonic()
-        return time.monotonic() - self._absent_since < store.grace_s() + POLL_S
+def _forget_starts(starts: Sequence[Start]) -> None:
+    """Before a transaction's work is run again: what it chose was not committed."""
+    for start in starts:
+        for started, _ in start.started:
+            _held.pop(started["attempt"], None)
+        start.started = []
 
 
-def _how_to_release(own: list[AttemptRecord]) -> str:
+def how_to_release(own: list[AttemptRecord]) -> str:
     return (
         f"this process itself has reserved {listed(attempt.item for attempt in own)} for "
         f"{own[0].participant!r}, and has not ended {counted(len(own), 'attempt')}. Complete or "

@@ -13,8 +13,7 @@ from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
 from onetake.ledger.lifecycle import new_id
 from onetake.ledger.store import Store
-from onetake.ledger.views import History
-from onetake.registry import Registry
+from onetake.registry import Registry, history_of
 from onetake.report.content import content_of
 from onetake.report.rendering import render
 from onetake.stores import Location
@@ -50,7 +49,7 @@ def write_report(
     with contextlib.ExitStack() as stack:
         if not isinstance(registry, Registry):
             registry = stack.enter_context(Registry(registry))
-        history = History(registry._store)
+        history = history_of(registry)
         # Workers may be adding to it. A whole chain that passes through our seal vouches for ours.
         verification = verify_store(history.store, history.seal)
         seal = str(history.seal) if verification.ok else None

@@ -1,17 +1,17 @@
-"""Which attempt a run starts next, and when it has none left to start."""
+"""Which attempts a run starts next, and when it has none left to start."""
 
 import heapq
 import math
 import time
 from collections import deque
-from dataclasses import replace
 from typing import NamedTuple
 
-from onetake.errors import InputError, PoolBusy, PoolComplete
+from onetake.errors import OnetakeError, PoolBusy, PoolComplete
 from onetake.ledger.attempt import Attempt
-from onetake.ledger.lifecycle import OnlyFailuresLeft
+from onetake.ledger.dealing import OnlyFailuresLeft, Start
 from onetake.ledger.placement import Track
-from onetake.ledger.worker import POLL_S, ItemChanged, Round, Worker
+from onetake.ledger.rounds import POLL_S, Round
+from onetake.ledger.worker import Worker
 from onetake.runner.options import Options
 from onetake.runner.result import Ending
 from onetake.text import notice
@@ -23,150 +23,151 @@ Goal = tuple[int, int]
 """What retries have in common: an item's key, and a trial or a replay's negative serial number."""
 
 
-class Turn(NamedTuple):
-    """A reserved attempt. With a `refusal`, its item had changed and it has already failed."""
-
-    attempt: Attempt
-    goal: Goal
-    refusal: str | None = None
-
-
 class _Retry(NamedTuple):
     due: float
     goal: Goal
     item: str
 
 
-class Agenda:
-    """Due retries come first, then replays, then the named items or the whole pool.
+class _Asked(NamedTuple):
+    start: Start
+    serial: int  # a replay's, or 0
+    is_retry: bool
 
-    One thread at a time may call `next`. Any thread may call `retry_later`.
-    """
+
+class Agenda:
+    """Due retries come first, then replays, then the targets: named items, or None for the pool."""
 
     def __init__(self, worker: Worker, options: Options) -> None:
-        self._store = worker.store
+        self._worker = worker
         self._options = options
-        self._round = Round(
-            worker, replace(options.request, scoring_timeout=options.scoring_timeout)
-        )
-        self._replays = deque(_replayable(worker, options, name) for name in options.replays)
-        named = [worker.pool.find(name).id for name in options.items]
-        self._targets: dict[str | None, None] = dict.fromkeys(named)  # None is the whole pool
-        if not options.items and not options.replays:
-            self._targets[None] = None
-        self._stuck: set[str | None] = set()
+        self._round = Round(worker, options["request"])
+        self._replays = deque(self._replayable(name) for name in options["replays"])
+        named = dict.fromkeys(worker.pool.find(name).id for name in options["items"])
+        self._targets: deque[str | None] = deque(named or ([] if self._replays else [None]))
+        self._blocked: list[str | None] = []  # targets that are reserved by someone
+        self._stuck: set[str | None] = set()  # targets with only failures left
+        self._asked: list[_Asked] = []
         self._failures: dict[Goal, int] = {}
-        self._new_retries: deque[_Retry] = deque()
         self._retries: list[_Retry] = []
-        self._allowance = options.limit or math.inf
+        self._allowance = options["limit"] or math.inf
         self._said_waiting = False
 
-    def next(self, *, idle: bool) -> Turn | float | Ending:
-        """An attempt; or the most seconds to wait for a running one to end; or why it is over.
+    def ask(self, room: int) -> list[Start]:
+        """Starts for up to `room` attempts. Once they are committed, call `answers`."""
+        self._asked = []
+        while self._retries and self._retries[0].due <= time.monotonic() and room:
+            room -= self._ask_again(heapq.heappop(self._retries))
+        room = int(min(room, self._allowance))
+        while self._replays and room:
+            serial = -len(self._replays)
+            self._ask(self._replays.popleft(), serial=serial)
+            room -= 1
+        while self._targets and room:
+            count = max(1, room // len(self._targets))
+            self._ask(self._targets.popleft(), count=count)
+            room -= count
+        return [asked.start for asked in self._asked]
 
-        `idle` says that none of this run's attempts was running before the call.
+    def answers(self) -> tuple[list[tuple[Attempt, Goal]], OnetakeError | None]:
+        """The attempts that were started, and a refusal that must end the run."""
+        turns, fault, going_on = [], None, []
+        for start, serial, is_retry in self._asked:
+            for attempt in self._worker.attempts_of(start):
+                turns.append((attempt, (attempt.item_key, serial or attempt.trial or 0)))
+            if not is_retry:
+                self._allowance -= len(start.started)
+            if start.refusal and not isinstance(start.refusal, PoolBusy | PoolComplete):
+                if not (is_retry and self._is_retired(start.request.item)):
+                    fault = fault or start.refusal
+            elif is_retry or serial:
+                continue  # if refused, another worker has it, or it has failed too often
+            elif start.started:
+                going_on.append(start.request.item)
+            elif isinstance(start.refusal, OnlyFailuresLeft):
+                self._stuck.add(start.request.item)
+            elif isinstance(start.refusal, PoolBusy):
+                self._blocked.append(start.request.item)
+        self._targets.extendleft(reversed(going_on))
+        self._asked = []
+        if turns:
+            self._round.note_start()
+        return turns, fault
+
+    def take_back(self) -> None:
+        """What was asked could not be committed, and is to be asked again."""
+        for start, serial, is_retry in reversed(self._asked):
+            item = start.request.item
+            if is_retry and item and start.named:
+                goal = start.named.key, serial or start.retry or 0
+                heapq.heappush(self._retries, _Retry(0, goal, item))
+            elif serial and item:
+                self._replays.appendleft(item)
+            else:
+                self._targets.appendleft(item)
+        self._asked = []
+
+    def look_again(self) -> None:
+        """An attempt has ended, here or perhaps elsewhere, so what was reserved may be open."""
+        self._targets.extendleft(reversed(self._blocked))
+        self._blocked.clear()
+
+    def pause(self, *, idle: bool) -> float | Ending:
+        """The most seconds to wait before asking again, or why the run is over.
+
+        `idle` says that none of this run's attempts is running.
         """
-        if turn := self._retry() or self._fresh():
-            return turn
-        blocked = bool(self._allowance > 0 and self._targets)
-        pause_s = self._retries[0].due - time.monotonic() if self._retries else math.inf
+        if self._allowance > 0 and (self._targets or self._replays):
+            return 0
+        blocked = bool(self._allowance > 0 and self._blocked)
+        pause_s = max(0, self._retries[0].due - time.monotonic()) if self._retries else math.inf
         if blocked and idle:
             self._round.say_if_held_here()
-        if blocked and (self._options.wait or (idle and self._round.holder_may_be_dead())):
+        if blocked and (self._options["wait"] or (idle and self._round.holder_may_be_dead())):
             if idle and not self._said_waiting:
-                notice("the rest is reserved by other workers: waiting to see them finish or die")
+                notice("the rest is reserved: waiting to see its workers finish or die")
                 self._said_waiting = True
             return min(pause_s, POLL_S)
         if self._retries or not idle:
             return pause_s
-        if self._targets or self._replays:
+        if self._targets or self._blocked or self._replays:
             return "busy" if blocked else "limit"
         return "failures" if self._stuck else "complete"
 
-    def retry_later(self, turn: Turn) -> float | None:
+    def retry_later(self, attempt: Attempt, goal: Goal) -> float | None:
         """Note an error. Returns the delay in seconds, if it will be tried again."""
-        failures = self._failures[turn.goal] = self._failures.get(turn.goal, 0) + 1
-        if failures > self._options.retries:
+        failures = self._failures[goal] = self._failures.get(goal, 0) + 1
+        if failures > self._options["retries"]:
             return None
         delay_s = min(FIRST_DELAY_S * (1 << min(failures - 1, 16)), LONGEST_DELAY_S)
-        self._new_retries.append(
-            _Retry(time.monotonic() + delay_s, turn.goal, turn.attempt.item.id)
-        )
+        heapq.heappush(self._retries, _Retry(time.monotonic() + delay_s, goal, attempt.item.id))
         return delay_s
 
-    def _fresh(self) -> Turn | None:
-        if self._allowance <= 0:
-            return None
-        if self._replays:
-            serial = -len(self._replays)
-            turn: Turn | None = self._reserve(self._replays.popleft(), serial)
-        else:
-            turn = self._open_trial()
-        self._allowance -= turn is not None
-        return turn
+    def _ask_again(self, retry: _Retry) -> bool:
+        if self._is_retired(retry.item):
+            return False
+        for target in self._stuck & {None, retry.item}:  # a success may open further trials
+            self._stuck.remove(target)
+            self._targets.append(target)
+        _, trial = retry.goal
+        self._ask(retry.item, serial=min(trial, 0), retry=trial)
+        return True
 
-    def _open_trial(self) -> Turn | None:
-        """Targets that are done with are dropped, so those that stay are reserved by someone."""
-        dropped = []
-        try:
-            for target in self._targets:
-                try:
-                    return self._reserve(target)
-                except PoolComplete:
-                    dropped.append(target)
-                except OnlyFailuresLeft:
-                    dropped.append(target)
-                    self._stuck.add(target)
-                except PoolBusy:
-                    continue
-            return None
-        finally:
-            for target in dropped:
-                del self._targets[target]
+    def _ask(
+        self, item: str | None, *, count: int = 1, serial: int = 0, retry: int | None = None
+    ) -> None:
+        request = self._round.request
+        if item is not None:
+            request = request.naming(item, replay=serial < 0)
+        start = self._worker.prepare(request, self._round.bookmark, count, retry)
+        self._asked.append(_Asked(start, serial, retry is not None))
 
-    def _retry(self) -> Turn | None:
-        while self._new_retries:
-            heapq.heappush(self._retries, self._new_retries.popleft())
-        while self._retries and self._retries[0].due <= time.monotonic():
-            retry = heapq.heappop(self._retries)
-            for target in self._stuck & {None, retry.item}:  # a success may open further trials
-                self._stuck.remove(target)
-                self._targets[target] = None
-            if turn := self._reserve_again(retry):
-                if turn.goal not in self._failures:  # a new trial of the item was ahead of it
-                    heapq.heappush(self._retries, retry)
-                    self._allowance -= 1
-                return turn
-        return None
+    def _is_retired(self, item: str | None) -> bool:
+        return item is not None and not self._worker.store.read(lambda db: db.entry(item))
 
-    def _reserve_again(self, retry: _Retry) -> Turn | None:
-        key, serial = retry.goal
-        self._round.set_aside.discard(key)
-        try:
-            return self._reserve(retry.item, serial)
-        except (PoolBusy, PoolComplete):
-            return None  # another worker has it, or it has failed `max_attempts` times
-        except InputError:
-            if self._store.read(lambda db: db.entry(retry.item)):
-                raise
-            return None  # it was retired meanwhile
-        finally:
-            self._round.set_aside.add(key)
-
-    def _reserve(self, item: str | None, serial: int = 0) -> Turn:
-        request, refusal = self._round.request, None
-        if (request.item, request.replay) != (item, serial < 0):
-            self._round.request = replace(request, item=item, replay=serial < 0)
-        try:
-            attempt = self._round.reserve()
-        except ItemChanged as changed:
-            attempt, refusal = changed.attempt, str(changed)
-        return Turn(attempt, (attempt.item_key, attempt.trial or serial), refusal)
-
-
-def _replayable(worker: Worker, options: Options, name: str) -> str:
-    """The id of an item to replay. Checked now, so that a run is not refused half-way."""
-    entry, participant = worker.pool.find(name), options.request.participant
-    tries = worker.store.read(lambda db: db.tries(participant, entry.key, 0))
-    Track(entry, tries).replay(participant)
-    return entry.id
+    def _replayable(self, name: str) -> str:
+        """The id of an item to replay. Checked now, so that a run is not refused half-way."""
+        entry, participant = self._worker.pool.find(name), self._round.request.participant
+        tries = self._worker.store.read(lambda db: db.tries(participant, entry.key, 0))
+        Track(entry, tries).require_result(participant)
+        return entry.id

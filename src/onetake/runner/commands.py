@@ -5,18 +5,21 @@ import json
 import os
 import subprocess
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from onetake.errors import InputError
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.result_file import RESULT, parse_answer, read_result, regular_size
+from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
-from onetake.masking import mask_command
 from onetake.runner import disk_space, folders
-from onetake.runner.options import Options
+from onetake.runner.jobs import Job, Threads
+from onetake.runner.options import Keywords, Options, check_options
+from onetake.runner.result import RunResult
 from onetake.runner.scheduler import CTRL_C, Scheduler
 from onetake.runner.scores import declared_failure, scored
 from onetake.runner.template import Template
@@ -37,33 +40,52 @@ class Command:
     """A command line, and how its end is judged."""
 
     def __init__(self, argv: Sequence[str], score: ScoreMode, *, interactive: bool) -> None:
+        if score not in get_args(ScoreMode):
+            raise InputError(f"score is 'output', 'exit' or 'none', not {score!r}.")
         self.template = Template(argv)
         self.score = score
         self.interactive = interactive
 
-    def config(self, settings: Iterable[str]) -> dict[str, Any]:
-        """The participant's config: this command, and each `KEY=VALUE`."""
-        config: dict[str, Any] = {"command": mask_command(self.template.argv), "score": self.score}
-        for setting in settings:
-            key, equals, value = setting.partition("=")
-            if not key or not equals:
-                raise InputError(f"--config takes KEY=VALUE, not {setting!r}.")
-            if key in config:
-                raise InputError(f"the config already has {key!r}. Give --config another key.")
-            config[key] = value
-        return config
+    def options(self, participant: str, jobs: int, keywords: Keywords) -> Options:
+        """The run's options. The command and the score mode are part of the config."""
+        settings = keywords.get("config") or {}
+        if not isinstance(settings, Mapping):
+            raise InputError(f"a command's config is a mapping, not {settings!r}.")
+        config = {"command": self.template.argv, "score": self.score}
+        for key in config.keys() & settings.keys():
+            raise InputError(f"the config already has {key!r}. Give --config another key.")
+        given: dict[str, Any] = {**keywords, "config": {**config, **settings}}
+        if self.interactive:
+            if jobs != 1:
+                raise InputError(
+                    "--interactive gives the terminal to one command at a time. Drop -j."
+                )
+            if not any(given.get(name) is not None for name in ("limit", "item", "replay")):
+                given["limit"] = 1
+        argv = self.template.argv
+        return check_options(participant, jobs, given, command=argv, attended=self.interactive)
 
-    @contextlib.contextmanager
-    def scheduled(self, worker: Worker, options: Options) -> Iterator[Scheduler]:
-        """A run that is ready to start. None of its processes outlives the block."""
-        assert options.request.output is not None
-        scheduler = Scheduler(worker, options, lambda attempt: CommandRun(self, attempt, shared))
+    def run(self, worker: Worker, options: Options) -> RunResult:
+        """None of its processes outlives the call."""
+        entries = History(worker.store).entries()
+        self.template.check_against(worker.pool.item(e) for e in entries if not e.retired)
+
+        def execute(job: Job) -> None:
+            if job.begin():
+                process = CommandRun(self, job.attempt, shared)
+                job.on_cut(process.cut_short)
+                job.finish(process.finish())
+
+        output = options["request"].output
+        assert output is not None
+        scheduler = Scheduler(worker, options, lambda job: threads.run(job, partial(execute, job)))
         with (
+            contextlib.closing(Threads()) as threads,
             contextlib.closing(Children(worker.store.lifeline())) as children,
-            contextlib.closing(disk_space.DiskWatch(options.request.output)) as disk,
+            contextlib.closing(disk_space.DiskWatch(output)) as disk,
         ):
-            shared = Shared(children, disk, scheduler.await_stop, options.jobs)
-            yield scheduler
+            shared = Shared(children, disk, scheduler.await_stop, options["jobs"])
+            return scheduler.run()
 
 
 class Shared(NamedTuple):

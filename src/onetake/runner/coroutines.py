@@ -4,16 +4,16 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
-import threading
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from onetake.errors import InputError
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.worker import Worker
-from onetake.runner.folders import make_folder
-from onetake.runner.functions import raised, returned
+from onetake.runner.functions import prepare, raised, returned
+from onetake.runner.jobs import Job
 from onetake.runner.options import Options
 from onetake.runner.result import RunResult
 from onetake.runner.scheduler import Scheduler
@@ -26,58 +26,50 @@ async def run_coroutines(worker: Worker, options: Options, function: AsyncFuncti
     if not callable(function):
         raise InputError(f"arun needs an async function of the attempt, not {function!r}.")
     loop, context, over = asyncio.get_running_loop(), contextvars.copy_context(), asyncio.Event()
-    scheduler = await asyncio.to_thread(
-        Scheduler, worker, options, lambda attempt: Task(function, attempt, loop, context.copy())
-    )
-    scheduler.start(lambda: _soon(loop, over.set))
-    try:
-        await over.wait()
-    except asyncio.CancelledError as cancellation:
-        scheduler.stop(cancellation)
-        await over.wait()
-        raise
+    tasks: set[asyncio.Task[Outcome | None]] = set()  # the loop holds them only weakly
+
+    def create_task(job: Job) -> None:
+        tasks.add(task := asyncio.create_task(_call(function, job)))
+        task.add_done_callback(partial(finish, job))
+        job.on_cut(lambda _: _soon(loop, partial(cancel, task, job)))
+
+    def cancel(task: asyncio.Task[Outcome | None], job: Job) -> None:
+        if task.cancel():  # its attempt ends once it has cleaned up
+            cancelled.add(job)
+
+    def finish(job: Job, task: asyncio.Task[Outcome | None]) -> None:
+        tasks.remove(task)
+        try:
+            outcome = task.result()
+        except BaseException as error:
+            outcome = raised(error)
+        if outcome := (job.verdict if job in cancelled else outcome):
+            job.finish(outcome)
+        cancelled.discard(job)
+
+    def launch(job: Job) -> None:
+        loop.call_soon_threadsafe(create_task, job, context=context.copy())
+
+    cancelled: set[Job] = set()
+    scheduler = await asyncio.to_thread(Scheduler, worker, options, launch)
+    with scheduler.progress():
+        scheduler.start(lambda: _soon(loop, over.set))
+        try:
+            await over.wait()
+        except asyncio.CancelledError as cancellation:
+            scheduler.stop(cancellation)
+            await over.wait()
+            raise
     return scheduler.conclude()
 
 
-class Task:
-    """One call. Cutting it short cancels it, and its attempt ends once it has cleaned up."""
-
-    def __init__(
-        self,
-        function: AsyncFunction,
-        attempt: Attempt,
-        loop: asyncio.AbstractEventLoop,
-        context: contextvars.Context,
-    ) -> None:
-        make_folder(attempt)
-        self._loop = loop
-        self._verdict: Outcome | None = None
-        self._ended = threading.Event()
-        loop.call_soon_threadsafe(self._begin, function, attempt, context=context)
-
-    def finish(self) -> Outcome:
-        self._ended.wait()
-        try:
-            answer = self._task.result()
-        except BaseException as error:
-            return self._verdict or raised(error)
-        return self._verdict or returned(answer)
-
-    def cut_short(self, verdict: Outcome) -> None:
-        _soon(self._loop, lambda: self._cancel(verdict))
-
-    def _begin(self, function: AsyncFunction, attempt: Attempt) -> None:
-        self._task = asyncio.create_task(_call(function, attempt))
-        self._task.add_done_callback(lambda _: self._ended.set())
-
-    def _cancel(self, verdict: Outcome) -> None:
-        if self._task.cancel():
-            self._verdict = self._verdict or verdict
-
-
-async def _call(function: AsyncFunction, attempt: Attempt) -> Any:
+async def _call(function: AsyncFunction, job: Job) -> Outcome | None:
+    attempt = job.attempt
+    needs_disk = attempt.item.path or attempt.folder
+    if not (await asyncio.to_thread(prepare, job) if needs_disk else prepare(job)):
+        return None
     answer = function(attempt)
-    return await answer if inspect.isawaitable(answer) else answer
+    return returned(await answer if inspect.isawaitable(answer) else answer)
 
 
 def _soon(loop: asyncio.AbstractEventLoop, callback: Callable[[], None]) -> None:

@@ -1,10 +1,11 @@
 """Running a Python function on each item."""
 
+import contextlib
 import contextvars
 import inspect
-import threading
 import traceback
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from onetake.errors import InputError
@@ -12,6 +13,7 @@ from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.worker import Worker
 from onetake.runner.folders import make_folder
+from onetake.runner.jobs import Job, Threads
 from onetake.runner.options import Options
 from onetake.runner.result import RunResult
 from onetake.runner.scheduler import Scheduler
@@ -24,56 +26,38 @@ def run_function(worker: Worker, options: Options, function: Callable[[Attempt],
         raise InputError(f"run needs a function of the attempt, not {function!r}.")
     if inspect.iscoroutinefunction(function):
         raise InputError("this function is async. Use `await registry.arun(...)`.")
-    context = contextvars.copy_context()
+    context, threads = contextvars.copy_context(), Threads()
 
-    def execute(attempt: Attempt) -> Call:
-        call = Call(function, attempt)
-        if options.jobs == 1 and options.timeout_s is None:
-            scheduler.in_callers_thread(call.make)
+    def launch(job: Job) -> None:
+        # Python cannot kill a thread: a call that is cut short keeps running, unrecorded.
+        job.on_cut(job.finish)
+        if options["jobs"] == 1 and options["timeout"] is None:
+            scheduler.in_callers_thread(partial(_call, function, job))
         else:
-            threading.Thread(target=context.copy().run, args=[call.make_aside], daemon=True).start()
-        return call
+            threads.run(job, partial(context.copy().run, _call, function, job))
 
-    scheduler = Scheduler(worker, options, execute)
-    return scheduler.run()
+    scheduler = Scheduler(worker, options, launch)
+    with contextlib.closing(threads):
+        return scheduler.run()
 
 
-class Call:
-    """One call. Python cannot kill a thread, so one that is cut short is left to run, unheard."""
+def prepare(job: Job) -> bool:
+    """Begin a job and make its folder. If this returns False, the job has finished."""
+    try:
+        if ready := job.begin():
+            make_folder(job.attempt)
+    except Exception as fault:
+        job.finish(fault)
+        return False
+    return ready
 
-    def __init__(self, function: Callable[[Attempt], Any], attempt: Attempt) -> None:
-        make_folder(attempt)
-        self._function = function
-        self._attempt = attempt
-        self._ends: list[Outcome | BaseException] = []  # the first one counts
-        self._ended = threading.Event()
 
-    def make(self) -> None:
-        if self._ends:
-            return
+def _call(function: Callable[[Attempt], Any], job: Job) -> None:
+    if prepare(job):
         try:
-            self._end(returned(self._function(self._attempt)))
+            job.finish(returned(function(job.attempt)))
         except Exception as error:
-            self._end(raised(error))
-
-    def make_aside(self) -> None:
-        try:
-            self.make()
-        except BaseException as stop:
-            self._end(stop)
-
-    def finish(self) -> Outcome:
-        self._ended.wait()
-        if isinstance(self._ends[0], BaseException):
-            raise self._ends[0]
-        return self._ends[0]
-
-    def cut_short(self, verdict: Outcome) -> None:
-        self._end(verdict)
-
-    def _end(self, end: Outcome | BaseException) -> None:
-        self._ends.append(end)
-        self._ended.set()
+            job.finish(raised(error))
 
 
 def returned(answer: Any) -> Outcome:

@@ -1,10 +1,9 @@
-"""What a run is asked to do."""
+"""A run's options. Each is declared once, here: its keyword, type, default and flag."""
 
 import os
 import threading
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypedDict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Annotated, Any, NamedTuple, TypedDict, cast, get_type_hints
 
 from onetake.errors import InputError
 from onetake.ledger.outcome import as_score
@@ -14,96 +13,128 @@ from onetake.runner.folders import output_folder
 MAX_JOBS = 10_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The options of a run, beside the `request` that it makes for each attempt.
+class Flag(NamedTuple):
+    """An option's default, and how the command takes it. With no `metavar` it is a switch."""
 
-    They are checked when made, so bad ones write nothing.
-    """
+    default: Any
+    group: str
+    help: str
+    metavar: str | None = None
+    type: Callable[[str], Any] = str
+    many: bool = False
 
-    request: Request
-    jobs: int = 1
-    limit: int | None = None
-    items: Sequence[str] = ()
-    replays: Sequence[str] = ()
-    timeout_s: float | None = None
-    timeout_score: float | None = None
-    retries: int = 0
-    max_errors: int = 10
-    wait: bool = False
-    attended: bool = False  # a person is there, who can mend a full disk
 
-    def __post_init__(self) -> None:
-        check_whole(self.jobs, "the number of jobs", 1, MAX_JOBS)
-        check_whole(self.retries, "the number of retries", 0)
-        check_whole(self.max_errors, "the most errors in a row", 0)
-        if self.limit is not None:
-            check_whole(self.limit, "the limit", 1)
-        for name in (*self.items, *self.replays):
-            check_name(name, "the item's id")
-        if self.replays and not self.items and self.request.repeat > 1:
-            raise InputError(
-                "repeat plans trials, and a replay is not one. To replay an item twice, name it "
-                "twice."
-            )
-        self._check_timeout()
-
-    @property
-    def scoring_timeout(self) -> tuple[float, float] | None:
-        score = as_score(self.timeout_score)
-        return None if score is None or self.timeout_s is None else (self.timeout_s, score)
-
-    def _check_timeout(self) -> None:
-        as_score(self.timeout_score)
-        seconds = self.timeout_s
-        if seconds is None:
-            if self.timeout_score is not None:
-                raise InputError("a timeout score needs a timeout. Give that too.")
-        elif not isinstance(seconds, int | float) or not 0 < seconds <= threading.TIMEOUT_MAX:
-            raise InputError(f"the timeout must be a number of seconds above 0, not {seconds!r}.")
+_WHO, _WHICH, _EACH, _FAILURES = "who", "which items", "each attempt", "failures"
+_Names = str | Iterable[str] | None
 
 
 class Keywords(TypedDict, total=False):
-    """The options of `Registry.run` and `arun`, named as the flags of `onetake run` are."""
+    """The options of `Registry.run`, which explains them."""
 
-    limit: int | None
-    item: str | Iterable[str] | None
-    replay: str | Iterable[str] | None
-    repeat: int
-    seed: int | None
-    order: Order
-    timeout: float | None
-    timeout_score: float | None
-    retries: int
-    max_attempts: int | None
-    max_errors: int
-    wait: bool
-    config: Any
-    allow_change: bool
-    meta: Any
-    output: str | os.PathLike[str] | None
+    config: Annotated[Any, None]
+    meta: Annotated[Any, None]
+    progress: Annotated[bool, False]
+    allow_change: Annotated[bool, Flag(False, _WHO, "accept another config, and record the change")]
+    limit: Annotated[
+        int | None, Flag(None, _WHICH, "start at most N attempts, not counting retries", "N", int)
+    ]
+    item: Annotated[_Names, Flag(None, _WHICH, "only these items", "ID", many=True)]
+    replay: Annotated[
+        _Names,
+        Flag(
+            None, _WHICH, "play completed items again; a replay is never canonical", "ID", many=True
+        ),
+    ]
+    repeat: Annotated[int, Flag(1, _WHICH, "fill each item to K trials", "K", int)]
+    order: Annotated[Order, Flag("random", _WHICH, "default: random", "random|pool")]
+    seed: Annotated[int | None, Flag(None, _WHICH, "fix the random order", "N", int)]
+    wait: Annotated[
+        bool, Flag(False, _WHICH, "stay until all is done, picking up after dead workers")
+    ]
+    timeout: Annotated[
+        float | None, Flag(None, _EACH, "end an attempt after S seconds, as an error", "S", float)
+    ]
+    timeout_score: Annotated[
+        float | None, Flag(None, _EACH, "a timeout completes with X instead", "X", float)
+    ]
+    retries: Annotated[int, Flag(0, _FAILURES, "retry an error N times in this run", "N", int)]
+    max_attempts: Annotated[
+        int | None, Flag(None, _FAILURES, "skip what has failed N times, in any runs", "N", int)
+    ]
+    max_errors: Annotated[
+        int, Flag(10, _FAILURES, "stop after N errors in a row (default: 10; 0: never)", "N", int)
+    ]
+    output: Annotated[
+        str | os.PathLike[str] | None,
+        Flag(None, "output", "for attempts' folders (REGISTRY/output)", "FOLDER"),
+    ]
 
 
-def options_from(participant: str, jobs: int, keywords: Keywords) -> Options:
-    given: dict[str, Any] = dict(keywords)
-    if unknown := sorted(given.keys() - Keywords.__annotations__.keys()):
-        known = ", ".join(Keywords.__annotations__)
-        raise TypeError(f"a run has no option {unknown[0]!r}. It has jobs, {known}.")
-    if (output := given.pop("output", None)) is not None:
-        given["output"] = output_folder(output)
-    items, replays = _ids(given.pop("item", None)), _ids(given.pop("replay", None))
-    timeout_s = given.pop("timeout", None)
-    asked = {name: given.pop(name) for name in given.keys() & Request.__annotations__.keys()}
-    request = Request(participant=participant, **asked)
-    return Options(
-        request=request, jobs=jobs, items=items, replays=replays, timeout_s=timeout_s, **given
-    )
+_DECLARED = {
+    name: hint.__metadata__[0]
+    for name, hint in get_type_hints(Keywords, include_extras=True).items()
+}
+FLAGS = {name: each for name, each in _DECLARED.items() if isinstance(each, Flag)}
+_DEFAULTS = _DECLARED | {name: flag.default for name, flag in FLAGS.items()}
+
+
+class Options(Keywords):
+    """Every option, checked. `request` is what the run asks for at each start."""
+
+    jobs: int
+    request: Request
+    items: list[str]
+    replays: list[str]
+    attended: bool  # a person is there, who can mend a full disk
+
+
+def check_options(
+    participant: str,
+    jobs: int,
+    keywords: Mapping[str, Any],
+    *,
+    command: Sequence[str] | None = None,
+    attended: bool = False,
+) -> Options:
+    """Fill in the defaults. Bad options are refused here, before anything is written."""
+    if unknown := sorted(keywords.keys() - _DEFAULTS.keys()):
+        raise TypeError(f"a run has no option {unknown[0]!r}. It has jobs, {', '.join(_DEFAULTS)}.")
+    given = {**_DEFAULTS, **keywords}
+    if given["output"] is not None:
+        given["output"] = output_folder(given["output"])
+    items, replays = _ids(given.pop("item")), _ids(given.pop("replay"))
+    asked = {name: given[name] for name in given.keys() & Request.__annotations__.keys()}
+    scoring = _scoring_timeout(given["timeout"], given["timeout_score"])
+    request = Request(participant=participant, command=command, scoring_timeout=scoring, **asked)
+    check_whole(jobs, "the number of jobs", 1, MAX_JOBS)
+    check_whole(given["retries"], "the number of retries", 0)
+    check_whole(given["max_errors"], "the most errors in a row", 0)
+    if given["limit"] is not None:
+        check_whole(given["limit"], "the limit", 1)
+    if replays and not items and request.repeat > 1:
+        raise InputError(
+            "repeat plans trials, and a replay is not one. To replay an item twice, name it twice."
+        )
+    worked_out = {"jobs": jobs, "request": request, "items": items, "replays": replays}
+    return cast(Options, {**given, **worked_out, "attended": attended})
+
+
+def _scoring_timeout(seconds: Any, given_score: Any) -> tuple[float, float] | None:
+    score = as_score(given_score)
+    if seconds is None:
+        if score is not None:
+            raise InputError("a timeout score needs a timeout. Give that too.")
+    elif not isinstance(seconds, int | float) or not 0 < seconds <= threading.TIMEOUT_MAX:
+        raise InputError(f"the timeout must be a number of seconds above 0, not {seconds!r}.")
+    return None if score is None else (seconds, score)
 
 
 def _ids(given: Any) -> list[str]:
     if given is None:
         return []
     many = isinstance(given, Iterable) and not isinstance(given, str)
-    if ids := list(given) if many else [given]:
-        return ids
-    raise InputError("the list of items to run is empty. To run the whole pool, leave it out.")
+    if not (ids := list(given) if many else [given]):
+        raise InputError("the list of items to run is empty. To run the whole pool, leave it out.")
+    for name in ids:
+        check_name(name, "the item's id")
+    return ids

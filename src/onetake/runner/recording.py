@@ -1,19 +1,23 @@
-"""Storing an outcome, and keeping hold of it while the store fails."""
+"""Storing outcomes, and keeping hold of them while the store fails."""
 
 import math
-import threading
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from onetake.errors import StorageError
+from onetake.errors import AttemptEnded, StorageError
 from onetake.jsontext import encode
 from onetake.ledger.attempt import Attempt
+from onetake.ledger.dealing import Start
+from onetake.ledger.lifecycle import End
 from onetake.ledger.outcome import Outcome
+from onetake.ledger.views import History
+from onetake.ledger.worker import Worker
+from onetake.runner.jobs import Job
 from onetake.text import notice, shortened
 
 PATIENCE_S = 5.0
-_PAUSE_S = 0.5
+PAUSE_S = 0.5
 
 
 class NotRecorded(StorageError):
@@ -34,21 +38,92 @@ class NotRecorded(StorageError):
         return StorageError, self.args  # an attempt stays in its process
 
 
-def record(attempt: Attempt, outcome: Outcome, stopping: threading.Event, *, wait: bool) -> None:
-    """End the attempt. A result is tried again for a while, or with `wait` until stopped."""
-    deadline = math.inf if wait else time.monotonic() + PATIENCE_S
-    said = False
-    while True:
+class Committed(NamedTuple):
+    """The jobs that have ended, each with the outcome that stands, and whether starts were made."""
+
+    recorded: list[tuple[Job, Outcome]]
+    started: bool
+    fault: BaseException | None = None
+
+
+class Recorder:
+    """A result is tried again for a while, or if `patient` until the run is stopped."""
+
+    def __init__(self, worker: Worker, *, patient: bool) -> None:
+        self._worker = worker
+        self._patience_s = math.inf if patient else PATIENCE_S
+        self._waiting: dict[Job, Outcome] = {}
+        self._deadlines: dict[Job, float] = {}  # of those that have been refused
+        self._in_hand: list[tuple[Attempt, Outcome]] = []
+
+    @property
+    def has_unrecorded(self) -> bool:
+        return bool(self._waiting)
+
+    @property
+    def is_failing(self) -> bool:
+        return bool(self._deadlines)
+
+    def add(self, job: Job, outcome: Outcome) -> Outcome:
+        """Returns the outcome that is expected to stand: a function may have given its own."""
+        self._waiting[job] = outcome
+        return job.attempt._outcome or outcome
+
+    def commit(self, starts: Sequence[Start], *, stopping: bool) -> Committed:
+        """Record all that has been added, and make `starts` in the same transaction."""
+        ends = {
+            job: End(job.attempt._started, outcome)
+            for job, outcome in self._waiting.items()
+            if job.attempt.status == "running"
+        }
         try:
-            return attempt._end(outcome)
-        except StorageError as error:
-            if outcome.status != "completed" or time.monotonic() >= deadline:
-                raise
-            if not said:
-                notice(f"{error}\nTrying again to record {_describe(attempt, outcome)}")
-                said = True
-            if stopping.wait(_PAUSE_S):
-                raise
+            if ends or starts:
+                self._worker.commit(list(ends.values()), starts)
+        except Exception as error:
+            self._worker.withdraw(starts, error)
+            if ends and starts:  # the fault may be the starts' alone
+                return self.commit((), stopping=stopping)._replace(started=False)
+            gave_up = [self._refused(job, error, stopping) for job in ends]
+            return Committed([], False, error if any(gave_up) or not ends else None)
+        recorded, fault = [], None
+        for job, outcome in list(self._waiting.items()):
+            try:
+                recorded.append((job, self._standing(job.attempt, ends.get(job))))
+            except Exception as error:
+                fault = error
+                self._in_hand += [(job.attempt, outcome)] * (outcome.status == "completed")
+        self._waiting, self._deadlines = {}, {}
+        return Committed(recorded, True, fault)
+
+    def explain(self, fault: BaseException) -> BaseException:
+        """The error that ends a run, with the results that it leaves unrecorded."""
+        return NotRecorded(fault, self._in_hand) if self._in_hand else fault
+
+    def _standing(self, attempt: Attempt, end: End | None) -> Outcome:
+        try:
+            if end:
+                attempt._settle(end.outcome, self._worker.answer_to(end))
+        except AttemptEnded as ended:
+            if attempt.status == "abandoned":
+                notice(str(ended))
+        if attempt._outcome:
+            return attempt._outcome
+        key = attempt.participant, attempt.item_key, attempt.number
+        return Outcome(attempt.status, reason=History(self._worker.store).attempt(*key).reason)
+
+    def _refused(self, job: Job, error: Exception, stopping: bool) -> bool:
+        """Note that the store refused a job's outcome, and say whether it is given up."""
+        outcome, now = self._waiting[job], time.monotonic()
+        if isinstance(error, StorageError) and outcome.status == "completed":
+            if job not in self._deadlines:
+                self._deadlines[job] = now + self._patience_s
+                notice(f"{error}\nTrying again to record {_describe(job.attempt, outcome)}")
+            if now < self._deadlines[job] and not stopping:
+                return False
+            self._in_hand.append((job.attempt, outcome))
+        del self._waiting[job]
+        self._deadlines.pop(job, None)
+        return True
 
 
 def _describe(attempt: Attempt, outcome: Outcome) -> str:

@@ -3,6 +3,7 @@
 import base64
 import itertools
 import json
+import os
 import re
 from collections.abc import Iterable, Sequence
 
@@ -22,6 +23,13 @@ class Template:
     """Checked when made, so that a command which could never work writes nothing."""
 
     def __init__(self, argv: Sequence[str]) -> None:
+        if isinstance(argv, str | bytes):
+            raise InputError(
+                "a command is a list of words, as in ['python', 'solve.py', '{path}']."
+            )
+        argv = [os.fsdecode(word) if isinstance(word, os.PathLike) else word for word in argv]
+        if not all(isinstance(word, str) for word in argv):
+            raise InputError(f"each word of a command is text, unlike some of {argv!r}.")
         if not argv or not argv[0]:
             raise InputError(
                 "there is no command. Put it after `--`: onetake run results -- ./solve '{path}'"

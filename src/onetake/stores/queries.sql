@@ -1,71 +1,6 @@
 -- Statements that both stores run. `{name}` includes a part, from here or from the dialect's own
 -- file. stores/tables.py is the only caller.
 
--- Reading ----------------------------------------------------------------------------------------
-
--- part: position
-(SELECT coalesce(max(position), 0) FROM events)
-
--- name: head
-SELECT position, hash FROM events ORDER BY position DESC LIMIT 1;
-
--- name: events
-SELECT position, kind, hash, body FROM events
-WHERE position > :after ORDER BY position LIMIT :limit;
-
--- name: rare_events
--- The first condition repeats the partial index's, so that the index is used.
-SELECT position, kind, hash, body FROM events
-WHERE (kind = 'reconfigured' OR kind = 'imported' OR kind = 'late') AND kind = :kind
-ORDER BY position;
-
--- part: entry_columns
-i.key, i.id, i.digest, i.path, i.data, i.added, i.retired
-
--- name: entries
-SELECT {entry_columns} FROM items i WHERE i.key > :after ORDER BY i.key LIMIT :limit;
-
--- name: entry
-SELECT {entry_columns} FROM items i WHERE i.id = :item AND i.retired IS NULL;
-
--- name: last_key
-SELECT coalesce(max(key), 0) FROM items;
-
--- part: select_attempts
--- A left join, so that `verify` still sees an attempt whose item was removed.
-SELECT a.id, a.participant, i.id, a.item_key, a.number, a.trial, a.started, a.worker, a.details,
-       a.position, a.status, a.canonical, a.score, a.result, a.reason, a.ended, a.end_position
-FROM attempts a LEFT JOIN items i ON i.key = a.item_key
-
--- name: attempts
-{select_attempts}
-WHERE a.position > :after
-  AND (CAST(:participant AS TEXT) IS NULL OR a.participant = :participant)
-  AND (CAST(:item AS TEXT) IS NULL OR i.id = :item)
-ORDER BY a.position LIMIT :limit;
-
--- name: attempts_on
-{select_attempts} WHERE a.participant = :participant AND a.item_key = :item_key ORDER BY a.number;
-
--- name: tries
-SELECT number, trial, status FROM attempts
-WHERE participant = :participant AND item_key = :item_key AND number > :after ORDER BY number;
-
--- name: last_completed
--- The + 0 keeps the planner to this participant's attempts.
-{select_attempts} WHERE a.position = (
-    SELECT max(position + 0) FROM attempts
-    WHERE participant = :participant AND status = 'completed' AND worker IS NOT NULL);
-
--- name: config_events
-SELECT position, kind, hash, body FROM events WHERE kind = 'configured' OR kind = 'reconfigured';
-
--- name: running
-{select_attempts} WHERE a.status = 'running' ORDER BY a.participant, a.position;
-
--- name: participants
-SELECT DISTINCT participant FROM attempts WHERE position <= :position;
-
 -- name: faults
 WITH RECURSIVE {planned}, expected AS ({open_trials})
 SELECT 'a row cites an event that the chain does not have'
@@ -87,8 +22,8 @@ WHERE (SELECT count(*) FROM queue) <> (SELECT count(*) FROM expected)
        WHERE (q.participant, q.trial, q.item_key) = (e.participant, e.trial, e.item_key)
          AND q.rank + 0 = e.rank));
 
--- name: plans
-SELECT name, changed, seed, trials, config FROM participants;
+-- name: workers
+SELECT DISTINCT worker FROM attempts WHERE worker IS NOT NULL;
 
 -- name: plan
 SELECT seed, trials, config FROM participants WHERE name = :participant;
@@ -114,29 +49,38 @@ attempts a WHERE a.participant = q.participant AND a.item_key = q.item_key
 -- part: trials_taken
 (SELECT count(a.trial) FROM {its_attempts} AND a.status IN ('running', 'completed'))
 
+-- part: has_trials_beyond
+EXISTS (SELECT 1 FROM {its_attempts} AND a.trial > :repeat)
+
+-- part: limiting_trials
+-- The count matters only if trials beyond :repeat stand in for lower ones, and is slow otherwise.
+(CASE WHEN q.trial > 1 AND {has_trials_beyond} THEN {trials_taken} ELSE 0 END)
+
 -- part: wanted
 -- A further trial needs the canonical attempt, and fewer than :repeat trials completed or running.
 q.participant = :participant AND q.trial <= :repeat AND (q.trial = 1 OR (
-    (SELECT count(*) FROM {its_attempts} AND a.canonical) > 0 AND {trials_taken} < :repeat))
+    (SELECT count(*) FROM {its_attempts} AND a.canonical) > 0 AND {limiting_trials} < :repeat))
 
 -- part: not_set_aside
 -- An abort is no failure: a job may be preempted any number of times.
 (q.rank < {back} OR (
     q.item_key NOT IN ({keys})
-    AND (SELECT count(*) FROM {its_attempts} AND a.trial = q.trial AND a.status <> 'aborted')
-        < :max_attempts))
+    AND (CAST(:max_attempts AS BIGINT) IS NULL OR :max_attempts > (
+        SELECT count(*) FROM {its_attempts} AND a.trial = q.trial AND a.status <> 'aborted'))))
 
--- part: select_slot
-SELECT {entry_columns}, (SELECT coalesce(max(a.number), 0) + 1 FROM {its_attempts}), q.trial
+-- part: select_slots
+SELECT {entry_columns}, (SELECT coalesce(max(a.number), 0) + 1 FROM {its_attempts}), q.trial,
+       q.rank, {limiting_trials}
 FROM queue q {its_item}
 WHERE {wanted} AND {not_set_aside}
 
--- name: slot_by_rank
-{select_slot} AND q.rank >= 0 ORDER BY q.trial, q.rank LIMIT 1 {lock_slot};
+-- name: slots_by_rank
+{select_slots} AND q.rank >= 0 AND (q.trial, q.rank) > (:trial, :after)
+ORDER BY q.trial, q.rank LIMIT :limit {lock_slot};
 
--- name: slot_as_listed
-{select_slot} AND q.rank < {back}
-ORDER BY q.trial, q.item_key LIMIT 1 {lock_slot};
+-- name: slots_by_listed
+{select_slots} AND q.rank < {back} AND (q.trial, q.item_key) > (:trial, :after)
+ORDER BY q.trial, q.item_key LIMIT :limit {lock_slot};
 
 -- name: lacks_trials
 SELECT EXISTS (

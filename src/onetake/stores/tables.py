@@ -1,39 +1,21 @@
-"""The ledger's reads and its one write, as SQL that both databases run."""
+"""What each event does to the tables, and the queries that the rules decide by."""
 
-import json
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from onetake.errors import InputError
 from onetake.jsontext import encode, encode_sorted
-from onetake.ledger.chain import EMPTY, Seal
-from onetake.ledger.outcome import as_score
-from onetake.ledger.records import (
-    ENDINGS,
-    AttemptRecord,
-    AttemptStatus,
-    Event,
-    EventBody,
-    Plan,
-    PoolEntry,
-    Slot,
-)
-from onetake.ledger.store import DamagedRow, Leftovers, Search, Try
+from onetake.ledger.events import KINDS
+from onetake.ledger.records import AttemptStatus, EventBody, Plan, PoolEntry
+from onetake.ledger.store import Leftovers, OpenTrial, QueueOrder, Search
+from onetake.stores.reads import Params, Reads
 
-Params = Mapping[str, Any]
-SqlRow = Sequence[Any]
-
-_NO_CAP = 2**31 - 1
 _ALL_TRIALS = {"participant": None, "after": 0, "trial": 1}
+_BACK = 1 << 60  # as in queries.sql
 
 
-class Tables(ABC):
+class Tables(Reads):
     """Implements `ledger.store.Transaction`, given a way to run the statements in queries.sql."""
-
-    @abstractmethod
-    def rows(self, name: str, params: Params) -> Sequence[SqlRow]:
-        """Run a query, after every write so far."""
 
     @abstractmethod
     def write(self, name: str, params: Params) -> None:
@@ -44,60 +26,23 @@ class Tables(ABC):
         """Append an event's row, with the next position and hash."""
 
     @abstractmethod
+    def migrate(self, version: int) -> None:
+        """Take the schema to this version from the one before, within the transaction."""
+
+    @abstractmethod
     def lock_exclusive(self) -> None: ...
+
+    @abstractmethod
+    def absent(self, workers: Collection[str]) -> set[str]: ...
 
     @abstractmethod
     def dead_workers(self) -> set[str]: ...
 
-    def require_current(self) -> None:  # noqa: B027 - only a mirrored store can be behind
-        pass
+    def require_current(self) -> None:
+        """Only a mirrored store can be behind."""
 
-    def head(self) -> Seal:
-        return next((Seal(*row) for row in self.rows("head", {})), EMPTY)
-
-    def events(self, after: int, limit: int) -> list[Event]:
-        return [Event(*row) for row in self.rows("events", {"after": after, "limit": limit})]
-
-    def rare_events(self, kind: str) -> list[Event]:
-        return [Event(*row) for row in self.rows("rare_events", {"kind": kind})]
-
-    def entries(self, after: int, limit: int) -> list[PoolEntry]:
-        return [PoolEntry(*row) for row in self.rows("entries", {"after": after, "limit": limit})]
-
-    def entry(self, item_id: str) -> PoolEntry | None:
-        return next((PoolEntry(*row) for row in self.rows("entry", {"item": item_id})), None)
-
-    def last_key(self) -> int:
-        return int(self.rows("last_key", {})[0][0])
-
-    def attempts(
-        self, after: int, limit: int, participant: str | None, item_id: str | None
-    ) -> list[AttemptRecord]:
-        params = {"after": after, "limit": limit, "participant": participant, "item": item_id}
-        return [_attempt(row) for row in self.rows("attempts", params)]
-
-    def attempts_on(self, participant: str, item_key: int) -> list[AttemptRecord]:
-        params = {"participant": participant, "item_key": item_key}
-        return [_attempt(row) for row in self.rows("attempts_on", params)]
-
-    def tries(self, participant: str, item_key: int, after: int) -> list[Try]:
-        params = {"participant": participant, "item_key": item_key, "after": after}
-        return [Try(*row) for row in self.rows("tries", params)]
-
-    def last_completed(self, participant: str) -> AttemptRecord | None:
-        return next(map(_attempt, self.rows("last_completed", {"participant": participant})), None)
-
-    def config_events(self) -> list[Event]:
-        return [Event(*row) for row in self.rows("config_events", {})]
-
-    def running(self) -> list[AttemptRecord]:
-        return [_attempt(row) for row in self.rows("running", {})]
-
-    def participants(self, position: int) -> list[str]:
-        return [name for (name,) in self.rows("participants", {"position": position})]
-
-    def plans(self) -> dict[str, tuple[Plan, int]]:
-        return {name: (Plan(*plan), changed) for name, changed, *plan in self.rows("plans", {})}
+    def workers(self) -> set[str]:
+        return {worker for (worker,) in self.rows("workers", {})}
 
     def faults(self) -> list[str]:
         return [fault for (fault,) in self.rows("faults", _ALL_TRIALS)]
@@ -108,16 +53,18 @@ class Tables(ABC):
     def config_is_pinned(self, participant: str) -> bool:
         return bool(self.rows("config_is_pinned", {"participant": participant})[0][0])
 
-    def take_slot(self, search: Search) -> Slot | None:
-        if search.request.order == "pool":
-            queries = ["slot_as_listed", "slot_by_rank"]  # then those that came back, in turn
-        else:
-            queries = ["slot_by_rank"]
+    def open_trials(
+        self, search: Search, order: QueueOrder, after: OpenTrial | None, limit: int
+    ) -> list[OpenTrial]:
         params = _search_params(search)
-        for query in queries:
-            for *entry, number, trial in self.rows(query, params):
-                return Slot(PoolEntry(*entry), number, trial)
-        return None
+        params["trial"], params["after"], params["limit"] = 0, 0, limit
+        if after:
+            params["trial"] = after.trial
+            params["after"] = after.rank if order == "rank" else after.entry.key
+        return [
+            OpenTrial(PoolEntry(*entry), number, trial, rank, rank >= _BACK, taken)
+            for *entry, number, trial, rank, taken in self.rows(f"slots_by_{order}", params)
+        ]
 
     def lacks_trials(self, search: Search) -> bool:
         return bool(self.rows("lacks_trials", _search_params(search))[0][0])
@@ -132,26 +79,31 @@ class Tables(ABC):
         self, fact: EventBody, *, body: str | None = None, entries: Iterable[PoolEntry] = ()
     ) -> None:
         kind = fact["kind"]
-        if kind == "started":
+        effect = KINDS[kind].effect
+        if effect == "start":
             self.write("leave_queue", fact)  # first: the chain's head is the last lock taken
         self.extend_chain(kind, encode(fact) if body is None else body)
-        if kind == "started":
-            self._start(fact)
-        elif kind in ENDINGS:
-            self._end(fact)
-        elif kind == "planned":
-            self._plan(fact)
-        elif kind in ("configured", "reconfigured"):
-            self.write("set_config", fact | {"config": encode_sorted(fact["config"])})
-        elif kind == "added":
-            last = self.last_key()
-            for entry in entries:
-                self.write("insert_item", entry._asdict())
-            self.write("fill_queues", _ALL_TRIALS | {"after": last})
-        elif kind == "retired":
-            keys = {"keys": encode(fact["item_keys"])}
-            self.write("retire_items", keys)
-            self.write("drop_items_from_queues", keys)
+        match effect:
+            case "start":
+                self._start(fact)
+            case "end":
+                self._end(fact)
+            case "plan":
+                self._plan(fact)
+            case "configure":
+                self.write("set_config", fact | {"config": encode_sorted(fact["config"])})
+            case "add":
+                last = self.last_key()
+                for entry in entries:
+                    self.write("insert_item", entry._asdict())
+                self.write("fill_queues", _ALL_TRIALS | {"after": last})
+            case "retire":
+                keys = {"keys": encode(fact["item_keys"])}
+                self.write("retire_items", keys)
+                self.write("drop_items_from_queues", keys)
+            case "create" | "upgrade":
+                for version in range(self.schema_version() + 1, fact["format"] + 1):
+                    self.migrate(version)
 
     def _plan(self, fact: EventBody) -> None:
         old, first = self.plan(fact["participant"]), 1
@@ -181,25 +133,10 @@ class Tables(ABC):
             self.write("return_to_queue", fact)
 
 
-def _search_params(search: Search) -> Params:
+def _search_params(search: Search) -> dict[str, Any]:
     return {
         "participant": search.request.participant,
         "repeat": search.request.repeat,
-        "max_attempts": search.request.max_attempts or _NO_CAP,
+        "max_attempts": search.request.max_attempts,
         "keys": encode(list(search.set_aside)) if search.set_aside else "[]",
     }
-
-
-def _attempt(row: SqlRow) -> AttemptRecord:
-    details, position, status, canonical, score, result, reason, ended, end_position = row[8:]
-    try:
-        parsed = json.loads(details)
-        start = (*row[:8], parsed["config"], parsed["meta"], parsed["provenance"], position)
-        outcome = (as_score(score), result and json.loads(result), reason, ended, end_position)
-    except (ValueError, LookupError, TypeError, RecursionError, InputError) as error:
-        raise DamagedRow(
-            f"the attempt that started at position {position} is damaged ({error}). "
-            "Run `onetake verify`."
-        ) from error
-    values: tuple[Any, ...] = (*start, status, bool(canonical), *outcome)
-    return AttemptRecord(*values)

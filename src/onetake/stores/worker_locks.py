@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from onetake.ledger.lifecycle import ID_LENGTH, new_id
+from onetake.ledger.versions import WORKER_NAME_LENGTH, new_worker_name
 from onetake.system.locks.file_locks import LockFile, is_locked
 from onetake.system.storage.durable import make_subfolder, names_in
 
@@ -37,13 +37,16 @@ class WorkerLocks:
         make_subfolder(self._folder)
         for dead in self.absent(self._listed(visible=True)):
             self._remove(dead)
-        name = name or self.name or f"{self._view}{new_id()}"
+        name = name or self.name or f"{self._view}{new_worker_name()}"
         file = LockFile(self._path(name), os.O_RDWR | os.O_CREAT | os.O_EXCL)
         file.lock(lambda _: True)
         if self._file:
             self._file.close()
         self._file, self._name = file, name
         return name
+
+    def names(self) -> list[str]:
+        return self._listed(visible=True)
 
     def strangers(self) -> list[str]:
         """The files of workers whose locks cannot be seen from here."""
@@ -60,7 +63,7 @@ class WorkerLocks:
 
     def _listed(self, *, visible: bool) -> list[str]:
         names = (name[:-5] for name in names_in(self._folder) if name.endswith(".lock"))
-        return [name for name in names if (name[:-ID_LENGTH] == self._view) == visible]
+        return [name for name in names if (name[:-WORKER_NAME_LENGTH] == self._view) == visible]
 
     def _may_be_alive(self, name: str) -> bool:
         try:

@@ -14,6 +14,9 @@ CROSS JOIN LATERAL (SELECT * FROM items WHERE key = q.item_key OFFSET 0) i
 -- part: lock_slot
 FOR UPDATE OF q SKIP LOCKED
 
+-- name: schema_version
+SELECT max(version) FROM format;
+
 -- Transactions -----------------------------------------------------------------------------------
 
 -- name: begin_shared

@@ -1,8 +1,8 @@
--- Format version 1: the tables of sqlite_schema.sql, which explains their columns. It runs with the
+-- Format version 2: the tables of sqlite_schema.sql, which explains their columns. It runs with the
 -- registry's own schema as the search path.
 
 CREATE TABLE format (version INTEGER NOT NULL);
-INSERT INTO format VALUES (1);
+INSERT INTO format VALUES (2);
 
 CREATE TABLE events (
     position BIGINT PRIMARY KEY CHECK (position > 0),  -- so only the end has room for a row
@@ -13,6 +13,10 @@ CREATE TABLE events (
 
 CREATE INDEX rare_events ON events (kind)
 WHERE kind = 'reconfigured' OR kind = 'imported' OR kind = 'late';
+
+CREATE INDEX config_events ON events (kind) WHERE kind = 'configured' OR kind = 'reconfigured';
+
+CREATE INDEX upgrades ON events (kind) WHERE kind = 'upgraded-to-format-2';
 
 CREATE TABLE items (
     key     BIGINT PRIMARY KEY,
@@ -77,6 +81,9 @@ CREATE UNIQUE INDEX one_attempt_per_number ON attempts (participant, item_key, n
 -- R2.
 CREATE UNIQUE INDEX one_canonical_attempt ON attempts (participant, item_key) WHERE canonical;
 
+-- Without it, each trial of an item would cost as much as all its earlier ones.
+CREATE INDEX attempts_by_trial ON attempts (participant, item_key, trial);
+
 CREATE INDEX running_attempts ON attempts (worker) WHERE status = 'running';
 
 -- When each worker's lock was first seen to be gone. Unlogged, so a crash or a failover, which
@@ -109,10 +116,13 @@ END $$;
 -- without that path is refused, for want of the table.
 CREATE FUNCTION attempts_start_in_turn() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    IF NEW.status <> 'running' OR (
-        SELECT NEW.number <> coalesce(max(number), 0) + 1
-               OR bool_or(trial = NEW.trial AND status IN ('running', 'completed'))
-        FROM attempts WHERE participant = NEW.participant AND item_key = NEW.item_key
+    IF NEW.status <> 'running' OR NEW.number <> (
+        SELECT coalesce(max(number), 0) + 1 FROM attempts
+        WHERE participant = NEW.participant AND item_key = NEW.item_key
+    ) OR EXISTS (
+        SELECT FROM attempts
+        WHERE participant = NEW.participant AND item_key = NEW.item_key AND trial = NEW.trial
+          AND status IN ('running', 'completed')
     ) THEN
         RAISE integrity_constraint_violation
         USING MESSAGE = 'an attempt starts as running, with the next number, on an open trial';

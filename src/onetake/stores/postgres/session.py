@@ -19,8 +19,8 @@ from onetake.errors import InputError, StorageError
 from onetake.ledger.request import rank
 from onetake.ledger.views import check_format, no_registry
 from onetake.stores.postgres.url import Address
+from onetake.stores.reads import Params, SqlRow
 from onetake.stores.statements import read_sql, statements
-from onetake.stores.tables import Params, SqlRow
 from onetake.system.processes.forks import on_fork
 
 STALL_S = 5  # the server ends a transaction whose client has been silent for this long

@@ -9,12 +9,15 @@ was last time, and that an attempt is still running. The next flight checks that
 If it was wrong, or a race was lost, the work starts again alone, where nothing is assumed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
+from onetake.jsontext import encode
 from onetake.ledger.records import AttemptStatus, EventBody, Plan
 from onetake.stores.postgres.session import STALL_S, Session
-from onetake.stores.tables import Params, SqlRow, Tables
+from onetake.stores.reads import Params, SqlRow
+from onetake.stores.statements import read_sql
+from onetake.stores.tables import Tables
 
 _BATCH_BYTES = 1 << 20
 
@@ -58,7 +61,7 @@ class PostgresTables(Tables):
 
     def prepare_commit(self) -> InDoubt | None:
         """None if the work may simply be repeated, should its commit go unanswered."""
-        if self._last_body is None or self._guarded:
+        if self._last_body is None or (self._guarded and self._must_open):
             return None
         if self._must_open:  # nobody could wait for a token that travels with the commit
             self._send([])
@@ -96,14 +99,24 @@ class PostgresTables(Tables):
         # Asked before the transaction begins, so the stamps stand even if it is rolled back.
         return self._find_dead(self._session)
 
+    def absent(self, workers: Collection[str]) -> set[str]:
+        return {name for (name,) in self.rows("absent", {"keys": encode(sorted(workers))})}
+
+    def migrate(self, version: int) -> None:
+        self._send([read_sql(f"postgres/migration{version}.sql").encode()])
+
     def rows(self, name: str, params: Params) -> Sequence[SqlRow]:
         return self._send([self._session.call(name, params)])[-1]
 
     def write(self, name: str, params: Params) -> None:
         if self._waiting_bytes > _BATCH_BYTES and self.is_exclusive:
             self._send([])
-        self._waiting.append(self._session.call(name, params))
-        self._waiting_bytes += len(self._waiting[-1])
+        statement = self._session.call(name, params)
+        self._waiting_bytes += len(statement)
+        if name == "leave_queue" and not self.is_exclusive:
+            self._waiting.insert(0, statement)  # it may wait for a row: not with the chain's lock
+        else:
+            self._waiting.append(statement)
 
     def extend_chain(self, kind: str, body: str) -> None:
         if self._last_body is None:

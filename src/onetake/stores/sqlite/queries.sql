@@ -12,6 +12,9 @@ CROSS JOIN items i ON i.key = q.item_key
 -- part: lock_slot
 -- The gate admits one writer at a time, so rows need no locks.
 
+-- name: schema_version
+PRAGMA user_version;
+
 -- name: append_event
 INSERT INTO events (position, kind, hash, body) VALUES (:position, :kind, :hash, :body);
 

@@ -1,4 +1,4 @@
--- Format version 1. The events are the history; the other tables are what they add up to.
+-- Format version 2. The events are the history; the other tables are what they add up to.
 
 CREATE TABLE events (
     position INTEGER PRIMARY KEY,
@@ -10,6 +10,10 @@ CREATE TABLE events (
 -- Lists are spelled with OR throughout: for IN, SQLite builds a table at every write.
 CREATE INDEX rare_events ON events (kind)
 WHERE kind = 'reconfigured' OR kind = 'imported' OR kind = 'late';
+
+CREATE INDEX config_events ON events (kind) WHERE kind = 'configured' OR kind = 'reconfigured';
+
+CREATE INDEX upgrades ON events (kind) WHERE kind = 'upgraded-to-format-2';
 
 CREATE TABLE items (
     key     INTEGER PRIMARY KEY,  -- the place in the pool's listed order, from 1
@@ -73,6 +77,9 @@ CREATE UNIQUE INDEX one_attempt_per_number ON attempts (participant, item_key, n
 
 -- R2. The trigger attempts_start_in_turn holds R1.
 CREATE UNIQUE INDEX one_canonical_attempt ON attempts (participant, item_key) WHERE canonical;
+
+-- Without it, each trial of an item would cost as much as all its earlier ones.
+CREATE INDEX attempts_by_trial ON attempts (participant, item_key, trial);
 
 CREATE INDEX running_attempts ON attempts (participant, position, worker, status)
 WHERE status = 'running';

@@ -15,15 +15,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from onetake.errors import InputError, StorageError
+from onetake.ledger.chain import Seal
 from onetake.ledger.records import FORMAT
 from onetake.ledger.request import rank
 from onetake.ledger.store import Reader, Transaction
 from onetake.ledger.views import check_format
+from onetake.stores.reads import Params, SqlRow
 from onetake.stores.sqlite import errors as sqlite_errors
 from onetake.stores.sqlite import folder as sqlite_folder
 from onetake.stores.sqlite.locks import OUTSIDER_WAIT_S, BackupLocks
 from onetake.stores.statements import read_sql, statements
-from onetake.stores.tables import Params, SqlRow, Tables
+from onetake.stores.tables import Tables
 from onetake.stores.worker_locks import WorkerLocks
 from onetake.system.locks.gate import GateLock
 from onetake.system.locks.marker_files import patiently
@@ -42,6 +44,7 @@ class _SqliteTables(Tables):
         self.connection = connection
         self._workers = workers
         self._sql = statements("sqlite")
+        self.last_seal: Seal | None = None  # in this transaction
 
     def rows(self, name: str, params: Params) -> Sequence[SqlRow]:
         return self.connection.execute(self._sql[name], params).fetchall()
@@ -50,7 +53,7 @@ class _SqliteTables(Tables):
         self.connection.execute(self._sql[name], params)
 
     def extend_chain(self, kind: str, body: str) -> None:
-        position, link = self.head().after(body)
+        position, link = self.last_seal = (self.last_seal or self.head()).after(body)
         self.write("append_event", {"position": position, "kind": kind, "hash": link, "body": body})
 
     def lock_exclusive(self) -> None:
@@ -63,6 +66,19 @@ class _SqliteTables(Tables):
         if damage := [line for line in found if line != "ok" and line not in bad_rows]:
             raise sqlite_errors.Corrupt("; ".join(damage))
         return bad_rows + super().faults()
+
+    def migrate(self, version: int) -> None:
+        statement = ""  # one at a time, because `executescript` would commit
+        for line in read_sql(f"sqlite/migration{version}.sql").splitlines(keepends=True):
+            if sqlite3.complete_statement(statement := statement + line):
+                self.connection.execute(statement)
+                statement = ""
+
+    def workers(self) -> set[str]:
+        return super().workers() | set(self._workers.names())
+
+    def absent(self, workers: Collection[str]) -> set[str]:
+        return self._workers.absent(workers)
 
     def dead_workers(self) -> set[str]:
         return self._workers.absent({worker for (worker,) in self.rows("busy_workers", {})})
@@ -121,7 +137,7 @@ class SqliteStore:
 
     def transact(self, work: Callable[[Transaction], T], *, durable: bool = True) -> T:
         def transact(tables: _SqliteTables) -> T:
-            connection = tables.connection
+            connection, tables.last_seal = tables.connection, None
             try:
                 if self._wal:
                     connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")

@@ -1,4 +1,4 @@
-"""The progress bar of `onetake run`. It follows the registry, so it counts other runners' work."""
+"""A run's progress bar. It follows the registry, so it counts other runners' work."""
 
 import contextlib
 import datetime
@@ -26,14 +26,14 @@ class Tally:
         self._store, self._options = worker.store, options
         history = History(worker.store)
         self._position = history.seal.position
-        if options.items or options.replays:
-            self._keys = {worker.pool.find(name).key for name in options.items}
+        if options["items"] or options["replays"]:
+            self._keys = {worker.pool.find(name).key for name in options["items"]}
         else:
             self._keys = {entry.key for entry in history.entries() if not entry.retired}
-        self._total = len(self._keys) * options.request.repeat + len(options.replays)
-        self._replays_left = len(options.replays)
+        self._total = len(self._keys) * options["request"].repeat + len(options["replays"])
+        self._replays_left = len(options["replays"])
         self.done, self._scored, self._sum = 0, 0, 0.0
-        for attempt in history.attempts(options.request.participant):
+        for attempt in history.attempts(options["request"].participant):
             if attempt.status == "completed" and attempt.trial:
                 self._count(attempt.item_key, attempt.trial, attempt.score)
         self._began = time.monotonic(), self.done
@@ -47,7 +47,7 @@ class Tally:
             self._position = event.position
             if event.kind == "completed":
                 fact = event.data
-                if fact["participant"] == self._options.request.participant:
+                if fact["participant"] == self._options["request"].participant:
                     self._count(fact["item_key"], fact["trial"], fact["score"])
 
     def describe(self, mine: RunResult) -> str:
@@ -65,14 +65,14 @@ class Tally:
         if self.done == done_before:
             return None
         to_go = max(self.total - self.done - len(mine.errors), 0) / (self.done - done_before)
-        if self._options.limit and mine.started:
-            to_go = min(to_go, max(self._options.limit / mine.started - 1, 0))
+        if self._options["limit"] and mine.started:
+            to_go = min(to_go, max(self._options["limit"] / mine.started - 1, 0))
         return to_go * (time.monotonic() - began)
 
     def _count(self, key: int, trial: int | None, score: float | None) -> None:
         if trial is None and self._replays_left:
             self._replays_left -= 1
-        elif trial is None or trial > self._options.request.repeat or key not in self._keys:
+        elif trial is None or trial > self._options["request"].repeat or key not in self._keys:
             return
         self.done += 1
         if score is not None:
@@ -93,7 +93,7 @@ def progress_bar(
         transient=True,
         redirect_stdout=False,
     )
-    name = shortened(printable(options.request.participant), 24)
+    name = shortened(printable(options["request"].participant), 24)
     task, over = bar.add_task(name, total=None, figures=""), threading.Event()
 
     def follow() -> None:

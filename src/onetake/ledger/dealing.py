@@ -1,0 +1,227 @@
+"""Choosing the attempts that one transaction starts.
+
+All are chosen before any is written. A server then takes the chain's lock only in the round trip
+that commits.
+"""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
+from onetake.jsontext import encode_sorted
+from onetake.ledger.config import doubts_about, fills_in, pinned_config, refuse_change
+from onetake.ledger.events import new_event
+from onetake.ledger.placement import Track
+from onetake.ledger.records import EventBody, Plan, PoolEntry, Slot
+from onetake.ledger.request import Request
+from onetake.ledger.store import Leftovers, OpenTrial, QueueOrder, Search, Transaction, Try
+
+_TRIALS_AT_A_TIME = 100
+_ROWS_AT_A_TIME = 20_000
+_ALWAYS_RESCAN_UP_TO = 128
+
+
+class OnlyFailuresLeft(PoolBusy):
+    """Nothing is reserved, and all that is open has been set aside or has failed too often."""
+
+
+class Bookmark:
+    """What one pass over a pool remembers, so that a search need not begin from the start.
+
+    `set_aside` has the keys of the items that failed in this pass.
+    """
+
+    def __init__(self) -> None:
+        self.set_aside: set[int] = set()
+        self.cursors: dict[QueueOrder, OpenTrial] = {}
+        self.track: Track | None = None
+        self._dealt = self._rescan_at = 0
+
+    def advance(self, count: int) -> None:
+        """Trials may open behind the cursors, so go back to look, ever more rarely."""
+        self._dealt += count
+        if self._dealt >= self._rescan_at:
+            self.cursors.clear()
+            self._rescan_at = self._dealt * 9 // 8 if self._dealt > _ALWAYS_RESCAN_UP_TO else 0
+
+
+@dataclass(eq=False)
+class Start:
+    """A request for up to `count` attempts. It is answered with `started`, or with a `refusal`.
+
+    `named` is the request's item. `retry` asks for that trial of it, although it is set aside.
+    `describe` makes a `started` event.
+    """
+
+    request: Request
+    bookmark: Bookmark
+    describe: Callable[[Slot, Plan], EventBody]
+    named: PoolEntry | None = None
+    count: int = 1
+    retry: int | None = None
+    started: list[tuple[EventBody, PoolEntry]] = field(default_factory=list)
+    refusal: OnetakeError | None = None
+    notices: list[str] = field(default_factory=list)
+    track: Track | None = None
+
+
+class Dealer:
+    """One transaction's. `wrote` says whether the last `deal` changed a plan or a config."""
+
+    def __init__(self, tx: Transaction) -> None:
+        self._tx = tx
+        self._unwritten: list[EventBody] = []
+        self._picked: dict[tuple[str, int], list[Slot]] = {}  # the same, by participant and item
+        self.wrote = False
+
+    def deal(self, start: Start) -> None:
+        request, self.wrote = start.request, False
+        self._tx.require_current()
+        plan = self._settle_plan(request)
+        self._settle_config(start, plan)
+        if start.named is None:
+            self._from_queue(start, plan)
+        else:
+            self._of_item(start, start.named, plan)
+
+    def write(self) -> None:
+        for started in self._unwritten:
+            self._tx.append(started)
+        self._unwritten, self._picked = [], {}
+
+    def _pick(self, start: Start, slot: Slot, plan: Plan) -> None:
+        self._picked.setdefault((start.request.participant, slot.entry.key), []).append(slot)
+        self._unwritten.append(started := start.describe(slot, plan))
+        start.started.append((started, slot.entry))
+
+    def _from_queue(self, start: Start, plan: Plan) -> None:
+        request, bookmark = start.request, start.bookmark
+        search = Search(request, bookmark.set_aside)
+        while True:
+            resumed = bool(bookmark.cursors)
+            self._scan(start, plan)
+            if start.started:
+                return
+            if resumed:
+                bookmark.cursors.clear()
+            elif plan.trials < request.repeat and self._tx.lacks_trials(search):
+                more = min(request.repeat, plan.trials + self._trials_at_a_time())
+                self._record_plan(request, plan := plan._replace(trials=more))
+            else:
+                raise _nothing_left(request, self._tx.leftovers(search))
+
+    def _scan(self, start: Start, plan: Plan) -> None:
+        request, bookmark = start.request, start.bookmark
+        # In the listed order, those that came back follow in turn.
+        orders: list[QueueOrder] = ["listed", "rank"] if request.order == "pool" else ["rank"]
+        for order in orders:
+            limit = start.count - len(start.started) + len(self._unwritten)
+            after = bookmark.cursors.get(order)
+            # The keys that are set aside may be many, so they are sent only if one is in the way.
+            found = self._tx.open_trials(Search(request, ()), order, after, limit)
+            if any(each.came_back and each.entry.key in bookmark.set_aside for each in found):
+                search = Search(request, bookmark.set_aside)
+                found = self._tx.open_trials(search, order, after, limit)
+            for each in found:
+                picked = self._picked.get((request.participant, each.entry.key), ())
+                trials = [slot.trial for slot in picked if slot.trial]
+                if each.trial not in trials and each.taken + len(trials) < request.repeat:
+                    self._pick(start, Slot(each.entry, each.number + len(picked), each.trial), plan)
+                    bookmark.cursors[order] = each
+                    if len(start.started) == start.count:
+                        return
+
+    def _of_item(self, start: Start, entry: PoolEntry, plan: Plan) -> None:
+        request, bookmark = start.request, start.bookmark
+        if self._tx.entry(entry.id) != entry:
+            raise InputError(f"item {entry.id!r} has just been retired. Choose another.")
+        # The worker puts it back once this has been committed.
+        track, bookmark.track = bookmark.track, None
+        if track is None or track.entry != entry:
+            track = Track(entry)
+        track.update(self._tx.tries(request.participant, entry.key, track.settled))
+        picked = self._picked.get((request.participant, entry.key), ())
+        track.update(Try(slot.number, slot.trial, "running") for slot in picked)
+        start.track = track
+        if request.replay:
+            track.require_result(request.participant)
+            self._pick(start, track.take(None), plan)
+            return
+        set_aside = entry.key in bookmark.set_aside and start.retry is None
+        most_failures = 0 if set_aside else request.max_attempts
+        while len(start.started) < start.count and (
+            trial := track.open_trial(request.repeat, most_failures, start.retry)
+        ):
+            self._pick(start, track.take(trial), plan)
+        if not start.started:
+            raise _nothing_left(request, track.leftovers(request.repeat))
+
+    def _settle_plan(self, request: Request) -> Plan:
+        """A first reservation, another seed or more trials changes the participant's queue."""
+        old = self._tx.plan(request.participant)
+        new = old or Plan(seed=int.from_bytes(os.urandom(4)), trials=1, config=None)
+        if request.seed is not None and request.seed != new.seed:
+            new = new._replace(seed=request.seed)
+        if new.trials < min(request.repeat, _TRIALS_AT_A_TIME):
+            trials = min(request.repeat, self._trials_at_a_time())
+            new = new._replace(trials=max(new.trials, trials))
+        if new != old:
+            self._record_plan(request, new)
+        return new
+
+    def _trials_at_a_time(self) -> int:
+        """Each planned trial is a row of the queue, so a large `repeat` is planned in steps."""
+        return max(1, min(_TRIALS_AT_A_TIME, _ROWS_AT_A_TIME // max(1, self._tx.last_key())))
+
+    def _record_plan(self, request: Request, plan: Plan) -> None:
+        self._lock_exclusive()
+        name = request.participant
+        self._tx.append(new_event("planned", participant=name, seed=plan.seed, trials=plan.trials))
+
+    def _settle_config(self, start: Start, plan: Plan) -> None:
+        request, name = start.request, start.request.participant
+        if request.config is None or (config := encode_sorted(request.config)) == plan.config:
+            return
+        pinned, kind = pinned_config(plan), "configured"
+        if encode_sorted(pinned) == config:
+            return
+        self._lock_exclusive()
+        if self._tx.config_is_pinned(name):
+            if fills_in(pinned, request.config) and self._pinned_by_first_release(name):
+                start.notices.append(
+                    f"the config of {name!r} was stored with settings masked, so a change to "
+                    "those could not be seen. They are pinned from now on."
+                )
+            elif request.allow_change:
+                kind = "reconfigured"
+            else:
+                raise refuse_change(request, pinned)
+        start.notices += doubts_about(request.config)
+        self._tx.append(new_event(kind, participant=name, config=request.config))
+
+    def _pinned_by_first_release(self, participant: str) -> bool:
+        own = [attempt for attempt in self._tx.running() if attempt.participant == participant]
+        own += filter(None, [self._tx.last_completed(participant)])
+        return not any(a.config is not None and "conditions" in a.provenance for a in own)
+
+    def _lock_exclusive(self) -> None:
+        self._tx.lock_exclusive()
+        self.write()
+        self.wrote = True
+
+
+def _nothing_left(request: Request, left: Leftovers) -> OnetakeError:
+    what = "every item that is left" if request.item is None else f"item {request.item!r}"
+    if left.reserved:
+        return PoolBusy(
+            f"{what} is reserved by a worker of {request.participant!r}. "
+            "Try again later; `onetake status` shows who is running what."
+        )
+    if left.failed:
+        return OnlyFailuresLeft(f"{what} has failed for {request.participant!r}.")
+    what = "the pool" if request.item is None else what
+    return PoolComplete(
+        f"{request.participant!r} has completed {what}; nothing is left to do. "
+        "To play an item again, ask for a replay."
+    )

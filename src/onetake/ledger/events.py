@@ -1,0 +1,49 @@
+"""The kinds of event: the format version that each needs, its fields, and what it does.
+
+A store and the audit each carry out the effects in their own code, so that one checks the other.
+docs/formats.md explains the fields.
+"""
+
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+from onetake.ledger.records import ENDINGS, EventBody
+
+Effect = Literal[
+    "create", "upgrade", "add", "retire", "plan", "configure", "start", "end", "late", "note"
+]
+
+
+class Kind(NamedTuple):
+    version: int
+    fields: frozenset[str]
+    effect: Effect
+
+
+def _kind(version: int, effect: Effect, fields: str) -> Kind:
+    return Kind(version, frozenset(["kind", "at", *fields.split()]), effect)
+
+
+_ATTEMPT = "attempt participant item item_key number trial"
+_OUTCOME = f"{_ATTEMPT} canonical score result reason"
+
+KINDS = {
+    "created": _kind(1, "create", "format registry lower_is_better"),
+    "added": _kind(1, "add", "count digest"),
+    "retired": _kind(1, "retire", "items item_keys reason"),
+    "planned": _kind(1, "plan", "participant seed trials"),
+    "configured": _kind(1, "configure", "participant config"),
+    "reconfigured": _kind(1, "configure", "participant config"),
+    "started": _kind(1, "start", f"{_ATTEMPT} worker config meta provenance"),
+    **{ending: _kind(1, "end", _OUTCOME) for ending in ENDINGS},
+    "late": _kind(1, "late", f"{_OUTCOME} status"),
+    "imported": _kind(1, "note", "source digest"),
+    # onetake 0.1 quotes a kind that it does not know, so this name is its message too.
+    "upgraded-to-format-2": _kind(1, "upgrade", "format"),
+}
+
+
+def new_event(kind: str, **fields: Any) -> EventBody:
+    """An event's body. It has no position: a server assigns that as it commits."""
+    now = datetime.now(UTC).isoformat(timespec="microseconds")
+    return {"kind": kind, "at": f"{now[:-6]}Z", **fields}

@@ -1,0 +1,70 @@
+-- The queries of stores/reads.py, which both stores run on every version of the schema.
+
+-- part: position
+(SELECT coalesce(max(position), 0) FROM events)
+
+-- name: head
+SELECT position, hash FROM events ORDER BY position DESC LIMIT 1;
+
+-- name: events
+SELECT position, kind, hash, body FROM events
+WHERE position > :after ORDER BY position LIMIT :limit;
+
+-- name: rare_events
+-- The first condition repeats the partial index's, so that the index is used.
+SELECT position, kind, hash, body FROM events
+WHERE (kind = 'reconfigured' OR kind = 'imported' OR kind = 'late') AND kind = :kind
+ORDER BY position;
+
+-- part: entry_columns
+i.key, i.id, i.digest, i.path, i.data, i.added, i.retired
+
+-- name: entries
+SELECT {entry_columns} FROM items i WHERE i.key > :after ORDER BY i.key LIMIT :limit;
+
+-- name: entry
+SELECT {entry_columns} FROM items i WHERE i.id = :item AND i.retired IS NULL;
+
+-- name: last_key
+SELECT coalesce(max(key), 0) FROM items;
+
+-- part: select_attempts
+-- A left join, so that `verify` still sees an attempt whose item was removed.
+SELECT a.id, a.participant, i.id, a.item_key, a.number, a.trial, a.started, a.worker, a.details,
+       a.position, a.status, a.canonical, a.score, a.result, a.reason, a.ended, a.end_position
+FROM attempts a LEFT JOIN items i ON i.key = a.item_key
+
+-- name: attempts
+{select_attempts}
+WHERE a.position > :after
+  AND (CAST(:participant AS TEXT) IS NULL OR a.participant = :participant)
+  AND (CAST(:item AS TEXT) IS NULL OR i.id = :item)
+ORDER BY a.position LIMIT :limit;
+
+-- name: attempts_on
+{select_attempts} WHERE a.participant = :participant AND a.item_key = :item_key ORDER BY a.number;
+
+-- name: tries
+SELECT number, trial, status FROM attempts
+WHERE participant = :participant AND item_key = :item_key AND number > :after ORDER BY number;
+
+-- name: last_completed
+-- The + 0 keeps the planner to this participant's attempts.
+{select_attempts} WHERE a.position = (
+    SELECT max(position + 0) FROM attempts
+    WHERE participant = :participant AND status = 'completed' AND worker IS NOT NULL);
+
+-- name: config_events
+SELECT position, kind, hash, body FROM events WHERE kind = 'configured' OR kind = 'reconfigured';
+
+-- name: running
+{select_attempts} WHERE a.status = 'running' ORDER BY a.participant, a.position;
+
+-- name: participants
+SELECT DISTINCT participant FROM attempts WHERE position <= :position;
+
+-- name: plans
+SELECT name, changed, seed, trials, config FROM participants;
+
+-- name: upgrades
+SELECT position, kind, hash, body FROM events WHERE kind = 'upgraded-to-format-2';
