@@ -17,7 +17,7 @@ from onetake.ledger.outcome import Outcome
 from onetake.ledger.provenance import author
 from onetake.ledger.records import FORMAT, PoolEntry
 from onetake.ledger.store import Store, Transaction
-from onetake.ledger.views import History
+from onetake.ledger.views import History, entries_in
 from onetake.sources import Item, check_unchanged, only_line_ends_differ
 from onetake.sources.item import ItemWithLegacy, Legacy
 from onetake.sources.pools import MAX_ITEMS
@@ -75,7 +75,7 @@ class Pool:
 
         def add(tx: Transaction) -> tuple[list[PoolEntry], list[str], list[str]]:
             tx.lock_exclusive()
-            live = live_digests(tx)
+            live = {entry.id: entry.digest for entry in entries_in(tx) if not entry.retired}
             new, known, changed = [], [], []
             for entry in given.as_held(lambda name, digest: live.get(name) == digest):
                 if entry.id not in live:
@@ -266,12 +266,3 @@ def digest_of(entries: Iterable[PoolEntry]) -> str:
     for entry in entries:
         digest.update(entry.line().encode())
     return digest.hexdigest()
-
-
-def live_digests(tx: Transaction) -> dict[str, str]:
-    """The digest of each item that is not retired, by id."""
-    live, after = {}, 0
-    while page := tx.entries(after, 1000):
-        live.update({entry.id: entry.digest for entry in page if not entry.retired})
-        after = page[-1].key
-    return live

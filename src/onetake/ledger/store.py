@@ -67,6 +67,8 @@ class Leftovers(NamedTuple):
 
 
 class Reader(Protocol):
+    """A page has up to `limit` rows, and fewer if they are large. `views.paged` reads them all."""
+
     def head(self) -> Seal:
         """The end of the chain."""
 
@@ -90,11 +92,11 @@ class Reader(Protocol):
     ) -> list[AttemptRecord]:
         """A page of attempts, by position."""
 
-    def attempts_on(self, participant: str, item_key: int) -> list[AttemptRecord]:
-        """A participant's attempts on one item, by number."""
+    def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
+        """One attempt, which must exist."""
 
     def tries(self, participant: str, item_key: int, after: int) -> list[Try]:
-        """The same without their content, from the one after number `after`."""
+        """A participant's attempts on one item, from the one after number `after`."""
 
     def last_completed(self, participant: str) -> AttemptRecord | None:
         """The newest completed attempt that was not imported."""

@@ -2,15 +2,41 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from itertools import takewhile
+from operator import attrgetter
 from typing import TypeVar
 
 from onetake.errors import InputError, StorageError
 from onetake.ledger.records import FORMAT, AttemptRecord, Event, EventBody, PoolEntry, as_of
 from onetake.ledger.store import Reader, Store
 
-PAGE_ROWS = 250
+PAGE_ROWS = 1000
 
 T = TypeVar("T")
+Cursor = TypeVar("Cursor")
+
+
+def paged(
+    fetch: Callable[[Cursor, int], list[T]], cursor: Callable[[T], Cursor], after: Cursor
+) -> Iterator[T]:
+    """Every row of `fetch(after, limit)`, a page at a time. Only an empty page is the last."""
+    limit = PAGE_ROWS
+    while page := fetch(after, limit):
+        yield from page
+        # After a page was cut short by its bytes, the store need not measure so many rows again.
+        after, limit = cursor(page[-1]), min(2 * len(page), PAGE_ROWS)
+
+
+def entries_in(db: Reader) -> Iterator[PoolEntry]:
+    """The pool as a transaction sees it, retired items included."""
+    return paged(db.entries, attrgetter("key"), 0)
+
+
+def attempts_in(db: Reader, participant: str | None = None) -> Iterator[AttemptRecord]:
+    """Attempts as a transaction sees them, oldest first."""
+    return paged(
+        lambda after, limit: db.attempts(after, limit, participant, None), attrgetter("position"), 0
+    )
 
 
 class History:
@@ -27,7 +53,7 @@ class History:
     @cached_property
     def settings(self) -> EventBody:
         """The `created` event."""
-        first = next(self.events(), None)
+        first = self.event(1)
         if first is None and self.seal.position == 0:
             raise no_registry(self.store.location)
         try:
@@ -52,12 +78,12 @@ class History:
         )
 
     def events(self, after: int = 0) -> Iterator[Event]:
-        return self._pages(
-            lambda db, after: db.events(after, PAGE_ROWS),
-            after,
-            cursor=lambda event: event.position,
-            position=lambda event: event.position,
-        )
+        return self._rows(lambda db, *page: db.events(*page), after, "position", "position")
+
+    def event(self, position: int) -> Event | None:
+        """The event at this position or, if damage has removed it, the next."""
+        found = self.store.read(lambda db: db.events(position - 1, 1))
+        return next((event for event in found if event.position <= self.seal.position), None)
 
     def rare_events(self, kind: str) -> list[Event]:
         found = self.store.read(lambda db: db.rare_events(kind))
@@ -65,12 +91,7 @@ class History:
 
     def entries(self, after: int = 0) -> Iterator[PoolEntry]:
         """The pool in its listed order, retired items included."""
-        for entry in self._pages(
-            lambda db, after: db.entries(after, PAGE_ROWS),
-            after,
-            cursor=lambda entry: entry.key,
-            position=lambda entry: entry.added,
-        ):
+        for entry in self._rows(lambda db, *page: db.entries(*page), after, "key", "added"):
             later = entry.retired is not None and entry.retired > self.seal.position
             yield entry._replace(retired=None) if later else entry
 
@@ -78,39 +99,33 @@ class History:
         self, participant: str | None = None, item_id: str | None = None
     ) -> Iterator[AttemptRecord]:
         """Attempts, oldest first."""
-        for attempt in self._pages(
-            lambda db, after: db.attempts(after, PAGE_ROWS, participant, item_id),
-            0,
-            cursor=lambda attempt: attempt.position,
-            position=lambda attempt: attempt.position,
+        for attempt in self._rows(
+            lambda db, *page: db.attempts(*page, participant, item_id), 0, "position", "position"
         ):
             yield as_of(attempt, self.seal.position)
 
     def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
-        on_item = self.store.read(lambda db: db.attempts_on(participant, item_key))
-        return as_of(on_item[number - 1], self.seal.position)
+        found = self.store.read(lambda db: db.attempt(participant, item_key, number))
+        return as_of(found, self.seal.position)
 
     def participants(self) -> list[str]:
         """Everyone who has an attempt, sorted by name."""
         return sorted(self.store.read(lambda db: db.participants(self.seal.position)))
 
-    def _pages(
+    def _paged(
         self,
-        fetch: Callable[[Reader, int], list[T]],
-        after: int,
-        *,
-        cursor: Callable[[T], int],
-        position: Callable[[T], int],
+        fetch: Callable[[Reader, Cursor, int], list[T]],
+        cursor: Callable[[T], Cursor],
+        after: Cursor,
     ) -> Iterator[T]:
-        while True:
-            page = self.store.read(lambda db: fetch(db, after))  # noqa: B023 - called at once
-            for row in page:
-                if position(row) > self.seal.position:
-                    return
-                yield row
-            if len(page) < PAGE_ROWS:
-                return
-            after = cursor(page[-1])
+        return paged(lambda *page: self.store.read(lambda db: fetch(db, *page)), cursor, after)
+
+    def _rows(
+        self, fetch: Callable[[Reader, int, int], list[T]], after: int, cursor: str, made_at: str
+    ) -> Iterator[T]:
+        """Rows in the order in which they were made, up to this view's position."""
+        rows, last = self._paged(fetch, attrgetter(cursor), after), self.seal.position
+        return takewhile(lambda row: getattr(row, made_at) <= last, rows)
 
 
 class NoRegistry(InputError):

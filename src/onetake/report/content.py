@@ -140,4 +140,5 @@ def _failures(spans: Iterable[Span]) -> list[Span]:
 
 
 def _fact_at(history: History, position: int) -> EventBody:
-    return next(history.events(after=position - 1)).data
+    event = history.event(position)
+    return event.data if event else {}

@@ -11,6 +11,8 @@ from onetake.ledger.outcome import as_score
 from onetake.ledger.records import AttemptRecord, Event, Plan, PoolEntry
 from onetake.ledger.store import DamagedRow, Try
 
+PAGE_BYTES = 4 << 20  # counted in characters
+
 Params = Mapping[str, Any]
 SqlRow = Sequence[Any]
 
@@ -34,13 +36,13 @@ class Reads(ABC):
         return next((Seal(*row) for row in self.rows("head", {})), EMPTY)
 
     def events(self, after: int, limit: int) -> list[Event]:
-        return [Event(*row) for row in self.rows("events", {"after": after, "limit": limit})]
+        return [Event(*row) for row in self._page("events", {"after": after, "limit": limit})]
 
     def rare_events(self, kind: str) -> list[Event]:
         return [Event(*row) for row in self.rows("rare_events", {"kind": kind})]
 
     def entries(self, after: int, limit: int) -> list[PoolEntry]:
-        return [PoolEntry(*row) for row in self.rows("entries", {"after": after, "limit": limit})]
+        return [PoolEntry(*row) for row in self._page("entries", {"after": after, "limit": limit})]
 
     def entry(self, item_id: str) -> PoolEntry | None:
         return next((PoolEntry(*row) for row in self.rows("entry", {"item": item_id})), None)
@@ -52,11 +54,11 @@ class Reads(ABC):
         self, after: int, limit: int, participant: str | None, item_id: str | None
     ) -> list[AttemptRecord]:
         params = {"after": after, "limit": limit, "participant": participant, "item": item_id}
-        return [_attempt(row) for row in self.rows("attempts", params)]
+        return [_attempt(row) for row in self._page("attempts", params)]
 
-    def attempts_on(self, participant: str, item_key: int) -> list[AttemptRecord]:
-        params = {"participant": participant, "item_key": item_key}
-        return [_attempt(row) for row in self.rows("attempts_on", params)]
+    def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
+        params = {"participant": participant, "item_key": item_key, "number": number}
+        return _attempt(self.rows("attempt", params)[0])
 
     def tries(self, participant: str, item_key: int, after: int) -> list[Try]:
         params = {"participant": participant, "item_key": item_key, "after": after}
@@ -76,6 +78,16 @@ class Reads(ABC):
 
     def plans(self) -> dict[str, tuple[Plan, int]]:
         return {name: (Plan(*plan), changed) for name, changed, *plan in self.rows("plans", {})}
+
+    def _page(self, name: str, params: Params) -> Sequence[SqlRow]:
+        """As many of a query's rows as fit in a page, measured before any is fetched."""
+        limit = params["limit"]
+        while limit > 1:
+            limit, size = self.rows(f"size_of_{name}", {**params, "limit": limit})[0]
+            if (size or 0) <= PAGE_BYTES:
+                break
+            limit = max(limit * PAGE_BYTES // size, 1)
+        return self.rows(name, {**params, "limit": limit}) if limit else ()
 
 
 def _attempt(row: SqlRow) -> AttemptRecord:

@@ -6,9 +6,14 @@
 -- name: head
 SELECT position, hash FROM events ORDER BY position DESC LIMIT 1;
 
+-- part: page_of_events
+FROM events WHERE position > :after ORDER BY position LIMIT :limit
+
 -- name: events
-SELECT position, kind, hash, body FROM events
-WHERE position > :after ORDER BY position LIMIT :limit;
+SELECT position, kind, hash, body {page_of_events};
+
+-- name: size_of_events
+SELECT count(*), sum(size) FROM (SELECT length(body) AS size {page_of_events}) page;
 
 -- name: rare_events
 -- The first condition repeats the partial index's, so that the index is used.
@@ -19,8 +24,15 @@ ORDER BY position;
 -- part: entry_columns
 i.key, i.id, i.digest, i.path, i.data, i.added, i.retired
 
+-- part: page_of_entries
+FROM items i WHERE i.key > :after ORDER BY i.key LIMIT :limit
+
 -- name: entries
-SELECT {entry_columns} FROM items i WHERE i.key > :after ORDER BY i.key LIMIT :limit;
+SELECT {entry_columns} {page_of_entries};
+
+-- name: size_of_entries
+SELECT count(*), sum(size)
+FROM (SELECT length(i.id) + coalesce(length(i.data), 0) AS size {page_of_entries}) page;
 
 -- name: entry
 SELECT {entry_columns} FROM items i WHERE i.id = :item AND i.retired IS NULL;
@@ -34,15 +46,23 @@ SELECT a.id, a.participant, i.id, a.item_key, a.number, a.trial, a.started, a.wo
        a.position, a.status, a.canonical, a.score, a.result, a.reason, a.ended, a.end_position
 FROM attempts a LEFT JOIN items i ON i.key = a.item_key
 
--- name: attempts
-{select_attempts}
+-- part: page_of_attempts
 WHERE a.position > :after
   AND (CAST(:participant AS TEXT) IS NULL OR a.participant = :participant)
   AND (CAST(:item AS TEXT) IS NULL OR i.id = :item)
-ORDER BY a.position LIMIT :limit;
+ORDER BY a.position LIMIT :limit
 
--- name: attempts_on
-{select_attempts} WHERE a.participant = :participant AND a.item_key = :item_key ORDER BY a.number;
+-- name: attempts
+{select_attempts} {page_of_attempts};
+
+-- name: size_of_attempts
+SELECT count(*), sum(size) FROM (
+    SELECT length(a.details) + coalesce(length(a.result), 0) + coalesce(length(a.reason), 0) AS size
+    FROM attempts a LEFT JOIN items i ON i.key = a.item_key {page_of_attempts}) page;
+
+-- name: attempt
+{select_attempts}
+WHERE a.participant = :participant AND a.item_key = :item_key AND a.number = :number;
 
 -- name: tries
 SELECT number, trial, status FROM attempts
