@@ -21,6 +21,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AreaHeld",
     "Attempt",
+    "AttemptCounts",
     "AttemptEnded",
     "AttemptRecord",
     "Claim",
@@ -28,19 +29,30 @@ __all__ = [
     "ClaimRefused",
     "Comparison",
     "Event",
+    "Export",
+    "Failure",
+    "Gate",
     "Holder",
     "Import",
     "InputError",
     "Item",
+    "ItemScores",
     "Layout",
     "LivenessUnknown",
     "MarkerUnreadable",
     "OnetakeError",
     "PoolBusy",
+    "PoolChange",
     "PoolComplete",
+    "PoolSize",
+    "Problem",
     "Registry",
     "Report",
+    "Restarted",
     "RunResult",
+    "Standing",
+    "Statistics",
+    "Status",
     "StorageError",
     "Summary",
     "Verification",
@@ -56,16 +68,28 @@ __all__ = [
 # The registry is loaded on first use: a claim wraps other people's commands, and must start fast.
 _LATER = {
     "Attempt": "ledger.attempt",
+    "AttemptCounts": "analysis.summary",
     "AttemptRecord": "ledger.records",
     "Comparison": "analysis",
     "Event": "ledger.records",
+    "Export": "evidence.export",
+    "Failure": "runner.result",
+    "Gate": "analysis.comparison",
     "Holder": "claims.holders",
     "Import": "importing",
     "Item": "sources",
+    "ItemScores": "analysis.summary",
     "Layout": "sources",
+    "PoolChange": "ledger.pool",
+    "PoolSize": "analysis.summary",
+    "Problem": "evidence.verification",
     "Registry": "registry",
     "Report": "report",
+    "Restarted": "analysis.comparison",
     "RunResult": "runner.result",
+    "Standing": "analysis.standing",
+    "Statistics": "analysis",
+    "Status": "analysis.standing",
     "Summary": "analysis",
     "Verification": "evidence.verification",
     "holders": "claims.holders",
@@ -77,16 +101,21 @@ _LATER = {
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from onetake.analysis import Comparison, Summary
+    from onetake.analysis import Comparison, Statistics, Summary
+    from onetake.analysis.comparison import Gate, Restarted
+    from onetake.analysis.standing import Standing, Status
+    from onetake.analysis.summary import AttemptCounts, ItemScores, PoolSize
     from onetake.claims.holders import Holder, holders
+    from onetake.evidence.export import Export
     from onetake.evidence.locations import restore, verify
-    from onetake.evidence.verification import Verification
+    from onetake.evidence.verification import Problem, Verification
     from onetake.importing import Import, import_results
     from onetake.ledger.attempt import Attempt
+    from onetake.ledger.pool import PoolChange
     from onetake.ledger.records import AttemptRecord, Event
     from onetake.registry import Registry
     from onetake.report import Report, write_report
-    from onetake.runner.result import RunResult
+    from onetake.runner.result import Failure, RunResult
     from onetake.sources import Item, Layout
 else:
 

@@ -42,10 +42,29 @@ class Registry:
     Each participant gets exactly one canonical attempt per item, the first that completes,
     whatever races or crashes happen. Safe to share between threads and tasks.
 
-    `location` is a folder, or `postgresql://...?registry=NAME`. With `items` the registry is made
-    if it is missing; if it exists, they must be its items, in any order. `id_field`, `id_hash` and
-    `layout` say how to read them. `export` names a folder of plain-text evidence to keep in step,
-    and `output` the folder under which commands' attempts keep their files.
+    Args:
+        location: A folder, or `postgresql://...?registry=NAME`.
+        items: A folder, a glob, a file, a data frame, or an iterable of ids or rows. A missing
+            registry is made from them, and one that exists must hold them, in any order. With
+            None, the registry must exist.
+        id_field: The field that holds a row's id, or a function of the row. With None, it is
+            the one that the registry was made with, or else one that is named like an id.
+        lower_is_better: Whether a lower score is better. It is fixed when the registry is made.
+        export: A folder of plain-text evidence to keep in step, in both directions.
+        id_hash: For rows with no id: the field whose digest serves as one.
+        layout: How to read a file that could be read in two ways.
+        output: The folder under which commands' attempts keep their files. With None, it is
+            `output` in the registry's folder, or `./onetake-output` with PostgreSQL.
+
+    Raises:
+        InputError: There is no registry and no items, the items differ from the pool, the
+            export has diverged, or the format is newer than this onetake knows.
+        StorageError: The disk or the database failed. Any method may raise this.
+
+    Example:
+        >>> with Registry("results", items=["a", "b"]) as registry:
+        ...     registry.run(lambda attempt: 1.0, "model-a").completed
+        2
     """
 
     def __init__(
@@ -108,9 +127,24 @@ class Registry:
     ) -> Attempt:
         """Start a first attempt on an item that no live worker of this participant holds.
 
-        Raises `PoolComplete` if every item has its result, and `PoolBusy` if the rest is reserved.
-        A `config` other than the one pinned is refused here, unless `allow_change` accepts and
-        records it. `meta` is your own JSON, saved with the attempt.
+        Args:
+            participant: Who attempts. Participants never affect each other.
+            item: An id, a unique file stem or a unique digest prefix. With None, the next item.
+            seed: Fixes the random order. With None, the participant's seed stays as it is.
+            order: `"random"`, or `"pool"` for the listed order.
+            config: Any JSON that describes the participant. It is pinned, with its credentials
+                masked. None states nothing, and is not checked.
+            meta: Your own JSON, saved with the attempt.
+            allow_change: Accept a config other than the one pinned, and record the change.
+
+        Raises:
+            PoolComplete: Every item that was asked for has its result.
+            PoolBusy: The rest is reserved.
+            InputError: The config differs, the item is unknown, or its file has changed.
+
+        Example:
+            >>> with registry.reserve("model-a") as attempt:
+            ...     attempt.complete(score=1, result={"answer": attempt.item.id})
         """
         return self._worker.reserve(
             Request(
@@ -136,10 +170,23 @@ class Registry:
         allow_change: bool = False,
         max_attempts: int | None = None,
     ) -> Iterator[Attempt]:
-        """Yield attempts until none can be had, filling each item to `repeat` trials.
+        """Yield attempts until none can be had. End each, best with `with attempt:`.
 
-        A trial that fails is not yielded again by this loop, nor is one that has failed
-        `max_attempts` times over all runs. End each attempt, best with `with attempt:`.
+        A trial that fails is not yielded again by this loop.
+
+        Args:
+            participant, seed, order, config, meta, allow_change: As for `reserve`.
+            repeat: The number of trials to fill each item to.
+            max_attempts: Pass over a trial that has ended in an error or a crash this often,
+                over all runs. None is no limit.
+
+        Raises:
+            InputError: An argument is not acceptable, or the config differs.
+
+        Example:
+            >>> for attempt in registry.reserve_each("model-a", repeat=2):
+            ...     with attempt:
+            ...         attempt.complete(attempt.trial)
         """
         request = Request(
             participant=participant,
@@ -162,9 +209,16 @@ class Registry:
         meta: Any = None,
         allow_change: bool = False,
     ) -> Attempt:
-        """Play an item again. It needs a canonical attempt, and never takes that one's place.
+        """Play a completed item again. A replay is never canonical, and is not a trial.
 
-        `item` is an id, a unique file stem or a unique digest prefix.
+        Args:
+            participant, item, config, meta, allow_change: As for `reserve`.
+
+        Raises:
+            InputError: The participant has not completed the item, or the config differs.
+
+        Example:
+            >>> registry.replay("human", item="a").complete(1)
         """
         return self._worker.reserve(
             Request(
@@ -185,10 +239,36 @@ class Registry:
         jobs: int = 1,
         **options: Unpack[Keywords],
     ) -> RunResult:
-        """Call `function(attempt)` on each item that has no result yet, `jobs` at a time.
+        """Call `function(attempt)` on each item that has no result yet.
 
-        It returns a score, or a mapping with `score`. An exception records an error, and the run
-        goes on. Ctrl-C aborts what is running and passes on. The options are `onetake run`'s.
+        Call it again to resume, or in several processes to share the work.
+
+        Args:
+            function: Returns a score, or a mapping with `score`, which is kept as the result. An
+                exception records an error, and the run goes on.
+            participant, seed, order, config, meta, allow_change: As for `reserve`.
+            jobs: How many attempts run at a time. With more than one, or with a timeout,
+                `function` is called in other threads.
+            limit: The most attempts to start, not counting retries. None is no limit.
+            item: One item or several, to run only those. None is the whole pool.
+            replay: Completed items to play again, once for each time that they are named.
+            repeat, max_attempts: As for `reserve_each`.
+            timeout: The seconds after which an attempt ends in an error. None is no limit.
+            timeout_score: The score with which such an attempt completes instead.
+            retries: How often to try an error again in this run, after a delay that doubles.
+            max_errors: Stop after this many errors in a row. The default is 10; 0 is never.
+            wait: Stay while other workers hold the rest, and pick up after those that die.
+            output: A folder in which each attempt gets a `folder`. With None, it gets none.
+            progress: Show a progress bar on stderr, or in the notebook.
+
+        Raises:
+            InputError: An option is not acceptable, or the config differs.
+            StorageError: Results could not be stored. Its `unrecorded` then lists them.
+            KeyboardInterrupt: Passed on, once the attempts that it aborts are recorded.
+
+        Example:
+            >>> registry.run(lambda attempt: len(attempt.item.id), "model-a", jobs=8).ending
+            'complete'
         """
         return run_function(self._worker, check_options(participant, jobs, options), function)
 
@@ -200,7 +280,17 @@ class Registry:
         jobs: int = 1,
         **options: Unpack[Keywords],
     ) -> RunResult:
-        """`run` for an async function, on the caller's loop. Cancelling aborts what is running."""
+        """`run` for an async function, with the same arguments and errors.
+
+        Each attempt is a task of the caller's loop, which never waits for the database. A
+        timeout cancels its task. Cancelling `arun` cancels them all, and records them as aborted.
+
+        Example:
+            >>> async def answer(attempt):
+            ...     return 1
+            >>> asyncio.run(registry.arun(answer, "model-a", jobs=200, timeout=60)).ending
+            'complete'
+        """
         from onetake.runner.coroutines import run_coroutines  # asyncio is slow to import
 
         chosen = check_options(participant, jobs, options)
@@ -216,7 +306,25 @@ class Registry:
         interactive: bool = False,
         **options: Unpack[Keywords],
     ) -> RunResult:
-        """`onetake run`, from Python."""
+        """Run a command on each item that has no result yet, as `onetake run` does.
+
+        Args:
+            argv: The program and its arguments, which may hold `{id}`, `{path}`, `{number}`,
+                `{trial}`, `{dir}` and `{data.FIELD}`. It runs without a shell.
+            participant, jobs, options: As for `run`. `config` is a mapping, and is pinned along
+                with the command. `output` defaults to the registry's.
+            score: `"output"` takes it from the file that ONETAKE_RESULT names, or else from the
+                last line of stdout. With `"exit"`, status 0 scores 1 and status 1 scores 0.
+                With `"none"` there is none.
+            interactive: Give the command the terminal, and play one item unless `limit` says more.
+
+        Raises:
+            InputError: The command cannot be run, or as for `run`.
+
+        Example:
+            >>> registry.run_command([sys.executable, "-c", "print(1)"], "script").completed
+            2
+        """
         from onetake.runner.commands import Command  # subprocess is slow to import
 
         command = Command(argv, score, interactive=interactive)
@@ -224,25 +332,57 @@ class Registry:
         return command.run(self._worker, command.options(participant, jobs, options))
 
     def upgrade(self) -> bool:
-        """Bring the registry to the newest format version, and say whether it was older."""
+        """Bring the registry to the newest format version, and say whether it was older.
+
+        Its seals still hold, and older versions of onetake can no longer open it.
+
+        Raises:
+            PoolBusy: A worker of an older onetake is alive.
+        """
         return upgrade(self._store)
 
     def abort_running(self, reason: str = "it was dropped") -> int:
         """Abort every attempt that this process holds here, through any handle, and count them.
 
         For attempts whose handles are lost, as when a notebook's cell dies in the middle.
+
+        Args:
+            reason: Why, for the record.
         """
         return self._worker.abort_running(reason, of_any_handle=True)
 
     def add(self, items: Source) -> PoolChange:
-        """Add the items that the pool lacks, for every participant."""
+        """Add the items that the pool lacks, for every participant.
+
+        Args:
+            items: As for `Registry`. Those that the pool holds are passed over.
+
+        Raises:
+            InputError: An id is in the pool with other content. Nothing was added.
+
+        Example:
+            >>> registry.add(["b", "c"]).changed
+            ('c',)
+        """
         change = self._pool.add(self._read(items, self._current()))
         if change.changed:
             remind_of_export(self._store)
         return change
 
     def retire(self, ids: str | Iterable[str], reason: str) -> PoolChange:
-        """Take faulty items out of the pool. Their attempts stay, and leave the statistics."""
+        """Take faulty items out of the pool. Their attempts stay, and leave the statistics.
+
+        Args:
+            ids: One id, or several.
+            reason: Why, for the record.
+
+        Raises:
+            InputError: An id is unknown. Nothing was retired.
+
+        Example:
+            >>> registry.retire("b", "it has no solution").changed
+            ('b',)
+        """
         names = [ids] if isinstance(ids, str) else list(ids)
         for name in names:
             check_name(name, "the item's id")
@@ -256,7 +396,32 @@ class Registry:
         """Record another tool's results as attempts: all of them or none, and no row twice.
 
         An item's rows are taken in order, and the first completed is canonical unless the item has
-        a result already. Raises `PoolBusy` if a live worker has reserved one of the items.
+        a result already.
+
+        Args:
+            source: A file, a glob, a folder of JSON files, a data frame, or an iterable of rows.
+            participant: Whose results they are. None is `"default"`.
+            participant_field: The field that names each row's participant, in place of that.
+            at: The dotted path to the rows in a JSON document.
+            id_field, id_hash, layout: As for `Registry`.
+            score_field: The field that holds the score, or `"none"`. With None, it is `score`,
+                or the only one that is named like a score.
+            status_field: The field that says how each attempt ended, or `"none"`.
+            status_words: The status that each of the source's own words stands for.
+            order_field: The field, of numbers or times, that orders an item's rows. With None,
+                the source's order does.
+            started_field, ended_field: The fields that hold those times.
+            time_format: How times are written, as for `strptime`. With None, they must be clear.
+            append: Take every row for a further attempt, even one that was imported before.
+            dry_run: Say what would be imported, and write nothing.
+
+        Raises:
+            InputError: A row cannot be read, or could be read in two ways.
+            PoolBusy: A live worker has reserved one of the items.
+
+        Example:
+            >>> registry.import_results([{"id": "a", "score": 1}], participant="paper").imported
+            1
         """
         return import_into(self._current(), source, options)
 
@@ -272,7 +437,16 @@ class Registry:
     def history(
         self, participant: str | None = None, *, item: str | None = None
     ) -> list[AttemptRecord]:
-        """Every attempt, oldest first."""
+        """Every attempt, oldest first.
+
+        Args:
+            participant: Only this one's. None is everyone.
+            item: Only those on the item with this id. None is every item.
+
+        Example:
+            >>> [(each.number, each.status) for each in registry.history("human", item="a")]
+            [(1, 'completed')]
+        """
         return list(self.iter_history(participant, item=item))
 
     def iter_history(
@@ -296,7 +470,15 @@ class Registry:
         return status_of(History(self._store))
 
     def summary(self, participant: str = "default") -> Summary:
-        """A participant's statistics: a function of the history alone."""
+        """A participant's statistics: a function of the history alone.
+
+        Args:
+            participant: Whose. One who has made no attempt gets an empty summary.
+
+        Example:
+            >>> registry.summary("human").first.mean
+            0.5
+        """
         check_name(participant, "the participant's name")
         summary = summary_of(history := History(self._store), participant)
         if summary.attempts == AttemptCounts():
@@ -310,18 +492,54 @@ class Registry:
     def compare(
         self, a: str, b: str, *, on: Literal["first", "trials"] = "first", margin: float = 0.0
     ) -> Comparison:
-        """A minus B, paired over the items that both have a canonical score for."""
+        """A minus B, paired over the items that both have a canonical score for.
+
+        Args:
+            a, b: Two participants. `b` is the baseline.
+            on: `"first"` compares each item's canonical score, and `"trials"` its mean.
+            margin: The lead, in score units, that the gate asks of A. Below 0, it is how far
+                behind A may be.
+
+        Raises:
+            InputError: One of them has made no attempt.
+
+        Example:
+            >>> registry.compare("human", "human").ties
+            2
+        """
         history = History(self._store)
         for name in (a, b):
             require_participant(name, history.participants())
         return compare(summary_of(history, a), summary_of(history, b), on=on, margin=margin)
 
     def verify(self, seal: str | None = None) -> Verification:
-        """Check that the history is whole. With an earlier `seal`, also that it has only grown."""
+        """Check that the history is whole. Damage is returned as `problems`, not raised.
+
+        Args:
+            seal: One that was noted earlier, to check also that the history has only grown.
+
+        Raises:
+            InputError: `seal` is not a seal.
+
+        Example:
+            >>> registry.verify(registry.verify().seal).ok
+            True
+        """
         return verify_store(self._store, None if seal is None else Seal.parse(seal))
 
     def export(self, folder: str | os.PathLike[str]) -> Export:
-        """Write the history as plain text. The same history always gives the same bytes."""
+        """Write the history as plain text. The same history always gives the same bytes.
+
+        Args:
+            folder: A new folder, or an earlier export of this history.
+
+        Raises:
+            InputError: The folder holds something that the registry lacks.
+
+        Example:
+            >>> registry.export("evidence").seal == registry.verify().seal
+            True
+        """
         return export(self._store, folder_at(folder))
 
     def close(self) -> None:

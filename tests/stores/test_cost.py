@@ -5,6 +5,7 @@ import contextlib
 import pytest
 
 from onetake import PoolComplete, Registry
+from tests.sites import FolderSite
 from tests.workers import play, play_all
 
 WAYS = {
@@ -39,3 +40,22 @@ def test_finding_a_pool_complete_does_no_more_work_after_a_long_history(site):
                 play_all(registry)
             work[size] = sum(counts)
     assert 0 < work[400] < 2 * work[20]
+
+
+@pytest.mark.parametrize("options", [{}, {"item": "a"}, {"order": "pool"}])
+@pytest.mark.parametrize("failing", [False, True])
+def test_a_run_does_no_more_work_for_each_attempt_as_it_grows(tmp_path, options, failing):
+    """On SQLite, whose count of instructions is exact."""
+    site, work = FolderSite(tmp_path), {}
+    for size in (200, 1200):
+        items, repeat = (map(str, range(size // 2)), 2) if "order" in options else (["a"], size)
+        with Registry(site.location(str(size)), items=items) as registry:
+
+            def answer(attempt):
+                fails = failing and (attempt.trial + attempt.item_key) % 2
+                return {"status": "error"} if fails else 1
+
+            with site.counting(registry) as counts:
+                done = registry.run(answer, repeat=repeat, max_errors=0, jobs=4, **options)
+            work[size] = len(counts) / done.started
+    assert work[1200] < 1.6 * work[200]

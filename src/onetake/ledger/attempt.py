@@ -26,6 +26,14 @@ class Attempt:
 
     As a context manager it always ends: an exception records `error`; an interrupt, a person's
     end of input, exit, cancellation or no outcome at all records `aborted`. Exceptions pass on.
+
+    Attributes:
+        item: The item, with its `id`, and its `path` or `data`.
+        participant: Whose attempt it is.
+        number: 1 for the participant's first attempt on this item, 2 for the next.
+        trial: 1 for a first attempt, and None for a replay.
+        folder: Its own folder, in a run that has an `output`.
+        id: Its random id.
     """
 
     def __init__(
@@ -60,15 +68,36 @@ class Attempt:
         return self._status == "completed" and self.trial == 1
 
     def complete(self, score: SupportsFloat | None = None, result: Any = None) -> None:
-        """Record a result. `score` is a finite number or a bool, and `result` is any JSON."""
+        """Record a result.
+
+        Args:
+            score: A finite number or a bool. None is no score.
+            result: Any JSON, up to 16 MiB. NumPy values and paths are converted.
+
+        Raises:
+            InputError: The score or the result cannot be stored.
+            AttemptEnded: The attempt has already ended, so this does not count.
+
+        Example:
+            >>> registry.reserve("model-a").complete(0.5, {"answer": "42"})
+        """
         self._end(Outcome.completed(score, result))
 
     def abort(self, reason: str, result: Any = None) -> None:
-        """Give up. The attempt stays in the history, and the item stays eligible."""
+        """Give up. The attempt stays in the history, and the item stays open.
+
+        Args:
+            reason: Why, for the record. It is cut to 4,000 characters.
+            result: Whatever there is so far, as for `complete`, whose errors this raises too.
+        """
         self._end(Outcome.unfinished("aborted", reason, result))
 
     def fail(self, reason: str, result: Any = None) -> None:
-        """Record an error. The attempt stays in the history, and the item stays eligible."""
+        """Record an error. Unlike an abort, it counts towards `max_attempts`.
+
+        Args:
+            reason, result: As for `abort`.
+        """
         self._end(Outcome.unfinished("error", reason, result))
 
     def __enter__(self) -> Self:
