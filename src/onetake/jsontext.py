@@ -3,7 +3,9 @@
 import json
 import math
 import os
-from collections.abc import Mapping
+from _json import encode_basestring_ascii as quote
+from _json import make_encoder
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from onetake.errors import InputError
@@ -11,9 +13,17 @@ from onetake.errors import InputError
 MAX_BYTES = 16 * 1024 * 1024
 MAX_DEPTH = 100
 
-# ASCII survives every database encoding, editor and console; NUL and lone surrogates are escaped.
-encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
-encode_sorted = json.JSONEncoder(separators=(",", ":"), allow_nan=False, sort_keys=True).encode
+
+def _encoder(*, sort_keys: bool) -> Callable[[Any], str]:
+    """As `JSONEncoder.encode`, which spends most of a small value's time in making this anew."""
+    # ASCII survives every database encoding, editor and console; NUL and surrogates are escaped.
+    refuse = json.JSONEncoder().default
+    chunks = make_encoder(None, refuse, quote, None, ":", ",", sort_keys, False, False)
+    return lambda value: "".join(chunks(value, 0))
+
+
+encode = _encoder(sort_keys=False)
+encode_sorted = _encoder(sort_keys=True)
 
 
 def parse(text: str, what: str) -> Any:

@@ -115,10 +115,11 @@ class Tables(Reads):
         self.write("fill_queues", {"participant": fact["participant"], "after": 0, "trial": first})
 
     def _start(self, fact: EventBody) -> None:
+        details = {"config": fact["config"], "meta": fact["meta"], "provenance": fact["provenance"]}
         columns = {
             "started": fact.get("started", fact["at"]),
             "states_config": fact["config"] is not None,
-            "details": encode({key: fact[key] for key in ("config", "meta", "provenance")}),
+            "details": encode(details),
         }
         self.write("start_attempt", fact | columns)
 
