@@ -28,16 +28,16 @@ MAIN = "\nimport sys; from onetake.cli import main; sys.exit(main())"
 
 # Timeouts start only once the command is ready, however slow the machine is.
 LATE_TIMER = """
-import os, threading, time
-class Timer(threading.Timer):
-    def run(self):
-        while not os.path.exists("family"):
-            time.sleep(0.01)
-        if self.interval == 0.01 and os.path.exists("fired"):
-            return
+import os, time
+from onetake.runner.jobs import Job
+cut_short = Job.cut_short
+def late(job, verdict):
+    while not os.path.exists("family"):
+        time.sleep(0.01)
+    if not os.path.exists("fired"):
         open("fired", "w").close()
-        super().run()
-threading.Timer = Timer
+        cut_short(job, verdict)
+Job.cut_short = late
 """
 
 
@@ -123,18 +123,17 @@ def test_an_interrupted_command_may_save_its_result_but_cannot_complete(location
 @posix_only("such signals")
 def test_signals_are_served_while_the_store_does_not_answer(location, spawn):
     make(location, ["a", "b"])
-    second_reservation_hangs = """
+    second_commit_hangs = """
 import threading
 from onetake.ledger.worker import Worker
-answers = [lambda *_: threading.Event().wait(), Worker.reserve]
-Worker.reserve = lambda *args: answers.pop()(*args)
+answers = [lambda *_: threading.Event().wait(), Worker.commit]
+Worker.commit = lambda *args: answers.pop()(*args)
 """
     code = "announce('began', os.getpid()); " + HANG
-    process = spawn(patched(second_reservation_hangs, location, code, "-j", 2))
+    process = spawn(patched(second_commit_hangs, location, code, "--limit", 1))
     command = heard("began")
     process.send_signal(signal.SIGINT)
-    until(lambda: history(location)[0].status == "aborted")
-    assert running([command]) == []
+    until(lambda: running([command]) == [])
     process.send_signal(signal.SIGINT)
     process.finish(130)
 
