@@ -1,9 +1,15 @@
 """Reading a history in pages."""
 
+import random
+import tracemalloc
+
 import pytest
 
 import onetake
-from onetake.ledger import views
+from onetake.analysis import summarize
+from onetake.evidence.summaries import status_of, summary_of
+from onetake.ledger import listing, views
+from onetake.ledger.records import PoolEntry, ScoreRow
 from onetake.registry import history_of
 from onetake.stores import reads
 
@@ -50,3 +56,76 @@ def test_a_view_has_no_event_from_after_it_was_taken(registry):
     registry.reserve().complete(score=1)
     assert view.event(view.seal.position).hash == view.seal.hash
     assert view.event(view.seal.position + 1) is None
+
+
+def stir(registry, chance):
+    """Play at random, and pause after each step. Some attempts are left running for a while."""
+    held = []
+    for step in range(70):
+        name = chance.choice("pq")
+        if step in (30, 50):
+            registry.retire(registry.items()[step % 4].id, "faulty")
+            registry.add([f"new{step}"])
+        elif held and chance.random() < 0.5:
+            attempt = held.pop(chance.randrange(len(held)))
+            if chance.random() < 0.5:
+                attempt.fail(f"at step {step}")
+            else:
+                attempt.complete(score=chance.choice([0, 1, 0.25, None, 2.0**60]))
+        else:
+            meta = {"changed": "x" * chance.choice([1, 5000])}
+            held += filter(None, [next(registry.reserve_each(name, repeat=3, meta=meta), None)])
+        yield
+
+
+def test_narrow_rows_tell_what_whole_records_do_however_late_they_are_read(registry, monkeypatch):
+    monkeypatch.setattr(views, "PAGE_ROWS", 7)
+    taken = [(history_of(registry), registry.status()) for _ in stir(registry, random.Random(1))]
+    assert any(each.failed and each.running for _, then in taken for each in then.participants)
+    for view, then in taken[::3]:
+        assert status_of(view) == then
+        pool = {entry.key: entry.id for entry in view.entries() if not entry.retired}
+        assert (view.ids.live, then.pool_size) == (pool, len(pool))
+        for standing in then.participants:
+            name = standing.participant
+            records = list(view.attempts(name))
+            assert repr(list(view.scores(name))) == repr(
+                [ScoreRow(*(getattr(each, key) for key in ScoreRow._fields)) for each in records]
+            )
+            assert list(view.timings(name)) == [
+                (a.position, a.item_key, a.number, a.status, a.started, a.ended, a.reason, False)
+                for a in records
+            ]
+            last = {(a.item_key, a.trial): a for a in records if a.item_key in pool}.values()
+            assert {a.id for a in standing.failed} == {a.id for a in last if a.status == "error"}
+            assert list(standing.running) == [a for a in records if a.status == "running"]
+            rest = {"lower_is_better": False, "retired": then.retired, "config_changes": 0}
+            summary = summary_of(view, name)
+            assert summary == summarize(name, pool.items(), records, **rest)
+            assert (standing.completed, standing.mean) == (summary.completed, summary.first.mean)
+
+
+def test_a_status_and_a_summary_fetch_no_result_and_no_row(location):
+    text = "x" * 500_000
+    with onetake.Registry(location, items=[{"id": n, "text": text} for n in "abc"]) as registry:
+        registry.run(lambda attempt: {"score": 1, "text": text}, meta={"changed": False})
+        registry.status(), registry.summary()  # so that imports are not counted
+        tracemalloc.start()
+        try:
+            assert registry.status().participants[0].completed == registry.summary().completed == 3
+            assert tracemalloc.get_traced_memory()[1] < len(text)
+        finally:
+            tracemalloc.stop()
+
+
+def test_a_large_listing_is_kept_out_of_memory_and_can_be_read_twice_at_once(monkeypatch):
+    monkeypatch.setattr(listing, "_IN_MEMORY_BYTES", 1000)
+    chance = random.Random(1)
+    entries = [PoolEntry(n, str(n), "", None, chance.randbytes(50_000).hex()) for n in range(40)]
+    tracemalloc.start()
+    try:
+        held = listing.Listing(entries)
+        assert tracemalloc.get_traced_memory()[0] < 1_000_000
+    finally:
+        tracemalloc.stop()
+    assert list(zip(held, held, strict=True)) == [(entry, entry) for entry in entries]

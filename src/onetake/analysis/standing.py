@@ -1,6 +1,6 @@
 """Where a participant stands right now: progress, what is running and what has failed."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,31 +48,24 @@ class Status:
 
 
 def standings(
-    attempts: Iterable[AttemptRecord], pool: Collection[int], absent: Collection[str]
+    scores: Mapping[str, Sequence[float | None]],
+    unsettled: Iterable[AttemptRecord],
+    pool_size: int,
+    absent: Collection[str],
 ) -> tuple[Standing, ...]:
-    """`pool` holds the keys of the items not retired, and `absent` the workers that are gone."""
-    scores: dict[str, list[float | None]] = {}
-    unsettled: dict[tuple[str, int, int], AttemptRecord] = {}
-    for attempt in attempts:
-        firsts = scores.setdefault(attempt.participant, [])
-        counts = attempt.item_key in pool
-        trial = (attempt.participant, attempt.item_key, attempt.trial or -attempt.number)
-        unsettled.pop(trial, None)
-        if attempt.status == "running" or (
-            counts and attempt.trial and attempt.status != "completed"
-        ):
-            unsettled[trial] = attempt
-        elif attempt.canonical and counts:
-            firsts.append(attempt.score)
+    """`scores` are each participant's canonical ones, and `absent` the workers that are gone."""
+    by_name: dict[str, list[AttemptRecord]] = {name: [] for name in scores}
+    for attempt in unsettled:
+        by_name[attempt.participant].append(attempt)
 
     def standing(name: str) -> Standing:
-        own = [attempt for attempt in unsettled.values() if attempt.participant == name]
+        own = by_name[name]
         running = [attempt for attempt in own if attempt.status == "running"]
         scored = [score for score in scores[name] if score is not None]
         return Standing(
             name,
             completed=len(scores[name]),
-            remaining=len(pool) - len(scores[name]),
+            remaining=pool_size - len(scores[name]),
             mean=mean(scored) if scored else None,
             running=tuple(attempt for attempt in running if attempt.worker not in absent),
             gone=tuple(attempt for attempt in running if attempt.worker in absent),

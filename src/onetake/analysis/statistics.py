@@ -36,7 +36,7 @@ def describe(scores: Sequence[float], *, pool_size: int, lower_is_better: bool) 
     if not scores:
         return Statistics()
     ordered, count = sorted(scores), len(scores)
-    binary = all(score in (0, 1) for score in ordered)
+    binary = {0, 1}.issuperset(ordered)
     fractions = ordered[0] >= 0 and ordered[-1] <= 1 and not lower_is_better
     middle = ordered[(count - 1) // 2 : count // 2 + 1]
     centre = mean(ordered)

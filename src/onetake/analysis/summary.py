@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from onetake.analysis.statistics import Statistics, describe, mean
-from onetake.ledger.records import AttemptRecord
+from onetake.ledger.records import AttemptRecord, ScoreRow
 
 _KINDS = ("first", "trials", "latest", "best")
 
@@ -86,75 +86,86 @@ class Summary:
 def summarize(
     participant: str,
     pool: Iterable[tuple[int, str]],
-    attempts: Iterable[AttemptRecord],
+    attempts: Iterable[ScoreRow | AttemptRecord],
     *,
     lower_is_better: bool,
     retired: int,
     config_changes: int,
 ) -> Summary:
     """`pool` has each live item's key and id; `attempts` are the participant's, oldest first."""
-    items = {key: ItemScores(item_id) for key, item_id in pool}
+    ids = dict(pool)
+    counts = dict.fromkeys(ids, 0)
+    first: dict[int, float | None] = {}
+    latest: dict[int, float | None] = {}
+    best: dict[int, float] = {}
     further: dict[int, list[float]] = {}  # the scores of trials after the first
-    statuses: Counter[str] = Counter()
-    completed = restarted = 0
+    statuses = dict(vars(AttemptCounts()))
+    restarted = 0
     changed_after = set()  # each change is marked on all the attempts of the run that made it
+    better = min if lower_is_better else max
     for attempt in attempts:
-        if (item := items.get(attempt.item_key)) is None:
+        if (key := attempt.item_key) not in counts:
             continue
+        counts[key] += 1
         statuses[attempt.status] += 1
-        completed += attempt.canonical
-        restarted += attempt.canonical and attempt.number > 1
-        if attempt.status == "completed" and "changed" in attempt.provenance:
-            changed_after.add(attempt.provenance["changed"]["after"])
-        items[attempt.item_key] = _after(item, attempt, lower_is_better)
-        if attempt.status == "completed" and (attempt.trial or 0) > 1 and attempt.score is not None:
-            further.setdefault(attempt.item_key, []).append(attempt.score)
-    tallies: Counter[tuple[int, int]] = Counter()  # items, by their trials and their passes
-    binary = True
-    for key, item in items.items():
-        if trials := ([] if item.first is None else [item.first]) + further.pop(key, []):
-            if trials != [item.first]:
-                items[key] = item._replace(trials=mean(trials))
-            binary = binary and all(score in (0, 1) for score in trials)
-            tallies[len(trials), trials.count(0 if lower_is_better else 1)] += 1
+        if attempt.status != "completed":
+            continue
+        changed_after.add(attempt.changed_after)
+        latest[key] = score = attempt.score
+        if attempt.canonical:
+            first[key] = score
+            restarted += attempt.number > 1
+        if score is not None:
+            best[key] = better(best[key], score) if key in best else score
+            if (attempt.trial or 0) > 1:
+                further.setdefault(key, []).append(score)
+
+    passing = 0 if lower_is_better else 1
+    once = [score for key, score in first.items() if score is not None and key not in further]
+    binary, passed = {0, 1}.issuperset(once), once.count(passing)
+    # Items, by their trials and their passes.
+    tallies = +Counter({(1, 1): passed, (1, 0): len(once) - passed})
+    trials = dict(first)
+    for key, scores in further.items():
+        if (score := first.get(key)) is not None:
+            scores.append(score)
+        trials[key] = mean(scores)
+        binary = binary and {0, 1}.issuperset(scores)
+        tallies[len(scores), scores.count(passing)] += 1
     pass_at, pass_all = _pass_rates(tallies) if binary and tallies else (None, None)
     trial_counts: Counter[str] = Counter()
     for (count, _), how_many in sorted(tallies.items()):
         trial_counts[str(count)] += how_many
 
-    def statistics(kind: str) -> Statistics:
-        scores = [score for item in items.values() if (score := getattr(item, kind)) is not None]
-        return describe(scores, pool_size=len(items), lower_is_better=lower_is_better)
+    def statistics(column: list[float | None]) -> Statistics:
+        scores = [score for score in column if score is not None]
+        return describe(scores, pool_size=len(ids), lower_is_better=lower_is_better)
 
+    if statuses["completed"] == len(first):  # one result for each item: the four kinds are one
+        columns = [list(map(first.get, ids))] * len(_KINDS)
+        described = [statistics(columns[0])] * len(_KINDS)
+    else:
+        columns = [list(map(kind.get, ids)) for kind in (first, trials, latest, best)]
+        described = list(map(statistics, columns))
     return Summary(
         participant=participant,
-        pool=PoolSize(len(items)),
-        completed=completed,
-        remaining=len(items) - completed,
+        pool=PoolSize(len(ids)),
+        completed=len(first),
+        remaining=len(ids) - len(first),
         restarted=restarted,
         retired=retired,
         lower_is_better=lower_is_better,
         config_changes=config_changes,
         attempts=AttemptCounts(**statuses),
-        **{kind: statistics(kind) for kind in _KINDS},
+        **dict(zip(_KINDS, described, strict=True)),
         pass_at=pass_at,
         pass_all=pass_all,
-        condition_changes=len(changed_after),
+        condition_changes=len(changed_after - {None}),
         trial_counts=dict(trial_counts),
-        items=tuple(items.values()),
+        items=tuple(
+            map(ItemScores._make, zip(ids.values(), counts.values(), *columns, strict=True))
+        ),
     )
-
-
-def _after(item: ItemScores, attempt: AttemptRecord, lower_is_better: bool) -> ItemScores:
-    """An item's scores with one more attempt. Numbers rise with time, so the last is the latest."""
-    item_id, count, first, trials, latest, best = item
-    if attempt.status == "completed":
-        latest = attempt.score
-        if attempt.canonical:
-            first = trials = latest
-        if latest is not None:
-            best = latest if best is None else (min if lower_is_better else max)(best, latest)
-    return ItemScores(item_id, count + 1, first, trials, latest, best)
 
 
 def _pass_rates(tallies: Counter[tuple[int, int]]) -> tuple[dict[str, float], dict[str, float]]:

@@ -14,6 +14,7 @@ from onetake.cli.common import (
     say,
 )
 from onetake.cli.exits import DONE
+from onetake.registry import history_of
 from onetake.text import counted
 
 EXAMPLE = "onetake init results --items puzzles --lower-is-better"
@@ -28,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with open_registry(args, export=args.export) as registry:
-        size = registry.status().pool_size
+        size, _ = history_of(registry).pool_size
     if args.json:
         print_json({"registry": registry.location, "pool": {"size": size}})
     else:

@@ -8,13 +8,15 @@ import argparse
 import json
 import sys
 from dataclasses import replace
+from functools import partial
 
 from onetake.analysis import Summary
 from onetake.cli.common import add_json_option, add_registry_argument
 from onetake.cli.exits import DONE
 from onetake.cli.show import show_summary
 from onetake.errors import InputError
-from onetake.registry import Registry
+from onetake.evidence.summaries import summary_of
+from onetake.registry import Registry, history_of
 from onetake.text import listed
 
 EXAMPLE = "onetake summary results --as human"
@@ -33,10 +35,12 @@ def run(args: argparse.Namespace) -> int:
         if args.json:
             _print_json(registry.summary(_only_one(names)))
             return DONE
+        # Several are read from one view, which holds the pool for them all.
+        read = partial(summary_of, history_of(registry)) if names[1:] else registry.summary
         for index, name in enumerate(names):
             if index:
                 print()
-            show_summary(registry.summary(name))
+            show_summary(read(name))
     return DONE
 
 

@@ -8,19 +8,18 @@ from onetake.analysis.standing import Status, standings
 from onetake.formats import SUMMARIES
 from onetake.ledger.chain import Seal
 from onetake.ledger.records import EventBody
+from onetake.ledger.store import stored_score
 from onetake.ledger.views import History
 
 
 def summary_of(history: History, participant: str) -> Summary:
-    ids = [None if entry.retired else entry.id for entry in history.entries()]
-    changes = [event.data["participant"] for event in history.rare_events("reconfigured")]
     return summarize(
         participant,
-        ((key, item_id) for key, item_id in enumerate(ids, start=1) if item_id is not None),
-        history.attempts(participant),
+        history.ids.live.items(),
+        history.scores(participant),
         lower_is_better=history.settings["lower_is_better"],
-        retired=ids.count(None),
-        config_changes=changes.count(participant),
+        retired=len(history.ids.retired),
+        config_changes=history.config_changes[participant],
     )
 
 
@@ -37,9 +36,15 @@ def summary_document(
 
 
 def status_of(history: History) -> Status:
-    store = history.store
-    busy = {attempt.worker for attempt in store.read(lambda db: db.running()) if attempt.worker}
-    retired = {entry.key: bool(entry.retired) for entry in history.entries()}
-    pool = {key for key, gone in retired.items() if not gone}
-    everyone = standings(history.attempts(), pool, store.absent(busy))
-    return Status(len(pool), len(retired) - len(pool), everyone)
+    running = history.store.read(lambda db: db.running())
+    absent = history.store.absent({attempt.worker for attempt in running if attempt.worker})
+    firsts: dict[str, list[float | None]] = {name: [] for name in history.participants()}
+    positions = []
+    for position, participant, score, canonical in history.standings():
+        if canonical:
+            firsts[participant].append(stored_score(score, position))
+        else:
+            positions.append(position)
+    unsettled = list(history.attempts_at(positions))
+    size, retired = history.pool_size
+    return Status(size, retired, standings(firsts, unsettled, size, absent))

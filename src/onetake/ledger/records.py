@@ -44,8 +44,43 @@ class AttemptRecord:
     ended: str | None = None
     end_position: int | None = None
 
+    @property
+    def changed_after(self) -> str | None:
+        """If its run changed the script, timeout or git commit: the id of the result before."""
+        return changed_after(self.provenance)
+
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _SHOWN}
+
+
+def changed_after(provenance: dict[str, Any]) -> str | None:
+    return provenance["changed"]["after"] if "changed" in provenance else None
+
+
+class ScoreRow(NamedTuple):
+    """What statistics need of an `AttemptRecord`."""
+
+    position: int
+    item_key: int
+    number: int
+    trial: int | None
+    status: AttemptStatus
+    canonical: bool
+    score: float | None
+    changed_after: str | None
+
+
+class Timing(NamedTuple):
+    """What a timeline needs of an `AttemptRecord`."""
+
+    position: int
+    item_key: int
+    number: int
+    status: AttemptStatus
+    started: str | None
+    ended: str | None
+    reason: str | None
+    imported: bool
 
 
 _FIELDS = tuple(field.name for field in fields(AttemptRecord))

@@ -8,8 +8,9 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
-from onetake.errors import StorageError
+from onetake.errors import InputError, StorageError
 from onetake.ledger.chain import Seal
+from onetake.ledger.outcome import as_score
 from onetake.ledger.records import (
     AttemptRecord,
     AttemptStatus,
@@ -17,6 +18,8 @@ from onetake.ledger.records import (
     EventBody,
     Plan,
     PoolEntry,
+    ScoreRow,
+    Timing,
 )
 from onetake.ledger.request import Request
 
@@ -25,6 +28,27 @@ T = TypeVar("T")
 
 class DamagedRow(StorageError):
     """A stored row cannot be understood."""
+
+
+def damaged_attempt(position: int, error: Exception) -> DamagedRow:
+    return DamagedRow(
+        f"the attempt that started at position {position} is damaged ({error}). "
+        "Run `onetake verify`."
+    )
+
+
+def stored_score(value: object, position: int) -> float | None:
+    """The score column of the attempt at `position`, as a record has it."""
+    if type(value) is float and -1e15 < value < 1e15:  # as `as_score` would, in a third of the time
+        return int(value) if value.is_integer() else value
+    try:
+        return as_score(value)
+    except InputError as error:
+        raise damaged_attempt(position, error) from error
+
+
+StandingRow = tuple[int, str, float | None, bool | None]
+"""An attempt's position, participant and score column, and whether it is canonical."""
 
 
 class Search(NamedTuple):
@@ -84,6 +108,12 @@ class Reader(Protocol):
     def entry(self, item_id: str) -> PoolEntry | None:
         """The item with this id that is not retired."""
 
+    def ids(self, after: int, limit: int, position: int) -> list[tuple[int, str, int | None]]:
+        """A page of the pool as it was at `position`: key, id, and where it was retired."""
+
+    def pool_size(self, position: int) -> tuple[int, int]:
+        """How many items were in the pool at `position`, and how many had been retired."""
+
     def last_key(self) -> int:
         """How many items were ever added."""
 
@@ -94,6 +124,25 @@ class Reader(Protocol):
 
     def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
         """One attempt, which must exist."""
+
+    def positions(self, participant: str, position: int) -> list[int]:
+        """Where each of a participant's attempts started, up to `position`, in order."""
+
+    def attempts_at(self, positions: list[int]) -> list[AttemptRecord]:
+        """A page of the attempts that started at these positions."""
+
+    def scores(self, positions: list[int], position: int) -> list[ScoreRow]:
+        """Their scores, as they stood at `position`."""
+
+    def timings(self, positions: list[int], position: int) -> list[Timing]:
+        """Their times, as they stood at `position`."""
+
+    def standings(self, after: int, limit: int, position: int, retired: int) -> list[StandingRow]:
+        """A page of the attempts that a status counts or shows, with `retired` items retired.
+
+        Those were running at `position` or, on an item still in the pool, were canonical or the
+        last failure of an open trial.
+        """
 
     def tries(self, participant: str, item_key: int, after: int) -> list[Try]:
         """A participant's attempts on one item, from the one after number `after`."""

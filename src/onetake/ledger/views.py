@@ -1,14 +1,25 @@
 """A registry as it stood at one position of its chain."""
 
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import takewhile
-from operator import attrgetter
-from typing import TypeVar
+from operator import attrgetter, itemgetter
+from typing import NamedTuple, TypeVar
 
 from onetake.errors import InputError, StorageError
-from onetake.ledger.records import FORMAT, AttemptRecord, Event, EventBody, PoolEntry, as_of
-from onetake.ledger.store import Reader, Store
+from onetake.ledger.records import (
+    FORMAT,
+    AttemptRecord,
+    Event,
+    EventBody,
+    PoolEntry,
+    ScoreRow,
+    Timing,
+    as_of,
+)
+from onetake.ledger.store import Reader, StandingRow, Store
 
 PAGE_ROWS = 1000
 
@@ -37,6 +48,14 @@ def attempts_in(db: Reader, participant: str | None = None) -> Iterator[AttemptR
     return paged(
         lambda after, limit: db.attempts(after, limit, participant, None), attrgetter("position"), 0
     )
+
+
+class PoolIds(NamedTuple):
+    """Items' ids by key, in listed order, and the positions of the events that retired any."""
+
+    live: dict[int, str]
+    retired: dict[int, str]
+    retirements: set[int]
 
 
 class History:
@@ -95,6 +114,31 @@ class History:
             later = entry.retired is not None and entry.retired > self.seal.position
             yield entry._replace(retired=None) if later else entry
 
+    @cached_property
+    def ids(self) -> PoolIds:
+        """The pool without its content, read once for all participants."""
+        ids, last = PoolIds({}, {}, set()), self.seal.position
+        rows: Iterator[tuple[int, str, int | None]] = self._paged(
+            lambda db, after, limit: db.ids(after, limit, last), itemgetter(0), 0
+        )
+        for key, item_id, retired in rows:
+            if retired:
+                ids.retired[key] = item_id
+                ids.retirements.add(retired)
+            else:
+                ids.live[key] = item_id
+        return ids
+
+    @cached_property
+    def pool_size(self) -> tuple[int, int]:
+        """How many items are in the pool, and how many were retired."""
+        return self.store.read(lambda db: db.pool_size(self.seal.position))
+
+    @cached_property
+    def config_changes(self) -> Counter[str]:
+        """How often each participant's config was changed."""
+        return Counter(event.data["participant"] for event in self.rare_events("reconfigured"))
+
     def attempts(
         self, participant: str | None = None, item_id: str | None = None
     ) -> Iterator[AttemptRecord]:
@@ -108,9 +152,43 @@ class History:
         found = self.store.read(lambda db: db.attempt(participant, item_key, number))
         return as_of(found, self.seal.position)
 
+    def attempts_at(self, positions: list[int]) -> Iterator[AttemptRecord]:
+        """The attempts that started at these positions, which must be in order."""
+        for attempt in self._at(positions, lambda db, some: db.attempts_at(some)):
+            yield as_of(attempt, self.seal.position)
+
+    def scores(self, participant: str) -> Iterator[ScoreRow]:
+        """A participant's attempts without their content, oldest first."""
+        last = self.seal.position
+        return self._at(self._positions(participant), lambda db, some: db.scores(some, last))
+
+    def timings(self, participant: str) -> Iterator[Timing]:
+        """When a participant's attempts ran, oldest first."""
+        last = self.seal.position
+        return self._at(self._positions(participant), lambda db, some: db.timings(some, last))
+
+    def standings(self) -> Iterator[StandingRow]:
+        """As `Reader.standings`."""
+        last, (_, retired) = self.seal.position, self.pool_size
+        return self._paged(
+            lambda db, after, limit: db.standings(after, limit, last, retired), itemgetter(0), 0
+        )
+
     def participants(self) -> list[str]:
         """Everyone who has an attempt, sorted by name."""
         return sorted(self.store.read(lambda db: db.participants(self.seal.position)))
+
+    def _positions(self, participant: str) -> list[int]:
+        return self.store.read(lambda db: db.positions(participant, self.seal.position))
+
+    def _at(
+        self, positions: list[int], fetch: Callable[[Reader, list[int]], list[T]]
+    ) -> Iterator[T]:
+        def page(db: Reader, after: int, limit: int) -> list[T]:
+            start = bisect_right(positions, after)
+            return fetch(db, some) if (some := positions[start : start + limit]) else []
+
+        return self._paged(page, attrgetter("position"), 0)
 
     def _paged(
         self,

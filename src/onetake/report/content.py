@@ -69,18 +69,15 @@ class Content:
 def content_of(history: History) -> Content:
     places = ranking(summary_of(history, name) for name in history.participants())
     summaries = [place.summary for place in places]
-    spans: dict[str, list[Span]] = {summary.participant: [] for summary in summaries}
-    for attempt in history.attempts():
-        spans[attempt.participant].append(span_of(attempt))
+    pool = history.ids.live
+    ids = pool | history.ids.retired
+    spans = {
+        name: [span_of(name, ids[timing.item_key], timing) for timing in history.timings(name)]
+        for name in (summary.participant for summary in summaries)
+    }
     everything = [span for own in spans.values() for span in own]
-    pool, retired_at = {}, set()
-    for entry in history.entries():
-        if entry.retired:
-            retired_at.add(entry.retired)
-        else:
-            pool[entry.key] = entry.id
     repeated = [s for s in summaries if s.attempts.completed > s.completed and s.best.count]
-    retirements = (_fact_at(history, position) for position in sorted(retired_at))
+    retirements = (_fact_at(history, position) for position in sorted(history.ids.retirements))
     changes = (event.data for event in history.rare_events("reconfigured"))
     lower_is_better = bool(history.settings["lower_is_better"])
     return Content(

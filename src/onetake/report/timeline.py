@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from onetake.ledger.records import AttemptRecord
+from onetake.ledger.records import Timing
 from onetake.text import counted, shortened
 
 MOST_BARS = 300
@@ -72,19 +72,19 @@ def parse_time(text: str | None) -> datetime | None:
         return None
 
 
-def span_of(attempt: AttemptRecord) -> Span:
+def span_of(participant: str, item: str, attempt: Timing) -> Span:
     started, ended = parse_time(attempt.started), parse_time(attempt.ended)
     return Span(
-        attempt.participant,
-        attempt.item,
+        participant,
+        item,
         attempt.item_key,
         attempt.number,
         attempt.position,
         attempt.status,
-        shortened((attempt.reason or "").strip().partition("\n")[0], 200),
+        shortened(attempt.reason.strip().partition("\n")[0], 200) if attempt.reason else "",
         started or ended,
         ended,
-        imported="imported" in attempt.provenance,
+        bool(attempt.imported),
     )
 
 

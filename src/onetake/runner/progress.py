@@ -29,11 +29,11 @@ class Tally:
         if options["items"] or options["replays"]:
             self._keys = {worker.pool.find(name).key for name in options["items"]}
         else:
-            self._keys = {entry.key for entry in history.entries() if not entry.retired}
+            self._keys = set(history.ids.live)
         self._total = len(self._keys) * options["request"].repeat + len(options["replays"])
         self._replays_left = len(options["replays"])
         self.done, self._scored, self._sum = 0, 0, 0.0
-        for attempt in history.attempts(options["request"].participant):
+        for attempt in history.scores(options["request"].participant):
             if attempt.status == "completed" and attempt.trial:
                 self._count(attempt.item_key, attempt.trial, attempt.score)
         self._began = time.monotonic(), self.done

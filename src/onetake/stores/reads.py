@@ -3,15 +3,26 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
+from operator import itemgetter
+from typing import Any, cast
 
 from onetake.errors import InputError
+from onetake.jsontext import encode
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.outcome import as_score
-from onetake.ledger.records import AttemptRecord, Event, Plan, PoolEntry
-from onetake.ledger.store import DamagedRow, Try
+from onetake.ledger.records import (
+    AttemptRecord,
+    Event,
+    Plan,
+    PoolEntry,
+    ScoreRow,
+    Timing,
+    changed_after,
+)
+from onetake.ledger.store import StandingRow, Try, damaged_attempt, stored_score
 
 PAGE_BYTES = 4 << 20  # counted in characters
+_SHORT_DETAILS = 4000
 
 Params = Mapping[str, Any]
 SqlRow = Sequence[Any]
@@ -47,6 +58,14 @@ class Reads(ABC):
     def entry(self, item_id: str) -> PoolEntry | None:
         return next((PoolEntry(*row) for row in self.rows("entry", {"item": item_id})), None)
 
+    def ids(self, after: int, limit: int, position: int) -> list[tuple[int, str, int | None]]:
+        found = self.rows("ids", {"after": after, "limit": limit, "position": position})
+        return cast("list[tuple[int, str, int | None]]", found)
+
+    def pool_size(self, position: int) -> tuple[int, int]:
+        added, retired = self.rows("pool_size", {"position": position})[0]
+        return added - retired, retired
+
     def last_key(self) -> int:
         return int(self.rows("last_key", {})[0][0])
 
@@ -59,6 +78,40 @@ class Reads(ABC):
     def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
         params = {"participant": participant, "item_key": item_key, "number": number}
         return _attempt(self.rows("attempt", params)[0])
+
+    def positions(self, participant: str, position: int) -> list[int]:
+        params = {"participant": participant, "position": position}
+        return sorted([found for (found,) in self.rows("positions", params)])
+
+    def attempts_at(self, positions: list[int]) -> list[AttemptRecord]:
+        found = map(_attempt, self._page("attempts_at", _at(positions)))
+        return sorted(found, key=lambda attempt: attempt.position)
+
+    def scores(self, positions: list[int], position: int) -> list[ScoreRow]:
+        params = {**_at(positions), "position": position, "number": _SHORT_DETAILS}
+        return [
+            ScoreRow(
+                start,
+                key,
+                number,
+                trial,
+                status,
+                trial == 1 and status == "completed",
+                stored_score(score, start),
+                details and self._changed_after(details, start),
+            )
+            for start, key, number, trial, status, score, details in sorted(
+                self.rows("scores", params), key=itemgetter(0)
+            )
+        ]
+
+    def timings(self, positions: list[int], position: int) -> list[Timing]:
+        found = self.rows("timings", {**_at(positions), "position": position})
+        return sorted(map(Timing._make, found))
+
+    def standings(self, after: int, limit: int, position: int, retired: int) -> list[StandingRow]:
+        params = {"after": after, "limit": limit, "position": position, "number": retired}
+        return cast("list[StandingRow]", self.rows("standings", params))
 
     def tries(self, participant: str, item_key: int, after: int) -> list[Try]:
         params = {"participant": participant, "item_key": item_key, "after": after}
@@ -79,6 +132,12 @@ class Reads(ABC):
     def plans(self) -> dict[str, tuple[Plan, int]]:
         return {name: (Plan(*plan), changed) for name, changed, *plan in self.rows("plans", {})}
 
+    def _changed_after(self, details: str, position: int) -> str | None:
+        try:
+            return changed_after(json.loads(details)["provenance"])
+        except (ValueError, LookupError, TypeError, RecursionError):  # cut short, or damaged
+            return self.attempts_at([position])[0].changed_after
+
     def _page(self, name: str, params: Params) -> Sequence[SqlRow]:
         """As many of a query's rows as fit in a page, measured before any is fetched."""
         limit = params["limit"]
@@ -90,6 +149,11 @@ class Reads(ABC):
         return self.rows(name, {**params, "limit": limit}) if limit else ()
 
 
+def _at(positions: list[int]) -> Params:
+    bounds = {"after": positions[0] - 1, "key": positions[-1]}
+    return {"keys": encode(positions), "limit": len(positions), **bounds}
+
+
 def _attempt(row: SqlRow) -> AttemptRecord:
     details, position, status, canonical, score, result, reason, ended, end_position = row[8:]
     try:
@@ -97,9 +161,6 @@ def _attempt(row: SqlRow) -> AttemptRecord:
         start = (*row[:8], parsed["config"], parsed["meta"], parsed["provenance"], position)
         outcome = (as_score(score), result and json.loads(result), reason, ended, end_position)
     except (ValueError, LookupError, TypeError, RecursionError, InputError) as error:
-        raise DamagedRow(
-            f"the attempt that started at position {position} is damaged ({error}). "
-            "Run `onetake verify`."
-        ) from error
+        raise damaged_attempt(position, error) from error
     values: tuple[Any, ...] = (*start, status, bool(canonical), *outcome)
     return AttemptRecord(*values)

@@ -37,6 +37,14 @@ FROM (SELECT length(i.id) + coalesce(length(i.data), 0) AS size {page_of_entries
 -- name: entry
 SELECT {entry_columns} FROM items i WHERE i.id = :item AND i.retired IS NULL;
 
+-- name: ids
+SELECT key, id, CASE WHEN retired <= :position THEN retired END FROM items
+WHERE key > :after AND added <= :position ORDER BY key LIMIT :limit;
+
+-- name: pool_size
+SELECT count(*), count(CASE WHEN retired <= :position THEN 1 END) FROM items
+WHERE added <= :position;
+
 -- name: last_key
 SELECT coalesce(max(key), 0) FROM items;
 
@@ -55,14 +63,62 @@ ORDER BY a.position LIMIT :limit
 -- name: attempts
 {select_attempts} {page_of_attempts};
 
+-- part: attempt_size
+length(a.details) + coalesce(length(a.result), 0) + coalesce(length(a.reason), 0)
+
 -- name: size_of_attempts
 SELECT count(*), sum(size) FROM (
-    SELECT length(a.details) + coalesce(length(a.result), 0) + coalesce(length(a.reason), 0) AS size
+    SELECT {attempt_size} AS size
     FROM attempts a LEFT JOIN items i ON i.key = a.item_key {page_of_attempts}) page;
 
 -- name: attempt
 {select_attempts}
 WHERE a.participant = :participant AND a.item_key = :item_key AND a.number = :number;
+
+-- part: at_positions
+-- The range bounds a plan that PostgreSQL made while the table was tiny.
+a.position IN ({keys} LIMIT :limit) AND a.position > :after AND a.position <= :key
+
+-- name: attempts_at
+{select_attempts} WHERE {at_positions};
+
+-- name: size_of_attempts_at
+SELECT count(*), sum({attempt_size}) FROM attempts a WHERE {at_positions};
+
+-- name: positions
+-- An index answers this alone. The rows are then read in the order in which they are stored.
+SELECT position FROM attempts WHERE participant = :participant AND position + 0 <= :position;
+
+-- part: status_then
+CASE WHEN a.end_position <= :position THEN a.status ELSE 'running' END
+
+-- name: scores
+-- Few attempts mark a change of conditions, so only details that may hold one are fetched.
+SELECT a.position, a.item_key, a.number, a.trial, {status_then},
+       CASE WHEN a.end_position <= :position THEN a.score END,
+       CASE WHEN a.details LIKE '%"changed":%' THEN substr(a.details, 1, CAST(:number AS INT)) END
+FROM attempts a WHERE {at_positions};
+
+-- name: timings
+SELECT a.position, a.item_key, a.number, {status_then}, a.started,
+       CASE WHEN a.end_position <= :position THEN a.ended END,
+       CASE WHEN a.end_position <= :position THEN a.reason END, a.worker IS NULL
+FROM attempts a WHERE {at_positions};
+
+-- name: standings
+-- :number counts the retired items. Mostly there are none, and no item need be looked up.
+SELECT a.position, a.participant, a.score, a.canonical AND a.end_position <= :position
+FROM attempts a
+WHERE a.position > :after AND a.position <= :position AND CASE
+    WHEN a.end_position IS NULL OR a.end_position > :position THEN TRUE
+    WHEN :number > 0 AND (SELECT retired FROM items WHERE key = a.item_key) <= :position THEN FALSE
+    WHEN a.status = 'completed' THEN a.canonical
+    ELSE a.trial IS NOT NULL AND NOT EXISTS (
+        SELECT 1 FROM attempts later
+        WHERE later.participant = a.participant AND later.item_key = a.item_key
+          AND later.trial = a.trial AND later.position > a.position AND later.position <= :position)
+    END
+ORDER BY a.position LIMIT :limit;
 
 -- name: tries
 SELECT number, trial, status FROM attempts
