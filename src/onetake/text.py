@@ -1,9 +1,23 @@
-"""Users' text on its way to a terminal, a file name or a stored record."""
+"""Users' text on its way in from bytes, and out to a terminal, a log or a file name."""
 
 import contextlib
 import re
 import sys
 from collections.abc import Iterable
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+
+
+def detect_encoding(data: bytes) -> str:
+    """The name of a Unicode codec, or `cp1252` for all else. The first call takes about 0.1 s."""
+    import chardet
+
+    if len(data) < 16:  # too few for chardet to tell UTF-16 by
+        data *= 8
+    found = chardet.detect(
+        data, include_encodings=_ENCODINGS, max_bytes=len(data), compat_names=False
+    )
+    return found["encoding"] or "cp1252"
 
 
 def printable(text: str, *, keep: str = "") -> str:
@@ -14,11 +28,41 @@ def printable(text: str, *, keep: str = "") -> str:
 
 
 def notice(message: str) -> None:
-    """Tell the user something on stderr. A closed stderr must not fail the work itself."""
-    line = "onetake: " + printable(message, keep="\n\t") + "\n"
+    """Warn through the logger `onetake`, and on stderr unless logging has dealt with it.
+
+    A closed stderr must not fail the work itself.
+    """
+    message = printable(message, keep="\n\t")
     with contextlib.suppress(OSError, ValueError, AttributeError):
-        sys.stderr.write(line)
-        sys.stderr.flush()
+        # A program that has not imported logging has not configured it, and is spared the import.
+        if "logging" not in sys.modules or not _log(message):
+            sys.stderr.write(f"onetake: {message}\n")
+            sys.stderr.flush()
+
+
+def _log(message: str) -> bool:
+    """Log a warning. True if the program silenced it, redirected it or showed it on the console."""
+    import logging
+
+    root, level = logging.root, logging.WARNING
+    if "onetake" in root.manager.loggerDict:
+        logger = logging.getLogger("onetake")
+    else:  # left unregistered, or a later dictConfig would disable it unasked
+        logger = logging.Logger("onetake")
+        logger.parent = root
+    record = logger.makeRecord(logger.name, level, __file__, 0, message, (), None)
+    # The root logger's level is not inherited: raising it is no request to hide notices.
+    silenced = logger.disabled or logger.level > level or root.manager.disable >= level
+    if silenced or not logger.filter(record):
+        return True
+    if logger.hasHandlers():
+        logger.callHandlers(record)
+    consoles = (sys.stderr, sys.stdout, sys.__stderr__, sys.__stdout__)
+    return bool(logger.handlers) or any(
+        getattr(handler, "stream", handler) in consoles or hasattr(handler, "console")  # Rich's
+        for handler in root.handlers
+        if logger.propagate and handler.level <= level
+    )
 
 
 def counted(count: int, noun: str) -> str:

@@ -69,6 +69,19 @@ def test_output_is_read_as_utf8_or_else_in_the_systems_encoding(encoding, monkey
     assert folders.tail(path, os.path.getsize(path) - 1) == "café"
 
 
+@pytest.mark.parametrize(
+    ("system", "data", "text"),
+    [
+        ("utf-8", "café".encode("cp1252"), "café"),
+        ("utf-8", "café ".encode() + b"\xff!", "café \ufffd!"),
+        ("cp1251", "Привет".encode("cp1251"), "Привет"),
+    ],
+)
+def test_output_that_is_not_utf8_keeps_what_can_be_read(system, data, text, monkeypatch):
+    monkeypatch.setattr(locale, "getencoding", lambda: system)
+    assert read_result(written(data)) == text
+
+
 @posix_only("FIFOs")
 def test_a_fifo_in_place_of_the_result_does_not_hang():
     os.mkfifo("file")

@@ -73,11 +73,22 @@ def test_a_joined_files_mark_is_dropped_at_the_edge_of_a_block_too():
     ("text", "encoding"),
     [("Привет", "cp1251"), ("日本語の問題", "shift_jis"), ("中文问题", "gbk")],
 )
-def test_another_code_page_is_not_taken_for_a_western_one(text, encoding):
+def test_another_code_page_is_refused_or_shown_as_it_was_read(text, encoding, capsys):
     source = write("pool.csv", f"id,n\na,1\n{text},2\n".encode(encoding))
-    with refused("line 3", "--encoding"):
-        ids(source)
+    if encoding != "shift_jis":
+        misread = text.encode(encoding).decode("cp1252")
+        assert ids(source) == ["a", misread]
+        assert f"{misread!r}. If that is wrong, give --encoding" in capsys.readouterr().err
+    else:
+        with refused("line 3", "--encoding"):
+            ids(source)
     assert ids(source, encoding=encoding) == ["a", text]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["a", "a" * 255 + "😀", "é<meta charset=cp1252>"], ids=len)
+def test_unicode_with_no_mark_is_read_however_short_or_misleading(text, encoding):
+    assert ids(write("pool.txt", f"{text}\n".encode(encoding)), format="ids") == [text]
 
 
 def test_a_mixture_of_encodings_is_refused():

@@ -47,6 +47,9 @@ def times(*values, time_format=None):
         "31.01.2024 14:05:00",
         "31 Jan 2024 14:05:00",
         "31-Jan-2024 14:05",
+        "Weds, 31 Januar 2024 14:05 PM",
+        "Wed Jan 31 14:05:00 2024",
+        "2024-01-31 03:05:00.000000 PM+01:00",
         "January 31, 2024, 2:05 PM",
         "Wed, 31 Jan 2024 14:05:00 GMT",
         1706709900,
@@ -110,6 +113,19 @@ def test_day_and_month_are_settled_by_the_column_or_by_a_format():
 
 @pytest.mark.parametrize("value", ["soon", "1/2/24", 12, True, "2024-13-01", [1]], ids=str)
 def test_what_is_no_clear_time_is_refused(value):
+    with refused("line 1", "--time-format"):
+        times(value)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("Jan 2024", "5 Jan", "5 Jan 24", "14:05", "Monday", "01 02 2024", "14:05 01/02/2024"),
+        *("2024/13/01", "01.13.2024", "2024-01-31 14.05"),
+        *("31 Jan 2024 14:05 CST", "31 Jan 2024 14:05 GMT+1"),
+    ],
+)
+def test_no_part_of_a_time_is_guessed(value):
     with refused("line 1", "--time-format"):
         times(value)
 

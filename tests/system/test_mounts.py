@@ -1,9 +1,7 @@
-import os
-
 import pytest
 
 from onetake.system.storage import mounts
-from onetake.system.storage.mounts import classify, mount_of, real_path, sync_service
+from onetake.system.storage.mounts import classify, mount_of, sync_service
 from tests import machines
 from tests.claims.support import link
 
@@ -61,13 +59,3 @@ def test_real_mounts_are_told_apart(tmp_path, monkeypatch, by):
         seen = [mount_of(str(path)) for path in (disk, point, link(disk / "link", point))]
     kinds = [(mount.kind.partition(".")[0], mount.local) for mount in seen]
     assert kinds == [("tmpfs", True), ("fuse", False), ("fuse", False)]
-
-
-def test_the_real_path_is_the_standard_librarys_even_after_a_link_appears(tmp_path):
-    (tmp_path / "a" / "b").mkdir(parents=True)
-    (tmp_path / "file").touch()
-    names = ["a", "a/b", "a//b/", ".", "a/../a", "new/x", "file/x", "c", "c/x", "c/..", "/"]
-    paths = [*names, *(f"{tmp_path}/{name}" for name in names)]
-    assert list(map(real_path, paths)) == list(map(os.path.realpath, paths))
-    link(tmp_path / "c", tmp_path / "a" / "b")
-    assert list(map(real_path, paths)) == list(map(os.path.realpath, paths))

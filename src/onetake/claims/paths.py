@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from onetake.errors import InputError
-from onetake.system.storage.mounts import comparable, real_path
+from onetake.system.storage.mounts import comparable
 from onetake.system.storage.user_paths import expand_home
 from onetake.text import shortened
 
@@ -32,7 +32,7 @@ def real_area(area: StrPath) -> str:
     """One name for an area however it is reached, which a later `chdir` does not change."""
     text = path_text(area, "the area")
     try:
-        return real_path(expand_home(text))
+        return os.path.realpath(expand_home(text))
     except OSError as error:  # such as a current folder that has been deleted
         message = f"cannot tell where the area {text!r} is: {error.strerror}. Give its full path."
         raise InputError(message) from error

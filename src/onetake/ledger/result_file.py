@@ -1,6 +1,5 @@
 """Reading the file that a command knows as `ONETAKE_RESULT`."""
 
-import codecs
 import locale
 import os
 import re
@@ -10,6 +9,7 @@ from typing import Any
 
 from onetake.errors import InputError
 from onetake.jsontext import MAX_BYTES, parse, storable
+from onetake.text import detect_encoding
 
 RESULT = "result.json"
 
@@ -32,10 +32,7 @@ def read_result(path: str | Path) -> str:
     if size > MAX_BYTES:
         raise InputError(f"{path} is over the limit of 16 MiB. Keep large data in another file.")
     with open(path, "rb") as file:
-        data = file.read(size)
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):  # as PowerShell's > writes
-        return data.decode("utf-16", "replace").strip()
-    return decode_output(data).strip()
+        return decode_output(file.read(size)).strip()
 
 
 def parse_answer(text: str) -> Any:
@@ -52,11 +49,17 @@ def parse_answer(text: str) -> Any:
 
 
 def decode_output(data: bytes) -> str:
-    """UTF-8, or else the system's own encoding, which is what most programs write on Windows."""
+    """What a command wrote, as text. A byte that makes no sense becomes U+FFFD."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode(locale.getencoding(), "replace")
+        encoding, system = detect_encoding(data), locale.getencoding()
+    # Most programs write the system's encoding, so it is preferred wherever it shows. NULs with no
+    # byte-order mark are more often binary output than UTF-16.
+    in_system = encoding == "cp1252" and not data.decode(system, "ignore").isascii()
+    if in_system or encoding in ("utf-16-le", "utf-16-be"):
+        encoding = system
+    return data.decode(encoding, "replace")
 
 
 def regular_size(path: str | Path) -> int:

@@ -1,6 +1,5 @@
 """A file's bytes as text: unpacked, decoded, with `\\n` line ends, in bounded memory."""
 
-import codecs
 import gzip
 import io
 import re
@@ -11,20 +10,13 @@ from typing import IO, Any
 from onetake.errors import InputError
 from onetake.jsontext import MAX_BYTES
 from onetake.sources.row import over_limit, too_large
-from onetake.text import notice
+from onetake.text import detect_encoding, notice
 
 BLOCK_CHARACTERS = 1 << 16
 MAX_BLANK_LINES = 2_000_000  # a spreadsheet can leave a million below its data
 MAX_BLANK_CHARACTERS = 4 * MAX_BYTES
 MAX_GZIP_RATIO = 600  # deflate cannot pass 1,032; very repetitive real text reaches about 350
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 _OTHER_KINDS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -40,14 +32,8 @@ _OTHER_KINDS = {
     b"{\\rtf": "rich text",
     b"version https://git-lfs": "a Git LFS pointer (`git lfs pull` fetches the data)",
 }
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _DECODED = re.compile("[^\0-\x7f\udc80-\udcff]")
-# What other code pages look like when read as Windows-1252: whole words of high bytes, bytes
-# that it lacks, or symbols and capitals in the middle of a word.
-_NOT_WESTERN = re.compile(
-    rb"[\x81\x8d\x8f\x90\x9d]|[\xc0-\xff]{4}|(?:[\x82-\x8c\xa1-\xaa\xac-\xff][\x80-\xff]){2}"
-    rb"|[a-z][\x82\x83\x86-\x8c\x8e\x98\x9f]|[A-Za-z][\x84\x94\xa1-\xa9\xb1\xb3\xb9][a-z]"
-)
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class _Bytes(io.RawIOBase):
@@ -112,10 +98,11 @@ def _decoded(content: _Bytes, name: str, encoding: str | None) -> Iterator[str]:
     text = io.TextIOWrapper(io.BufferedReader(content), encoding or "utf-8", errors)
     blocks = _without_seams(iter(lambda: text.read(BLOCK_CHARACTERS), ""))
     try:
-        yield from blocks if encoding else _utf8_or_western(blocks, name)
+        yield from blocks if encoding else _in_one_encoding(blocks, name)
     except UnicodeError as error:
         raise InputError(
-            f"{name} is not valid {encoding} text ({getattr(error, 'reason', error)}). "
+            f"{name} is not valid {encoding or 'UTF-8 or Windows-1252'} text "
+            f"({getattr(error, 'reason', error)}). "
             "Save it again as UTF-8, or name its encoding with --encoding."
         ) from None
 
@@ -135,36 +122,42 @@ def _declared_encoding(head: bytes, name: str, given: str | None) -> str | None:
                 f"{name} is {kind}, which onetake does not read as a table. "
                 "Give it as CSV, JSON or JSON Lines, or give a folder of files."
             )
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    if given:
+    if head[:1].isascii() and b"\0" not in head:  # neither a byte-order mark nor UTF-16
         return given
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 8 + 4 * min(even, odd):  # UTF-16 with no mark
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+    cut_pair = any(0xD8 <= byte <= 0xDB for byte in head[510:])  # would pass for invalid UTF-16
+    found = detect_encoding(head[:510] if cut_pair else head)
+    if found in ("utf-8-sig", "utf-16", "utf-32"):  # a byte-order mark outranks what was given
+        return found
+    return given or (found if found in ("utf-16-le", "utf-16-be") else None)
 
 
-def _utf8_or_western(blocks: Iterable[str], name: str) -> Iterator[str]:
-    """UTF-8, or Windows-1252 if none of it is UTF-8 and it looks Western. Never a mixture."""
+def _in_one_encoding(blocks: Iterable[str], name: str) -> Iterator[str]:
+    """Blocks that were tried as UTF-8, as Windows-1252 if they are not. A mixture is refused."""
     line, utf8, western = 1, False, False
     for block in blocks:
         if not block.isascii():
             utf8 = utf8 or _DECODED.search(block) is not None
-            undecoded = _UNDECODED.search(block)
-            raw = block.encode(errors="surrogateescape") if undecoded else b""
-            if (utf8 and (undecoded or western)) or _NOT_WESTERN.search(raw):
-                line += block.count("\n", 0, undecoded.start() if undecoded else 0)
+            byte = _UNDECODED.search(block)
+            if utf8 and (byte or western):
+                line += block.count("\n", 0, byte.start() if byte else 0)
                 raise InputError(
                     f"{name} is not all UTF-8 (near line {line}), and its encoding is not clear. "
                     "Save it as UTF-8, or give --encoding (such as cp1252, cp1251, gbk, shift_jis)."
                 )
-            if undecoded and not western:
-                notice(f"{name} is not UTF-8; reading it as Windows-1252 (see --encoding)")
-                western = True
+            if byte and not western:
+                western, at = True, byte.start()
+                word = re.split(r'[\s,;|"]', block[:at])[-1][-20:]
+                word += re.split(r'[\s,;|"]', block[at : at + 20])[0]
+                notice(
+                    f"{name} is not UTF-8; reading it as Windows-1252, which gives "
+                    f"{_as_western(word)!r}. If that is wrong, give --encoding."
+                )
         line += block.count("\n")
-        yield block.encode(errors="surrogateescape").decode("cp1252") if western else block
+        yield _as_western(block) if western else block
+
+
+def _as_western(text: str) -> str:
+    return text.encode(errors="surrogateescape").decode("cp1252")
 
 
 def _not_endlessly_blank(blocks: Iterable[str], name: str) -> Iterator[str]:

@@ -10,11 +10,7 @@ from onetake.errors import InputError
 from onetake.sources.row import MISSING, Cell
 from onetake.text import shortened
 
-_DATE = re.compile(r"(\d{4}|\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d?),?(?: +(.*))?")
-_CLOCK = re.compile(r"(\d\d?):(\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(Z|[-+][\d:]+)?")
-_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
-_MONTH = rf"({'|'.join(_MONTHS)})[A-Z]*\.?"
-_NAMED = re.compile(rf"(?:[A-Z]+,? )?(?:(\d\d?)[ -]{_MONTH}|{_MONTH} (\d\d?)),?[ -](\d{{4}})\b(.*)")
+_DATE = re.compile(r"(?<![\d:])(\d{4}|\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d?)(?!\d)")
 _NUMBER = re.compile(r"([0-9]{9,19})(?:[.,]([0-9]*))?")
 _COMPACT = re.compile(
     r"(?P<date>(?:19[7-9]|20\d)\d{5})"
@@ -22,6 +18,12 @@ _COMPACT = re.compile(
     r"(?:\.0+)? ?(?P<zone>Z|[-+]\d\d(?::?\d\d)?)?"
 )
 _FILE_NAME = re.compile(r"(\d{4}-\d\d-\d\d)(?:_|[T ](?=\d\d-\d\d-))(\d\d-\d\d(?:-\d\d)?)(.*)")
+# Clear spellings that dateutil refuses
+_RESPELLINGS = (
+    (r"^[A-Z]+,? (?=(\d\d?[ -])?[A-Z]{3}.*\d{4})", ""),  # a weekday: Tues
+    (r"\b([A-Z]{3})[A-Z]+", r"\1"),  # Januar
+    (r"(?<![\d:])((?:1[3-9]|2\d):[\d:.,]+) ?PM", r"\1"),  # 14:05 PM
+)
 _EARLIEST_UNIX_TIME = datetime(2000, 1, 1, tzinfo=UTC).timestamp()
 _YEAR_S = 366 * 24 * 3600
 
@@ -39,7 +41,7 @@ def read_times(cells: Sequence[Cell], time_format: str | None = None) -> list[da
         try:
             missing = text.lower() in MISSING
             moments.append(None if missing else _moment(text, time_format, day_first))
-        except (ValueError, OverflowError, re.error) as error:
+        except (ValueError, ArithmeticError, re.error) as error:
             raise InputError(
                 f"{cell.where} has {shortened(text)!r}, which is not a clear time "
                 f"({shortened(str(error))}). Write it as 2024-01-31T09:30:00Z, or say how it is "
@@ -64,12 +66,36 @@ def _moment(text: str, time_format: str | None, day_first: bool | None) -> datet
         raise ValueError("a spreadsheet's day number? Format the column as dates, and save it")
     if stamp := _FILE_NAME.fullmatch(text):  # ISO 8601 would take the minutes for a zone
         text = f"{stamp[1]}T{stamp[2].replace('-', ':')}{stamp[3]}"
-    if named := _NAMED.fullmatch(text):
-        month = _MONTHS.index(named[2] or named[3]) + 1
-        text = f"{named[5]}-{month}-{named[1] or named[4]}{named[6]}"
-    if date := _DATE.fullmatch(text):
-        text = f"{_iso_date(date, day_first)}T{_iso_clock(date[5] or '00:00')}"
-    return _in_utc(datetime.fromisoformat(text))
+    if not re.search(r"[AP]M|[ T]\d\d[.,]\d", text):  # fromisoformat misreads PM, and 14.05
+        with contextlib.suppress(ValueError):
+            return _in_utc(datetime.fromisoformat(text))
+    return _in_utc(_parse(text, day_first))
+
+
+def _parse(text: str, day_first: bool | None) -> datetime:
+    """dateutil's reading, unless that took a guess."""
+    from dateutil.parser import parse
+
+    if re.search(r"(UTC|GMT|Z) ?[-+]", text):  # dateutil turns its sign round, as POSIX does
+        raise ValueError("write the zone as an offset alone, such as +01:00")
+    for spelling, plain in _RESPELLINGS:
+        text = re.sub(spelling, plain, text)
+    if date := _DATE.search(text):
+        text = f"{_iso_date(date, day_first)} {text[: date.start()]} {text[date.end() :]}"
+    moment = parse(text, default=datetime(4, 1, 1), tzinfos=_offset)
+    if date:
+        return moment
+    if moment != parse(text, default=datetime(8, 3, 2), dayfirst=True, tzinfos=_offset):
+        raise ValueError("it needs a year, a month and a day, in a clear order")
+    if str(moment.year) not in text:
+        raise ValueError("the year needs four digits")
+    return moment
+
+
+def _offset(zone: str | None, offset_s: int | None) -> int | None:
+    if zone not in (None, "UTC", "GMT", "Z"):
+        raise ValueError(f"{zone} can name several zones")
+    return offset_s
 
 
 def _as_formatted(text: str, time_format: str) -> datetime:
@@ -111,21 +137,13 @@ def _iso_date(date: re.Match[str], day_first: bool | None) -> str:
         raise ValueError("either the day or the month may come first")
     else:
         month, day, year = first, second, last
-    return f"{year}-{month:0>2}-{day:0>2}"
-
-
-def _iso_clock(text: str) -> str:
-    if not (clock := _CLOCK.fullmatch(text)):
-        return text
-    hour = int(clock[1])
-    if clock[3]:
-        hour = hour % 12 + 12 * (clock[3] == "PM")
-    return f"{hour:02}:{clock[2]}{clock[4] or ''}"
+    # Checked here, as dateutil would swap a month that is over 12 with the day.
+    return datetime(int(year), int(month), int(day)).date().isoformat()
 
 
 def _day_comes_first(texts: Sequence[str]) -> bool | None:
     """What the dates with a day after the 12th show, if they agree."""
-    dates = (date for date in map(_DATE.fullmatch, texts) if date and len(date[4]) == 4)
+    dates = (date for date in map(_DATE.search, texts) if date and len(date[4]) == 4)
     shown = {int(date[1]) > 12 for date in dates if max(int(date[1]), int(date[3])) > 12}
     return shown.pop() if len(shown) == 1 else None
 

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import stat
 import sys
 
 
@@ -159,30 +158,6 @@ else:
 
         above = [row for row in reversed(rows) if f"{path}/".startswith(f"{point(row)}/")]
         return max(above, key=lambda row: len(point(row)), default=None)
-
-
-def real_path(path: str) -> str:
-    """`os.path.realpath`, but quicker for a tidy path with no link in it."""
-    if sys.platform == "win32":
-        return os.path.realpath(path)
-    whole = path if path.startswith("/") else f"{os.getcwd()}/{path}"
-    if not (steps := _steps(whole)):
-        return os.path.realpath(whole)
-    try:
-        for step in steps:
-            if stat.S_ISLNK(os.lstat(step).st_mode):
-                return os.path.realpath(whole)
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
-        pass  # the rest is not there to be a link
-    return whole
-
-
-@functools.lru_cache(maxsize=64)
-def _steps(path: str) -> list[str]:
-    """`/a` and `/a/b` for `/a/b`. None at all for a path that is not tidy."""
-    names = path.split("/")
-    tidy = {"", ".", ".."}.isdisjoint(names[1:])
-    return ["/".join(names[:end]) for end in range(2, len(names) + 1)] if tidy else []
 
 
 def comparable(path: str) -> str:
