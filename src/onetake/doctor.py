@@ -27,7 +27,7 @@ from onetake.system.storage.mounts import mount_of, sync_service
 from onetake.system.storage.user_paths import expand_home
 
 _TOOL = "doctor"
-_PATIENCE_S = 5.0
+_TIMEOUT_S = 5.0
 _SYNCS = 9
 
 _RESERVE = "import onetake; attempt = onetake.Registry(location).reserve(); answer = None"
@@ -216,7 +216,7 @@ def _require(held: bool, otherwise: str) -> None:
 
 
 def _soon(condition: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + _PATIENCE_S
+    deadline = time.monotonic() + _TIMEOUT_S
     while not (met := condition()) and time.monotonic() < deadline:
         time.sleep(0.01)
     return met

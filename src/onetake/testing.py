@@ -20,10 +20,23 @@ def live_claim(
     reads: StrPath | Iterable[StrPath] = (),
     writes: StrPath | Iterable[StrPath] = (),
 ) -> Iterator[Holder]:
-    """Have a real second process hold the claim for the length of the block, and yield it.
+    """Have a real second process hold a claim during the block, and yield its `Holder`.
 
     Its command line runs a script named after the tool, so its pid also serves for a hand-written
-    marker. If it is refused, that error is raised here. It never outlives the calling process.
+    marker. It never outlives the calling process.
+
+    Args:
+        area: The folder to claim. It is created if needed.
+        tool: The tool to claim it for.
+        reads: One path or several that the claim reads, as for `claim_area`.
+        writes: Likewise, the paths that it writes.
+
+    Raises:
+        OnetakeError: Whatever `claim_area` raised in that process, such as `AreaHeld`.
+
+    Example:
+        with live_claim(tmp_path, "judge"), pytest.raises(onetake.AreaHeld):
+            onetake.claim_area(tmp_path, "judge")
     """
     area, tool = real_area(area), tool_name(tool)
     paths = {

@@ -79,7 +79,7 @@ def test_locks_that_keep_nobody_out_are_caught(folder, monkeypatch):
 def test_processes_that_outlive_their_command_are_caught(folder, monkeypatch):
     monkeypatch.setattr(doctor, "_CHECKS", {"job objects": doctor._job_objects})
     if not WINDOWS:  # which has no job objects, so the process does live on
-        monkeypatch.setattr(doctor, "_PATIENCE_S", 0.1)
+        monkeypatch.setattr(doctor, "_TIMEOUT_S", 0.1)
     (check,) = doctor.diagnose(folder)
     assert check.ok == WINDOWS
     assert ("taskkill" if WINDOWS else "Microsoft Store") in check.detail

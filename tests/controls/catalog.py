@@ -66,12 +66,12 @@ CLAIMS = [
         "takeover skips the gate",
         "tests/claims/test_races.py"
         "::test_of_two_that_find_one_stale_marker_exactly_one_takes_over[onetake's]",
-        [Edit(CLAIMING, "with tenure.gate:", "if True:")],
+        [Edit(CLAIMING, "with locks.gate:", "if True:")],
     ),
     Control(
         "deleting the area frees the claim",
         "tests/claims/test_holding.py::test_deleting_does_not_let_a_second_run_in[the area]",
-        [Edit(CLAIMING, "if not tenure.anchor.take():", "if False:")],
+        [Edit(CLAIMING, "if not locks.anchor.take():", "if False:")],
     ),
 ]
 

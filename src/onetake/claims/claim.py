@@ -1,4 +1,4 @@
-"""A claim's life: what it holds, how it is put in place and how it is given up."""
+"""What a claim holds, and how it is acquired and released."""
 
 import _thread
 import atexit
@@ -30,28 +30,28 @@ _held: set["HeldLocks"] = set()
 
 
 class HeldLocks:
-    """The gate, anchor and marker behind one claim. `end` and `close` give back what was got."""
+    """The gate, anchor and marker behind one claim. `end` and `close` release them."""
 
-    def __init__(self, terms: ClaimRequest, mount: Mount) -> None:
-        self.terms, self.mount, self.id = terms, mount, os.urandom(8).hex()
+    def __init__(self, request: ClaimRequest, mount: Mount) -> None:
+        self.request, self.mount, self.id = request, mount, os.urandom(8).hex()
         self.pid, self.thread = os.getpid(), _thread.get_ident()
         user = machine.user()
-        marker, draft, gate = _paths(terms.area, terms.tool, user, mount.device)
+        marker, draft, gate = _paths(request.area, request.tool, user, mount.device)
         self.marker = MarkerFile(
-            marker, draft, terms.content(self.id, self.pid, user, mount), mount
+            marker, draft, request.content(self.id, self.pid, user, mount), mount
         )
         self.gate = GateLock(gate)
-        self.anchor = Anchor(terms.area, terms.tool)
+        self.anchor = Anchor(request.area, request.tool)
 
     def begin(self, *, replacing: bool) -> None:
-        """Put the marker in place. The caller is inside the gate."""
-        if self.terms.launcher:  # keeps out onetake 0.1, which would claim that name
-            self.anchor.share(self.terms.launcher)
+        """Put the marker in place. The caller holds the gate lock."""
+        if self.request.launcher:  # keeps out onetake 0.1, which would claim that name
+            self.anchor.share(self.request.launcher)
         self.marker.place(replacing=replacing)
         _held.add(self)
 
     def end(self) -> None:
-        """Remove the marker if it is still this one, and lift the anchor. May be repeated."""
+        """Remove the marker if it is still this one, and unlock the anchor. May be repeated."""
         try:
             if self.marker.is_in_place():
                 self.marker.remove()
@@ -81,7 +81,7 @@ class HeldLocks:
                 self.end()
                 ended = True
         except (OSError, StorageError):
-            pass  # a gate that cannot be had is no reason to keep the area
+            pass  # release the area even if the gate cannot be locked
         finally:
             try:
                 if not ended:
@@ -102,13 +102,24 @@ def _paths(area: str, tool: str, user: str, device: int) -> tuple[str, str, str]
 class Claim:
     """One run's exclusive use of an area for one tool. `claim_area` makes it.
 
-    It is held until it is released or the process exits; dropping the object releases nothing.
-    `took_over` is the stale holder whose marker this claim replaced, if there was one.
+    It is held until it is released, its `with` block ends or the process exits. Dropping the
+    object releases nothing.
+
+    Attributes:
+        tool: The tool's name, as in the marker's.
+        took_over: The stale `Holder` whose marker this claim replaced, or None if there was none.
+        marker: The file that shows this claim.
+
+    Example:
+        with onetake.claim_area("work", "judge") as claim:
+            scores = judge_trials()
+            claim.check()  # raises ClaimLost if the marker was removed or replaced
+            save(scores)
     """
 
-    def __init__(self, tenure: HeldLocks, took_over: "Holder | None") -> None:
-        self._tenure = tenure
-        self.tool = tenure.terms.tool
+    def __init__(self, locks: HeldLocks, took_over: "Holder | None") -> None:
+        self._locks = locks
+        self.tool = locks.request.tool
         self.took_over = took_over
 
     @property
@@ -116,15 +127,15 @@ class Claim:
         """The file that shows this claim."""
         from pathlib import Path
 
-        return Path(self._tenure.marker.path)
+        return Path(self._locks.marker.path)
 
     def check(self) -> None:
         """Raise `ClaimLost` unless the claim is held and its marker is as it was written."""
-        path = self._tenure.marker.path
-        if self._tenure not in _held:
+        path = self._locks.marker.path
+        if self._locks not in _held:
             raise ClaimLost(f"the claim {path} has been released. Claim it again.", path=path)
         try:
-            if self._tenure.marker.is_in_place():
+            if self._locks.marker.is_in_place():
                 return
             problem = "was removed or replaced while this run held it"
         except OSError as error:
@@ -137,21 +148,35 @@ class Claim:
 
     def release(self) -> None:
         """Remove this claim's marker, and no other. May be repeated; does nothing after a fork."""
-        self._tenure.release()
+        self._locks.release()
 
     def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._tenure.release()
+        self._locks.release()
 
     def __repr__(self) -> str:
-        state = "held" if self._tenure in _held else "released"
-        return f"<Claim of {self._tenure.terms.area!r} for {self.tool!r}, {state}>"
+        state = "held" if self._locks in _held else "released"
+        return f"<Claim of {self._locks.request.area!r} for {self.tool!r}, {state}>"
 
 
 def release_area(claim: Claim) -> None:
-    """The same as `claim.release()`."""
+    """Release a claim, as `claim.release()` does. Releasing it again does nothing.
+
+    Args:
+        claim: What `claim_area` returned.
+
+    Raises:
+        InputError: `claim` is not a `Claim`.
+
+    Example:
+        claim = onetake.claim_area("work", "judge")
+        try:
+            judge_trials()
+        finally:
+            onetake.release_area(claim)
+    """
     if not isinstance(claim, Claim):
         raise InputError(f"release_area takes the Claim that claim_area returned, not {claim!r}.")
     claim.release()
@@ -159,23 +184,23 @@ def release_area(claim: Claim) -> None:
 
 def inheritance(claim: Claim) -> tuple[list[int], dict[str, str]]:
     """The descriptors and the added variables that make a command part of the claim."""
-    tenure = claim._tenure
-    enclosing = f"{os.environ.get(ENCLOSING, '')} {tenure.id}".strip()
-    return tenure.marker.descriptors() + tenure.anchor.descriptors(), {ENCLOSING: enclosing}
+    locks = claim._locks
+    enclosing = f"{os.environ.get(ENCLOSING, '')} {locks.id}".strip()
+    return locks.marker.descriptors() + locks.anchor.descriptors(), {ENCLOSING: enclosing}
 
 
 def note_child(claim: Claim, pid: int) -> None:
     """Name the command in the marker: some, such as sudo and ssh, close the locks they inherit."""
-    claim._tenure.marker.amend(child_note(pid))
+    claim._locks.marker.amend(child_note(pid))
 
 
-def own_tenure(area: str, tool: str) -> HeldLocks | None:
+def own_locks(area: str, tool: str) -> HeldLocks | None:
     """This process's claim on the area for the tool, if it has one."""
     wanted = (area, tool, os.getpid())
-    return next((t for t in list(_held) if (t.terms.area, t.terms.tool, t.pid) == wanted), None)
+    return next((h for h in list(_held) if (h.request.area, h.request.tool, h.pid) == wanted), None)
 
 
 @atexit.register
 def _release_all() -> None:
-    for tenure in list(_held):
-        tenure.release()
+    for locks in list(_held):
+        locks.release()

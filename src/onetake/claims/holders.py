@@ -19,10 +19,27 @@ if TYPE_CHECKING:
 
 
 class Holder(NamedTuple):
-    """A marker, and the verdict on its run when it was looked at.
+    """A marker, and the state of its run when it was read. `holders` returns these.
 
-    `state` is `live`, `stale`, `unknown` or `unreadable`, and `reason` says why. What the marker
-    does not tell is None or empty. `child` is the pid of the command that `onetake hold` started.
+    What the marker does not say is None, or an empty tuple.
+
+    Attributes:
+        tool: The tool that the area is claimed for.
+        pid: The id of the process that claimed it, on `host`.
+        argv: That process's command line, with credentials masked.
+        started: When it claimed, as the marker has it. onetake writes ISO 8601, in UTC.
+        host: The name of its machine.
+        user: The name of its account.
+        reads: The paths that it reads, relative to the area.
+        writes: The paths that it writes, likewise.
+        state: `live`, `stale` (it has ended), `unknown` or `unreadable`.
+        reason: Why it has that state, for people to read.
+        area: The area's absolute path, with links resolved.
+        child: The pid of the command that `onetake hold` started. None for any other claim.
+
+    Example:
+        for holder in onetake.holders("work"):
+            print(holder.tool, holder.pid, holder.state, holder.reason)
     """
 
     tool: str
@@ -40,11 +57,13 @@ class Holder(NamedTuple):
 
     @property
     def marker(self) -> "Path":
+        """The path of the marker file."""
         from pathlib import Path
 
         return Path(marker_path(self.area, self.tool))
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields and `marker`, as JSON values."""
         lists = {"argv": list(self.argv), "reads": list(self.reads), "writes": list(self.writes)}
         return {**self._asdict(), **lists, "marker": marker_path(self.area, self.tool)}
 
@@ -56,7 +75,18 @@ class Finding(NamedTuple):
 
 
 def holders(area: StrPath) -> list[Holder]:
-    """Every marker in the area, by tool. An area that does not exist has none."""
+    """A `Holder` for every marker in the area, live or not, sorted by tool. Changes nothing.
+
+    Args:
+        area: The folder to look in. One that does not exist has no holders.
+
+    Raises:
+        InputError: `area` is not a path, or is a file.
+        StorageError: The folder cannot be read.
+
+    Example:
+        running = [each.tool for each in onetake.holders("work") if each.state == "live"]
+    """
     folder = real_area(area)
     try:
         findings = [examine(folder, tool) for tool in tools_in(folder)]
@@ -80,14 +110,14 @@ def tools_in(area: str) -> list[str]:
 def examine(area: str, tool: str) -> Finding | None:
     """Gather the facts about one marker and judge it. None if there is no marker."""
     path = marker_path(area, tool)
-    sight = look(path, MOST_BYTES + 1)
-    while sight is not None:
-        finding = _judge(area, tool, sight)
-        if sight.locked:
+    snapshot = look(path, MOST_BYTES + 1)
+    while snapshot is not None:
+        finding = _judge(area, tool, snapshot)
+        if snapshot.locked:
             return finding
         # Outside the gate, the marker may have changed hands while the listing was read.
-        before, sight = sight, look(path, MOST_BYTES + 1)
-        if sight == before:
+        before, snapshot = snapshot, look(path, MOST_BYTES + 1)
+        if snapshot == before:
             return finding
     return None
 
@@ -97,19 +127,21 @@ def nameless(area: str, tool: str) -> Finding:
     return Finding(_holder(area, tool, None, "live", "its marker was removed or replaced"), None)
 
 
-def _judge(area: str, tool: str, sight: MarkerSnapshot) -> Finding:
-    if not sight.locked and is_anchored(area, tool):
+def _judge(area: str, tool: str, snapshot: MarkerSnapshot) -> Finding:
+    if not snapshot.locked and is_anchored(area, tool):
         return nameless(area, tool)
-    record, problem = _read(sight)
-    state, reason = verdict(_facts(area, tool, sight.locked, record))
+    record, problem = _read(snapshot)
+    state, reason = verdict(_facts(area, tool, snapshot.locked, record))
     if record is None:
-        reason = f"its marker cannot be read: {problem}" if sight.locked else problem
-    return Finding(_holder(area, tool, record, state, reason), record, sight.locked)
+        reason = f"its marker cannot be read: {problem}" if snapshot.locked else problem
+    return Finding(_holder(area, tool, record, state, reason), record, snapshot.locked)
 
 
-def _read(sight: MarkerSnapshot) -> tuple[Record | None, str]:
+def _read(snapshot: MarkerSnapshot) -> tuple[Record | None, str]:
     try:
-        return (None, sight.problem) if sight.content is None else (parse(sight.content), "")
+        return (
+            (None, snapshot.problem) if snapshot.content is None else (parse(snapshot.content), "")
+        )
     except Unreadable as problem:
         return None, str(problem)
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from onetake.errors import OnetakeError
 
-_PATIENCE_S = 60
+_TIMEOUT_S = 60
 _PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 _SCRIPT = """\
@@ -61,7 +61,7 @@ def stand_in(name: str, code: str, /, **names: object) -> Iterator[StandIn]:
             answer = pickle.load(child.stdout)
         except (EOFError, OSError):
             raise OnetakeError(
-                f"the stand-in for {name} ended with status {child.wait()} before it was ready. "
+                f"the process for {name} ended with status {child.wait()} before it was ready. "
                 "Its error is on stderr."
             ) from None
         if isinstance(answer, Exception):
@@ -81,7 +81,7 @@ def _started(folder: str, name: str) -> Iterator["subprocess.Popen[bytes]"]:
         yield child
     finally:
         try:
-            child.communicate(b"\n", _PATIENCE_S)  # a fork of the caller may keep the pipe open
+            child.communicate(b"\n", _TIMEOUT_S)  # a fork of the caller may keep the pipe open
         except subprocess.TimeoutExpired:
             child.kill()
             child.communicate()

@@ -22,7 +22,7 @@ class Verdict(NamedTuple):
 
 
 def verdict(facts: Facts) -> Verdict:
-    """Only `stale` allows a takeover, and it takes two witnesses: the lock and the listing."""
+    """Only `stale` allows a takeover, and both the lock and the process listing must agree."""
     if facts.locked:
         return Verdict("live", "its lock is held")
     if not facts.readable:

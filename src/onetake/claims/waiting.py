@@ -6,7 +6,7 @@ import threading
 import time
 
 from onetake.claims import messages
-from onetake.claims.claim import ENCLOSING, own_tenure
+from onetake.claims.claim import ENCLOSING, own_locks
 from onetake.claims.holders import Finding
 from onetake.claims.marker import marker_path
 from onetake.claims.obstacles import Obstacle
@@ -18,7 +18,7 @@ _FIRST_POLL_S, _LAST_POLL_S = 0.001, 0.05  # for a holder with no lock to sleep 
 
 
 class Waiting:
-    """The patience of one call, which `began` at that monotonic time."""
+    """The deadline of one call, which `began` at that monotonic time."""
 
     def __init__(self, wait_s: float, began: float) -> None:
         self._wait_s = min(wait_s, sys.float_info.max)
@@ -29,7 +29,7 @@ class Waiting:
     def sleep_or_refuse(self, obstacle: Obstacle) -> None:
         """Return when it is worth looking again."""
         holder, left_s = obstacle.finding.holder, self._deadline - time.monotonic()
-        if advice := _why_waiting_is_futile(obstacle.finding, left_s > 0):
+        if advice := _self_deadlock_advice(obstacle.finding, left_s > 0):
             raise messages.refusal(holder, obstacle.clash, advice)
         if holder.state != "live" or left_s <= 0:
             advice = f"Gave up after waiting {self._wait_s:g} s." if self._told else ""
@@ -44,10 +44,10 @@ class Waiting:
             self._poll_s = min(2 * self._poll_s, _LAST_POLL_S)
 
 
-def _why_waiting_is_futile(finding: Finding, would_wait: bool) -> str:
+def _self_deadlock_advice(finding: Finding, would_wait: bool) -> str:
     """Say so if the holder is the caller itself. Another thread may wait: the first can go on."""
     holder = finding.holder
-    own = own_tenure(holder.area, holder.tool)
+    own = own_locks(holder.area, holder.tool)
     if own and (own.thread == threading.get_ident() or not would_wait):
         return "This process already holds that claim itself. Use it, or release it first."
     if finding.record and finding.record.id in os.environ.get(ENCLOSING, "").split():

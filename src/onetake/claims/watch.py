@@ -21,7 +21,7 @@ class Watch:
     """
 
     def __init__(self, claim: Claim, stop: Callable[[], None]) -> None:
-        self._claim, self._tenure, self._stop = claim, claim._tenure, stop
+        self._claim, self._locks, self._stop = claim, claim._locks, stop
         self._looking, self._running = _thread.allocate_lock(), _thread.allocate_lock()
         self._running.acquire()
         self._told = False
@@ -51,7 +51,7 @@ class Watch:
                 self._looking.release()
 
     def _look(self) -> ClaimLost | None:
-        path = self._tenure.marker.path
+        path = self._locks.marker.path
         try:
             self._claim.check()
         except ClaimLost as loss:
@@ -72,14 +72,14 @@ class Watch:
         from onetake.system.locks.marker_snapshot import look
 
         try:
-            sight = look(path, MOST_BYTES + 1)
-            record = parse(sight.content or b"") if sight else None
+            snapshot = look(path, MOST_BYTES + 1)
+            record = parse(snapshot.content or b"") if snapshot else None
         except (OSError, Unreadable):
             return None
-        if record is None or record.id in (None, self._tenure.id):
+        if record is None or record.id in (None, self._locks.id):
             return None
         return f"pid {record.pid} on {record.host}"
 
     def _is_only_deleted(self, path: str) -> bool:
         """On a local disk the anchor still keeps others out, so a command may clear its area."""
-        return OUTLASTS_DELETION and self._tenure.mount.local and not os.path.lexists(path)
+        return OUTLASTS_DELETION and self._locks.mount.local and not os.path.lexists(path)

@@ -27,7 +27,7 @@ def listed(record: Record, tool: str, others: list[str]) -> Listed:
         return _by_command_line(process.argv, tool, others) if process else "ended"
     # A run that could not read its namespace may well have been in ours.
     if not _same_kernel(record) or record.namespace not in ("", listing.own_identity()[0]):
-        return "ended"  # an earlier boot, or another container: the free lock is the witness
+        return "ended"  # an earlier boot, or another container: the free lock proves it
     fate = _by_birth(record.pid, record.birth)
     child, birth = record.command_process()
     if (

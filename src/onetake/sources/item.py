@@ -7,9 +7,16 @@ from typing import Any, NamedTuple
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """One member of a pool. `digest` is the SHA-256 of its content, in hex.
+    """One member of a pool. A bare id has neither `path` nor `data`.
 
-    A file or folder has a `path`, a table's row has `data`, and a bare id has neither.
+    Attributes:
+        id: Its name, which is unique in the pool.
+        digest: The SHA-256 of its content, in hex.
+        path: Where it is, if it is a file or a folder. Otherwise None.
+        data: Its content, if it is a row of a table or a JSON value. Otherwise None.
+
+    Example:
+        registry.run(lambda attempt: solve(attempt.item.data["question"]))
     """
 
     id: str
@@ -18,6 +25,7 @@ class Item:
     data: Any = None
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields, as JSON values."""
         path = None if self.path is None else str(self.path)
         return {"id": self.id, "digest": self.digest, "path": path, "data": self.data}
 

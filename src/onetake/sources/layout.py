@@ -12,9 +12,23 @@ FORMATS = ("csv", "tsv", "json", "jsonl", "ids")
 class Layout:
     """How a file is laid out. Whatever is left as None is worked out from the file.
 
-    `header_line` counts from 1. `footer_rows` is the number of rows to drop from a table's end.
-    `quotes` says whether a table's double quotes enclose cells. `decimal` is the decimal mark of
-    scores. `items_at` is the dotted path to a pool inside a JSON document.
+    Args:
+        format: `csv`, `tsv`, `json`, `jsonl`, or `ids` for one id on each line.
+        encoding: The name of a codec, such as `cp1251`. A byte-order mark overrides it.
+        delimiter: The one character between a table's cells.
+        quotes: Whether double quotes enclose cells. False makes them ordinary characters.
+        header_line: The line that names the columns, counted from 1.
+        footer_rows: How many rows to drop from a table's end. 0 keeps a row named `Total`.
+        decimal: The decimal mark of scores, `"."` or `","`.
+        items_at: The dotted path to the rows inside a JSON document. `"."` says that the
+            document's keys are the ids.
+
+    Raises:
+        InputError: A value is none of these.
+
+    Example:
+        layout = onetake.Layout(encoding="cp1251", delimiter=";", header_line=3)
+        registry = onetake.Registry("results", items="pool.csv", layout=layout)
     """
 
     format: str | None = None

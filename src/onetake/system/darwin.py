@@ -22,8 +22,8 @@ def sysctl_text(name: str) -> str:
 def hardware_id() -> str:
     """The machine's UUID, or nothing if it cannot be read."""
     value = ctypes.create_string_buffer(16)
-    patience = (ctypes.c_long * 2)(5, 0)  # a timespec
-    return "" if _libc.gethostuuid(value, patience) else value.raw.hex()
+    timeout = (ctypes.c_long * 2)(5, 0)  # a timespec
+    return "" if _libc.gethostuuid(value, timeout) else value.raw.hex()
 
 
 def file_system(path: str) -> tuple[str, bool]:

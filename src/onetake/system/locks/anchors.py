@@ -76,7 +76,7 @@ if sys.platform == "linux":
             return [file.fd for file, _ in self._open] + shared
 
         def close(self) -> None:
-            """Lift the anchor, also for processes that inherited it. May be repeated."""
+            """Unlock the anchor, also for processes that inherited it. May be repeated."""
             if self._shared:
                 self._shared.close()
             while self._open:
@@ -84,7 +84,7 @@ if sys.platform == "linux":
                 try:
                     fcntl.fcntl(file.fd, fcntl.F_OFD_SETLK, place.lift)
                 except OSError:
-                    pass  # closing lifts it too, if nobody inherited it
+                    pass  # closing unlocks it too, if nobody inherited it
                 finally:
                     file.close()
 

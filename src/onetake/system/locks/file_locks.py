@@ -167,7 +167,7 @@ class LockFile:
 
 
 def is_locked(path: str) -> bool:
-    """Whether someone holds the file exclusively. Lookers share, so they never see each other."""
+    """Whether someone holds the file exclusively. Probes lock it shared, so none sees another."""
     try:
         file = LockFile(path, os.O_RDONLY)
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""A gate: a short critical section between processes, on a file that is never deleted."""
+"""A gate lock: a short critical section between processes, on a file that is never deleted."""
 
 import contextlib
 import os
@@ -18,7 +18,7 @@ class GateLock:
     """One holder at a time. A waiter says whom it waits for, and gives up in the end.
 
     `progress` returns something that changes while a holder is doing real work; each change
-    renews the waiter's patience. The file stays open between uses, until `close`. A `signed` gate
+    restarts the waiter's timeout. The file stays open between uses, until `close`. A `signed` gate
     holds its last holder's pid. One `GateLock` is for one thread at a time.
     """
 
@@ -52,7 +52,7 @@ class GateLock:
 
     def _queue(self, file: LockFile) -> None:
         self._file = None  # unless it is granted, `lock` closes the file when that is safe
-        if not file.lock(self._patience()):
+        if not file.lock(self._keep_waiting()):
             raise StorageError(
                 f"gave up after {GIVE_UP_AFTER_S:g} s waiting for {self._holder()}, which holds "
                 f"{self.path}. It may be suspended: resume or end it, then try again.",
@@ -90,7 +90,7 @@ class GateLock:
         except (OSError, ValueError):
             return _suspended_with(self.path) or "another process"
 
-    def _patience(self) -> Callable[[float], bool]:
+    def _keep_waiting(self) -> Callable[[float], bool]:
         seen, since, told = None, time.monotonic(), False
 
         def keep_waiting(waited_s: float) -> bool:
@@ -118,7 +118,7 @@ def _suspended_with(path: str) -> str | None:
 
 
 def _try_again(file: LockFile) -> bool:
-    """Nap before queueing in the kernel, which wakes every waiter at each of the holder's exits.
+    """Sleep before queueing in the kernel, which wakes every waiter at each of the holder's exits.
 
     A busy gate then stays with one process for a while, whose caches are warm.
     """

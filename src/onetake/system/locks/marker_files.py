@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     _T = TypeVar("_T")
 
 _WINDOWS = sys.platform == "win32"
-_PATIENCE_S = 2.0
+_TIMEOUT_S = 2.0
 _NEW = os.O_RDWR | os.O_CREAT | os.O_EXCL
 
 
@@ -54,7 +54,7 @@ class MarkerFile:
             raise
 
     def is_in_place(self) -> bool:
-        """Whether the path still leads to this very file, with the words that were written."""
+        """Whether the path still leads to this very file, with the content that was written."""
         if self._file is None or self._identity is None:
             return False
         try:
@@ -167,9 +167,9 @@ def remove(path: str) -> None:
 
 
 def patiently(step: "Callable[[], _T]") -> "_T":
-    """On Windows, a file that a looker or a virus scanner has open resists for a moment."""
+    """On Windows, retry while a reader or a virus scanner has the file open."""
     if _WINDOWS:
-        deadline = time.monotonic() + _PATIENCE_S
+        deadline = time.monotonic() + _TIMEOUT_S
         while time.monotonic() < deadline:
             with contextlib.suppress(PermissionError):
                 return step()

@@ -25,8 +25,8 @@ def look(path: str, most_bytes: int) -> MarkerSnapshot | None:
         try:
             if not stat.S_ISREG(mode := os.lstat(path).st_mode):
                 return MarkerSnapshot(False, None, f"it is {_kind(mode)}, not a file")
-            if sight := patiently(lambda: _look_once(path, most_bytes)):
-                return sight
+            if snapshot := patiently(lambda: _look_once(path, most_bytes)):
+                return snapshot
         except FileNotFoundError:
             return None
         except PermissionError as error:

@@ -1,4 +1,4 @@
-"""Each child leads a session of its own, and a guardian process stands behind them all."""
+"""Each child leads a session of its own, and a guardian kills them if this process dies."""
 
 import sys
 
@@ -94,7 +94,7 @@ class Children:
         self._inherited = dict(os.environb)
         self._find = lru_cache(shutil.which)
         self._telling = threading.Lock()
-        self._lines: dict[str, str] = {}  # the last word on each child that may be alive
+        self._lines: dict[str, str] = {}  # the latest message about each child that may be alive
         self._closed = False
         self._post_guardian()
 

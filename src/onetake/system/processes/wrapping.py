@@ -42,7 +42,7 @@ if sys.platform == "win32":
             with contextlib.closing(Job()) as job:
                 process = job.start(windows_command(argv), env={**os.environ, **variables})
                 self._process = process
-                started(process.pid)  # a witness for the moment between this death and its own
+                started(process.pid)  # recorded, since it briefly outlives a kill of this process
                 status = process.wait()
             return status - 2**32 if status >= 2**31 else status  # `sys.exit` takes a signed one
 

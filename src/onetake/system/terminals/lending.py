@@ -60,6 +60,6 @@ else:
 
 def _show_and_keep(transcript: OutputFile, output: bytes) -> None:
     transcript.write(output)
-    with contextlib.suppress(OSError):  # the game goes on without its screen
+    with contextlib.suppress(OSError):  # the command keeps running if the terminal closes
         while output:
             output = output[os.write(1, output) :]
