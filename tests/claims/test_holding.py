@@ -128,7 +128,10 @@ def test_a_forked_child_that_leaves_does_not_release_its_parents_claim(area, hol
 @pytest.mark.parametrize("ending", ["released", "killed"])
 def test_a_forked_child_that_lives_on_holds_nothing(area, holder, ending):
     child = holder()
-    child.say("print(os.fork() or __import__('signal').pause())")
+    child.say(  # the pipe shows that the fork's after-fork hooks have run
+        "r, w = os.pipe(); pid = os.fork(); "
+        "pid or (os.write(w, b'.'), __import__('signal').pause()); os.read(r, 1); print(pid)"
+    )
     forked = psutil.Process(int(child.hear()))
     try:
         if ending == "killed":

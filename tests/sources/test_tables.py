@@ -91,6 +91,11 @@ def test_unicode_with_no_mark_is_read_however_short_or_misleading(text, encoding
     assert ids(write("pool.txt", f"{text}\n".encode(encoding)), format="ids") == [text]
 
 
+@pytest.mark.parametrize("cell", ["a\0b", "a\0bc"], ids=len)
+def test_a_stray_nul_does_not_make_a_file_utf16(cell):
+    assert rows(write("pool.csv", f"id,q\none,{cell}\ntwo,x\n"))[0] == {"id": "one", "q": cell}
+
+
 def test_a_mixture_of_encodings_is_refused():
     with refused("not all UTF-8", "--encoding"):
         ids(write("pool.txt", "é\n".encode() + "ü\n".encode("cp1252")))

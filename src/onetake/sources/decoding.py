@@ -122,13 +122,14 @@ def _declared_encoding(head: bytes, name: str, given: str | None) -> str | None:
                 f"{name} is {kind}, which onetake does not read as a table. "
                 "Give it as CSV, JSON or JSON Lines, or give a folder of files."
             )
-    if head[:1].isascii() and b"\0" not in head:  # neither a byte-order mark nor UTF-16
+    wide = head.count(0) > len(head) / 8  # chardet takes one stray NUL in a short file for UTF-16
+    if head[:1].isascii() and not wide:
         return given
     cut_pair = any(0xD8 <= byte <= 0xDB for byte in head[510:])  # would pass for invalid UTF-16
     found = detect_encoding(head[:510] if cut_pair else head)
     if found in ("utf-8-sig", "utf-16", "utf-32"):  # a byte-order mark outranks what was given
         return found
-    return given or (found if found in ("utf-16-le", "utf-16-be") else None)
+    return given or (found if wide and found in ("utf-16-le", "utf-16-be") else None)
 
 
 def _in_one_encoding(blocks: Iterable[str], name: str) -> Iterator[str]:
