@@ -10,6 +10,7 @@ import pytest
 import onetake
 from onetake import InputError, PoolComplete, Registry
 from onetake.evidence.audit import Audit
+from onetake.evidence.stamp import stamped_at
 from tests.support import cli, need, posix_only, python
 from tests.workers import play, rows, tree
 
@@ -215,3 +216,45 @@ def test_an_import_into_a_new_clone_goes_on_from_its_export():
     onetake.import_results("one", [{"id": "a", "score": 1}], export="out")
     done = onetake.import_results("two", [{"id": "a", "score": 1}], export="out")
     assert (done.imported, done.already_imported) == (0, 1)
+
+
+def forbid(monkeypatch, *names):
+    for name in names:
+        monkeypatch.setattr(f"onetake.evidence.{name}", lambda *_, n=name: pytest.fail(n))
+
+
+def test_a_checked_export_grows_without_being_checked_again(eventful, site, tmp_path, monkeypatch):
+    eventful.export("out")
+    need(stamped_at(tmp_path / "out/summary.json"), "a file system with fine times")
+    onetake.restore("out", site.location("a"))
+    onetake.restore("out", site.location("b"))
+    forbid(monkeypatch, "mirror.write_all")
+    with (
+        Registry(site.location("a"), export="out") as a,
+        Registry(site.location("b"), export="out") as b,
+    ):
+        for n, registry in enumerate([a, b, a, b]):
+            registry.add([f"new{n}"])
+            play(registry, "r")
+        b.export("once")
+    assert tree(tmp_path / "out") == tree(tmp_path / "once")
+
+
+@pytest.mark.parametrize("text", [None, b"", b"<<<<<<< HEAD\n", b"{}"])
+def test_opening_mends_a_file_that_changed_after_the_check(location, tmp_path, text):
+    with Registry(location, items=["a", "b"], export="out") as registry:
+        play(registry)
+    whole = tree(tmp_path / "out")
+    for path in (*(tmp_path / "out/attempts").iterdir(), tmp_path / "out/summary.json"):
+        path.unlink() if text is None else path.write_bytes(text)
+        Registry(location, export="out").close()
+        assert tree(tmp_path / "out") == whole
+
+
+@pytest.mark.parametrize("name", ["events.jsonl", "pool.jsonl"])
+def test_opening_refuses_a_log_whose_start_changed_after_the_check(location, tmp_path, name):
+    Registry(location, items=["a", "b"], export="out").close()
+    path = tmp_path / "out" / name
+    path.write_bytes(path.read_bytes().replace(b'":"', b'":"0', 1))
+    with pytest.raises(InputError, match="lacks"):
+        Registry(location, export="out")

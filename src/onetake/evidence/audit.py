@@ -4,6 +4,8 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from operator import itemgetter
+from typing import NamedTuple
 
 from onetake.jsontext import encode_sorted
 from onetake.ledger.chain import EMPTY, Seal
@@ -28,6 +30,22 @@ class _Broken(Exception):
     """An event breaks a rule."""
 
 
+_identity = itemgetter("participant", "item", "item_key", "number", "trial")
+
+
+class AttemptEvents(NamedTuple):
+    """An attempt as its events tell it. Far cheaper to make than a record."""
+
+    started: Event
+    start: EventBody
+    end_position: int | None = None
+    end: EventBody | None = None
+
+    def record(self) -> AttemptRecord:
+        attempt = started_by(self.start, self.started.position)
+        return ended_by(attempt, self.end, self.end_position or 0) if self.end else attempt
+
+
 class Audit:
     """What the events add up to, worked out without the store's help."""
 
@@ -39,9 +57,9 @@ class Audit:
         self.added: list[tuple[int, int]] = []  # each event's position, and its count
         self.plans: dict[str, tuple[Plan, int]] = {}
         self.config_changes: list[tuple[str, int]] = []
-        self.running: dict[str, AttemptRecord] = {}
+        self.running: dict[str, AttemptEvents] = {}
         self._sound = True  # whether the last event matches its hash
-        self._entries = iter(entries)
+        self.entries = iter(entries)  # those that no event has added yet
         self._report = report
         self._formats = [(0, 1)]  # each version, and the position where it begins
         self._abandoned: set[str] = set()
@@ -50,7 +68,7 @@ class Audit:
         self._taken: dict[str, dict[int, int]] = defaultdict(dict)
         self._canonical: dict[str, set[int]] = defaultdict(set)
 
-    def replay(self, events: Iterable[Event]) -> Iterator[tuple[Event, AttemptRecord | None]]:
+    def replay(self, events: Iterable[Event]) -> Iterator[tuple[Event, AttemptEvents | None]]:
         """Check each event, and yield it with the attempt that it starts or ends."""
         for event in events:
             attempt = None
@@ -64,7 +82,7 @@ class Audit:
             yield event, attempt
         if not self.settings:
             self._report("chain", "the history has no first event")
-        if extra := next(self._entries, None):
+        if extra := next(self.entries, None):
             self._report(
                 "pool", f"no event added item {extra.id!r}, number {extra.key} of the pool"
             )
@@ -81,13 +99,14 @@ class Audit:
         elif not self._sound:
             self._report("chain", f"event {event.position} does not match its hash")
 
-    def _apply(self, event: Event) -> AttemptRecord | None:
+    def _apply(self, event: Event) -> AttemptEvents | None:
         fact, kind = event.data, event.kind
         _require(fact["kind"] == kind, "is filed under another kind")
         _require((kind == "created") == (event.position == 1), "is out of place")
         if kind.startswith("upgraded-to-format-") and self._sound:
             check_format(fact["format"], "this history")
-        _require(kind in KINDS, f"is of the unknown kind {kind!r}")
+        if kind not in KINDS:
+            raise _Broken(f"is of the unknown kind {kind!r}")
         version, fields, effect = KINDS[kind]
         _require(
             version == 1 or version <= self._formats[-1][1],
@@ -96,7 +115,7 @@ class Audit:
         _require(fields <= fact.keys(), "lacks a field")
         match effect:
             case "start":
-                return self._start(started_by(fact, event.position))
+                return self._start(event, fact)
             case "end":
                 return self._end(fact, event.position)
             case "create":
@@ -121,7 +140,7 @@ class Audit:
         first = len(self.ids) + 1
 
         def noted() -> Iterator[PoolEntry]:
-            for entry in islice(self._entries, fact["count"]):
+            for entry in islice(self.entries, fact["count"]):
                 self.ids.append(entry.id)
                 yield entry
 
@@ -141,45 +160,48 @@ class Audit:
             self.config_changes.append((name, position))
         self.plans[name] = plan, position
 
-    def _start(self, attempt: AttemptRecord) -> AttemptRecord:
-        name, key = attempt.participant, attempt.item_key
+    def _start(self, event: Event, fact: EventBody) -> AttemptEvents:
+        name, item, key, number, trial = _identity(fact)
         last, taken = self._numbers[name].get(key, 0), self._taken[name].get(key, 0)
-        self.running[attempt.id] = attempt
-        self._numbers[name][key] = attempt.number
-        self._taken[name][key] = taken | _bit(attempt)
-        self._require_live(key, attempt.item)
-        what = f"attempt {attempt.number} of {name!r} on {attempt.item!r}"
-        _require(attempt.number == last + 1, f"starts {what} after attempt {last} (R3)")
-        _require(not taken & _bit(attempt), f"starts {what} on a trial that is taken (R1, R2)")
-        follows = key in self._canonical[name]
-        _require(attempt.trial == 1 or follows, f"starts {what} before the canonical one")
-        return attempt
+        attempt = self.running[fact["attempt"]] = AttemptEvents(event, fact)
+        self._numbers[name][key] = number
+        bit = _bit(trial)
+        self._taken[name][key] = taken | bit
+        self._require_live(key, item)
+        if number != last + 1:
+            wrong = f"after attempt {last} (R3)"
+        elif taken & bit:
+            wrong = "on a trial that is taken (R1, R2)"
+        elif trial != 1 and key not in self._canonical[name]:
+            wrong = "before the canonical one"
+        else:
+            return attempt
+        raise _Broken(f"starts attempt {number} of {name!r} on {item!r} {wrong}")
 
-    def _end(self, fact: EventBody, position: int) -> AttemptRecord:
+    def _end(self, fact: EventBody, position: int) -> AttemptEvents:
         _require(fact["attempt"] in self.running, "ends an attempt that is not running (R4)")
-        attempt = ended_by(self.running.pop(fact["attempt"]), fact, position)
-        name, key = attempt.participant, attempt.item_key
-        same = ("participant", "item", "item_key", "number", "trial")
-        _require(all(fact[f] == getattr(attempt, f) for f in same), "misdescribes its attempt")
-        _require(_is_score(attempt.score), "has a score that is not a finite number")
-        first = attempt.status == "completed" and key not in self._canonical[name]
+        started, start, _, _ = self.running.pop(fact["attempt"])
+        name, _, key, _, trial = identity = _identity(start)
+        _require(_identity(fact) == identity, "misdescribes its attempt")
+        _require(_is_score(fact["score"]), "has a score that is not a finite number")
+        first = fact["kind"] == "completed" and key not in self._canonical[name]
         if first:
             self._canonical[name].add(key)
-        if attempt.status != "completed":
-            self._taken[name][key] &= ~_bit(attempt)
-        if attempt.status == "abandoned":
-            self._abandoned.add(attempt.id)
-        _require(attempt.canonical == first, "is wrong about being the first completion (R2)")
-        return attempt
+        if fact["kind"] != "completed":
+            self._taken[name][key] &= ~_bit(trial)
+        if fact["kind"] == "abandoned":
+            self._abandoned.add(fact["attempt"])
+        _require(fact["canonical"] == first, "is wrong about being the first completion (R2)")
+        return AttemptEvents(started, start, position, fact)
 
     def _require_live(self, key: int, item_id: str) -> None:
-        live = 0 < key <= len(self.ids) and self.ids[key - 1] == item_id and key not in self.retired
-        _require(live, f"names {item_id!r}, which is not item {key} of the pool")
+        if not 0 < key <= len(self.ids) or self.ids[key - 1] != item_id or key in self.retired:
+            raise _Broken(f"names {item_id!r}, which is not item {key} of the pool")
 
 
-def _bit(attempt: AttemptRecord) -> int:
-    _require(attempt.trial is None or 0 < attempt.trial < 10**7, "has an impossible trial")
-    return 0 if attempt.trial is None else 1 << attempt.trial
+def _bit(trial: int | None) -> int:
+    _require(trial is None or 0 < trial < 10**7, "has an impossible trial")
+    return 0 if trial is None else 1 << trial
 
 
 def _is_score(score: object) -> bool:

@@ -5,25 +5,29 @@ import itertools
 import json
 import os
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from onetake.errors import InputError
+from onetake.errors import InputError, StorageError
 from onetake.evidence.folder import (
     PRETTY,
+    START,
     DamagedLine,
     ExportFolder,
+    Offset,
     attempt_text,
     event_line,
     last_line,
     read_normalised,
 )
+from onetake.evidence.stamp import changed_since, stamp, stamped_at
 from onetake.evidence.summaries import summary_document, summary_of
 from onetake.ledger.chain import Seal
 from onetake.ledger.config import exposed_credentials
-from onetake.ledger.records import AttemptRecord, Event
+from onetake.ledger.records import AttemptRecord
 from onetake.ledger.store import Store
 from onetake.ledger.views import History, durable_history
 from onetake.system.locks.gate import GateLock
@@ -95,39 +99,124 @@ def write_all(store: Store, folder: ExportFolder) -> Export:
     _append(folder, folder.pool, (e.line().encode() for e in history.entries(items_held)))
     _write_attempts(folder, history.attempts())
     _append(folder, folder.log, map(event_line, history.events(events_held)))
+    _write_summary(history, folder)
+    return Export(folder.path, str(history.seal), history.seal.position - events_held)
+
+
+def check_changes(store: Store, folder: ExportFolder) -> bool:
+    """Check the files that have changed since the last check, and bring the summary up to date.
+
+    Returns False, having written nothing, if the folder needs `write_all`.
+    """
+    history, checked = History(store), stamped_at(folder.summary)
+    last, summarised = folder.last_event(), folder.summary_seal()
+    if not (checked and last and summarised) or (last.position, last.hash) != history.seal:
+        return False
+    paths = (folder.log, folder.pool, folder.attempts)
+    if not all(map(exists, paths)) or not _passes_through(history, summarised):
+        return False
+    with os.scandir(folder.attempts) as files:
+        changed = {file.name for file in files if changed_since(file.stat(), checked)}
+    # A folder's size may be 0, so only its time tells that files came or went.
+    same = folder.attempts.stat().st_mtime_ns < checked and summarised == history.seal
+    if same and not changed and not any(changed_since(p.stat(), checked) for p in paths[:2]):
+        return True
+    if not _matches(history, folder, changed):
+        return False
+    if summarised == history.seal:
+        stamp(folder.summary)
+    else:
+        _write_summary(history, folder)
+    return True
+
+
+def _matches(history: History, folder: ExportFolder, changed: set[str]) -> bool:
+    """Whether the logs are this history's, each attempt has a file, and the changed are right."""
+    names, kinds = folder.attempt_names(), Counter[str]()
+
+    def event_lines() -> Iterator[bytes]:
+        for event in history.events():
+            kinds[event.kind] += 1
+            yield event_line(event)
+
+    return (
+        folder.holds_exactly(folder.log, event_lines())
+        and folder.holds_exactly(folder.pool, (e.line().encode() for e in history.entries()))
+        and len(names) == kinds["started"]
+        and all(_is_current(history, folder, folder.attempts / name) for name in changed & names)
+    )
+
+
+def _is_current(history: History, folder: ExportFolder, path: Path) -> bool:
+    text = read_normalised(path) or b""
+    try:
+        found = json.loads(text)
+        attempt = history.attempt(found["participant"], found["item_key"], found["number"])
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError, StorageError):
+        return False  # `write_all` mends the file, or names the fault
+    return folder.attempt_file(attempt) == path and attempt_text(attempt) == text
+
+
+def _write_summary(history: History, folder: ExportFolder) -> None:
+    """The last step of a check."""
     for path in (folder.pool, folder.log):
         sync_file(path)
     summaries = (summary_of(history, name) for name in history.participants())
     document = summary_document(history.settings, history.format, history.seal, summaries)
     _write_if_changed(folder.summary, (PRETTY.encode(document) + "\n").encode())
-    return Export(folder.path, str(history.seal), history.seal.position - events_held)
+    stamp(folder.summary)
 
 
-def write_news(store: Store, folder: ExportFolder) -> bool:
-    """Add the latest attempts and events, at a cost that depends on them alone.
+def write_news(store: Store, folder: ExportFolder, synced: Seal | None = None) -> bool:
+    """Add the latest items, attempts and events, at a cost that depends on them alone.
 
-    Returns False, having written nothing, if the folder needs `write_all`.
+    `synced` is known to be on the disk. Returns False, having written nothing, if the folder
+    needs `write_all`.
     """
     history, last = History(store), folder.last_event()
-    if last is None:
+    if last is None or last.position > history.seal.position:
         return False
-    if history.seal.position > last.position:
+    if history.seal.position == last.position:
+        return history.seal.hash == last.hash
+    if history.seal != synced:
         history = durable_history(store)
-    ours = history.events(last.position - 1)
-    known, new_events = next(ours, None), list(ours)
-    if known != last or any(event.kind == "added" for event in new_events):
+    if history.event(last.position) != last:
         return False
-    if new_events:
-        _write_attempts(folder, _attempts_of(history, new_events))
-        _append(folder, folder.log, map(event_line, new_events))
+    touched, added = set(), 0
+    for fact in (event.data for event in history.events(last.position)):
+        if "attempt" in fact:
+            touched.add((fact["participant"], fact["item_key"], fact["number"]))
+        added += fact["count"] if fact["kind"] == "added" else 0
+    if added:
+        held = store.read(lambda db: db.last_key()) - added
+        if not _pool_ends_at(history, folder, held, last.position):
+            return False
+        _append(folder, folder.pool, (e.line().encode() for e in history.entries(held)))
+    _write_attempts(folder, (history.attempt(*key) for key in sorted(touched)))
+    _append(folder, folder.log, map(event_line, history.events(last.position)))
     return True
 
 
-def shared_events(history: History, folder: ExportFolder) -> int:
+def _pool_ends_at(history: History, folder: ExportFolder, key: int, position: int) -> bool:
+    """Whether pool.jsonl ends with item `key`, and that is the last one added by `position`."""
+    line = last_line(folder.pool).replace(b"\r\n", b"\n")
+    # A writer that was killed may have left later items, and a retired one can be added again.
+    found = [
+        (e.key, e.added > position, e.line().encode() == line) for e in history.entries(key - 1)
+    ]
+    return found[:1] == [(key, False, True)] and all(new and not same for _, new, same in found[1:])
+
+
+def _passes_through(history: History, seal: Seal) -> bool:
+    event = history.event(seal.position)
+    return event is not None and (event.position, event.hash) == seal
+
+
+def shared_events(history: History, folder: ExportFolder, since: Offset = START) -> int:
     """How many events the folder holds. They must be the start of this history."""
-    ours, count = history.events(), 0
+    ours, count = history.events(since.events), since.events
     try:
-        for count, theirs in enumerate(folder.events(), start=1):
+        for count, theirs in enumerate(folder.events(since.log), start=since.events + 1):
             mine = next(ours, None)
             if mine is None:
                 raise ExportIsAhead(
@@ -141,7 +230,7 @@ def shared_events(history: History, folder: ExportFolder) -> int:
                 )
                 raise _lacking(history, folder, f"{whose}, from event {count} on")
     except DamagedLine as error:
-        raise _lacking(history, folder, f"something else ({str(error).rstrip('.')})") from None
+        raise _lacking(history, folder, f"a damaged line ({str(error).rstrip('.')})") from None
     return count
 
 
@@ -152,7 +241,7 @@ def _shared_items(history: History, folder: ExportFolder) -> int:
             if (mine := next(ours, None)) is None or mine.line() != theirs.line():
                 raise _lacking(history, folder, f"another item on line {count} of pool.jsonl")
     except DamagedLine as error:
-        raise _lacking(history, folder, f"something else ({str(error).rstrip('.')})") from None
+        raise _lacking(history, folder, f"a damaged line ({str(error).rstrip('.')})") from None
     return count
 
 
@@ -168,8 +257,7 @@ def _refuse_foreign_records(history: History, folder: ExportFolder, events_held:
     if foreign:
         raise _lacking(history, folder, f"unknown attempts: {listed(sorted(foreign))}")
     if seal := folder.summary_seal():
-        mine = next(history.events(seal.position - 1), None)
-        if mine is None or Seal(mine.position, mine.hash) != seal:
+        if not _passes_through(history, seal):
             raise _lacking(history, folder, "the summary of another history")
     elif exists(folder.summary) and not exists(folder.log):
         raise _lacking(history, folder, "a summary.json of its own")
@@ -217,13 +305,6 @@ def _is_ours(folder: ExportFolder) -> bool:
     with contextlib.suppress(DamagedLine):
         return next(folder.events(), None) is not None
     return False
-
-
-def _attempts_of(history: History, events: Iterable[Event]) -> Iterator[AttemptRecord]:
-    facts = (event.data for event in events)
-    touched = {(f["participant"], f["item_key"], f["number"]) for f in facts if "attempt" in f}
-    for participant, item_key, number in sorted(touched):
-        yield history.attempt(participant, item_key, number)
 
 
 def _write_attempts(folder: ExportFolder, attempts: Iterable[AttemptRecord]) -> None:

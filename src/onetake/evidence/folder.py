@@ -6,7 +6,8 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,6 +44,18 @@ class Extent(NamedTuple):
     torn: list[Path]
 
 
+class Offset(NamedTuple):
+    """A place in an export: the events and items before it, and their bytes."""
+
+    events: int
+    items: int
+    log: int
+    pool: int
+
+
+START = Offset(0, 0, 0, 0)
+
+
 class ExportFolder:
     """Reads an export. Line ends may have been converted, and the last line may be cut off."""
 
@@ -68,14 +81,22 @@ class ExportFolder:
                 why = "holds a git conflict: two histories have diverged" if conflict else None
                 raise DamagedLine(f"{self.log} line {number} {why or 'is not an event'}.")
 
-    def entries(self, end: int | None = None) -> Iterator[PoolEntry]:
+    def entries(self, end: int | None = None, since: Offset = START) -> Iterator[PoolEntry]:
         """Every item of the pool, but for a last line that was cut off."""
-        for key, line in enumerate(_lines(self.pool, 0, end), start=1):
+        for key, line in enumerate(_lines(self.pool, since.pool, end), start=since.items + 1):
             self.show_life()
             if entry := _parse_entry(key, line):
                 yield entry
             elif line.endswith(b"\n"):
                 raise DamagedLine(f"{self.pool} line {key} is not an item.")
+
+    def holds_exactly(self, path: Path, lines: Iterable[bytes]) -> bool:
+        """Compare a log with what it should hold, without parsing it."""
+        for found, line in zip_longest(_lines(path, 0, None), lines, fillvalue=b""):
+            self.show_life()
+            if found != line and found.replace(b"\r\n", b"\n") != line:
+                return False
+        return True
 
     def exists(self) -> bool:
         is_registry = exists(self.path / "registry.db")

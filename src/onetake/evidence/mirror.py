@@ -10,9 +10,11 @@ from collections.abc import Callable, Collection
 from typing import TypeVar, cast
 
 from onetake.errors import OnetakeError
-from onetake.evidence.export import ExportIsAhead, exporting, write_all, write_news
+from onetake.evidence.export import ExportIsAhead, check_changes, exporting, write_all, write_news
 from onetake.evidence.folder import ExportFolder, last_line
-from onetake.evidence.restoring import catch_up, checked_seal
+from onetake.evidence.restoring import Follower, catch_up, checked_seal
+from onetake.evidence.stamp import stamped_at
+from onetake.ledger.chain import Seal
 from onetake.ledger.store import Reader, Store, Transaction
 from onetake.ledger.views import History
 from onetake.stores.worker_locks import WorkerLocks
@@ -33,6 +35,7 @@ class MirroredStore:
         self.folder = store.folder
         self._store = store
         self._export = export
+        self._follower = Follower(export, store)
         self._workers = WorkerLocks(export.workers, "")
         self._worker: tuple[int, str] | None = None  # its process, and its name
 
@@ -42,9 +45,11 @@ class MirroredStore:
             self._refresh()
 
     def reconcile(self) -> None:
-        """`refresh`, and write the summary too."""
+        """Catch up, check what has changed in the folder, and write all that it lacks."""
         with exporting(self._export):
-            self._reconcile()
+            self._follow()
+            if not check_changes(self._store, self._export):
+                self._reconcile()
 
     def read(self, work: Callable[[Reader], T]) -> T:
         return self._store.read(work)
@@ -52,6 +57,7 @@ class MirroredStore:
     def transact(self, work: Callable[[Transaction], T], *, durable: bool = True) -> T:
         with contextlib.ExitStack() as stack:
             behind = None
+            synced: Seal | None = None
             try:
                 stack.enter_context(exporting(self._export))
                 with self._export.writing():
@@ -61,14 +67,19 @@ class MirroredStore:
                 behind = error
 
             def mirrored(tx: Transaction) -> T:
-                return work(cast(Transaction, _Mirrored(tx, self._export, self._workers, behind)))
+                nonlocal synced
+                # A server gives out positions only as it commits.
+                before = tx.head() if durable and self.folder else None
+                done = work(cast(Transaction, _Mirrored(tx, self._export, self._workers, behind)))
+                synced = head if before and (head := tx.head()) != before else None
+                return done
 
             result = self._store.transact(mirrored, durable=durable)
             try:
                 if behind:
                     raise behind
                 with self._export.writing():
-                    self._refresh()
+                    self._refresh(synced)
             except OnetakeError as error:  # the commit stands
                 notice(f"recorded, but the export was not refreshed: {error}")
             return result
@@ -96,9 +107,19 @@ class MirroredStore:
                 with contextlib.suppress(OnetakeError), exporting(self._export):
                     self._tidy()
 
-    def _refresh(self) -> None:
-        if not write_news(self._store, self._export):
+    def _refresh(self, synced: Seal | None = None) -> None:
+        if not write_news(self._store, self._export, synced) and not self._follow():
             self._reconcile()
+
+    def _follow(self) -> bool:
+        """Catch up with another registry that writes to the folder. What git wrote needs more."""
+        last = self._export.last_event()
+        ahead = last and last.position > History(self._store).seal.position
+        if not ahead or not stamped_at(self._export.summary):
+            return False
+        if added := self._follower.catch_up():
+            notice(f"caught up from {self._export.path}: {counted(added, 'event')}")
+        return bool(added)
 
     def _reconcile(self) -> None:
         if not History(self._store).seal.position and not last_line(self._export.log):

@@ -55,9 +55,9 @@ def verify_export(
     summarised_at, reached = seal_in(summary or b""), False
     for event, attempt in audit.replay(events):
         reached |= summarised_at == (event.position, event.hash)
-        if attempt and attempt.status != "running":
-            files.match(attempt)
-    files.match_running(audit.running.values(), extent)
+        if attempt and attempt.end:
+            files.match(attempt.record())
+    files.match_running((attempt.record() for attempt in audit.running.values()), extent)
     files.finish()
     for path in extent.torn:
         findings.report("file", f"the last line of {path.name} is cut off")

@@ -1,16 +1,27 @@
 """Verifying a registry: its chain, and every table against what the chain adds up to."""
 
 import contextlib
-from collections.abc import Iterator
+import json
 from itertools import zip_longest
+from operator import itemgetter
+from typing import Any, cast
 
-from onetake.evidence.audit import Audit, ProblemSink
+from onetake.evidence.audit import AttemptEvents, Audit, ProblemSink
 from onetake.evidence.verification import Findings, Verification, describe
 from onetake.ledger.chain import EMPTY, Seal
-from onetake.ledger.records import AttemptRecord
 from onetake.ledger.store import DamagedRow, Store
-from onetake.ledger.views import History, durable_history, no_registry
+from onetake.ledger.views import History, durable_history, no_registry, paged
 from onetake.stores import Location, open_store
+from onetake.stores.reads import Reads, SqlRow
+
+# The columns of the `attempts` query.
+_DETAILS, _POSITION = 8, 9
+_start_columns = itemgetter("attempt", "participant", "item", "item_key", "number", "trial")
+_details = itemgetter("config", "meta", "provenance")
+_RUNNING = dict.fromkeys(["score", "result", "reason", "at"]) | {
+    "kind": "running",
+    "canonical": False,
+}
 
 
 def verify_location(location: Location, seal: Seal | None) -> Verification:
@@ -46,9 +57,7 @@ def _check(store: Store, seal: Seal | None, findings: Findings) -> Seal:
     audit = Audit(history.entries(), findings.report)
     rows = _Rows(history, findings.report)
     for _, attempt in audit.replay(findings.watching(history.events(), seal)):
-        if attempt and attempt.status == "running":
-            rows.read_up_to(attempt.position)
-        elif attempt:
+        if attempt and attempt.end:
             rows.match(attempt)
     for attempt in audit.running.values():
         rows.match(attempt)
@@ -61,43 +70,67 @@ def _check(store: Store, seal: Seal | None, findings: Findings) -> Seal:
 
 
 class _Rows:
-    """The attempts table, read in step with the events, so that memory stays flat."""
+    """The attempts table as it is stored, read in step with the events, so memory stays flat."""
 
     def __init__(self, history: History, report: ProblemSink) -> None:
+        def page(after: int, limit: int) -> list[SqlRow]:
+            params = {"after": after, "limit": limit, "participant": None, "item": None}
+            return list(history.store.read(lambda db: cast(Reads, db)._page("attempts", params)))
+
         self._report = report
         self._last = history.seal.position
-        self._rows = self._readable(history)
+        self._rows = paged(page, itemgetter(_POSITION), 0)
         self._next = next(self._rows, None)
-        self._unmatched: dict[int, AttemptRecord] = {}
+        self._unmatched: dict[int, SqlRow] = {}
+        self._parsed: tuple[str | None, Any] = (None, None)  # attempts in a row often share details
 
-    def read_up_to(self, position: int) -> None:
-        while self._next and self._next.position <= position:
-            self._unmatched[self._next.position] = self._next
-            self._next = next(self._rows, None)
-
-    def match(self, expected: AttemptRecord) -> None:
-        self.read_up_to(expected.position)
-        row = self._unmatched.pop(expected.position, None)
-        # As text too, because in Python true equals 1.
-        if row is None or row != expected or _json(row) != _json(expected):
-            what = describe(expected.participant, expected.item, expected.number)
-            self._report("table", f"{what} {'differs from its events' if row else 'is missing'}")
+    def match(self, expected: AttemptEvents) -> None:
+        self._read_up_to(expected.started.position)
+        row = self._unmatched.pop(expected.started.position, None)
+        try:
+            if row and self._same_start(row, expected) and self._same_end(row, expected):
+                return
+            wrong = "differs from its events" if row else "is missing"
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
+            wrong = f"is damaged ({error})"
+        start = expected.start
+        what = describe(start["participant"], start["item"], start["number"])
+        self._report("table", f"{what} {wrong}")
 
     def finish(self) -> None:
-        self.read_up_to(self._last)
-        for row in self._unmatched.values():
-            what = describe(row.participant, row.item, row.number)
-            self._report("table", f"{what} is not explained by events")
+        self._read_up_to(self._last)
+        for _, participant, item, _, number, *_ in self._unmatched.values():
+            self._report(
+                "table", f"{describe(participant, item, number)} is not explained by events"
+            )
 
-    def _readable(self, history: History) -> Iterator[AttemptRecord]:
-        try:
-            yield from history.attempts()
-        except DamagedRow as error:
-            self._report("table", str(error))
+    def _read_up_to(self, position: int) -> None:
+        while self._next and self._next[_POSITION] <= position:
+            self._unmatched[self._next[_POSITION]] = self._next
+            self._next = next(self._rows, None)
 
+    def _same_start(self, row: SqlRow, expected: AttemptEvents) -> bool:
+        start, text = expected.start, row[_DETAILS]
+        if text != self._parsed[0]:
+            self._parsed = text, _details(json.loads(text))
+        columns = (*_start_columns(start), start.get("started", start["at"]), start["worker"])
+        found, details = self._parsed[1], _details(start)
+        if tuple(row[:_DETAILS]) != columns or found != details:
+            return False
+        # As text too, because in Python true equals 1.
+        return text[1:-1] in expected.started.body or repr(found) == repr(details)
 
-def _json(attempt: AttemptRecord) -> str:
-    return repr((attempt.result, attempt.meta, attempt.config))
+    def _same_end(self, row: SqlRow, expected: AttemptEvents) -> bool:
+        status, canonical, score, text, reason, ended, position = row[_POSITION + 1 :]
+        result, end = text and json.loads(text), expected.end or _RUNNING
+        if position is not None and position > self._last:  # it has ended since the call began
+            return expected.end is None
+        return (
+            (status, bool(canonical), score, reason)
+            == (end["kind"], end["canonical"], end["score"], end["reason"])
+            and (ended, position) == (end.get("ended", end["at"]), expected.end_position)
+            and repr(result) == repr(end["result"])
+        )
 
 
 def _match_pool(history: History, audit: Audit, report: ProblemSink) -> None:
