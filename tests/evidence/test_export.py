@@ -222,3 +222,10 @@ def test_a_url_is_never_taken_for_a_folder(registry, tmp_path):
             call()
         assert "hunter2" not in str(refusal.value)
     assert set(tmp_path.iterdir()) == before
+
+
+def test_an_attempts_file_is_json_with_an_indent_of_two(registry, tmp_path):
+    registry.reserve("p").complete(1e-7, [{}, [], {"é\n": [0, 0.0, "", None, [False]]}, 10**30])
+    registry.export("out")
+    (text,) = tree(tmp_path / "out/attempts").values()
+    assert text.decode() == json.dumps(registry.history()[0].to_dict(), indent=2) + "\n"

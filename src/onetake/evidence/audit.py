@@ -1,5 +1,6 @@
 """Replaying a chain of events, to see that it is whole and that it obeys the rules."""
 
+import json
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -8,7 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from onetake.jsontext import encode_sorted
-from onetake.ledger.chain import EMPTY, Seal
+from onetake.ledger.chain import EMPTY, Seal, next_hash
 from onetake.ledger.events import KINDS
 from onetake.ledger.pool import digest_of
 from onetake.ledger.records import (
@@ -30,6 +31,7 @@ class _Broken(Exception):
     """An event breaks a rule."""
 
 
+_decode = json.JSONDecoder().raw_decode
 _identity = itemgetter("participant", "item", "item_key", "number", "trial")
 
 
@@ -50,7 +52,7 @@ class Audit:
     """What the events add up to, worked out without the store's help."""
 
     def __init__(self, entries: Iterable[PoolEntry], report: ProblemSink) -> None:
-        self.seal = EMPTY
+        self._position, self._hash = EMPTY
         self.settings: EventBody = {}
         self.ids: list[str] = []  # by key, from 1
         self.retired: dict[int, int] = {}  # the event's position, by key
@@ -67,6 +69,10 @@ class Audit:
         self._numbers: dict[str, dict[int, int]] = defaultdict(dict)
         self._taken: dict[str, dict[int, int]] = defaultdict(dict)
         self._canonical: dict[str, set[int]] = defaultdict(set)
+
+    @property
+    def seal(self) -> Seal:
+        return Seal(self._position, self._hash)
 
     def replay(self, events: Iterable[Event]) -> Iterator[tuple[Event, AttemptEvents | None]]:
         """Check each event, and yield it with the attempt that it starts or ends."""
@@ -92,27 +98,33 @@ class Audit:
 
     def _follow(self, event: Event) -> None:
         # Going on from the recorded hash names each damaged event once, and not all that follow.
-        before, self.seal = self.seal, Seal(event.position, event.hash)
-        self._sound = before.after(event.body) == self.seal
-        if event.position != before.position + 1:
-            self._report("chain", f"event {event.position} follows event {before.position}")
+        position, before = self._position, self._hash
+        self._position, self._hash = event.position, event.hash
+        follows = event.position == position + 1
+        self._sound = follows and next_hash(before, event.body) == event.hash
+        if not follows:
+            self._report("chain", f"event {event.position} follows event {position}")
         elif not self._sound:
             self._report("chain", f"event {event.position} does not match its hash")
 
     def _apply(self, event: Event) -> AttemptEvents | None:
-        fact, kind = event.data, event.kind
-        _require(fact["kind"] == kind, "is filed under another kind")
-        _require((kind == "created") == (event.position == 1), "is out of place")
-        if kind.startswith("upgraded-to-format-") and self._sound:
-            check_format(fact["format"], "this history")
+        # Plain conditions, because this runs for every event.
+        (fact, length), kind = _decode(event.body), event.kind
+        if length != len(event.body):
+            fact = event.data
+        if fact["kind"] != kind:
+            raise _Broken("is filed under another kind")
+        if (kind == "created") != (event.position == 1):
+            raise _Broken("is out of place")
         if kind not in KINDS:
+            if kind.startswith("upgraded-to-format-") and self._sound:
+                check_format(fact["format"], "this history")
             raise _Broken(f"is of the unknown kind {kind!r}")
         version, fields, effect = KINDS[kind]
-        _require(
-            version == 1 or version <= self._formats[-1][1],
-            "comes before the upgrade that it needs",
-        )
-        _require(fields <= fact.keys(), "lacks a field")
+        if version > 1 and version > self._formats[-1][1]:
+            raise _Broken("comes before the upgrade that it needs")
+        if not fields <= fact.keys():
+            raise _Broken("lacks a field")
         match effect:
             case "start":
                 return self._start(event, fact)
@@ -122,6 +134,8 @@ class Audit:
                 self.settings = fact
                 self._formats.append((event.position, fact["format"]))
             case "upgrade":
+                if self._sound:
+                    check_format(fact["format"], "this history")
                 _require(fact["format"] == self._formats[-1][1] + 1, "upgrades out of turn")
                 self._formats.append((event.position, fact["format"]))
             case "add":

@@ -208,7 +208,15 @@ def seal_in(summary: bytes) -> Seal | None:
 
 
 def attempt_text(attempt: AttemptRecord) -> bytes:
-    return (PRETTY.encode(version1.attempt(attempt)) + "\n").encode()
+    """As `PRETTY` writes it, which is slow, and so is given only the nested values."""
+    lines = (f'  "{name}": {_nested(value)}' for name, value in version1.attempt(attempt).items())
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
+def _nested(value: object) -> str:
+    if not isinstance(value, dict | list):
+        return encode(value)
+    return PRETTY.encode(value).replace("\n", "\n  ")
 
 
 def read_normalised(path: Path) -> bytes | None:

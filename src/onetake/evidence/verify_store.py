@@ -4,10 +4,11 @@ import contextlib
 import json
 from itertools import zip_longest
 from operator import itemgetter
-from typing import Any, cast
+from typing import cast
 
 from onetake.evidence.audit import AttemptEvents, Audit, ProblemSink
 from onetake.evidence.verification import Findings, Verification, describe
+from onetake.jsontext import encode
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.store import DamagedRow, Store
 from onetake.ledger.views import History, durable_history, no_registry, paged
@@ -17,7 +18,6 @@ from onetake.stores.reads import Reads, SqlRow
 # The columns of the `attempts` query.
 _DETAILS, _POSITION = 8, 9
 _start_columns = itemgetter("attempt", "participant", "item", "item_key", "number", "trial")
-_details = itemgetter("config", "meta", "provenance")
 _RUNNING = dict.fromkeys(["score", "result", "reason", "at"]) | {
     "kind": "running",
     "canonical": False,
@@ -82,13 +82,12 @@ class _Rows:
         self._rows = paged(page, itemgetter(_POSITION), 0)
         self._next = next(self._rows, None)
         self._unmatched: dict[int, SqlRow] = {}
-        self._parsed: tuple[str | None, Any] = (None, None)  # attempts in a row often share details
 
     def match(self, expected: AttemptEvents) -> None:
         self._read_up_to(expected.started.position)
         row = self._unmatched.pop(expected.started.position, None)
         try:
-            if row and self._same_start(row, expected) and self._same_end(row, expected):
+            if row and _same_start(row, expected) and self._same_end(row, expected):
                 return
             wrong = "differs from its events" if row else "is missing"
         except (ValueError, LookupError, TypeError, RecursionError) as error:
@@ -109,28 +108,29 @@ class _Rows:
             self._unmatched[self._next[_POSITION]] = self._next
             self._next = next(self._rows, None)
 
-    def _same_start(self, row: SqlRow, expected: AttemptEvents) -> bool:
-        start, text = expected.start, row[_DETAILS]
-        if text != self._parsed[0]:
-            self._parsed = text, _details(json.loads(text))
-        columns = (*_start_columns(start), start.get("started", start["at"]), start["worker"])
-        found, details = self._parsed[1], _details(start)
-        if tuple(row[:_DETAILS]) != columns or found != details:
-            return False
-        # As text too, because in Python true equals 1.
-        return text[1:-1] in expected.started.body or repr(found) == repr(details)
-
     def _same_end(self, row: SqlRow, expected: AttemptEvents) -> bool:
         status, canonical, score, text, reason, ended, position = row[_POSITION + 1 :]
-        result, end = text and json.loads(text), expected.end or _RUNNING
+        end = expected.end or _RUNNING
         if position is not None and position > self._last:  # it has ended since the call began
             return expected.end is None
         return (
             (status, bool(canonical), score, reason)
             == (end["kind"], end["canonical"], end["score"], end["reason"])
             and (ended, position) == (end.get("ended", end["at"]), expected.end_position)
-            and repr(result) == repr(end["result"])
+            and (end["result"] is None if text is None else _holds(text, end["result"]))
         )
+
+
+def _same_start(row: SqlRow, expected: AttemptEvents) -> bool:
+    start = expected.start
+    columns = (*_start_columns(start), start.get("started", start["at"]), start["worker"])
+    details = {"config": start["config"], "meta": start["meta"], "provenance": start["provenance"]}
+    return row[:_DETAILS] == columns and _holds(row[_DETAILS], details)
+
+
+def _holds(text: str, value: object) -> bool:
+    """Compared as text, because in Python true equals 1."""
+    return text == encode(value) or repr(json.loads(text)) == repr(value)
 
 
 def _match_pool(history: History, audit: Audit, report: ProblemSink) -> None:

@@ -27,9 +27,13 @@ class Seal(NamedTuple):
         return cls(int(match[1]), match[2])
 
     def after(self, body: str) -> Self:
-        """The seal once `body` is appended: SHA-256(previous hash + SHA-256(body))."""
-        link = bytes.fromhex(self.hash) + sha256(body.encode()).digest()
-        return type(self)(self.position + 1, sha256(link).hexdigest())
+        """The seal once `body` is appended."""
+        return type(self)(self.position + 1, next_hash(self.hash, body))
+
+
+def next_hash(previous: str, body: str) -> str:
+    """SHA-256(previous hash + SHA-256(body))."""
+    return sha256(bytes.fromhex(previous) + sha256(body.encode()).digest()).hexdigest()
 
 
 EMPTY = Seal(0, "0" * 64)
