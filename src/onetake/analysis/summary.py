@@ -96,6 +96,7 @@ def summarize(
     ids = dict(pool)
     counts = dict.fromkeys(ids, 0)
     first: dict[int, float | None] = {}
+    # The other kinds hold only the items that have a result besides the first.
     latest: dict[int, float | None] = {}
     best: dict[int, float] = {}
     further: dict[int, list[float]] = {}  # the scores of trials after the first
@@ -111,12 +112,16 @@ def summarize(
         if attempt.status != "completed":
             continue
         changed_after.add(attempt.changed_after)
-        latest[key] = score = attempt.score
+        score = attempt.score
         if attempt.canonical:
             first[key] = score
             restarted += attempt.number > 1
+            if key not in latest:
+                continue
+        latest[key] = score
         if score is not None:
-            best[key] = better(best[key], score) if key in best else score
+            so_far = best.get(key, first.get(key))
+            best[key] = score if so_far is None else better(so_far, score)
             if (attempt.trial or 0) > 1:
                 further.setdefault(key, []).append(score)
 
@@ -125,7 +130,7 @@ def summarize(
     binary, passed = {0, 1}.issuperset(once), once.count(passing)
     # Items, by their trials and their passes.
     tallies = +Counter({(1, 1): passed, (1, 0): len(once) - passed})
-    trials = dict(first)
+    trials: dict[int, float] = {}
     for key, scores in further.items():
         if (score := first.get(key)) is not None:
             scores.append(score)
@@ -141,12 +146,11 @@ def summarize(
         scores = [score for score in column if score is not None]
         return describe(scores, pool_size=len(ids), lower_is_better=lower_is_better)
 
-    if statuses["completed"] == len(first):  # one result for each item: the four kinds are one
-        columns = [list(map(first.get, ids))] * len(_KINDS)
-        described = [statistics(columns[0])] * len(_KINDS)
-    else:
-        columns = [list(map(kind.get, ids)) for kind in (first, trials, latest, best)]
-        described = list(map(statistics, columns))
+    firsts = list(map(first.get, ids))
+    columns, described = [firsts], [statistics(firsts)]
+    for kind in (trials, latest, best):
+        columns.append(list(map(kind.get, ids, firsts)) if kind else firsts)
+        described.append(statistics(columns[-1]) if kind else described[0])
     return Summary(
         participant=participant,
         pool=PoolSize(len(ids)),

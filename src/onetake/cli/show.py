@@ -12,8 +12,6 @@ from onetake.text import counted, printable
 if TYPE_CHECKING:
     from rich.table import Table
 
-_UNWRAPPED = 10_000  # columns, for output that goes to a file or a pipe
-
 
 def number(value: float | None) -> str:
     if value is None:
@@ -40,16 +38,22 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> "Table":
 
 
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich.console import Console
-
     if sys.stdout.isatty():
+        from rich.console import Console
+
         Console().print(table(columns, rows))
         return
-    console = Console(width=_UNWRAPPED, force_terminal=False, legacy_windows=False)
-    with console.capture() as capture:
-        console.print(table(columns, rows))
-    for line in capture.get().splitlines():
-        print(line.rstrip())
+    from rich.cells import cell_len  # a file or a pipe needs no wrapping, nor the rest of rich
+
+    lines = [[name.lstrip(">") for name in columns]]
+    lines += ([printable(str(cell)) for cell in row] for row in rows)
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = []
+        for name, cell, width in zip(columns, line, widths, strict=True):
+            gap = " " * (width - cell_len(cell))
+            cells.append(gap + cell if name.startswith(">") else cell + gap)
+        print("  ".join(cells).rstrip())
 
 
 def show_summary(summary: Summary) -> None:

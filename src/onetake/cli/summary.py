@@ -21,6 +21,8 @@ from onetake.text import listed
 
 EXAMPLE = "onetake summary results --as human"
 
+_BATCH = 1000
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_registry_argument(parser)
@@ -48,8 +50,10 @@ def _print_json(summary: Summary) -> None:
     """The items come last, a line each: a million would not fit in memory all at once."""
     start, _, end = json.dumps(replace(summary, items=()).to_dict(), indent=2).rpartition("[]")
     print(start, end="[")
-    for index, item in enumerate(summary.items):
-        sys.stdout.write(f"{',' if index else ''}\n    {json.dumps(item.to_dict())}")
+    for index in range(0, len(summary.items), _BATCH):
+        batch = json.dumps([item.to_dict() for item in summary.items[index : index + _BATCH]])
+        lines = batch[1:-1].replace('}, {"id":', '},\n    {"id":')  # text has its quotes escaped
+        sys.stdout.write(f"{',' if index else ''}\n    {lines}")
     print(f"\n  ]{end}")
 
 

@@ -65,8 +65,10 @@ class Lane(NamedTuple):
 
 
 def parse_time(text: str | None) -> datetime | None:
+    if not text:
+        return None
     try:
-        time = datetime.fromisoformat(text or "")
+        time = datetime.fromisoformat(text)
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
@@ -95,9 +97,10 @@ def lane_of(participant: str, spans: Sequence[Span]) -> Lane:
         return lane
     start = min(started for started, _ in timed)
     end = max(max(started, span.ended or started) for started, span in timed)
+    length = end - start
 
     def percent(time: datetime) -> float:
-        return (time - start) / (end - start) * 100 if end > start else 0
+        return (time - start) / length * 100 if length else 0
 
     placed = []
     for started, span in sorted(timed):
@@ -109,7 +112,7 @@ def lane_of(participant: str, spans: Sequence[Span]) -> Lane:
     in_layers = sorted(
         marks, key=lambda mark: (mark.status == "abandoned", mark.status in FAILURES)
     )
-    seconds = (end - start).total_seconds()
+    seconds = length.total_seconds()
     bin_seconds = seconds / _BINS if binned else None
     return lane._replace(start=start, seconds=seconds, marks=in_layers, bin_seconds=bin_seconds)
 
