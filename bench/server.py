@@ -1,7 +1,92 @@
-"""The cycle on a throwaway PostgreSQL server, which syncs every commit."""
+"""The cycle on a throwaway PostgreSQL server, which syncs every commit before it answers."""
 
 import asyncio
 import contextlib
+import os
+import signal
+import subprocess
+import time
+
+import onetake
+from bench import cycle
+from tests.proxy import Proxy
+from tests.servers import Server
+
+ROUNDS = 3
+SLOW_SYNCS = """
+#include <sys/syscall.h>
+#include <unistd.h>
+int fdatasync(int file) { usleep(2000); return syscall(SYS_fdatasync, file); }
+"""
+
+
+def rows(folder):
+    """Yield (work, beside, ours, theirs, target, rate) for each comparison.
+
+    `folder` is not used: the server's account may not be able to reach it.
+    """
+    with Server(durable=True) as server:
+        yield from _beside_procrastinate(server)
+        yield _far_away(server)
+        _slow_down_syncs(server)
+        yield from _with_slow_syncs(server)
+
+
+def _beside_procrastinate(server):
+    for processes in (1, 4, 16):
+        turns = [
+            [
+                cycle.seconds_per_cycle(tool, processes, 960)
+                for tool in (_onetake(server, f"{processes}-{turn}"), Procrastinate(server.url()))
+            ]
+            for turn in range(ROUNDS)
+        ]
+        work = f"cycle on PostgreSQL, {processes} at once"
+        yield work, "procrastinate", *zip(*turns, strict=True), 1.2, True
+
+
+def _far_away(server):
+    with Proxy(server.port, round_trip_s=0.02) as proxy:
+        many, one = (
+            [cycle.seconds_per_cycle(_onetake(server, f"far-{n}", proxy.port), n, 20 * n)]
+            for n in (32, 1)
+        )
+    return "32 workers, 20 ms from the server", "one worker", many, one, 10, True
+
+
+def _with_slow_syncs(server):
+    turns = [
+        (
+            cycle.seconds_per_cycle(_onetake(server, f"one-{turn}"), 1, 100),
+            _seconds_per_job(_onetake(server, f"jobs-{turn}"), 960),
+            cycle.seconds_per_cycle(_onetake(server, f"many-{turn}"), 16, 640),
+        )
+        for turn in range(ROUNDS)
+    ]
+    one, jobs, processes = zip(*turns, strict=True)
+    yield "`run(jobs=16)`, 2 ms added to each sync", "one worker", jobs, one, 4, True
+    yield "16 processes, 2 ms added to each sync", "one worker", processes, one, 2, True
+
+
+def _slow_down_syncs(server):
+    """Needs Linux and a C compiler. `commit_delay` would flatter: it gathers commits as it waits."""
+    library = server.folder / "slow_syncs.so"
+    compiler = ["cc", "-shared", "-fPIC", "-o", library, "-x", "c", "-"]
+    subprocess.run(compiler, input=SLOW_SYNCS, text=True, check=True)
+    server.stop(signal.SIGINT)
+    server.start(os.environ | {"LD_PRELOAD": str(library)})
+
+
+def _seconds_per_job(tool, count):
+    tool.fill(count + 1)
+    with onetake.Registry(tool.location) as registry:
+        began = time.perf_counter()
+        result = registry.run(lambda _: 1, cycle.PARTICIPANT, jobs=16)
+        return (time.perf_counter() - began) / result.completed
+
+
+def _onetake(server, name, port=None):
+    return cycle.Onetake(f"{server.url(port=port)}?registry={name}")
 
 
 class Procrastinate:

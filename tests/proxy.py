@@ -2,9 +2,12 @@
 
 import contextlib
 import queue
+import re
 import socket
 import threading
 import time
+
+_COMMIT = re.compile(rb";COMMIT(;EXECUTE flush\w+)?\0\Z")
 
 
 class Proxy:
@@ -55,7 +58,7 @@ class Proxy:
     def _receive(self, source, sink, on_the_wire, severed):
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
-                if data.endswith(b";COMMIT\0") and (handle := self.at_commit):
+                if _COMMIT.search(data) and (handle := self.at_commit):
                     self.at_commit = None
                     severed.set()
                     handle(source, sink, data)
@@ -71,6 +74,12 @@ class Proxy:
                 if not severed.is_set():
                     sink.sendall(data)
         hang_up(sink)
+
+
+def without_flush(commit):
+    """The message as far as its COMMIT, as if the server got no further."""
+    query = _COMMIT.sub(b";COMMIT\0", commit[5:])
+    return b"Q" + (len(query) + 4).to_bytes(4) + query
 
 
 def hang_up(connection):

@@ -58,7 +58,7 @@ class Service:
             self.stop()
         shutil.rmtree(self.folder)
 
-    def _launch(self, *command):
+    def _launch(self, *command, env=None):
         import psycopg
 
         def accepts():
@@ -68,7 +68,7 @@ class Service:
 
         with open(self.folder / "log", "ab") as log:
             self.process = subprocess.Popen(
-                command, cwd=self.folder, stdout=log, stderr=log, **_ACCOUNT
+                command, cwd=self.folder, stdout=log, stderr=log, env=env, **_ACCOUNT
             )
         until(accepts)
 
@@ -91,9 +91,9 @@ class Server(Service):
         if not standby_of:
             self.sql("CREATE ROLE tester LOGIN", "CREATE DATABASE lab OWNER tester", db="postgres")
 
-    def start(self):
+    def start(self, env=None):
         place = ["-h", self.host, "-p", str(self.port), "-k", ""]
-        self._launch(program("postgres"), "-D", self.data, *place, *self._settings)
+        self._launch(program("postgres"), "-D", self.data, *place, *self._settings, env=env)
 
     def stop(self, how=None):
         """At once, as in a crash. SIGINT is the orderly way."""

@@ -51,8 +51,8 @@ def test_looking_at_a_missing_registry_does_not_make_it(server):
 
 def test_a_newer_format_is_refused_by_name(server):
     Registry(server.url(), items=["a"]).close()
-    server.sql("UPDATE onetake_default.format SET version = 2")
-    with pytest.raises(InputError, match="format version 2"):
+    server.sql("UPDATE onetake_default.format SET version = 99")
+    with pytest.raises(InputError, match="format version 99"):
         Registry(server.url())
 
 

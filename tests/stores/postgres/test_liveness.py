@@ -113,6 +113,8 @@ def test_a_restart_abandons_nothing_and_loses_nothing(server, spawn, how):
     Registry(url, items=["a", "b", "c"]).close()
     recording, thinking, asleep = (hold(spawn, url) for _ in range(3))
     asleep.send_signal(signal.SIGSTOP)
+    # Were it to stop only while reconnecting, the shutdown would wait a minute for it to speak.
+    os.waitpid(asleep.pid, os.WUNTRACED)
     server.sql(
         "INSERT INTO onetake_default.absences "
         "SELECT worker, now() - interval '1 hour' FROM onetake_default.attempts"
@@ -224,7 +226,8 @@ def test_a_worker_stopped_in_a_transaction_keeps_its_item_and_blocks_nobody_for_
     Registry(url, items=["a", "b"]).close()
     worker = hold(spawn, url, "p", "a")
     worker.say(
-        "import os; sys.setprofile(lambda frame, event, _: frame.f_code.co_name == 'commit' "
+        "import os; sys.setprofile(lambda frame, event, _: frame.f_code.co_qualname "
+        "== 'PostgresTables.commit' "
         f"and (sys.setprofile(None), os.kill(os.getpid(), {signal.SIGSTOP:d}))); "
         "registry.reserve('p').complete(8); attempt.complete(7)"
     )

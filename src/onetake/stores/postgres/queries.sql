@@ -29,13 +29,19 @@ SELECT {position}, pg_advisory_xact_lock(:token), pg_advisory_xact_lock(:lock);
 -- name: await_lock
 SELECT pg_advisory_xact_lock(:lock);
 
+-- name: flush
+-- As a transaction of its own, it waits until all earlier commits are on the disk, and on any
+-- synchronous standby. A commit waits only if it has written to the log, and this write needs no
+-- table, lock or grant. A standby is sent only what is already on its primary's disk.
+SELECT pg_logical_emit_message(TRUE, 'onetake', '') WHERE NOT pg_is_in_recovery();
+
 -- name: require_plan
 SELECT assumed_wrongly()
 WHERE NOT EXISTS ({plan} AND seed = :seed AND trials = :trials
                          AND config IS NOT DISTINCT FROM :config);
 
 -- name: require_running
--- Should it end after this, the trigger attempts_end_once refuses the flight.
+-- Should it end after this, the trigger attempts_end_once refuses the transaction.
 SELECT assumed_wrongly() WHERE ({status}) IS DISTINCT FROM 'running';
 
 -- name: has_event

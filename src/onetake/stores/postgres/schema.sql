@@ -1,4 +1,4 @@
--- Format version 2: the tables of sqlite_schema.sql, which explains their columns. It runs with the
+-- Format version 2: the tables of sqlite/schema.sql, which explains their columns. It runs with the
 -- registry's own schema as the search path.
 
 CREATE TABLE format (version INTEGER NOT NULL);
@@ -99,7 +99,7 @@ CREATE FUNCTION item_rank(seed BIGINT, id TEXT) RETURNS BIGINT LANGUAGE sql STAB
            ::bit(60)::bigint
 $$;
 
--- Ends a flight that was sent on an assumption, if that was wrong.
+-- Ends a transaction that was sent on an assumption, if that was wrong.
 CREATE FUNCTION assumed_wrongly() RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     RAISE integrity_constraint_violation USING MESSAGE = 'something has changed meanwhile';

@@ -1,7 +1,7 @@
-"""One connection to the server, on which statements travel in flights.
+"""One connection to the server, which sends several prepared statements in one round trip.
 
-A flight is several prepared statements in one message. The server runs none of it until all of it
-has arrived, so a flight that takes a lock and commits never holds that lock while it waits for us.
+The server runs none of a message until all of it has arrived. So a round trip that takes a lock and
+commits never holds that lock while it waits for us.
 """
 
 import functools
@@ -27,13 +27,8 @@ STALL_S = 5  # the server ends a transaction whose client has been silent for th
 OLDEST_SERVER = 13
 
 _ENCODINGS = ("UTF8", "SQL_ASCII")  # the second keeps our UTF-8 as it is
+_BIGINT_BITS = 64
 _PARAMETER = re.compile(r"(?<![:\w\"]):([a-z_]+)")
-_WHOLE = "after limit position key item_key number trial trials seed repeat max_attempts lock token"
-_TYPES = (
-    dict.fromkeys(_WHOLE.split(), "bigint")
-    | dict.fromkeys(("canonical", "states_config"), "boolean")
-    | dict.fromkeys(("score", "grace_s"), "float8")
-)
 _SETTINGS = {
     "default_transaction_isolation": "read committed",
     "extra_float_digits": 3,
@@ -55,6 +50,8 @@ class Session:
     def __init__(self, address: Address, *, create: bool = False) -> None:
         self.token = int.from_bytes(os.urandom(7))
         self._address = address
+        self._prepared: dict[tuple[str, ...], bytes] = {}  # by name and parameters' types
+        self._unprepared: dict[tuple[str, ...], bytes] = {}
         self._connect_unshared()
         try:
             self._cursor = self._connection.cursor()
@@ -63,23 +60,30 @@ class Session:
             self._configure()
             self._check_usage()
             self._find_schema(create=create)
-            self.execute_batch([text for text, _ in _prepared().values()])
+            self.version: int = self.ask("schema_version", {})[0][0] or 0
+            check_format(self.version, address.shown)
         except BaseException:
             self.close()
             raise
 
     def call(self, name: str, params: Params) -> bytes:
-        """A named statement, ready to execute_batch."""
-        values = b",".join([self._literal(params[key]) for key in _prepared()[name][1]])
-        return (
-            b"EXECUTE q_%b(%b)" % (name.encode(), values)
-            if values
-            else b"EXECUTE q_%b" % name.encode()
-        )
+        """A named statement for `execute_batch`. Its parameters take the types of their values.
 
-    def execute_batch(self, flight: Sequence[bytes]) -> list[Sequence[SqlRow]]:
+        It is prepared when first used, because an older schema may lack its tables.
+        """
+        typed = [self._literal(params[key]) for key in _numbered(name)[1]]
+        signature = (name, *[sql_type for sql_type, _ in typed])
+        handle = self._prepared.get(signature) or self._unprepared.setdefault(
+            signature, b"%b_%d" % (name.encode(), len(self._prepared) + len(self._unprepared))
+        )
+        values = b",".join([literal for _, literal in typed])
+        return b"EXECUTE %b(%b)" % (handle, values) if typed else b"EXECUTE " + handle
+
+    def execute_batch(self, batch: Sequence[bytes]) -> list[Sequence[SqlRow]]:
         """Run statements in one round trip, and return the rows of each that has any to give."""
-        cursor = self._cursor.execute(b";".join(flight), prepare=False)
+        if self._unprepared:
+            self._prepare()
+        cursor = self._cursor.execute(b";".join(batch), prepare=False)
         answers: list[Sequence[SqlRow]] = []
         while True:
             if cursor.pgresult and cursor.pgresult.nfields:
@@ -92,7 +96,7 @@ class Session:
         return self.execute_batch([self.call(name, params)])[0]
 
     def lock_key(self, name: str) -> int:
-        """The twin of `worker_key` in postgres_queries.sql."""
+        """The twin of `worker_key` in queries.sql."""
         return rank(0, f"{self._address.schema}/{name}")
 
     def check_encoding(self) -> None:
@@ -111,6 +115,7 @@ class Session:
 
     def is_usable(self) -> bool:
         """Roll back whatever is open, and say whether the connection can be used again."""
+        self._unprepared.clear()
         status = self._connection.pgconn.transaction_status
         if status in (psycopg.pq.TransactionStatus.INTRANS, psycopg.pq.TransactionStatus.INERROR):
             try:
@@ -135,16 +140,33 @@ class Session:
                     return
             self._connection.close()
 
-    def _literal(self, value: str | float | None) -> bytes:
+    def _prepare(self) -> None:
+        batch = []
+        for (name, *types), handle in self._unprepared.items():
+            declared = f"({', '.join(types)})" if types else ""
+            batch.append(f"PREPARE {handle.decode()}{declared} AS {_numbered(name)[0]}")
+        try:
+            self._cursor.execute(";".join(batch).encode(), prepare=False)
+            self._prepared |= self._unprepared
+        except BaseException:
+            self.close()  # a rollback keeps those that succeeded, and we cannot tell which did
+            raise
+        self._unprepared.clear()
+
+    def _literal(self, value: str | float | None) -> tuple[str, bytes]:
+        """A value's type and its text, in SQL."""
+        if isinstance(value, str):
+            text = str.encode(value)  # not str(value), which for a member of an enum is its name
+            if b"\0" in text:  # libpq would silently cut the text there
+                raise InputError(f"PostgreSQL cannot store the NUL character in {value!r:.80}.")
+            return "text", self._escaping.escape_literal(text)
         if value is None:
-            return b"NULL"
+            return "unknown", b"NULL"  # the server infers it
+        if isinstance(value, bool):
+            return "boolean", b"%r" % value
         if isinstance(value, int):
-            return b"%r" % value if isinstance(value, bool) else b"%d" % value
-        # Not str(value), which for a member of an enum is its name.
-        text = str.encode(value) if isinstance(value, str) else b"%r" % float(value)
-        if b"\0" in text:  # libpq would silently cut the text there
-            raise InputError(f"PostgreSQL cannot store the NUL character in {value!r:.80}.")
-        return self._escaping.escape_literal(text)
+            return "bigint" if value.bit_length() < _BIGINT_BITS else "numeric", b"%d" % value
+        return "float8", b"'%r'" % float(value)
 
     def _check_server(self) -> None:
         info = self._connection.info
@@ -216,12 +238,10 @@ class Session:
             lock = b"SELECT pg_advisory_xact_lock(%d)" % self.lock_key("set-up")
             found = self.execute_batch([b"BEGIN", lock, look])[-1]
             # An administrator may have made the schema, for an account that cannot.
-            flight = [] if found else [b"CREATE SCHEMA " + self._escaping.escape_identifier(name)]
+            batch = [] if found else [b"CREATE SCHEMA " + self._escaping.escape_identifier(name)]
             if found != [(True,)]:
-                flight.append(read_sql("postgres/schema.sql").encode())
-            self.execute_batch([*flight, b"COMMIT"])
-        (versions,) = self.execute_batch([b"SELECT max(version) FROM format"])
-        check_format(versions[0][0] or 0, self._address.shown)
+                batch.append(read_sql("postgres/schema.sql").encode())
+            self.execute_batch([*batch, b"COMMIT"])
 
 
 def _connect(address: Address) -> psycopg.Connection[Any]:
@@ -252,15 +272,11 @@ def _backend(connection: psycopg.Connection[Any]) -> int:
 
 
 @functools.cache
-def _prepared() -> dict[str, tuple[bytes, list[str]]]:
-    """Each statement's PREPARE, and the names of its parameters."""
-    prepared = {}
-    for name, text in statements("postgres").items():
-        keys = list(dict.fromkeys(_PARAMETER.findall(text)))
-        numbered = _PARAMETER.sub(lambda match: f"${keys.index(match[1]) + 1}", text)  # noqa: B023
-        types = f"({', '.join(_TYPES.get(key, 'text') for key in keys)})" if keys else ""
-        prepared[name] = f"PREPARE q_{name}{types} AS {numbered}".encode(), keys
-    return prepared
+def _numbered(name: str) -> tuple[str, list[str]]:
+    """A statement with $1, $2 and so on for its parameters, and their names."""
+    text = statements("postgres")[name]
+    keys = list(dict.fromkeys(_PARAMETER.findall(text)))
+    return _PARAMETER.sub(lambda match: f"${keys.index(match[1]) + 1}", text), keys
 
 
 # A forked child must neither keep its parent's sockets open, which would keep a dead worker alive,

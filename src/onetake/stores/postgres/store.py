@@ -54,16 +54,16 @@ class PostgresStore:
         return self._retry_transient(lambda session: work(self._tables(session)))
 
     def transact(self, work: Callable[[Transaction], T], *, durable: bool = True) -> T:
-        alone, allowance_s = False, STALL_S
+        exclusive, allowance_s = False, STALL_S
         sent: tuple[InDoubt, T] | None = None
 
         def once(session: Session) -> T:
-            nonlocal alone, allowance_s, sent
+            nonlocal exclusive, allowance_s, sent
             session.check_encoding()
             if sent and sent[0].was_committed(session):
                 return sent[1]
             tables, began = self._tables(session), time.monotonic()
-            tables.begin(alone=alone, allowance_s=allowance_s)
+            tables.begin(exclusive=exclusive, allowance_s=allowance_s)
             try:
                 result = work(tables)
                 if doubt := tables.prepare_commit():
@@ -72,7 +72,7 @@ class PostgresStore:
             except (NeedsExclusiveLock, psycopg.IntegrityError):
                 if tables.is_exclusive:
                     raise
-                alone, sent = True, None
+                exclusive, sent = True, None
                 raise NeedsExclusiveLock from None
             except psycopg.Error:
                 if time.monotonic() - began > allowance_s:  # slow work looks like a stall
@@ -83,7 +83,7 @@ class PostgresStore:
         return self._retry_transient(once)
 
     def sync(self) -> None:
-        """A commit is visible only once it is on the disk."""
+        self._retry_transient(lambda session: session.ask("flush", {}))
 
     def enlist(self) -> str:
         self._own_process()

@@ -1,12 +1,16 @@
 """A transaction on the server. Writes wait here, and travel with the next query or the commit.
 
 Reservations and ends share the registry's lock and run side by side, kept apart by row locks and
-unique indexes. Whatever changes the pool or a plan has that lock alone. The chain's own lock is
-taken last, in the flight that commits.
+unique indexes. Whatever changes the pool or a plan takes that lock exclusively. The chain's own
+lock is taken last, in the round trip that commits.
+
+The commit does not wait for the disk, which frees the locks. The next statement of the same message
+does, so many commits share one sync. Meanwhile others can see the commit, but whatever they write
+follows it in the server's log, and cannot survive a crash without it.
 
 To save round trips, a transaction that shares the lock assumes two answers: that a plan is what it
-was last time, and that an attempt is still running. The next flight checks that, under the lock.
-If it was wrong, or a race was lost, the work starts again alone, where nothing is assumed.
+was last time, and that an attempt is still running. The next round trip checks that, under the
+lock. If it was wrong, or a race was lost, the work starts again exclusively and assumes nothing.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -20,6 +24,7 @@ from onetake.stores.statements import read_sql
 from onetake.stores.tables import Tables
 
 _BATCH_BYTES = 1 << 20
+_FLUSH_LATER_FROM = 2  # onetake 0.1 opens version 1, and takes all that it sees to be on the disk
 
 
 class NeedsExclusiveLock(Exception):
@@ -36,7 +41,9 @@ class InDoubt(NamedTuple):
     def was_committed(self, session: Session) -> bool:
         """Waits for the old transaction to end: its commit may still be on its way."""
         session.ask("await_lock", {"lock": self.token})
-        return bool(session.ask("has_event", self._asdict())[0][0])
+        found = bool(session.ask("has_event", self._asdict())[0][0])
+        session.ask("flush", {})  # its own flush may never have run
+        return found
 
 
 class PostgresTables(Tables):
@@ -54,10 +61,11 @@ class PostgresTables(Tables):
         self._began_after: int | None = None  # the chain's position, once the server has begun
         self._last_body: str | None = None
         self._assumed = self._guarded = self.is_exclusive = False
+        self._flush_later = session.version >= _FLUSH_LATER_FROM
 
-    def begin(self, *, alone: bool, allowance_s: int) -> None:
-        """`allowance_s` is how long the server waits for us between flights."""
-        self._must_open, self.is_exclusive, self._allowance_s = True, alone, allowance_s
+    def begin(self, *, exclusive: bool, allowance_s: int) -> None:
+        """`allowance_s` is how long the server waits for us between round trips."""
+        self._must_open, self.is_exclusive, self._allowance_s = True, exclusive, allowance_s
 
     def prepare_commit(self) -> InDoubt | None:
         """None if the work may simply be repeated, should its commit go unanswered."""
@@ -69,7 +77,8 @@ class PostgresTables(Tables):
 
     def commit(self) -> None:
         if self._waiting or self._began_after is not None:
-            self._send([b"COMMIT"])
+            flush = [self._session.call("flush", {})] if self._flush_later else []
+            self._send([b"COMMIT", *flush])
 
     def plan(self, participant: str) -> Plan | None:
         if not self.is_exclusive and (plan := self._plans.get(participant)):
@@ -78,7 +87,7 @@ class PostgresTables(Tables):
             return plan
         self._plans.pop(participant, None)
         plan = super().plan(participant)
-        if plan and not self.is_exclusive:  # alone, it may be about to change
+        if plan and not self.is_exclusive:  # or else it may be about to change
             self._plans[participant] = plan
         return plan
 
@@ -86,11 +95,11 @@ class PostgresTables(Tables):
         if self.is_exclusive:
             return super().status(started)
         self.write("require_running", started)
-        self._guarded = True  # of two copies of this flight, only one can commit
+        self._guarded = True  # of two copies of this message, only one can commit
         return "running"
 
     def lock_exclusive(self) -> None:
-        # Two that shared the lock and both waited to have it alone would wait for ever.
+        # Two that shared the lock and both waited for it exclusively would wait for ever.
         if not self.is_exclusive and (self._assumed or self._began_after is not None):
             raise NeedsExclusiveLock
         self.is_exclusive = True
@@ -126,18 +135,24 @@ class PostgresTables(Tables):
 
     def _send(self, last: list[bytes]) -> list[Sequence[SqlRow]]:
         opening = self._opening() if self._must_open else []
-        flight = [*opening, *self._waiting, *last]
+        batch = [*opening, *self._waiting, *last]
         self._waiting, self._waiting_bytes, self._must_open = [], 0, False
-        answers = self._session.execute_batch(flight)
+        answers = self._session.execute_batch(batch)
         if opening:
             self._began_after = answers[0][0][0]
+            if not self._flush_later:
+                self._session.version = answers[1][0][0] or 0  # it may have been upgraded
         return answers
 
     def _opening(self) -> list[bytes]:
         keys = {"token": self._session.token, "lock": self._session.lock_key("registry")}
         begin = "begin_exclusive" if self.is_exclusive else "begin_shared"
-        flight = [b"BEGIN", self._session.call(begin, keys)]
+        batch = [b"BEGIN", self._session.call(begin, keys)]
+        if self._flush_later:
+            batch.append(b"SET LOCAL synchronous_commit = off")
+        else:
+            batch.append(self._session.call("schema_version", {}))
         if self._allowance_s != STALL_S:
             allow = b"SET LOCAL idle_in_transaction_session_timeout = '%ds'" % self._allowance_s
-            flight.append(allow)
-        return flight
+            batch.append(allow)
+        return batch
