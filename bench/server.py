@@ -36,7 +36,7 @@ def _beside_procrastinate(server):
     for processes in (1, 4, 16):
         turns = [
             [
-                cycle.seconds_per_cycle(tool, processes, 960)
+                cycle.seconds_per_cycle(tool, processes, 640)
                 for tool in (_onetake(server, f"{processes}-{turn}"), Procrastinate(server.url()))
             ]
             for turn in range(ROUNDS)
@@ -69,7 +69,7 @@ def _with_slow_syncs(server):
 
 
 def _slow_down_syncs(server):
-    """Needs Linux and a C compiler. `commit_delay` would flatter: it gathers commits as it waits."""
+    """Needs Linux and a C compiler. `commit_delay` would flatter, since it gathers commits."""
     library = server.folder / "slow_syncs.so"
     compiler = ["cc", "-shared", "-fPIC", "-o", library, "-x", "c", "-"]
     subprocess.run(compiler, input=SLOW_SYNCS, text=True, check=True)

@@ -16,6 +16,7 @@ PG_QUERIES = "src/onetake/stores/postgres/queries.sql"
 PG_SCHEMA = "src/onetake/stores/postgres/schema.sql"
 PG_SESSION = "src/onetake/stores/postgres/session.py"
 PG_STORE = "src/onetake/stores/postgres/store.py"
+PG_TRANSACTION = "src/onetake/stores/postgres/transaction.py"
 
 _CLAIMS_NOTHING = "(lambda *_, **__: __import__('contextlib').nullcontext())("
 _ENDED_ROWS_CHANGE = Edit(SCHEMA, "WHEN OLD.status <> 'running'", "WHEN FALSE")
@@ -105,8 +106,12 @@ REGISTRY = [
         "an ended attempt can be overwritten",
         "tests/ledger/test_lifecycle.py::test_an_attempt_ends_once[sqlite]",
         [
-            Edit("src/onetake/ledger/attempt.py", 'if self._status == "running":', "if True:"),
-            Edit(LIFECYCLE, "tx.status(started)", '"running"'),
+            Edit(
+                "src/onetake/ledger/attempt.py",
+                'running = self._status == "running"',
+                "running = True",
+            ),
+            Edit(LIFECYCLE, "tx.status(end.started)", '"running"'),
             _ENDED_ROWS_CHANGE,
         ],
     ),
@@ -124,7 +129,7 @@ REGISTRY = [
         "another config is accepted",
         "tests/ledger/test_config.py"
         "::test_a_completion_pins_the_config_and_another_is_refused_with_the_difference[sqlite]",
-        [Edit(LIFECYCLE, "elif request.allow_change:", "elif True:")],
+        [Edit("src/onetake/ledger/dealing.py", "elif request.allow_change:", "elif True:")],
     ),
     Control(
         "ends are not synced",
@@ -141,6 +146,7 @@ REGISTRY = [
 
 _GUARDS = "tests/stores/test_guards.py::test_"
 _CONNECTING = "tests/stores/postgres/test_connecting.py::test_"
+_FLUSHING = "tests/stores/postgres/test_flushing.py::test_"
 _LIVENESS = "tests/stores/postgres/test_liveness.py::test_"
 _CHANGES = _GUARDS + "raw_sql_cannot_change_what_was_recorded[postgres]"
 _REPLACES = _GUARDS + "raw_sql_cannot_replace_or_truncate_what_was_recorded[postgres]"
@@ -159,12 +165,12 @@ POSTGRES = [
     Control(
         "PostgreSQL lets a number be skipped",
         _CHANGES,
-        [Edit(PG_SCHEMA, "NEW.number <> coalesce", "NEW.number < coalesce")],
+        [Edit(PG_SCHEMA, "NEW.number <> (", "NEW.number < (")],
     ),
     Control(
         "PostgreSQL lets a taken trial start",
         _CHANGES,
-        [Edit(PG_SCHEMA, "bool_or(trial = NEW.trial", "bool_or(FALSE")],
+        [Edit(PG_SCHEMA, "AND trial = NEW.trial", "AND FALSE")],
     ),
     Control(
         "PostgreSQL lets an ended attempt change",
@@ -236,6 +242,31 @@ POSTGRES = [
         "PostgreSQL commits without a sync",
         _CONNECTING + "the_accounts_own_defaults_cannot_weaken_a_guarantee",
         [Edit(PG_SESSION, "'synchronous_commit', 'on'", "'synchronous_commit', 'off'")],
+    ),
+    Control(
+        "PostgreSQL acknowledges a commit without a flush",
+        _FLUSHING + "an_acknowledged_commit_survives_a_crash[end]",
+        [Edit(PG_TRANSACTION, '[b"COMMIT", *flush]', '[b"COMMIT"]')],
+    ),
+    Control(
+        "PostgreSQL's flush writes nothing, and so waits for nothing",
+        _FLUSHING + "an_acknowledged_commit_survives_a_crash[start]",
+        [Edit(PG_QUERIES, "pg_logical_emit_message(TRUE, 'onetake', '')", "pg_current_xact_id()")],
+    ),
+    Control(
+        "PostgreSQL does not flush a commit that was in doubt",
+        _FLUSHING + "an_unanswered_commit_is_flushed_before_it_is_acknowledged[start]",
+        [Edit(PG_TRANSACTION, 'session.ask("flush", {})', "pass")],
+    ),
+    Control(
+        "PostgreSQL exports without a flush",
+        _FLUSHING + "evidence_is_never_ahead_of_the_disk[export]",
+        [Edit(PG_STORE, 'session.ask("flush", {})', "None")],
+    ),
+    Control(
+        "PostgreSQL shows a version 1 commit before its flush",
+        _FLUSHING + "a_version_1_schema_shows_only_what_is_on_the_disk",
+        [Edit(PG_TRANSACTION, "_FLUSH_LATER_FROM = 2", "_FLUSH_LATER_FROM = 1")],
     ),
     Control(
         "PostgreSQL is used through a pooler in transaction mode",

@@ -48,13 +48,15 @@ def cut_before_the_flush(proxy, then=lambda: None):
     return done
 
 
-def test_an_acknowledged_start_and_end_survive_a_crash(server, crash):
-    with Registry(server.url(), items=["a", "b"]) as registry:
-        play(registry, item="a")
+@pytest.mark.parametrize("step", ["start", "end"])
+def test_an_acknowledged_commit_survives_a_crash(server, crash, step):
+    with Registry(server.url(), items=["a"]) as registry:
+        server.sql("CHECKPOINT")
         attempt = registry.reserve("p")
+        if step == "end":
+            attempt.complete(5)
         crash()
-        assert rows(registry, "status") == [("completed",), ("running",)]
-        attempt.complete(2)
+        assert server.sql(STATUSES) == [("completed" if step == "end" else "running",)]
 
 
 @pytest.mark.parametrize("step", ["start", "end"])
@@ -88,7 +90,10 @@ def test_an_unanswered_commit_is_flushed_before_it_is_acknowledged(server, proxy
         if step == "end":
             attempt = registry.reserve("p")
         done = cut_before_the_flush(proxy)
-        attempt.complete(5) if step == "end" else registry.reserve("p")
+        if step == "end":
+            attempt.complete(5)
+        else:
+            registry.reserve("p")
         assert done.wait(60)
         crash()
         assert server.sql(STATUSES) == [("completed" if step == "end" else "running",)]

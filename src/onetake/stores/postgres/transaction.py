@@ -47,7 +47,7 @@ class InDoubt(NamedTuple):
 
 
 class PostgresTables(Tables):
-    """Until `begin`, each query stands alone. `plans` are those that this store saw last."""
+    """Until `begin`, each query commits by itself. `plans` are those that this store saw last."""
 
     def __init__(
         self, session: Session, plans: dict[str, Plan], find_dead: Callable[[Session], set[str]]
