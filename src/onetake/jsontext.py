@@ -3,8 +3,7 @@
 import json
 import math
 import os
-from _json import encode_basestring_ascii as quote
-from _json import make_encoder
+from _json import encode_basestring_ascii, make_encoder
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -18,10 +17,13 @@ def _encoder(*, sort_keys: bool) -> Callable[[Any], str]:
     """As `JSONEncoder.encode`, which spends most of a small value's time in making this anew."""
     # ASCII survives every database encoding, editor and console; NUL and surrogates are escaped.
     refuse = json.JSONEncoder().default
-    chunks = make_encoder(None, refuse, quote, None, ":", ",", sort_keys, False, False)
+    chunks = make_encoder(
+        None, refuse, encode_basestring_ascii, None, ":", ",", sort_keys, False, False
+    )
     return lambda value: "".join(chunks(value, 0))
 
 
+quote = encode_basestring_ascii
 encode = _encoder(sort_keys=False)
 encode_sorted = _encoder(sort_keys=True)
 

@@ -210,13 +210,13 @@ def test_imports_that_race_to_make_a_registry_add_the_rows_once(location, spawn)
 CRASHER = """
     import sys, onetake
     from onetake.ledger import imports
-    def stall(*args, calls=[], ending=imports.ending):
+    def stall(*args, calls=[], new_id=imports.new_id):
         calls.append(args)
         if len(calls) == 3:
             print("half-way")
             input()
-        return ending(*args)
-    imports.ending = stall
+        return new_id(*args)
+    imports.new_id = stall
     onetake.import_results(sys.argv[1], "r.csv")
 """
 

@@ -1,23 +1,67 @@
 """A source's rows, read a column at a time: what one cell means can depend on the others."""
 
+import hashlib
+import json
 import re
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from onetake.errors import InputError
+from onetake.importing.spool import Spool
+from onetake.jsontext import encode
 from onetake.sources import Cell, Row, decimal_mark, field, read_score, read_times
 from onetake.sources.fields import folded
-from onetake.sources.row import MISSING
+from onetake.sources.row import MISSING, digested
 from onetake.text import listed
+
+FEW_VALUES = 10_000  # so many different cells of a column are worth remembering
 
 _LABEL = re.compile(r"(\D*)([0-9]{1,15})(\D*)")
 
 
 class Columns:
-    def __init__(self, rows: Sequence[Row], name: str) -> None:
-        self.rows = rows
+    """Keeps the rows as JSON in a spool. `legacy` is explained in sources/missing.py."""
+
+    def __init__(self, rows: Iterable[Row], name: str, spool: Spool) -> None:
         self.name = name
-        self.fields: dict[str, None] = dict.fromkeys(key for row in rows for key in row.data)
+        self.fields: dict[str, Any] = {}
+        self.legacy: dict[int, str] = {}
+        self._spool = spool
+        self._origins: list[str] = []
+        self._numbers = array("q")
+        self._keys: list[str | None] = []
+        digest, legacy_digest = hashlib.sha256(), hashlib.sha256()
+        for index, row in enumerate(rows):
+            spool.append(f"{encode(row.data)},".encode())
+            self.fields.update(row.data)
+            self._origins.append(row.origin)
+            self._numbers.append(row.number or 0)
+            self._keys.append(row.key)
+            digest.update(text := digested(row))
+            if row.legacy:
+                self.legacy[index], text = encode(row.legacy.data), digested(row.legacy)
+            legacy_digest.update(text)
+        self.digest, self.legacy_digest = digest.hexdigest(), legacy_digest.hexdigest()
+
+    def __len__(self) -> int:
+        return len(self._origins)
+
+    def json(self, index: int) -> str:
+        return self._spool[index][:-1].decode()
+
+    def row(self, index: int, data: Any = None) -> Row:
+        """The row's place in the source, with this data."""
+        return Row(data, self._origins[index], self._numbers[index] or None, self._keys[index])
+
+    def where(self, index: int) -> str:
+        origin, number = self._origins[index], self._numbers[index]
+        return f"{origin} {number}" if number else origin
+
+    def rows(self, *, legacy: bool = False) -> Iterator[Row]:
+        for index, data in enumerate(self._data()):
+            differs = legacy and index in self.legacy
+            yield self.row(index, json.loads(self.legacy[index]) if differs else data)
 
     def named(self, *names: str) -> list[str]:
         """The fields that have one of these names, in any spelling."""
@@ -27,21 +71,46 @@ class Columns:
                 found.setdefault(plain, name)
         return list(found.values())
 
-    def cells(self, name: str) -> list[Cell]:
-        """Each row's cell. A row may lack the field, but not every row."""
-        cells, found = [], False
-        for row in self.rows:
+    def values(self, name: str) -> list[Any]:
+        """Each row's value. A row may lack the field, but not every row."""
+        values: list[Any] = []
+        texts: dict[str, str] = {}  # equal cells share their memory
+        found = False
+        for data in self._data():
             try:
-                cells.append(Cell(field(row.data, name), row))
-                found = True
+                value, found = field(data, name), True
             except KeyError:
-                cells.append(Cell(None, row))
+                value = None
+            if isinstance(value, str) and len(texts) < FEW_VALUES:
+                value = texts.setdefault(value, value)
+            values.append(value)
         if not found:
             raise InputError(f"{self.name} has no field {name!r}. {self.describe_fields()}")
-        return cells
+        return values
+
+    def cells(self, name: str) -> Sequence[Cell]:
+        return _Cells(self, self.values(name))
 
     def describe_fields(self) -> str:
         return f"Its fields are {listed(self.fields, most=30) or 'none'}."
+
+    def _data(self) -> Iterator[Any]:
+        for chunk in self._spool.chunks():
+            yield from json.loads(b"[%b]" % chunk[:-1])
+
+
+class _Cells(Sequence[Cell]):
+    """Makes each cell when it is asked for."""
+
+    def __init__(self, columns: Columns, values: list[Any]) -> None:
+        self._columns = columns
+        self._values = values
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __getitem__(self, index: Any) -> Any:
+        return Cell(self._values[index], self._columns.row(index))
 
 
 def plain_name(text: str) -> str:
@@ -54,7 +123,7 @@ def read_order(cells: Sequence[Cell], time_format: str | None) -> list[Any]:
     for cell in cells:
         if str(cell.value).strip().lower() in MISSING:
             raise InputError(f"{cell.where} has nothing in the --order-field. Fill it in.")
-    if time_format is None and (numbers := read_numbers(cells)):
+    if time_format is None and (numbers := read_numbers([cell.value for cell in cells])):
         return numbers
     labels = [_LABEL.fullmatch(str(cell.value).strip()) for cell in cells]
     if all(labels) and len({label.group(1, 3) for label in labels if label}) == 1:
@@ -65,21 +134,16 @@ def read_order(cells: Sequence[Cell], time_format: str | None) -> list[Any]:
         raise InputError(f"the --order-field must hold all numbers or all times. {error}") from None
 
 
-def read_numbers(cells: Sequence[Cell]) -> list[float] | None:
-    """The cells as numbers, if every one is."""
-    decimal = decimal_mark(cell.value for cell in cells)
+def read_numbers(values: Sequence[Any]) -> list[float] | None:
+    """The values as numbers, if every one is."""
+    decimal = decimal_mark(values)
     numbers = []
-    for cell in cells:
+    for value in values:
         try:
-            number = read_score(cell.value, "", decimal=decimal)
+            number = read_score(value, "", decimal=decimal)
         except InputError:
             return None
         if number is None:
             return None
         numbers.append(number)
     return numbers
-
-
-def first_of(places: Sequence[str]) -> str:
-    """For a message about several rows."""
-    return places[0] + (f" and {len(places) - 1:,} more" if places[1:] else "")

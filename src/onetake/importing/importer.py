@@ -1,31 +1,40 @@
-"""An import from start to end: read it all, then plan and write in one transaction."""
+"""An import from start to end: read it all, plan without a lock, write in one transaction."""
 
 import contextlib
 import os
-from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
 from onetake.errors import InputError, PoolBusy
 from onetake.evidence.folder import folder_at
+from onetake.evidence.founding import open_or_create
 from onetake.evidence.mirror import MirroredStore
-from onetake.evidence.opening import open_in_step, remind_of_export
+from onetake.evidence.opening import remind_of_export
 from onetake.importing.options import ImportOptions
 from onetake.importing.planning import Draft, Import, View
-from onetake.importing.reading import Results, read_results
+from onetake.importing.reading import Results
+from onetake.importing.spool import Spool
 from onetake.ledger import imports
 from onetake.ledger.lifecycle import abandon_dead
 from onetake.ledger.listing import Listing
 from onetake.ledger.pool import Pool, append_entries, entries_of, found_registry
-from onetake.ledger.records import AttemptRecord, EventBody, PoolEntry
-from onetake.ledger.store import Reader, Store, Transaction
-from onetake.ledger.views import History, NoRegistry
+from onetake.ledger.records import EventBody
+from onetake.ledger.store import Store, Transaction
+from onetake.ledger.views import History, attempts_in, entries_in
 from onetake.sources import Layout, Source, has_field, read_items
 from onetake.stores import Location, local_folder
 from onetake.text import notice
 
-PAGE_ROWS = 1000
+PLANS_WITHOUT_LOCK = 2  # then one under it, or a pool that keeps changing could starve it
+
+
+class _NothingToMake(Exception):
+    """A dry run has found no registry."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
 
 
 class _NewRegistry(NamedTuple):
@@ -37,7 +46,8 @@ class _NewRegistry(NamedTuple):
 
 def import_into(history: History, source: Source, options: ImportOptions) -> Import:
     """Import into a registry that exists."""
-    return _add(history.store, read_results(source, options, history.settings), options)
+    with contextlib.closing(Spool()) as spool:
+        return _add(history.store, Results(source, options, history.settings, spool), options)
 
 
 def import_results(
@@ -57,31 +67,30 @@ def import_results(
     location = home or location
     evidence = None if export is None or options.get("dry_run") else folder_at(export)
     with contextlib.ExitStack() as stack:
+        spool = stack.enter_context(contextlib.closing(Spool()))
 
-        def opened(*, create: bool) -> Store:
-            store = open_in_step(location, evidence, create=create)
-            stack.callback(store.close)
-            if isinstance(store, MirroredStore):
-                stack.callback(store.reconcile)
-            return store
+        def prepare(settings: EventBody) -> tuple[Results, _NewRegistry, Draft | None]:
+            results = Results(source, options, settings, spool)
+            founding = _NewRegistry({"ids_seen": True}, Listing([]))
+            if items is not None:
+                founding = _read_pool(items, home, options, settings)
+            founding.settings["lower_is_better"] = bool(lower_is_better)
+            if settings:
+                return results, founding, None
+            draft = Draft(results, View(founding.settings, lambda: founding.entries), append=False)
+            if options.get("dry_run"):
+                raise _NothingToMake(draft)
+            return results, founding, draft
 
         try:
-            store = opened(create=False)
-            settings = History(store).settings
-        except NoRegistry:
-            settings = {}
-        results = read_results(source, options, settings)
-        founding = _NewRegistry({"ids_seen": True}, Listing([]))
-        if items is not None:
-            founding = _read_pool(items, home, options, settings)
-        founding.settings["lower_is_better"] = bool(lower_is_better)
-        if not settings:
-            draft = Draft(results, View(*founding), append=False)  # before anything is made
-            if options.get("dry_run"):
-                return _announce(draft, dry_run=True)
-            store = opened(create=True)
-            if store.transact(lambda tx: _found(tx, founding, draft)):
-                return _announce(draft, dry_run=False)
+            store, (results, founding, draft) = open_or_create(location, evidence, prepare)
+        except _NothingToMake as dry:
+            return _announce(dry.draft, dry_run=True)
+        stack.callback(store.close)
+        if isinstance(store, MirroredStore):
+            stack.callback(store.reconcile)
+        if draft is not None and store.transact(partial(_found, founding, draft)):
+            return _announce(draft, dry_run=False)
         _require_alike(store, home, founding)
         return _add(store, results, options)
 
@@ -100,19 +109,21 @@ def _read_pool(
     layout = Layout(items_at=(options.get("layout") or Layout()).items_at)
     exclude = [home] if home else []
     try:
-        found = list(read_items(items, id_hint=hint, exclude=exclude, layout=layout, **made_with))
+        found = read_items(items, id_hint=hint, exclude=exclude, layout=layout, **made_with)
+        first = next(found)
+        entries = entries_of(chain([first], found), home or Path.cwd())
     except InputError as error:
         raise InputError(
             f"{error} (These are the --items. To give them options of their own, "
             "run `onetake init` first, and import without --items.)",
             path=error.path,
         ) from None
-    if hint is not None and has_field(found[0].data, hint):
+    if hint is not None and has_field(first.data, hint):
         made_with["id_field"] = hint
-    return _NewRegistry(made_with, entries_of(found, home or Path.cwd()))
+    return _NewRegistry(made_with, entries)
 
 
-def _found(tx: Transaction, founding: _NewRegistry, draft: Draft) -> bool:
+def _found(founding: _NewRegistry, draft: Draft, tx: Transaction) -> bool:
     """Make the registry with the results in it, unless someone else has just made one."""
     tx.lock_exclusive()
     if tx.head().position:
@@ -135,31 +146,47 @@ def _require_alike(store: Store, home: Path | None, wanted: _NewRegistry) -> Non
 
 
 def _add(store: Store, results: Results, options: ImportOptions) -> Import:
-    history, append = History(store), options.get("append", False)
-    settings = history.settings
-    if options.get("dry_run"):
-        busy = {attempt.worker for attempt in store.read(lambda db: db.running()) if attempt.worker}
-        earlier, absent = history.rare_events("imported"), store.absent(busy)
-        view = View(settings, history.entries(), history.attempts, earlier, absent)
-        return _announce(Draft(results, view, append=append), dry_run=True)
+    settings, dry_run = History(store).settings, options.get("dry_run", False)
+    plan = partial(Draft, results, append=options.get("append", False))
 
-    def work(tx: Transaction) -> Draft | PoolBusy:
+    def plan_without_lock() -> Draft:
+        now = History(store)
+        return plan(
+            View(settings, now.entries, now.attempts, now.rare_events("imported"), now.seal)
+        )
+
+    if dry_run:
+        rehearsal = plan_without_lock()
+        busy = {attempt.worker for attempt in store.read(lambda db: db.running()) if attempt.worker}
+        store.read(partial(rehearsal.settle, dead=store.absent(busy)))
+        return _announce(rehearsal, dry_run=True)
+
+    def commit(draft: Draft | None, tx: Transaction) -> Draft | PoolBusy | None:
         tx.lock_exclusive()
         tx.require_current()
         abandon_dead(tx, store.folder)
-        view = View(settings, _entries(tx), partial(_attempts, tx), tx.rare_events("imported"))
+        if draft is None:
+            readers = partial(entries_in, tx), partial(attempts_in, tx)
+            draft = plan(View(settings, *readers, tx.rare_events("imported"), tx.head()))
+        elif not draft.catch_up(tx):
+            return None
         try:
-            draft = Draft(results, view, append=append)
+            draft.settle(tx)
         except PoolBusy as busy:
             return busy  # by a commit, which keeps a server's note that a worker has gone missing
-        if draft.placed:
+        if len(draft):
             _write(tx, draft)
         return draft
 
-    answer = store.transact(work)
+    answer: Draft | PoolBusy | None = None
+    plans = 0
+    while answer is None:
+        plans += 1
+        draft = plan_without_lock() if plans <= PLANS_WITHOUT_LOCK else None
+        answer = store.transact(partial(commit, draft))
     if isinstance(answer, PoolBusy):
         raise answer
-    if answer.placed:
+    if len(answer):
         remind_of_export(store)
     return _announce(answer, dry_run=False)
 
@@ -167,7 +194,7 @@ def _add(store: Store, results: Results, options: ImportOptions) -> Import:
 def _write(tx: Transaction, draft: Draft) -> None:
     if draft.new_entries:
         append_entries(tx, draft.new_entries)
-    imports.record(tx, draft.source(), draft.placed)
+    imports.record(tx, draft.source(), draft.placed())
 
 
 def _announce(draft: Draft, *, dry_run: bool) -> Import:
@@ -175,17 +202,3 @@ def _announce(draft: Draft, *, dry_run: bool) -> Import:
     for message in report.notices:
         notice(message)
     return report
-
-
-def _entries(db: Reader) -> Iterator[PoolEntry]:
-    after = 0
-    while page := db.entries(after, PAGE_ROWS):
-        yield from page
-        after = page[-1].key
-
-
-def _attempts(db: Reader, participant: str | None) -> Iterator[AttemptRecord]:
-    after = 0
-    while page := db.attempts(after, PAGE_ROWS, participant, None):
-        yield from page
-        after = page[-1].position

@@ -1,52 +1,70 @@
 """Which of the pool's items the ids in a source stand for."""
 
+import itertools
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Iterable
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from onetake.errors import InputError
 from onetake.importing.reading import Results
-from onetake.ledger.pool import entries_of
+from onetake.ledger.listing import Listing
 from onetake.ledger.records import PoolEntry
-from onetake.sources import read_items
 from onetake.sources.files import portable
+from onetake.sources.pools import digest_id
 from onetake.text import listed
+
+_SPREADSHEET_FORMS = re.compile(r"^0+(?=[0-9])|\.0?$")
+
+
+class Items(NamedTuple):
+    """The item's key for each id in a source, or 0 if it is retired.
+
+    `renamed` has the item's own id where that differs, and `new` the items that the pool lacks.
+    """
+
+    keys: dict[str, int]
+    renamed: dict[str, str]
+    new: Listing
 
 
 def find_items(
-    results: Results, entries: Iterable[PoolEntry], may_grow: bool, notices: list[str]
-) -> tuple[dict[str, PoolEntry], list[PoolEntry]]:
-    """The item for each id that is not a retired one's, and which of those items are new.
-
-    A file's stem will do for its name, and accents may be composed either way, if one item fits.
-    """
-    pool = [entry._replace(data=None) for entry in entries]
-    live = {entry.id: entry for entry in pool if not entry.retired}
-    names = dict.fromkeys(arrival.item for arrival in results.arrivals)
-    found = {name: live[name] for name in names if name in live}
-    absent = [name for name in names if name not in live]
-    aliases = _by_alias(pool) if absent else {}
-    retired, unknown = [], []
-    for name in absent:
-        legacy_name = results.legacy_ids.get(name, name)
-        fitting = aliases.get(portable(name)) or aliases.get(portable(legacy_name), [])
-        alive = [entry for entry in fitting if not entry.retired]
-        if len(alive) == 1 and not any(entry.id == name for entry in fitting):
-            found[name] = alive[0]
-        elif any(entry.id == name for entry in fitting) or (fitting and not alive):
-            retired.append(name)
-        else:
-            unknown.append(name)
-    if retired:
-        notices.append(f"left out the rows of retired items: {listed(retired)}")
-    if not unknown:
-        return found, []
-    _refuse_unknown(results.name, unknown, live, may_grow)
-    notices += look_alikes(unknown, "items")
-    new = [e._replace(key=len(pool) + e.key) for e in entries_of(read_items(unknown), Path())]
-    return found | {entry.id: entry for entry in new}, new
+    results: Results, pool: Callable[[], Iterable[PoolEntry]], may_grow: bool, notices: list[str]
+) -> Items:
+    """A file's stem will do for its name, and accents may be composed either way, if one fits."""
+    keys = dict.fromkeys(map(results.ids.__getitem__, results.sequence), 0)
+    last = 0
+    for entry in pool():
+        last = entry.key
+        if not entry.retired and entry.id in keys:
+            keys[entry.id] = entry.key
+    unknown = [name for name, key in keys.items() if not key]
+    renamed: dict[str, str] = {}
+    if unknown and last:
+        absent, unknown, retired = unknown, [], []
+        legacy_names = (results.legacy_ids.get(name, name) for name in absent)
+        aliases = _by_alias(pool(), set(map(portable, itertools.chain(absent, legacy_names))))
+        for name in absent:
+            legacy_name = results.legacy_ids.get(name, name)
+            fitting = aliases.get(portable(name)) or aliases.get(portable(legacy_name), [])
+            alive = [entry for entry in fitting if not entry.retired]
+            if len(alive) == 1 and not any(entry.id == name for entry in fitting):
+                keys[name], renamed[name] = alive[0].key, alive[0].id
+            elif any(entry.id == name for entry in fitting) or (fitting and not alive):
+                retired.append(name)
+            else:
+                unknown.append(name)
+        if retired:
+            notices.append(f"left out the rows of retired items: {listed(retired)}")
+    if unknown:
+        live = (entry.id for entry in pool() if not entry.retired)
+        _refuse_unknown(results.columns.name, unknown, live, may_grow)
+        notices += look_alikes(unknown, "items")
+    keys.update(zip(unknown, itertools.count(last + 1)))
+    new = (PoolEntry(keys[name], name, digest_id(name), None, None) for name in unknown)
+    return Items(keys, renamed, Listing(new))
 
 
 def look_alikes(names: Iterable[str], what: str) -> list[str]:
@@ -58,18 +76,19 @@ def look_alikes(names: Iterable[str], what: str) -> list[str]:
     return []
 
 
-def _by_alias(pool: Iterable[PoolEntry]) -> dict[str, list[PoolEntry]]:
+def _by_alias(pool: Iterable[PoolEntry], wanted: set[str]) -> dict[str, list[PoolEntry]]:
     aliases = defaultdict(list)
     for entry in pool:
         for alias in {entry.id, PurePosixPath(entry.path).stem if entry.path else entry.id}:
-            aliases[portable(alias)].append(entry)
+            if (name := portable(alias)) in wanted:
+                aliases[name].append(entry._replace(data=None))
     return aliases
 
 
 def _refuse_unknown(source: str, unknown: list[str], live: Iterable[str], may_grow: bool) -> None:
     """A pool that may grow still refuses an id that a spreadsheet has made of one of its own."""
     known = {_roughly(name): name for name in live}
-    twins = {name: known[rough] for name in unknown if (rough := _roughly(name)) in known}
+    twins = {name: known[r] for name in unknown if known and (r := _roughly(name)) in known}
     if twins or not may_grow:
         raise InputError(
             f"{source} has results for {listed(twins or unknown)}, which the pool lacks; its ids "
@@ -80,4 +99,5 @@ def _refuse_unknown(source: str, unknown: list[str], live: Iterable[str], may_gr
 
 def _roughly(name: str) -> str:
     """Without case, leading zeros, a final `.` or `.0`, and forms of one letter."""
-    return re.sub(r"^0+(?=[0-9])|\.0?$", "", unicodedata.normalize("NFKC", name).casefold())
+    rough = _SPREADSHEET_FORMS.sub("", unicodedata.normalize("NFKC", name).casefold())
+    return name if rough == name else rough  # which spares a copy

@@ -1,15 +1,16 @@
 """How each row's attempt ended: its status word and its score."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from array import array
+from collections.abc import Mapping, Sequence
 
 from onetake.errors import InputError
-from onetake.importing.columns import Columns, first_of
+from onetake.importing.columns import FEW_VALUES, Columns
 from onetake.importing.options import NONE, ImportOptions
-from onetake.ledger.outcome import Outcome, as_score
 from onetake.ledger.records import AttemptStatus
-from onetake.sources import Cell, Layout, decimal_mark, read_score
+from onetake.sources import Layout, Row, decimal_mark, read_score
 from onetake.text import listed, shortened
 
 _MEANINGS: dict[AttemptStatus, str] = {
@@ -24,6 +25,10 @@ SCORE_FIELDS = (
     *("accuracy", "acc", "exact_match", "value"),
 )
 
+Ending = tuple[AttemptStatus, str | None]  # and the reason
+
+_COMPLETED: Ending = ("completed", None)
+_UNSCORED: Ending = ("error", "imported with no score")
 _FAILED = ("fail", "failed", "failure")  # a crash, or a test that ran and scored 0
 _PASSED = ("pass", "passed")
 
@@ -44,35 +49,43 @@ def find_score_field(columns: Columns, options: ImportOptions) -> str | None:
 
 def read_outcomes(
     columns: Columns, score_field: str | None, options: ImportOptions, notices: list[str]
-) -> list[Outcome]:
-    """Each row's outcome, with the row as its result. Only a completed attempt has a score."""
-    outcomes = _statuses(columns, options, notices)
+) -> tuple[list[Ending], Sequence[float]]:
+    """How each row ended, and its score or else NaN. Only a completed attempt has a score."""
+    endings = _endings(columns, options, notices)
+    scores = array("d", [math.nan]) * len(columns)
     if score_field is None:
-        return outcomes
-    cells = columns.cells(score_field)
-    completed = [index for index, outcome in enumerate(outcomes) if outcome.status == "completed"]
+        return endings, scores
+    values = columns.values(score_field)
+    completed = array("q", (row for row, ending in enumerate(endings) if ending == _COMPLETED))
     decimal = (options.get("layout") or Layout()).decimal
-    decimal = decimal or decimal_mark(cells[index].value for index in completed)
-    unscored = []
-    for index in completed:
-        cell = cells[index]
-        score = read_score(cell.value, cell.where, decimal=decimal)
-        if score is None:
-            unscored.append(cell.where)
-            outcomes[index] = Outcome("error", None, cell.row.data, "imported with no score")
+    decimal = decimal or decimal_mark(values[row] for row in completed)
+    known: dict[str, float | None] = {}
+    unscored = array("q")
+    for row in completed:
+        if isinstance(value := values[row], str) and value in known:
+            score = known[value]
         else:
-            outcomes[index] = Outcome("completed", as_score(score), cell.row.data)
+            score = read_score(value, columns.where(row), decimal=decimal)
+            if isinstance(value, str) and len(known) < FEW_VALUES:
+                known[value] = score
+        if score is None:
+            unscored.append(row)
+            endings[row] = _UNSCORED
+        else:
+            scores[row] = score
     if unscored and len(unscored) == len(completed):
         raise InputError(
             f"{columns.name} has no score in {score_field!r}. Name another field with "
             f"--score-field, or give --score-field {NONE} for attempts without scores."
         )
     if unscored:
-        notices.append(f"no score in {first_of(unscored)}: taken as an error, and not as 0")
-    return outcomes
+        more = f" and {len(unscored) - 1:,} more" if unscored[1:] else ""
+        where = columns.where(unscored[0]) + more
+        notices.append(f"no score in {where}: taken as an error, and not as 0")
+    return endings, scores
 
 
-def _statuses(columns: Columns, options: ImportOptions, notices: list[str]) -> list[Outcome]:
+def _endings(columns: Columns, options: ImportOptions, notices: list[str]) -> list[Ending]:
     name = options.get("status_field")
     if name is None and (found := columns.named("status")):
         raise InputError(
@@ -80,23 +93,20 @@ def _statuses(columns: Columns, options: ImportOptions, notices: list[str]) -> l
             f"completed attempts count, or --status-field {NONE} to count every row."
         )
     if name is None or name == NONE:
-        return [Outcome("completed", None, row.data) for row in columns.rows]
-    cells = columns.cells(name)
-    texts = ["" if cell.value is None else str(cell.value) for cell in cells]
-    first_with = dict(zip(reversed(texts), reversed(cells), strict=True))
+        return [_COMPLETED] * len(columns)
+    texts = ["" if value is None else str(value) for value in columns.values(name)]
+    firsts = dict(zip(reversed(texts), reversed(range(len(texts))), strict=True))
+    first_with = {text: columns.row(row) for text, row in firsts.items()}
     meanings = _meanings(first_with, options.get("status_words") or {}, notices)
-    reasons = {
-        text: None if status == "completed" else f"imported as {shortened(text.strip())!r}"
-        for text, status in meanings.items()
-    }
-    return [
-        Outcome(meanings[text], None, row.data, reasons[text])
-        for text, row in zip(texts, columns.rows, strict=True)
-    ]
+    endings = dict.fromkeys(meanings, _COMPLETED)
+    for text, status in meanings.items():
+        if status != "completed":
+            endings[text] = status, f"imported as {shortened(text.strip())!r}"
+    return [endings[text] for text in texts]
 
 
 def _meanings(
-    first_with: dict[str, Cell], given: Mapping[str, str], notices: list[str]
+    first_with: dict[str, Row], given: Mapping[str, str], notices: list[str]
 ) -> dict[str, AttemptStatus]:
     """The status that each text in the column stands for."""
     if wrong := [str(meaning) for meaning in given.values() if meaning not in _MEANINGS]:

@@ -1,19 +1,31 @@
 """What a source would add to a registry. Nothing here writes."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import asdict, dataclass
+import contextlib
+import marshal
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from itertools import compress, groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from onetake.errors import InputError
 from onetake.importing.names import find_items, look_alikes
 from onetake.importing.reading import Results
 from onetake.importing.repeats import could_double, match
-from onetake.ledger.imports import ImportedAttempt, place, track_of
-from onetake.ledger.records import ENDINGS, AttemptRecord, Event, EventBody, PoolEntry, Slot
+from onetake.importing.spool import Spool
+from onetake.ledger.chain import EMPTY, Seal
+from onetake.ledger.imports import ImportedAttempt, place
+from onetake.ledger.placement import Track
+from onetake.ledger.records import ENDINGS, AttemptRecord, Event, EventBody, PoolEntry
+from onetake.ledger.store import Reader, Try
+from onetake.ledger.views import paged
 from onetake.text import counted, listed
 
-_Pair = tuple[str, str]  # a participant, and an item's id
+_KEYS = 1 << 32  # a participant and an item are one number, a pair: the key is its low bits
+_values_of = attrgetter(*(field.name for field in fields(AttemptRecord)))
 
 
 @dataclass(frozen=True)
@@ -43,101 +55,206 @@ class Import:
 
 
 class View(NamedTuple):
-    """A registry as an import needs to see it. `attempts` takes a participant, or None for all.
-
-    `dead` are the workers whose running attempts a real import would first record as abandoned.
-    """
+    """A registry as it stood at `seal`. `attempts` takes a participant, or None for all."""
 
     settings: EventBody
-    entries: Iterable[PoolEntry]
+    entries: Callable[[], Iterable[PoolEntry]]
     attempts: Callable[[str | None], Iterable[AttemptRecord]] = lambda participant: ()
     imports: Sequence[Event] = ()
-    dead: Collection[str] = ()
+    seal: Seal = EMPTY
+
+
+class _Groups:
+    """Finds the indexes at which a column of pairs holds each pair."""
+
+    def __init__(self, pairs: Sequence[int]) -> None:
+        size, self._pair = len(pairs), pairs.__getitem__
+        codes = sorted(pair * size + index for index, pair in enumerate(pairs))
+        self._indexes = array("q", (code % size for code in codes))
+
+    def __iter__(self) -> Iterator[tuple[int, list[int]]]:
+        return ((pair, list(group)) for pair, group in groupby(self._indexes, self._pair))
+
+    def of(self, pair: int) -> Sequence[int]:
+        first = bisect_left(self._indexes, pair, key=self._pair)
+        return self._indexes[first : bisect_right(self._indexes, pair, first, key=self._pair)]
 
 
 class Draft:
-    """The new items, and a slot for each new attempt. Making one refuses what cannot be done."""
+    """The new items, and a slot for each new attempt. Making one refuses what cannot be done.
+
+    It needs no lock: `catch_up` and `settle` bring it up to date. Its columns are in the
+    order in which the attempts were made.
+    """
 
     def __init__(self, results: Results, view: View, *, append: bool) -> None:
-        self._results = results
-        self._participants = sorted({arrival.participant for arrival in results.arrivals})
+        self._results, self._seal = results, view.seal
+        self._participants = sorted(set(results.participants))
+        self._bases = {name: at * _KEYS for at, name in enumerate(self._participants)}
         self._notices = results.notices + look_alikes(self._participants, "participants")
-        may_grow = view.settings.get("ids_seen", False)
-        entries, self.new_entries = find_items(results, view.entries, may_grow, self._notices)
-        self._arrivals = [a for a in results.arrivals if a.item in entries]
-        rows: dict[_Pair, list[int]] = defaultdict(list)
-        for index, arrival in enumerate(self._arrivals):
-            rows[arrival.participant, entries[arrival.item].id].append(index)
-        earlier: dict[_Pair, list[AttemptRecord]] = defaultdict(list)
-        for attempt in view.attempts(None if self._participants[1:] else self._participants[0]):
-            if (pair := (attempt.participant, attempt.item)) in rows:
-                earlier[pair].append(attempt)
         self._seen = any(self._is_this_source(event.data) for event in view.imports)
         self._append = append and not self._seen
         self._repeats = 0
-        self._behind: list[str] = []
-        slots: dict[int, Slot] = {}
-        for pair, indexes in rows.items():
-            entry = entries[self._arrivals[indexes[0]].item]
-            slots.update(self._place(indexes, entry, earlier.get(pair, ()), view.dead))
-        self.placed = [(self._arrivals[index], slots[index]) for index in sorted(slots)]
+        self._unsettled: set[int] = set()  # pairs that workers have been busy with
+        with contextlib.closing(Spool()) as earlier:
+            earlier_pairs = self._read(view, earlier)
+            self._groups = _Groups(self._pairs)
+            self._is_new = bytearray(len(self._pairs))
+            self._is_behind = bytearray(len(self._pairs))
+            self._numbers = array("i", [1]) * len(self._pairs)
+            self._trials = self._numbers[:]
+            self._plan(_Groups(earlier_pairs) if earlier_pairs else None, earlier)
+
+    def __len__(self) -> int:
+        """How many attempts it adds."""
+        return self._is_new.count(1)
+
+    def catch_up(self, db: Reader) -> bool:
+        """Note what workers have started since. False if the pool or the imports have changed."""
+        if self._seal.position:
+            last = db.events(self._seal.position - 1, 1)
+            if [event.hash for event in last] != [self._seal.hash]:
+                return False  # a server has crashed, and lost commits that were not yet on disk
+        for event in paged(db.events, attrgetter("position"), self._seal.position):
+            if event.kind in ("added", "retired", "imported"):
+                return False
+            if event.kind == "started" and (fact := event.data)["participant"] in self._bases:
+                self._unsettled.add(self._bases[fact["participant"]] + fact["item_key"])
+        return True
+
+    def settle(self, db: Reader, dead: Collection[str] = ()) -> None:
+        """Place the rows on items that workers have been busy with.
+
+        `dead` are workers whose running attempts are to be taken as abandoned.
+        """
+        gone = {(a.participant, a.item_key, a.number) for a in db.running() if a.worker in dead}
+        for group in sorted(filter(None, map(self._groups.of, self._unsettled)), key=min):
+            if any(self._is_new[at] for at in group):
+                base, key = divmod(self._pairs[group[0]], _KEYS)
+                name = self._participants[base]
+                tries = [
+                    each._replace(status="abandoned") if (name, key, each.number) in gone else each
+                    for each in db.tries(name, key, 0)
+                ]
+                self._place(group, tries)
+
+    def placed(self) -> Iterator[tuple[ImportedAttempt, int, int, int]]:
+        """Each new attempt, with its item's key, its number and its trial."""
+        for at in compress(range(len(self._pairs)), self._is_new):
+            yield self._attempt(at), self._pairs[at] % _KEYS, self._numbers[at], self._trials[at]
 
     def source(self) -> EventBody:
         """The content of the `imported` event."""
         return {
-            "source": self._results.name,
+            "source": self._results.columns.name,
             "digest": self._results.digest,
-            "rows_digest": self._results.rows_digest,
+            "rows_digest": self._results.columns.digest,
             "fields": self._results.fields,
             "participants": self._participants,
-            "count": len(self.placed),
+            "count": len(self),
         }
 
     def report(self, *, dry_run: bool) -> Import:
-        results = self._results
-        statuses = Counter[str](arrival.outcome.status for arrival, _ in self.placed)
-        firsts = (arrival for arrival, slot in self.placed if slot.trial == 1)
+        results, retired = self._results, self._pairs.count(0)
+        added = compress(zip(results.sequence, self._trials, strict=True), self._is_new)
+        counts = Counter[tuple[str, bool]](
+            (results.endings[r][0], trial == 1) for r, trial in added
+        )
         return Import(
-            source=results.name,
+            source=results.columns.name,
             digest=results.digest,
             fields=results.fields,
             participants=tuple(self._participants),
-            rows=len(results.arrivals),
-            imported=len(self.placed),
-            already_imported=len(self._arrivals) - len(self.placed),
-            retired=len(results.arrivals) - len(self._arrivals),
-            attempts={status: statuses[status] for status in ENDINGS},
-            canonical=sum(arrival.outcome.status == "completed" for arrival in firsts),
+            rows=len(self._pairs),
+            imported=len(self),
+            already_imported=len(self._pairs) - retired - len(self),
+            retired=retired,
+            attempts={status: counts[status, True] + counts[status, False] for status in ENDINGS},
+            canonical=counts["completed", True],
             new_items=len(self.new_entries),
             notices=(*self._notices, *self._closing_notices()),
             dry_run=dry_run,
         )
 
     def _is_this_source(self, imported: EventBody) -> bool:
-        results = self._results
-        same_rows = imported["rows_digest"] in (results.rows_digest, results.legacy_rows_digest)
+        columns = self._results.columns
+        same_rows = imported["rows_digest"] in (columns.digest, columns.legacy_digest)
         return same_rows and not set(imported["participants"]).isdisjoint(self._participants)
 
-    def _place(
-        self,
-        indexes: list[int],
-        entry: PoolEntry,
-        earlier: Sequence[AttemptRecord],
-        dead: Collection[str],
-    ) -> dict[int, Slot]:
-        """Slots for the new ones among one participant's rows on one item."""
-        # Those on a retired item of the same id too, or its results would return on its successor.
-        if imported := [attempt for attempt in earlier if "imported" in attempt.provenance]:
-            new, missing = match([self._arrivals[index] for index in indexes], imported)
-            self._repeats += len(indexes) - len(new)
-            if not self._append:
-                indexes = [indexes[at] for at in new]
-                missing = [attempt for attempt in missing if attempt.item_key == entry.key]
-                self._refuse_doubles([self._arrivals[index] for index in indexes], missing)
-        track = track_of(entry, [a for a in earlier if a.item_key == entry.key], dead)
-        if indexes and track.has_result:
-            self._behind.append(entry.id)
-        return {index: place(track, self._arrivals[index]) for index in indexes}
+    def _read(self, view: View, earlier: Spool) -> Sequence[int]:
+        """Find each row's pair, or 0 if its item is retired. Returns the pairs of `earlier`."""
+        results, bases = self._results, self._bases
+        may_grow = view.settings.get("ids_seen", False)
+        items = find_items(results, view.entries, may_grow, self._notices)
+        keys, self._renamed, self.new_entries = items
+        self._pairs, pairs = array("q"), array("q")
+        for row in results.sequence:
+            key = keys[results.ids[row]]
+            self._pairs.append(key and bases[results.participants[row]] + key)
+        keys.update({item: keys[name] for name, item in self._renamed.items()})
+        # By id, so with a retired item's too, or its results would return on its successor.
+        for attempt in view.attempts(None if self._participants[1:] else self._participants[0]):
+            if attempt.participant in bases and (key := keys.get(attempt.item, 0)):
+                pairs.append(bases[attempt.participant] + key)
+                earlier.append(marshal.dumps(_values_of(attempt)))
+        return pairs
+
+    def _plan(self, index: _Groups | None, spool: Spool) -> None:
+        refusal: tuple[int, InputError] | None = None  # that of the earliest row
+        for pair, group in self._groups:
+            if not pair or (refusal and refusal[0] < group[0]):
+                continue
+            found = index.of(pair) if index else ()
+            if not found and len(group) == 1:
+                self._is_new[group[0]] = True  # and it is number 1, of trial 1
+                continue
+            earlier = [AttemptRecord(*marshal.loads(spool[at])) for at in found]
+            key = pair % _KEYS
+            try:
+                new = self._new_rows(group, earlier, key)
+            except InputError as error:
+                refusal = group[0], error
+                continue
+            for at in new:
+                self._is_new[at] = True
+            tries = [Try(a.number, a.trial, a.status) for a in earlier if a.item_key == key]
+            if any(each.status == "running" for each in tries):
+                self._unsettled.add(pair)
+            elif new:
+                self._place(group, tries)
+        if refusal:
+            raise refusal[1]
+
+    def _new_rows(self, group: list[int], earlier: list[AttemptRecord], key: int) -> list[int]:
+        """Those of one participant's rows on one item that were not imported before."""
+        imported = [attempt for attempt in earlier if "imported" in attempt.provenance]
+        if not imported:
+            return group
+        arrivals = list(map(self._attempt, group))
+        new, missing = match(arrivals, imported)
+        self._repeats += len(group) - len(new)
+        if self._append:
+            return group
+        self._refuse_doubles(
+            [arrivals[at] for at in new], [a for a in missing if a.item_key == key]
+        )
+        return [group[at] for at in new]
+
+    def _place(self, group: Sequence[int], tries: list[Try]) -> None:
+        base, key = divmod(self._pairs[group[0]], _KEYS)
+        track = Track(PoolEntry(key, self._item(group[0]), "", None, None), tries)
+        self._is_behind[group[0]] = track.has_result
+        for at in filter(self._is_new.__getitem__, group):
+            status, _ = self._results.endings[self._results.sequence[at]]
+            slot = place(track, self._participants[base], status)
+            self._numbers[at], self._trials[at] = slot.number, slot.trial or 0
+
+    def _item(self, at: int) -> str:
+        name = self._results.ids[self._results.sequence[at]]
+        return self._renamed.get(name, name)
+
+    def _attempt(self, at: int) -> ImportedAttempt:
+        return self._results.attempt(self._results.sequence[at], self._item(at))
 
     def _refuse_doubles(self, new: list[ImportedAttempt], missing: list[AttemptRecord]) -> None:
         if (attempt := could_double(new, missing)) is None:
@@ -156,10 +273,11 @@ class Draft:
                 "one), so items that nobody attempted are not counted. A registry that is made "
                 "with --items holds the whole pool."
             )
-        if self._behind:
+        behind = compress(range(len(self._pairs)), self._is_behind)
+        if items := dict.fromkeys(map(self._item, behind)):
             yield (
                 f"the result recorded earlier stays canonical for "
-                f"{listed(dict.fromkeys(self._behind))}; the new rows come after it"
+                f"{listed(items)}; the new rows come after it"
             )
         if self._repeats and not self._seen:
             fate = "added again, as --append asks" if self._append else "left out (see --append)"

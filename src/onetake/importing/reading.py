@@ -1,9 +1,11 @@
 """A source of results, read into attempts in the order in which they were made."""
 
 import contextlib
+import math
 import os
+from array import array
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,15 +14,14 @@ from onetake.errors import InputError
 from onetake.importing.columns import Columns, read_numbers, read_order
 from onetake.importing.options import NONE, ImportOptions, check_options
 from onetake.importing.outcomes import find_score_field, read_outcomes
+from onetake.importing.spool import Spool
 from onetake.ledger.imports import ImportedAttempt
+from onetake.ledger.outcome import as_score
 from onetake.ledger.records import EventBody
 from onetake.ledger.request import check_participant
 from onetake.sources import (
-    Cell,
-    Row,
     Source,
     check_id,
-    digest_rows,
     find_id_field,
     has_field,
     read_rows,
@@ -40,155 +41,158 @@ _FIRST_FLAGS = ("canonical", "is_canonical", "first", "is_first", "first_attempt
 _COUNTERS = ("attempt", "attempt_number", "attempt_no", "number", "trial", "epoch")
 
 
-@dataclass(frozen=True)
 class Results:
-    """All that a source says. `fields` are the ones that were read, by what they were read as.
+    """All that a source says, read and checked. `settings` tell how the registry reads ids.
 
-    The `legacy` digest and ids are those of the rows with NaN as text: see sources/missing.py.
+    It is held by column, in the source's order. `sequence` has the rows in the order in which the
+    attempts were made, and `fields` the fields that were read, by what they were read as.
     """
 
-    name: str
-    digest: str
-    rows_digest: str
-    fields: dict[str, str]
-    arrivals: list[ImportedAttempt]
-    notices: list[str]
-    legacy_rows_digest: str
-    legacy_ids: dict[str, str]
+    def __init__(
+        self, source: Source, options: ImportOptions, settings: EventBody, spool: Spool
+    ) -> None:
+        check_options(options)
+        rows = read_rows(source, at=options.get("at"), layout=options.get("layout"))
+        self.columns = columns = Columns(rows, describe(source), spool)
+        self.notices: list[str] = []
+        id_field, self.ids = _ids(columns, options, settings)
+        score_field = find_score_field(columns, options)
+        self.endings, self._scores = read_outcomes(columns, score_field, options, self.notices)
+        self._started = _times(columns, options.get("started_field"), options)
+        self._ended = _times(columns, options.get("ended_field"), options)
+        self._order: Sequence[float] = ()
+        self.sequence: Sequence[int] = range(len(columns))
+        ranks = self._put_in_order(options)
+        self.participants = _participants(columns, options)
+        self.notices += self._contests(ranks)
+        fields = {"id": id_field, "score": score_field}
+        fields |= {role: options.get(f"{role}_field") for role in _OTHER_ROLES}
+        self.fields = {
+            k: name for k, name in fields.items() if isinstance(name, str) and name != NONE
+        }
+        self.digest = _file_digest(source) or columns.digest
+        self.legacy_ids: dict[str, str] = {}
+        if columns.legacy:
+            with contextlib.suppress(InputError):  # then nothing was ever imported from these rows
+                legacy_ids = _ids(columns, options, settings, legacy=True)[1]
+                self.legacy_ids = dict(zip(self.ids, legacy_ids, strict=True))
 
+    def attempt(self, row: int, item: str) -> ImportedAttempt:
+        """The row as an attempt on the item that its id stands for."""
+        score, (status, reason) = self._scores[row], self.endings[row]
+        return ImportedAttempt(
+            self.participants[row],
+            item,
+            status,
+            reason,
+            None if math.isnan(score) else as_score(score),
+            self.columns.json(row),
+            self._started[row],
+            self._ended[row],
+            self.columns.where(row),
+            self._order[row] if self._order else None,
+        )
 
-def read_results(source: Source, options: ImportOptions, settings: EventBody) -> Results:
-    """Read and check every row. `settings` tell how the registry's own ids were read."""
-    check_options(options)
-    rows = list(read_rows(source, at=options.get("at"), layout=options.get("layout")))
-    columns = Columns(rows, describe(source))
-    notices: list[str] = []
-    id_field, ids = _ids(rows, options, settings)
-    score_field = find_score_field(columns, options)
-    outcomes = read_outcomes(columns, score_field, options, notices)
-    started = _times(columns, options.get("started_field"), options)
-    ended = _times(columns, options.get("ended_field"), options)
-    times = [end or start or "" for start, end in zip(started, ended, strict=True)]
-    order: list[Any] = [None] * len(rows)
-    sequence = list(range(len(rows)))
-    if (order_field := options.get("order_field")) is not None:
-        order = read_order(columns.cells(order_field), options.get("time_format"))
-        sequence.sort(key=lambda row: (order[row], not times[row], times[row]))
-    numbers = [each if isinstance(each, float) else None for each in order]
-    names, places = _participants(columns, options), (row.where for row in rows)
-    told = zip(names, ids, outcomes, started, ended, places, numbers, strict=True)
-    arrivals = list(map(ImportedAttempt._make, told))
-    notices += _contests(columns, arrivals, sequence, order if order_field else times)
-    fields = {"id": id_field, "score": score_field}
-    fields |= {role: options.get(f"{role}_field") for role in _OTHER_ROLES}
-    rows_digest = digest_rows(rows)
-    legacy = [row.legacy or row for row in rows] if any(row.legacy for row in rows) else []
-    return Results(
-        columns.name,
-        _file_digest(source) or rows_digest,
-        rows_digest,
-        {role: name for role, name in fields.items() if isinstance(name, str) and name != NONE},
-        [arrivals[row] for row in sequence],
-        notices,
-        digest_rows(legacy) if legacy else rows_digest,
-        _legacy_ids(legacy, ids, options, settings),
-    )
+    def _put_in_order(self, options: ImportOptions) -> list[Any]:
+        """Returns what says which of two rows was first: their order fields, or their times."""
+        times = [end or start or "" for start, end in zip(self._started, self._ended, strict=True)]
+        if (name := options.get("order_field")) is None:
+            return times
+        order = read_order(self.columns.cells(name), options.get("time_format"))
+        rows = sorted(self.sequence, key=lambda row: times[row] or "~")  # after any time
+        rows.sort(key=order.__getitem__)
+        self.sequence = array("q", rows)
+        if isinstance(order[0], float):
+            self._order = array("d", order)
+        return order
+
+    def _contests(self, ranks: Sequence[Any]) -> list[str]:
+        """A notice, if a completed row that comes later has a claim to be its item's first.
+
+        It has one if it is flagged as first, or if its number or its time is no later.
+        """
+        columns = self.columns
+        flags = [columns.values(name) for name in columns.named(*_FIRST_FLAGS)]
+        counters = [read_numbers(columns.values(name)) for name in columns.named(*_COUNTERS)]
+        rankings = [] if "" in ranks else [ranks]
+        rankings += [numbers for numbers in counters if numbers]
+        firsts: dict[str, dict[str, int]] = defaultdict(dict)
+        rivals: dict[str, tuple[int, int]] = {}
+        for row in self.sequence if flags or rankings else ():
+            if self.endings[row][0] != "completed":
+                continue
+            first = firsts[self.participants[row]].setdefault(self.ids[row], row)
+            if first != row and (
+                any(str(flag[row]).strip().lower() in ("true", "yes", "1") for flag in flags)
+                or any(ranking[row] <= ranking[first] for ranking in rankings)
+            ):
+                rivals.setdefault(self.ids[row], (first, row))
+        if not rivals:
+            return []
+        earlier, later = map(columns.where, next(iter(rivals.values())))
+        return [
+            f"more than one row claims to be first for {listed(rivals)}. Only one can be "
+            f"canonical: {earlier} comes before {later}, which becomes a later trial. "
+            "--order-field says what the order is."
+        ]
 
 
 def _ids(
-    rows: Sequence[Row], options: ImportOptions, settings: EventBody
+    columns: Columns, options: ImportOptions, settings: EventBody, *, legacy: bool = False
 ) -> tuple[object, list[str]]:
     """The field that the ids come from, and each row's id."""
+    first, rows = next(columns.rows(legacy=legacy)), columns.rows(legacy=legacy)
     id_field, id_hash = options.get("id_field"), options.get("id_hash")
     if id_field is None and id_hash is None:
         usual = {key: settings.get(key) for key in ("id_field", "id_hash")}
-        id_field, id_hash = (n if n and has_field(rows[0], n) else None for n in usual.values())
+        id_field, id_hash = (n if n and has_field(first, n) else None for n in usual.values())
     if id_hash is not None:
         return id_hash, [hashed_id(row, id_hash) for row in rows]
     if id_field is None:
-        id_field = find_id_field(rows[0])
+        id_field = find_id_field(first)
     return id_field, [row_id(row, id_field) for row in rows]
-
-
-def _legacy_ids(
-    legacy: Sequence[Row], ids: Sequence[str], options: ImportOptions, settings: EventBody
-) -> dict[str, str]:
-    if legacy:
-        with contextlib.suppress(InputError):  # then nothing was ever imported from these rows
-            return dict(zip(ids, _ids(legacy, options, settings)[1], strict=True))
-    return {}
 
 
 def _participants(columns: Columns, options: ImportOptions) -> list[str]:
     if (name := options.get("participant_field")) is not None:
-        return [_participant(cell) for cell in columns.cells(name)]
+        known: dict[str, str] = {}
+        participants = []
+        for row, value in enumerate(columns.values(name)):
+            if (text := repr(value)) not in known:
+                known[text] = _participant(value, columns.where(row))
+            participants.append(known[text])
+        return participants
     if options.get("participant") is None:
         for name in columns.named(*_WHO):
-            names = dict.fromkeys(str(cell.value) for cell in columns.cells(name) if cell.value)
+            names = dict.fromkeys(str(value) for value in columns.values(name) if value)
             if len(names) > 1:
                 raise InputError(
                     f"{columns.name} has {listed(names)} in {name!r}. Give --as-field {name} to "
                     "keep their results apart, or --as NAME if they are one participant's."
                 )
-    return [options.get("participant") or "default"] * len(columns.rows)
+    return [options.get("participant") or "default"] * len(columns)
 
 
-def _participant(cell: Cell) -> str:
-    value = "" if cell.value is None else cell.value
+def _participant(cell: Any, where: str) -> str:
+    value = "" if cell is None else cell
     name = str(value).strip() if type(value) is int or isinstance(value, str) else value
-    name = check_id(name, f"The participant of {cell.where}")
+    name = check_id(name, f"The participant of {where}")
     try:
         check_participant(name)
     except InputError as error:
-        raise InputError(f"{cell.where}: {error}") from None
+        raise InputError(f"{where}: {error}") from None
     return name
 
 
 def _times(columns: Columns, name: str | None, options: ImportOptions) -> list[str | None]:
     if name is None:
-        return [None] * len(columns.rows)
+        return [None] * len(columns)
     moments = read_times(columns.cells(name), options.get("time_format"))
     return [None if moment is None else _text(moment) for moment in moments]
 
 
 def _text(moment: datetime) -> str:
     return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
-
-
-def _contests(
-    columns: Columns,
-    arrivals: Sequence[ImportedAttempt],
-    sequence: Sequence[int],
-    ranks: Sequence[Any],
-) -> list[str]:
-    """A notice, if a completed row that comes later has a claim to be its item's first.
-
-    It has one if it is flagged as first, or if its number or its time is no later.
-    """
-    flags = [columns.cells(name) for name in columns.named(*_FIRST_FLAGS)]
-    counters = [read_numbers(columns.cells(name)) for name in columns.named(*_COUNTERS)]
-    rankings = [ranks] if all(rank != "" for rank in ranks) else []
-    rankings += [numbers for numbers in counters if numbers]
-    firsts: dict[tuple[str, str], int] = {}
-    rivals: list[tuple[int, int]] = []
-    for row in sequence:
-        arrival = arrivals[row]
-        if arrival.outcome.status != "completed":
-            continue
-        first = firsts.setdefault((arrival.participant, arrival.item), row)
-        if first != row and (
-            any(str(flag[row].value).strip().lower() in ("true", "yes", "1") for flag in flags)
-            or any(ranking[row] <= ranking[first] for ranking in rankings)
-        ):
-            rivals.append((first, row))
-    if not rivals:
-        return []
-    items = dict.fromkeys(arrivals[row].item for _, row in rivals)
-    return [
-        f"more than one row claims to be first for {listed(items)}. Only one can be canonical: "
-        f"{arrivals[rivals[0][0]].where} comes before {arrivals[rivals[0][1]].where}, which "
-        "becomes a later trial. --order-field says what the order is."
-    ]
 
 
 def _file_digest(source: Source) -> str | None:

@@ -27,7 +27,7 @@ def match(arrivals: Sequence[ImportedAttempt], earlier: Sequence[AttemptRecord])
     A row repeats an attempt if the status, the score and every field that both sides have are the
     same. Each attempt is paired once, so equal rows are as many attempts as there are of them.
     """
-    now = [arrival.outcome for arrival in arrivals]
+    now = [arrival.outcome() for arrival in arrivals]
     before = [Outcome(a.status, a.score, a.result, a.reason) for a in earlier]
     if now[: len(before)] == before:
         return Match(list(range(len(before), len(now))), [])
@@ -54,7 +54,7 @@ def could_double(
     now = [arrival.order for arrival in new if arrival.order is not None]
     if None not in was and now and min(now) > max(order or 0 for order in was):
         return None  # the source itself numbers them as later trials
-    statuses = {"completed", *(arrival.outcome.status for arrival in new)}
+    statuses = {"completed", *(arrival.status for arrival in new)}
     return next((attempt for attempt in missing if attempt.status in statuses), None)
 
 

@@ -45,5 +45,8 @@ KINDS = {
 
 def new_event(kind: str, **fields: Any) -> EventBody:
     """An event's body. It has no position: a server assigns that as it commits."""
-    now = datetime.now(UTC).isoformat(timespec="microseconds")
-    return {"kind": kind, "at": f"{now[:-6]}Z", **fields}
+    return {"kind": kind, "at": now(), **fields}
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")[:-6] + "Z"

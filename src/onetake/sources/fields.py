@@ -29,6 +29,8 @@ def field(row: Any, dotted_name: str) -> Any:
     for underscore, is taken if it is the only one.
     """
     data = row.data if isinstance(row, Row) else row
+    if type(data) is dict and dotted_name in data:
+        return data[dotted_name]
     try:
         return _member(data, dotted_name)
     except KeyError:

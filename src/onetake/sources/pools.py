@@ -137,7 +137,12 @@ def _from_python(source: Source, excluded: files.Excluded) -> Iterator[Row]:
 
 
 def _bare(name: str) -> Item:
-    return Item(name, hashlib.sha256(name.encode()).hexdigest())
+    return Item(name, digest_id(name))
+
+
+def digest_id(name: str) -> str:
+    """The digest of an item that is nothing but its id."""
+    return hashlib.sha256(name.encode()).hexdigest()
 
 
 def _repeated(item: Item, earlier: int | str, row: Row) -> InputError:

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from onetake import jsontext
@@ -12,8 +11,7 @@ MISSING = ("", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none", "
 """What a cell says, in lower case, when it has no value."""
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class Row(NamedTuple):
     """One record. `data` is plain JSON, and from `read_rows` it is always a dict.
 
     `key` is the record's name in an object keyed by id. `legacy` is explained in missing.py.
@@ -51,8 +49,13 @@ def digest_rows(rows: Iterable[Row]) -> str:
     """The SHA-256 of a whole source: its rows in order, however the file was saved."""
     digest = hashlib.sha256()
     for row in rows:
-        digest.update(jsontext.encode_sorted([row.key, row.data]).encode())
+        digest.update(digested(row))
     return digest.hexdigest()
+
+
+def digested(row: Row) -> bytes:
+    """A row's share of its source's digest."""
+    return jsontext.encode_sorted([row.key, row.data]).encode()
 
 
 def too_large(where: str, advice: str = "Keep large data in files.") -> InputError:

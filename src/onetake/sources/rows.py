@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Set
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -89,7 +88,7 @@ def given_rows(source: Any) -> Iterator[Row]:
     if isinstance(source, Mapping):
         for number, (key, value) in enumerate(source.items(), 1):
             row = Row(value, "entry", number)
-            yield replace(row, key=id_text(jsontext.plain(key, row.where), row))
+            yield row._replace(key=id_text(jsontext.plain(key, row.where), row))
         return
     unordered = isinstance(source, Set) and not hasattr(source, "mapping")  # a dict's keys have one
     for number, value in enumerate(sorted(source, key=str) if unordered else source, 1):
@@ -135,9 +134,9 @@ def _with_fields(rows: Iterable[Row]) -> Iterator[Row]:
             raise InputError(f"{row.where} is {shortened(repr(row.data))}, not a row with fields.")
         else:
             for part, legacy in zip(_values(row), _values(row.legacy or row), strict=True):
-                yield replace(part, legacy=legacy if row.legacy else None)
+                yield part._replace(legacy=legacy if row.legacy else None)
 
 
 def _values(row: Row) -> Iterator[Row]:
     for value in row.data if isinstance(row.data, list) else [row.data]:
-        yield replace(row, data=value if isinstance(value, dict) else {"value": value})
+        yield row._replace(data=value if isinstance(value, dict) else {"value": value})

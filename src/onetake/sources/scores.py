@@ -56,12 +56,12 @@ def decimal_mark(cells: Iterable[object]) -> str | None:
 
     Beside `0,5`, the cell `1,234` is a little over one, and `1.234` is over a thousand.
     """
-    texts = {_tidied(cell) for cell in cells if isinstance(cell, str)}
-    if not any("," in text for text in texts):
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    if not any("," in _tidied(text) for text in texts if "," in text or not text.isascii()):
         return None  # nothing is in doubt
     marks: set[str] = set()
-    for text in texts:
-        if len(readings := _readings(text)) == 1:
+    for text in set(texts):
+        if len(readings := _readings(_tidied(text))) == 1:
             marks.update(readings)
     return marks.pop() if len(marks) == 1 else None
 

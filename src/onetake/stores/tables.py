@@ -94,8 +94,9 @@ class Tables(Reads):
                 self.write("set_config", fact | {"config": encode_sorted(fact["config"])})
             case "add":
                 last = self.last_key()
-                for entry in entries:
-                    self.write("insert_item", entry._asdict())
+                for key, name, digest, path, data, _, _ in entries:
+                    row = {"key": key, "id": name, "digest": digest, "path": path, "data": data}
+                    self.write("insert_item", row)
                 self.write("fill_queues", _ALL_TRIALS | {"after": last})
             case "retire":
                 keys = {"keys": encode(fact["item_keys"])}
@@ -104,6 +105,20 @@ class Tables(Reads):
             case "create" | "upgrade":
                 for version in range(self.schema_version() + 1, fact["format"] + 1):
                     self.migrate(version)
+
+    def append_ended(self, row: EventBody, start: str, end: str, *, planned: bool) -> None:
+        """An imported attempt: its columns, and the bodies of its two events.
+
+        Only a participant who has `planned` has a queue.
+        """
+        self.extend_chain("started", start)
+        self.write("start_imported", row)
+        self.extend_chain(row["status"], end)
+        self.write("end_attempt", row)
+        if planned:
+            self.write("leave_queue", row)
+            if row["status"] != "completed":
+                self.write("return_to_queue", row)
 
     def _plan(self, fact: EventBody) -> None:
         old, first = self.plan(fact["participant"]), 1
