@@ -80,12 +80,13 @@ class Results:
     def attempt(self, row: int, item: str) -> ImportedAttempt:
         """The row as an attempt on the item that its id stands for."""
         score, (status, reason) = self._scores[row], self.endings[row]
+        score = (as_score(score) or 0) if score.is_integer() else score
         return ImportedAttempt(
             self.participants[row],
             item,
             status,
             reason,
-            None if math.isnan(score) else as_score(score),
+            None if math.isnan(score) else score,
             self.columns.json(row),
             self._started[row],
             self._ended[row],

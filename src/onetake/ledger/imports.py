@@ -6,11 +6,11 @@ the lowest open trial. So a result that is canonical already stays so.
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol, cast
 
 from onetake.errors import PoolBusy
-from onetake.jsontext import encode, quote
+from onetake.jsontext import quote
 from onetake.ledger.events import new_event, now
 from onetake.ledger.lifecycle import new_id
 from onetake.ledger.outcome import Outcome
@@ -18,6 +18,8 @@ from onetake.ledger.placement import Track
 from onetake.ledger.provenance import author
 from onetake.ledger.records import AttemptStatus, EventBody, Slot
 from onetake.ledger.store import Transaction
+
+_BATCH_CHARACTERS = 1 << 18
 
 
 class ImportedAttempt(NamedTuple):
@@ -41,8 +43,28 @@ class ImportedAttempt(NamedTuple):
         return Outcome(self.status, self.score, json.loads(self.result), self.reason)
 
 
+class Ended(NamedTuple):
+    """An imported attempt as it is stored: its row's columns, and the bodies of its two events."""
+
+    attempt: str
+    participant: str
+    item_key: int
+    number: int
+    trial: int
+    status: AttemptStatus
+    canonical: bool
+    score: float | None
+    reason: str | None
+    started: str | None
+    ended: str | None
+    details: str
+    result: str
+    start: str
+    end: str
+
+
 class _Importer(Protocol):
-    def append_ended(self, row: EventBody, start: str, end: str, *, planned: bool) -> None: ...
+    def append_ended(self, batch: list[Ended], *, planned: bool) -> None: ...
 
 
 def place(track: Track, participant: str, status: AttemptStatus) -> Slot:
@@ -64,12 +86,21 @@ def record(
     holds them equal to those of `starting` and `ending`.
     """
     tx.append(new_event("imported", **source, **author()))
-    plans, digest, importer = tx.plans(), quote(source["digest"]), cast(_Importer, tx)
+    planned = not tx.plans().keys().isdisjoint(source["participants"])
+    for batch in _batches(placed, quote(source["digest"])):
+        cast(_Importer, tx).append_ended(batch, planned=planned)
+
+
+def _batches(
+    placed: Iterable[tuple[ImportedAttempt, int, int, int]], digest: str
+) -> Iterator[list[Ended]]:
+    batch: list[Ended] = []
+    size, at = 0, now()
     for attempt, key, number, trial in placed:
         participant, item, status, reason, score, result, started, ended, where, order = attempt
         name, canonical = new_id(), status == "completed" and trial == 1
         shared = (
-            f'"at":"{now()}","attempt":"{name}","participant":{quote(participant)},'
+            f'"at":"{at}","attempt":"{name}","participant":{quote(participant)},'
             f'"item":{quote(item)},"item_key":{key},"number":{number},"trial":{trial}'
         )
         details = (
@@ -82,23 +113,17 @@ def record(
             f'"score":{_json(score)},"result":{result},"reason":{_json(reason)},'
             f'"ended":{_json(ended)}}}'
         )
-        row = {
-            "attempt": name,
-            "participant": participant,
-            "item_key": key,
-            "number": number,
-            "trial": trial,
-            "started": started,
-            "details": f"{{{details}}}",
-            "status": status,
-            "canonical": canonical,
-            "score": score,
-            "result": result,
-            "reason": reason,
-            "ended": ended,
-        }
-        importer.append_ended(row, start, end, planned=participant in plans)
+        slot = name, participant, key, number, trial
+        outcome = status, canonical, score, reason, started, ended
+        batch.append(Ended._make((*slot, *outcome, f"{{{details}}}", result, start, end)))
+        if (size := size + len(end)) > _BATCH_CHARACTERS:
+            yield batch
+            batch, size, at = [], 0, now()
+    if batch:
+        yield batch
 
 
 def _json(value: str | float | None) -> str:
-    return "null" if value is None else encode(value)
+    if value is None:
+        return "null"
+    return quote(value) if isinstance(value, str) else repr(value)

@@ -164,12 +164,6 @@ INSERT INTO attempts (position, id, participant, item_key, number, trial, starte
 VALUES ({position}, :attempt, :participant, :item_key, :number, :trial, :started, :worker,
         :states_config, :details, 'running', FALSE);
 
--- name: start_imported
-INSERT INTO attempts (position, id, participant, item_key, number, trial, started, states_config,
-                      details, status, canonical)
-VALUES ({position}, :attempt, :participant, :item_key, :number, :trial, :started, FALSE,
-        :details, 'running', FALSE);
-
 -- name: end_attempt
 UPDATE attempts
 SET status = :status, canonical = :canonical, score = :score, result = :result, reason = :reason,

@@ -6,6 +6,7 @@ from typing import Any
 
 from onetake.jsontext import encode, encode_sorted
 from onetake.ledger.events import KINDS
+from onetake.ledger.imports import Ended
 from onetake.ledger.records import AttemptStatus, EventBody, Plan, PoolEntry
 from onetake.ledger.store import Leftovers, OpenTrial, QueueOrder, Search
 from onetake.stores.reads import Params, Reads
@@ -94,9 +95,7 @@ class Tables(Reads):
                 self.write("set_config", fact | {"config": encode_sorted(fact["config"])})
             case "add":
                 last = self.last_key()
-                for key, name, digest, path, data, _, _ in entries:
-                    row = {"key": key, "id": name, "digest": digest, "path": path, "data": data}
-                    self.write("insert_item", row)
+                self.insert_items(entries)
                 self.write("fill_queues", _ALL_TRIALS | {"after": last})
             case "retire":
                 keys = {"keys": encode(fact["item_keys"])}
@@ -106,19 +105,22 @@ class Tables(Reads):
                 for version in range(self.schema_version() + 1, fact["format"] + 1):
                     self.migrate(version)
 
-    def append_ended(self, row: EventBody, start: str, end: str, *, planned: bool) -> None:
-        """An imported attempt: its columns, and the bodies of its two events.
+    def append_ended(self, batch: list[Ended], *, planned: bool) -> None:
+        """Add imported attempts. There is no queue to keep unless a participant has `planned`."""
+        for each in batch:
+            row = each._asdict()
+            self.extend_chain("started", each.start)
+            self.write("start_attempt", row | {"worker": None, "states_config": False})
+            self.extend_chain(each.status, each.end)
+            self.write("end_attempt", row)
+            if planned:
+                self.write("leave_queue", row)
+                if each.status != "completed":
+                    self.write("return_to_queue", row)
 
-        Only a participant who has `planned` has a queue.
-        """
-        self.extend_chain("started", start)
-        self.write("start_imported", row)
-        self.extend_chain(row["status"], end)
-        self.write("end_attempt", row)
-        if planned:
-            self.write("leave_queue", row)
-            if row["status"] != "completed":
-                self.write("return_to_queue", row)
+    def insert_items(self, entries: Iterable[PoolEntry]) -> None:
+        for entry in entries:
+            self.write("insert_item", entry._asdict())
 
     def _plan(self, fact: EventBody) -> None:
         old, first = self.plan(fact["participant"]), 1
