@@ -26,6 +26,15 @@ class Onetake:
             yield _repeated(lambda: registry.reserve(PARTICIPANT).complete(1))
 
 
+class OnetakeRun(Onetake):
+    """`run(jobs=16)` of a function that does nothing."""
+
+    @contextlib.contextmanager
+    def opened(self):
+        with onetake.Registry(self.location) as registry:
+            yield lambda count: registry.run(lambda _: 1, PARTICIPANT, jobs=16, limit=count)
+
+
 class Huey:
     """`dequeue` and `put_data` on its SQLite storage, with fsync=True."""
 

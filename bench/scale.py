@@ -1,29 +1,12 @@
 """How time and memory grow with the pool and the history."""
 
-import subprocess
-import sys
 import time
 
 import onetake
 from bench.cycle import PARTICIPANT
+from bench.processes import measured
 
-ONETAKE = [sys.executable, "-m", "onetake"]
 READERS = {"verify": [], "log": ["--json"], "summary": [], "summary --json": []}
-
-# A child's peak memory starts at its parent's, so a small process stands in between.
-_METER = """
-import resource, subprocess, sys, time
-began = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-
-
-def measured(*arguments):
-    """A command's seconds and peak megabytes."""
-    meter = [sys.executable, "-c", _METER, *ONETAKE, *map(str, arguments)]
-    seconds, peak = map(float, subprocess.check_output(meter).split())
-    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def commands_and_cycles(folder, size):
@@ -33,16 +16,16 @@ def commands_and_cycles(folder, size):
     """
     ids, location = folder / f"{size}.txt", folder / str(size)
     ids.write_text("".join(f"item-{number}\n" for number in range(size)))
-    commands = {"init": measured("init", location, "--items", ids)}
+    commands = {"`init`": measured("init", location, "--items", ids)}
     with onetake.Registry(location) as registry:
         registry.reserve(PARTICIPANT).complete(1)
         batches = max(1, size // 100 // 900)
         cycles = {"start": _beside_a_small_pool(registry, folder / f"{size}-start", batches)}
-        _fast_forward(registry, size - 1 - 2 * batches * 900)
+        fast_forward(registry, size - 1 - 2 * batches * 900)
         cycles["last 1%"] = _beside_a_small_pool(registry, folder / f"{size}-end", batches)
     for name, options in READERS.items():
         verb, *flags = name.split()
-        commands[name] = measured(verb, location, *flags, *options)
+        commands[f"`{name}`"] = measured(verb, location, *flags, *options)
     return commands, cycles
 
 
@@ -62,14 +45,14 @@ def _beside_a_small_pool(large, folder, batches):
     return tuple(zip(*pairs, strict=True))
 
 
-def _fast_forward(registry, count):
+def fast_forward(registry, count, participant=PARTICIPANT):
     """Real attempts, but thousands to a commit, so that a million take minutes less."""
     store = registry._store
 
     def play(tx, count):
         store.transact = lambda work, durable=True: work(tx)
         for number in range(count):
-            registry.reserve(PARTICIPANT).complete(number % 2)
+            registry.reserve(participant).complete(number % 2)
         del store.transact
 
     for done in range(0, count, 5000):
