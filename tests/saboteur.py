@@ -54,6 +54,10 @@ def kind_of_step(function):
     return None
 
 
+def is_round_trip(frame):
+    return frame.f_code.co_name == "execute" and frame.f_globals["__name__"] == "psycopg.cursor"
+
+
 def error_for(fault, kind):
     if fault == "Ctrl-C":
         return KeyboardInterrupt()
@@ -78,6 +82,8 @@ class Saboteur:
             sys.setprofile(None)
 
     def _watch(self, frame, event, function):
+        if event == "call" and self.fault == "kill" and is_round_trip(frame):
+            self._step(frame.f_back, "a round trip", "database")
         if not event.startswith("c_") or "importlib._" in frame.f_code.co_filename:
             return
         # A close that reports an error has closed all the same, so that one fails afterwards.
@@ -85,13 +91,15 @@ class Saboteur:
         afterwards = closing or self.fault == "Ctrl-C"
         if event != ("c_return" if afterwards else "c_call"):
             return
-        if not (kind := kind_of_step(function)):
-            return
+        if kind := kind_of_step(function):
+            self._step(frame, function.__name__, kind)
+
+    def _step(self, frame, name, kind):
         self.steps_left -= 1
         if self.steps_left:
             return
         where = f"{os.path.basename(frame.f_code.co_filename)}:{frame.f_lineno}"
-        self.note.write_text(f"{function.__name__} in {frame.f_code.co_name} at {where}")
+        self.note.write_text(f"{name} in {frame.f_code.co_name} at {where}")
         if self.fault == "kill":
             os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
         if self.fault == "meddling":

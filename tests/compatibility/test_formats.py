@@ -1,8 +1,5 @@
 """What version 1 stored opens whole, and work goes on from it. Never edit the files in version1."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 
 import onetake
@@ -22,11 +19,6 @@ HISTORY = [
     ("human", "b", 2, "completed", True, 0.25),
     ("human", "m1.txt", 1, "running", False, None),
 ]
-
-
-@pytest.fixture
-def stored(tmp_path):
-    return shutil.copytree(Path(__file__).with_name("version1"), tmp_path / "stored")
 
 
 def is_whole_and_goes_on(location, stored, monkeypatch):
