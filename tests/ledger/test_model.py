@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
@@ -20,21 +21,51 @@ from tests.support import until
 
 ITEMS = ("a", "b", "c")
 workers, participants = st.integers(0, 2), st.sampled_from(["p", "q"])
+items, repeats = st.sampled_from(ITEMS), st.integers(1, 3)
+
+
+@dataclass
+class Try:
+    trial: int | None
+    status: str = "running"
+    config: int | None = None
 
 
 class Model(dict):
-    """Each (participant, item) has its attempts' statuses, in order. The rest follows from that."""
+    """Each (participant, item) has its attempts, in order. The rest follows from that."""
+
+    def __init__(self):
+        self.pool, self.configs = set(ITEMS), {}
 
     def __missing__(self, key):
         return self.setdefault(key, [])
 
-    def eligible(self, who):
-        return {item for item in ITEMS if not {"running", "completed"} & {*self[who, item]}}
+    def trials(self, who, item, *statuses):
+        return {each.trial for each in self[who, item] if each.trial and each.status in statuses}
+
+    def has_result(self, who, item):
+        return item in self.pool and 1 in self.trials(who, item, "completed")
+
+    def open_trials(self, who, item, repeat=1):
+        taken = self.trials(who, item, "running", "completed")
+        if item not in self.pool or len(taken) >= repeat:
+            return set()
+        return set(range(1, repeat + 1 if self.has_result(who, item) else 2)) - taken
+
+    def eligible(self, who, repeat=1):
+        return {item for item in ITEMS if self.open_trials(who, item, repeat)}
+
+    def refuses(self, who, config):
+        """A config is pinned by an attempt that has completed under one, or still may."""
+        tries = (each for item in ITEMS for each in self[who, item])
+        pinned = any(each.config and each.status in ("running", "completed") for each in tries)
+        return pinned and config != self.configs[who]
 
     def rows(self):
-        for key, statuses in self.items():
-            first = statuses.index("completed") if "completed" in statuses else None
-            yield from ((*key, n + 1, status, n == first) for n, status in enumerate(statuses))
+        for key, tries in self.items():
+            for number, each in enumerate(tries, 1):
+                canonical = (each.trial, each.status) == (1, "completed")
+                yield *key, number, each.trial, each.status, canonical
 
 
 class Workers(RuleBasedStateMachine):
@@ -45,10 +76,13 @@ class Workers(RuleBasedStateMachine):
         self.held, self.ended, self.events = [], [], []
 
     def note(self, attempt, status):
-        self.model[attempt.participant, attempt.item.id][attempt.number - 1] = status
+        self.model[attempt.participant, attempt.item.id][attempt.number - 1].status = status
 
-    def began(self, worker, attempt):
-        self.model[attempt.participant, attempt.item.id].append("running")
+    def began(self, worker, attempt, repeat=1, config=None):
+        """`repeat` is None for a replay."""
+        key = attempt.participant, attempt.item.id
+        assert attempt.trial in (self.model.open_trials(*key, repeat) if repeat else [None])
+        self.model[key].append(Try(attempt.trial, config=config))
         self.held.append((worker, attempt))
 
     def release(self, worker):
@@ -58,21 +92,88 @@ class Workers(RuleBasedStateMachine):
 
     @rule(worker=workers, who=participants, item=st.sampled_from([None, *ITEMS]))
     def reserve(self, worker, who, item):
-        wanted = {item} if item else set(ITEMS)
+        wanted = {item} if item else self.model.pool
         if eligible := self.model.eligible(who) & wanted:
             attempt = self.registries[worker].reserve(who, item=item, seed=1)
             assert attempt.item.id in eligible
             self.began(worker, attempt)
         else:
-            done = all("completed" in self.model[who, each] for each in wanted)
-            with pytest.raises(PoolComplete if done else PoolBusy):
+            done = all(self.model.has_result(who, each) for each in wanted)
+            refusal = PoolComplete if done else PoolBusy
+            with pytest.raises(refusal if wanted <= self.model.pool else InputError):
                 self.registries[worker].reserve(who, item=item, seed=1)
 
-    @rule(worker=workers, who=participants, item=st.sampled_from(ITEMS))
+    @rule(worker=workers, who=participants, repeat=repeats)
+    def reserve_a_trial(self, worker, who, repeat):
+        if attempt := next(self.registries[worker].reserve_each(who, repeat=repeat, seed=1), None):
+            self.began(worker, attempt, repeat)
+        else:
+            assert not self.model.eligible(who, repeat)
+
+    @rule(worker=workers, who=participants, config=st.integers(1, 2), allow=st.booleans())
+    def reserve_with_a_config(self, worker, who, config, allow):
+        if not self.model.eligible(who):
+            return
+        options = {"config": {"rules": config}, "allow_change": allow, "seed": 1}
+        if self.model.refuses(who, config) and not allow:
+            with pytest.raises(InputError, match="another config"):
+                self.registries[worker].reserve(who, **options)
+        else:
+            self.began(worker, self.registries[worker].reserve(who, **options), config=config)
+            self.model.configs[who] = config
+
+    @rule(
+        worker=workers,
+        who=participants,
+        repeat=repeats,
+        jobs=st.integers(1, 4),
+        failing=st.sets(items),
+    )
+    def run_in_batches(self, worker, who, repeat, jobs, failing):
+        """A failing item's first trial is tried once. All else that is open gets completed."""
+        calls = []
+
+        def function(attempt):
+            calls.append(attempt)
+            if attempt.trial == 1 and attempt.item.id in failing:
+                raise ValueError("by chance")
+            return 1
+
+        failed = self.model.eligible(who) & failing
+        result = self.registries[worker].run(function, who, repeat=repeat, jobs=jobs, seed=1)
+        for attempt in sorted(calls, key=lambda attempt: attempt.number):
+            self.began(worker, attempt, repeat)
+            self.note(attempt, "error" if attempt.item.id in failed else "completed")
+            self.ended.append(self.held.pop()[1])
+        assert (result.started, result.failed) == (len(calls), len(failed))
+        assert self.model.eligible(who, repeat) == failed
+
+    @rule(worker=workers, who=participants, item=items, ok=st.booleans())
+    def import_a_row(self, worker, who, item, ok):
+        status = "completed" if ok else "error"
+        row = {"id": item, "score": 1, "status": status, "serial": len(self.events)}
+        busy = item in self.model.pool and 1 in self.model.trials(who, item, "running")
+        with pytest.raises(PoolBusy) if busy else contextlib.nullcontext():
+            self.registries[worker].import_results(
+                [row], participant=who, status_field="status", append=True
+            )
+        if item in self.model.pool and not busy:
+            taken = self.model.trials(who, item, "running", "completed")
+            trial = next(trial for trial in itertools.count(1) if trial not in taken)
+            self.model[who, item].append(Try(trial, status))
+
+    @precondition(lambda self: len(self.events) > 12)  # or most runs would have little to play
+    @rule(worker=workers, item=st.sampled_from(ITEMS[1:]))
+    def retire(self, worker, item):
+        if item in self.model.pool:
+            assert self.registries[worker].retire(item, "faulty").changed
+            self.model.pool.remove(item)
+
+    @rule(worker=workers, who=participants, item=items)
     def replay(self, worker, who, item):
-        allowed = "completed" in self.model[who, item]
+        allowed = self.model.has_result(who, item)
         with contextlib.nullcontext() if allowed else pytest.raises(InputError):
-            self.began(worker, self.registries[worker].replay(who, item=item))
+            self.began(worker, self.registries[worker].replay(who, item=item), repeat=None)
 
     @precondition(lambda self: self.held)
     @rule(pick=st.integers(0), how=st.sampled_from(["complete", "complete", "abort", "fail"]))
@@ -120,7 +221,7 @@ class Workers(RuleBasedStateMachine):
     @invariant()
     def the_history_is_the_models_and_events_are_only_appended(self):
         found = [
-            (each.participant, each.item, each.number, each.status, each.canonical)
+            (each.participant, each.item, each.number, each.trial, each.status, each.canonical)
             for each in self.registries[0].history()
         ]
         assert sorted(found) == sorted(self.model.rows())
