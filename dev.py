@@ -3,6 +3,7 @@
 python dev.py demo        run the example benchmark: two runners, a kill, the recovery
 python dev.py test ...    run the tests (further arguments go to pytest)
 python dev.py lowest ...  the quick tests, on the lowest declared version of each dependency
+python dev.py released    the released commit beside this code, and its tests on this code
 python dev.py controls    break each guard in a copy, and see that a test notices
 python dev.py soak ...    the crash, race and model tests at their full length
 python dev.py bench ...   onetake beside its peers (further arguments choose parts)
@@ -12,6 +13,7 @@ python dev.py lint        ruff, strict mypy for three platforms, and the import 
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,11 +25,13 @@ VENV = Path(os.environ.get("ONETAKE_VENV", ROOT / ".venv")).absolute()
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(SCRIPTS / "python")
 REQUIREMENTS = ROOT / "requirements"
+RELEASED = "264e950"
 
 # Each task: the requirements file that it needs, and its commands.
 TASKS = {
     "demo": ("base", [[PYTHON, "examples/demo.py"]]),
     "test": ("dev", [[PYTHON, "-m", "pytest"]]),
+    "released": ("dev", [[PYTHON, "-m", "pytest", "tests/compatibility/test_released.py"]]),
     "controls": ("dev", [[PYTHON, "-m", "tests.controls"]]),
     "soak": ("dev", [[PYTHON, "-m", "pytest", "-m", "soak", "--timeout=0", "--durations=10"]]),
     "bench": ("bench", [[PYTHON, "-m", "bench"]]),
@@ -56,9 +60,9 @@ QUICK_TESTS = [
 ]
 
 
-def run(command: list[str], scripts: Path = SCRIPTS) -> None:
+def run(command: list[str], scripts: Path = SCRIPTS, cwd: Path = ROOT) -> None:
     path = os.pathsep.join([str(scripts), os.environ.get("PATH", "")])
-    status = subprocess.call(command, cwd=ROOT, env={**os.environ, "PATH": path})
+    status = subprocess.call(command, cwd=cwd, env={**os.environ, "PATH": path})
     if status:
         sys.exit(status)
 
@@ -103,6 +107,15 @@ def run_on_lowest(arguments: tuple[str, ...]) -> None:
         run([python, "-m", "pytest", *QUICK_TESTS, *arguments], scripts)
 
 
+def unpack_released(folder: Path) -> None:
+    """Put the released commit in `folder`, and name that in ONETAKE_RELEASED."""
+    archive = folder / "released.zip"
+    if subprocess.call(["git", "archive", "--output", str(archive), RELEASED], cwd=ROOT):
+        sys.exit(f"This needs commit {RELEASED}. In a shallow clone: git fetch --unshallow")
+    shutil.unpack_archive(archive, folder)
+    os.environ["ONETAKE_RELEASED"] = str(folder)
+
+
 def main(task: str = "", *arguments: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - this script may be started by any Python
         sys.exit("onetake needs Python 3.11 or later.")
@@ -115,8 +128,16 @@ def main(task: str = "", *arguments: str) -> None:
     install(group)
     if task == "soak":
         os.environ["ONETAKE_SOAK"] = "1"
-    for command in commands:
-        run([*command, *arguments])
+    with tempfile.TemporaryDirectory() as scratch:
+        if task in ("released", "bench"):
+            unpack_released(Path(scratch))
+        for command in commands:
+            run([*command, *arguments])
+        if task == "released":
+            shutil.copy(
+                ROOT / "tests/compatibility/released_suite.py", Path(scratch, "conftest.py")
+            )
+            run([PYTHON, "-m", "pytest", *arguments], cwd=Path(scratch))
 
 
 if __name__ == "__main__":

@@ -34,10 +34,11 @@ jobs:
 
   checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0 # `dev.py released` takes the released commit from the history
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
@@ -45,4 +46,5 @@ jobs:
       - run: python dev.py lint
       - run: sudo apt-get update && sudo apt-get install --yes pgbouncer postgresql strace
       - run: python dev.py lowest -n auto
+      - run: python dev.py released -n auto
       - run: python dev.py controls

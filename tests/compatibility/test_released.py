@@ -1,0 +1,128 @@
+"""This code beside the released commit, which `python dev.py released` puts in ONETAKE_RELEASED."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+import onetake
+from onetake import Registry
+from tests.support import cli, json_lines, python
+from tests.workers import HOLDER, kinds, play, tree
+
+STORE = """
+    import sys, onetake
+    assert not hasattr(onetake.Registry, "upgrade"), "this is not the release"
+    with onetake.Registry(sys.argv[1], items=["a", "b", "c", "\\xe9"], export="out") as registry:
+        registry.reserve("p", item="a", config={"rules": 1}).fail("by chance")
+        registry.run(lambda attempt: {"score": attempt.number / 8}, "p", repeat=2, jobs=2)
+        registry.replay("p", item="a").complete(1)
+        next(registry.reserve_each("p", repeat=3, config={"rules": 2}, allow_change=True)).fail("x")
+        registry.reserve("q", item="b").abort("enough")
+        registry.import_results([{"id": "a", "score": 1}, {"id": "a", "score": 0}], participant="q")
+        registry.add(["d"])
+        registry.retire("c", "faulty")
+        print(registry.verify().seal)
+"""
+CLAIM = """
+    import sys, onetake
+    with onetake.claim_area("area", "judge", writes=["bundles"]):
+        input("held\\n")
+"""
+
+
+@pytest.fixture
+def release():
+    """The environment in which a process runs the released code."""
+    if not (folder := os.environ.get("ONETAKE_RELEASED")):
+        pytest.skip("needs the released commit: python dev.py released")
+    return os.environ | {"PYTHONPATH": str(Path(folder, "src"))}
+
+
+@pytest.fixture
+def seal(release, location, spawn):
+    """Of the registry and the export, `out`, that the release has just made."""
+    return spawn(python(STORE, location), env=release).finish()[0].strip()
+
+
+def test_what_the_release_stored_opens_whole_and_the_two_work_on_it_in_turns(
+    release, location, seal
+):
+    assert onetake.verify("out").seal == seal
+    log = json_lines(cli("log", location, "--json", env=release).stdout)
+    with Registry(location) as registry:
+        assert registry.verify().seal == seal
+        for record, line in zip(registry.history(), log, strict=True):
+            assert record.to_dict().items() >= line.items()
+        registry.export("again")
+    assert tree(Path("again")) == tree(Path("out"))
+    with Registry(location, export="out") as registry:
+        assert registry.run(lambda _: 1, "q", jobs=4).completed == 3
+    for place in (location, "out"):
+        cli("verify", place, "--seal", seal, env=release)
+
+
+def test_the_release_refuses_an_upgraded_registry_and_export_by_name(release, location, seal):
+    cli("upgrade", location, "--export", "out")
+    after = tree(Path("out"))
+    for command in (["status", location], ["run", location, "--", "unused"], ["verify", "out"]):
+        refusal = cli(*command, env=release, status=None)
+        assert refusal.returncode
+        said = refusal.stdout + refusal.stderr
+        assert "format version 2" in said or "upgraded-to-format-2" in said
+    assert tree(Path("out")) == after
+    assert onetake.verify(location, seal=seal).seal == onetake.verify("out", seal=seal).seal
+    assert json.loads(after["summary.json"])["format"] == 2
+
+
+def test_the_release_refuses_a_new_registry_by_name(release, location, registry):
+    assert "format version 2" in cli("status", location, env=release, status=None).stderr
+
+
+def test_a_worker_of_the_release_keeps_its_item_and_holds_off_an_upgrade(
+    release, location, seal, spawn
+):
+    worker = spawn(python(HOLDER, location, "q", "b"), env=release)
+    assert worker.hear() == "b"
+    with Registry(location) as registry:
+        with pytest.raises(onetake.PoolBusy, match="reserved"):
+            registry.reserve("q", item="b")
+        with pytest.raises(onetake.PoolBusy, match="older onetake"):
+            registry.upgrade()
+        worker.crash()
+    cli("upgrade", location)
+    with Registry(location) as registry:
+        assert play(registry, "q", item="b").number == 3
+        assert kinds(registry).count("abandoned") == 1
+        assert registry.verify(seal).problems == ()
+
+
+def test_a_handle_of_the_release_that_was_open_before_an_upgrade_does_no_harm(
+    release, location, seal, spawn
+):
+    code = """
+        import contextlib, sys, onetake
+        with contextlib.suppress(onetake.OnetakeError), onetake.Registry(sys.argv[1]) as registry:
+            input("open\\n")
+            registry.reserve("q", item="b").complete(1)
+    """
+    idle = spawn(python(code, location), env=release)
+    assert idle.hear() == "open"
+    cli("upgrade", location)
+    idle.say()
+    idle.finish()
+    assert onetake.verify(location, seal=seal).problems == ()
+
+
+@pytest.mark.parametrize("holder", ["the release", "this code"])
+def test_the_two_exclude_each_others_claims_and_take_over_after_a_kill(release, spawn, holder):
+    first, second = (release, None) if holder == "the release" else (None, release)
+    child = spawn(python(CLAIM), env=first)
+    assert child.hear() == "held"
+    nothing = ["--", *python("pass")]
+    for wish in (["--tool", "judge"], ["--tool", "other", "--reads", "bundles"]):
+        assert "judge" in cli("hold", "area", *wish, *nothing, env=second, status=75).stderr
+    cli("hold", "area", "--tool", "other", *nothing, env=second)
+    child.crash()
+    cli("hold", "area", "--tool", "judge", *nothing, env=second)
