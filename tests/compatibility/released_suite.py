@@ -38,6 +38,9 @@ PRIVATE_NAMES = {
         "test_two_tools_that_both_found_their_paths_free_are_not_both_granted",
         "test_locks_that_keep_nobody_out_are_caught",
     ],
+    "requires the release's manual to list all that onetake.cli has today": [
+        "test_every_command_has_an_example_and_the_manual_has_every_flag_and_name",
+    ],
     "patches the threading.Timer with which the release timed attempts": [
         "test_a_timeout_kills_grandchildren_before_the_next_attempt",
         "test_a_timeout_with_a_score_completes_and_keeps_the_result_file",

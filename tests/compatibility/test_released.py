@@ -66,7 +66,8 @@ def test_what_the_release_stored_opens_whole_and_the_two_work_on_it_in_turns(
 def test_the_release_refuses_an_upgraded_registry_and_export_by_name(release, location, seal):
     cli("upgrade", location, "--export", "out")
     after = tree(Path("out"))
-    for command in (["status", location], ["run", location, "--", "unused"], ["verify", "out"]):
+    run = ["run", location, "--", *python("print(1)")]
+    for command in (["status", location], run, ["verify", "out"]):
         refusal = cli(*command, env=release, status=None)
         assert refusal.returncode
         said = refusal.stdout + refusal.stderr
