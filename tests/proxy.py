@@ -14,10 +14,13 @@ class Proxy:
     """Set `at_commit` to a function to have it handle the next commit in the proxy's place.
 
     It is given the client's socket, the server's, and the bytes that the client sent.
+    New connections wait while `admitting` is cleared.
     """
 
     def __init__(self, port, *, round_trip_s=0):
         self.at_commit = None
+        self.admitting = threading.Event()
+        self.admitting.set()
         self._target = ("127.0.0.1", port)
         self._delay_s = round_trip_s / 2
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=256)
@@ -43,6 +46,7 @@ class Proxy:
         with contextlib.suppress(OSError):
             while True:
                 self._sockets.append(client := self._listener.accept()[0])
+                self.admitting.wait()
                 try:
                     self._sockets.append(server := socket.create_connection(self._target))
                 except OSError:

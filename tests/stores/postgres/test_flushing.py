@@ -33,15 +33,19 @@ def crash(server):
 
 
 def cut_before_the_flush(proxy, then=lambda: None):
-    """The next commit happens and its flush does not. The client hears nothing until `then`."""
+    """The next commit happens and its flush does not. The client can reconnect after `then`."""
     done = threading.Event()
 
     def mishap(_, upstream, commit):
+        proxy.admitting.clear()  # or the client would come back and flush
         upstream.sendall(without_flush(commit))
         upstream.shutdown(socket.SHUT_WR)
         while upstream.recv(1 << 16):
             pass
-        then()
+        try:
+            then()
+        finally:
+            proxy.admitting.set()
         done.set()
 
     proxy.at_commit = mishap
