@@ -208,15 +208,18 @@ def seal_in(summary: bytes) -> Seal | None:
 
 
 def attempt_text(attempt: AttemptRecord) -> bytes:
-    """As `PRETTY` writes it, which is slow, and so is given only the nested values."""
-    lines = (f'  "{name}": {_nested(value)}' for name, value in version1.attempt(attempt).items())
-    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+    return (_indented(version1.attempt(attempt), "\n") + "\n").encode()
 
 
-def _nested(value: object) -> str:
-    if not isinstance(value, dict | list):
+def _indented(value: object, margin: str) -> str:
+    """Parsed JSON as `PRETTY` writes it, in a fraction of the time."""
+    if not value or not isinstance(value, dict | list):
         return encode(value)
-    return PRETTY.encode(value).replace("\n", "\n  ")
+    inner = margin + "  "
+    if isinstance(value, list):
+        return f"[{','.join([inner + _indented(each, inner) for each in value])}{margin}]"
+    members = [f"{inner}{encode(key)}: {_indented(each, inner)}" for key, each in value.items()]
+    return f"{{{','.join(members)}{margin}}}"
 
 
 def read_normalised(path: Path) -> bytes | None:

@@ -1,6 +1,7 @@
 """Bringing a registry up to an export, event by event and byte for byte."""
 
 from itertools import islice
+from operator import attrgetter
 
 from onetake.errors import InputError
 from onetake.evidence.audit import Audit
@@ -12,7 +13,7 @@ from onetake.ledger.events import KINDS
 from onetake.ledger.pool import digest_of
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.versions import announce, refuse_old_workers
-from onetake.ledger.views import History
+from onetake.ledger.views import History, paged
 
 
 def checked_seal(folder: ExportFolder, *, events_only: bool) -> Seal:
@@ -68,6 +69,8 @@ def catch_up(folder: ExportFolder, seal: Seal, store: Store, since: Offset = STA
     else:
         return 0
 
+    changed = InputError(f"{folder.path} changed while it was read. Try again.")
+
     def append_rest(tx: Transaction) -> int | None:
         tx.lock_exclusive()
         if (head := tx.head()) != history.seal:
@@ -78,12 +81,16 @@ def catch_up(folder: ExportFolder, seal: Seal, store: Store, since: Offset = STA
             fact = event.data
             if KINDS[event.kind].effect == "upgrade" and head.position:
                 refuse_old_workers(tx, store.location)
-            new_items = list(islice(entries, fact["count"])) if event.kind == "added" else []
-            if event.kind == "added" and digest_of(new_items) != fact["digest"]:
-                break
-            tx.append(fact, body=event.body, entries=new_items)
+            if event.kind != "added":
+                tx.append(fact, body=event.body)
+                continue
+            held = tx.last_key()
+            tx.append(fact, body=event.body, entries=islice(entries, fact["count"]))
+            # Read back, because the items may not fit in memory.
+            if digest_of(paged(tx.entries, attrgetter("key"), held)) != fact["digest"]:
+                raise changed
         if tx.head() != max(seal, head):
-            raise InputError(f"{folder.path} changed while it was read. Try again.")
+            raise changed
         return max(0, seal.position - head.position)
 
     added = store.transact(append_rest)
