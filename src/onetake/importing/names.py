@@ -67,8 +67,10 @@ def find_items(
     return Items(keys, renamed, Listing(new))
 
 
-def look_alikes(names: Iterable[str], what: str) -> list[str]:
+def look_alikes(names: list[str], what: str) -> list[str]:
     """A notice, if two names may be one that was typed in two ways."""
+    if all(_roughly(name) == name for name in names):
+        return []  # without a table of them all
     seen: dict[str, str] = {}
     for name in names:
         if (other := seen.setdefault(_roughly(name), name)) != name:

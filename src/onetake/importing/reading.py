@@ -58,8 +58,9 @@ class Results:
         id_field, self.ids = _ids(columns, options, settings)
         score_field = find_score_field(columns, options)
         self.endings, self._scores = read_outcomes(columns, score_field, options, self.notices)
-        self._started = _times(columns, options.get("started_field"), options)
-        self._ended = _times(columns, options.get("ended_field"), options)
+        untimed: list[str | None] = [None] * len(columns)
+        self._started = _times(columns, options.get("started_field"), options) or untimed
+        self._ended = _times(columns, options.get("ended_field"), options) or untimed
         self._order: Sequence[float] = ()
         self.sequence: Sequence[int] = range(len(columns))
         ranks = self._put_in_order(options)
@@ -187,7 +188,7 @@ def _participant(cell: Any, where: str) -> str:
 
 def _times(columns: Columns, name: str | None, options: ImportOptions) -> list[str | None]:
     if name is None:
-        return [None] * len(columns)
+        return []
     moments = read_times(columns.cells(name), options.get("time_format"))
     return [None if moment is None else _text(moment) for moment in moments]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from onetake.errors import StorageError
 
-IN_MEMORY_BYTES = 16 << 20
+IN_MEMORY_BYTES = 4 << 20
 _CHUNK_BYTES = 1 << 16
 
 
