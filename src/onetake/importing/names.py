@@ -4,7 +4,7 @@ import itertools
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -17,6 +17,21 @@ from onetake.sources.pools import digest_id
 from onetake.text import listed
 
 _SPREADSHEET_FORMS = re.compile(r"^0+(?=[0-9])|\.0?$")
+
+
+class _NewItems(Listing):
+    """Ids alone. Their digests would take as much memory again, so they are made when needed."""
+
+    def __init__(self, ids: list[str], first_key: int) -> None:
+        super().__init__(())
+        self._new_ids, self._first_key = ids, first_key
+
+    def __len__(self) -> int:
+        return len(self._new_ids)
+
+    def __iter__(self) -> Iterator[PoolEntry]:
+        for key, name in enumerate(self._new_ids, self._first_key):
+            yield PoolEntry(key, name, digest_id(name), None, None)
 
 
 class Items(NamedTuple):
@@ -63,8 +78,7 @@ def find_items(
         _refuse_unknown(results.columns.name, unknown, live, may_grow)
         notices += look_alikes(unknown, "items")
     keys.update(zip(unknown, itertools.count(last + 1)))
-    new = (PoolEntry(keys[name], name, digest_id(name), None, None) for name in unknown)
-    return Items(keys, renamed, Listing(new))
+    return Items(keys, renamed, _NewItems(unknown, last + 1))
 
 
 def look_alikes(names: list[str], what: str) -> list[str]:
