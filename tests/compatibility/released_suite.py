@@ -41,6 +41,7 @@ PRIVATE_NAMES = {
     "requires the release's manual to list all that onetake.cli has today": [
         "test_every_command_has_an_example_and_the_manual_has_every_flag_and_name",
     ],
+    "patches onetake.ledger.imports": ["test_an_import_that_is_killed_half_way_leaves_nothing"],
     "patches the threading.Timer with which the release timed attempts": [
         "test_a_timeout_kills_grandchildren_before_the_next_attempt",
         "test_a_timeout_with_a_score_completes_and_keeps_the_result_file",
