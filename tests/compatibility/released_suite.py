@@ -42,6 +42,7 @@ PRIVATE_NAMES = {
         "test_every_command_has_an_example_and_the_manual_has_every_flag_and_name",
     ],
     "patches onetake.ledger.imports": ["test_an_import_that_is_killed_half_way_leaves_nothing"],
+    "patches Worker.reserve": ["test_signals_are_served_while_the_store_does_not_answer"],
     "patches the threading.Timer with which the release timed attempts": [
         "test_a_timeout_kills_grandchildren_before_the_next_attempt",
         "test_a_timeout_with_a_score_completes_and_keeps_the_result_file",
