@@ -11,8 +11,9 @@ from onetake.analysis.summary import AttemptCounts
 from onetake.errors import InputError, OnetakeError
 from onetake.evidence.export import Export, export
 from onetake.evidence.folder import folder_at
+from onetake.evidence.founding import open_or_create
 from onetake.evidence.mirror import MirroredStore
-from onetake.evidence.opening import open_in_step, remind_of_export
+from onetake.evidence.opening import remind_of_export
 from onetake.evidence.summaries import status_of, summary_of
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
@@ -21,11 +22,11 @@ from onetake.ledger.attempt import Attempt
 from onetake.ledger.chain import Seal
 from onetake.ledger.listing import Listing
 from onetake.ledger.pool import Pool, PoolChange, entries_of
-from onetake.ledger.records import AttemptRecord, Event
+from onetake.ledger.records import AttemptRecord, Event, EventBody
 from onetake.ledger.request import Order, Request, check_name
 from onetake.ledger.rounds import Round
 from onetake.ledger.versions import upgrade
-from onetake.ledger.views import History, NoRegistry, no_registry
+from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.functions import run_function
 from onetake.runner.options import Keywords, check_options
@@ -91,20 +92,19 @@ class Registry:
         }
         self._reading: dict[str, Any] = {"id_field": id_field, "id_hash": id_hash, "layout": layout}
         self._closed = False
-        given = None
-        try:
-            self._store = open_in_step(location, evidence, create=False)
-        except NoRegistry:
-            if items is None:
-                raise
-            given = self._read(items)  # first, so that bad items leave nothing behind
-            given.check_new(given)
-            self._store = open_in_step(location, evidence, create=True)
+
+        def read(settings: EventBody) -> Listing | None:
+            given = None if items is None else self._read(items, settings)
+            if given is not None and not settings:
+                given.check_new(given)
+            return given
+
+        self._store, given = open_or_create(location, evidence, read, create=items is not None)
         try:
             self._pool = Pool(self._store, self._base, self._own_folders)
             self._mirror = self._store if isinstance(self._store, MirroredStore) else None
             self._worker = Worker(self._store, self._pool)
-            self._open(items, given, lower_is_better)
+            self._open(given, lower_is_better)
         except BaseException:
             self._store.close()
             raise
@@ -364,7 +364,7 @@ class Registry:
             >>> registry.add(["b", "c"]).changed
             ('c',)
         """
-        change = self._pool.add(self._read(items, self._current()))
+        change = self._pool.add(self._read(items, self._current().settings))
         if change.changed:
             remind_of_export(self._store)
         return change
@@ -570,12 +570,8 @@ class Registry:
     def __repr__(self) -> str:
         return f"<Registry {self._store.location}>"
 
-    def _open(self, items: Source | None, given: Listing | None, lower_is_better: bool) -> None:
-        history = History(self._store)
-        if items is None and not history.seal.position:
-            raise no_registry(self._store.location)
-        if items is not None:
-            given = given or self._read(items, history if history.seal.position else None)
+    def _open(self, given: Listing | None, lower_is_better: bool) -> None:
+        if given is not None:
             named = {k: v for k, v in self._reading.items() if isinstance(v, str)}
             self._pool.create_or_match(given, lower_is_better=bool(lower_is_better), **named)
         if lower_is_better and not History(self._store).settings["lower_is_better"]:
@@ -590,11 +586,11 @@ class Registry:
             self._mirror.refresh()
         return History(self._store)
 
-    def _read(self, items: Source, history: History | None = None) -> Listing:
+    def _read(self, items: Source, settings: EventBody) -> Listing:
         reading = self._reading
-        if history and reading["id_field"] is None and reading["id_hash"] is None:
+        if settings and reading["id_field"] is None and reading["id_hash"] is None:
             # Read ids as they were read when the registry was made.
-            reading = reading | {key: history.settings.get(key) for key in ("id_field", "id_hash")}
+            reading = reading | {key: settings.get(key) for key in ("id_field", "id_hash")}
         return entries_of(read_items(items, exclude=self._own_folders, **reading), self._base)
 
 

@@ -15,16 +15,20 @@ T = TypeVar("T")
 
 
 def open_or_create(
-    location: Location, export: ExportFolder | None, prepare: Callable[[EventBody], T]
+    location: Location,
+    export: ExportFolder | None,
+    prepare: Callable[[EventBody], T],
+    *,
+    create: bool = True,
 ) -> tuple[Store, T]:
-    """The store, which is made if it is missing, and what `prepare` returned.
+    """The store, made if it is missing and `create` allows, and what `prepare` returned.
 
     `prepare` gets the registry's settings, which are empty if there is none yet. It runs before
     anything is made, so that bad input leaves nothing behind.
     """
     with contextlib.ExitStack() as on_failure:
         store, settings = None, {}
-        with contextlib.suppress(NoRegistry):
+        with contextlib.suppress(*[NoRegistry] if create else []):
             store = open_in_step(location, export, create=False)
             on_failure.callback(store.close)
             settings = History(store).settings

@@ -14,7 +14,19 @@ from onetake.stores import Location, local_folder, open_store
 
 
 def verify(location: Location, *, seal: str | None = None) -> Verification:
-    """Check a registry or an export. With an earlier `seal`, also that it has only grown."""
+    """Check that a registry or an export is whole. Damage is returned as `problems`, not raised.
+
+    Args:
+        location: A registry's folder or URL, or an export's folder.
+        seal: One that was noted earlier, to check also that the history has only grown.
+
+    Raises:
+        InputError: Nothing is there, its format is too new, or `seal` is not a seal.
+
+    Example:
+        >>> onetake.verify("results").ok
+        True
+    """
     earlier = None if seal is None else Seal.parse(seal)
     if (path := local_folder(location)) is not None:
         with (folder := ExportFolder(path)).reading():
@@ -28,7 +40,18 @@ def restore(
 ) -> Export:
     """Make a registry from an export, or bring an older one up to it: all of it, or nothing.
 
-    With `from_events`, only the export's events and pool need to be whole.
+    Args:
+        export: The export's folder.
+        location: The registry's folder or URL.
+        from_events: Need only the export's events and pool to be whole.
+
+    Raises:
+        InputError: The export does not verify, or the registry has diverged from it.
+
+    Example:
+        >>> seal = registry.export("evidence").seal
+        >>> onetake.restore("evidence", "copy").seal == seal
+        True
     """
     folder = folder_at(export)
     with folder.reading():

@@ -75,7 +75,7 @@ class _Rows:
     def __init__(self, history: History, report: ProblemSink) -> None:
         def page(after: int, limit: int) -> list[SqlRow]:
             params = {"after": after, "limit": limit, "participant": None, "item": None}
-            return list(history.store.read(lambda db: cast(Reads, db)._page("attempts", params)))
+            return list(history.store.read(lambda db: cast(Reads, db).page("attempts", params)))
 
         self._report = report
         self._last = history.seal.position

@@ -61,7 +61,14 @@ def import_results(
 ) -> Import:
     """Like `Registry.import_results`, and makes the registry in the same step if it is missing.
 
-    Its pool is `items`, or else the ids that the results name. `export` is kept in step.
+    Args:
+        location, lower_is_better, export: As for `Registry`.
+        source, options: As for `Registry.import_results`, whose errors this raises too.
+        items: The pool. With None, a new registry's pool is the ids that the results name.
+
+    Example:
+        >>> onetake.import_results("paper", [{"id": "a", "score": 1}]).new_items
+        1
     """
     home = local_folder(location)
     location = home or location

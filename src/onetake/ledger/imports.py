@@ -7,7 +7,7 @@ the lowest open trial. So a result that is canonical already stays so.
 import json
 import sys
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Protocol, cast
+from typing import NamedTuple
 
 from onetake.errors import PoolBusy
 from onetake.jsontext import quote
@@ -16,7 +16,7 @@ from onetake.ledger.lifecycle import new_id
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.placement import Track
 from onetake.ledger.provenance import author
-from onetake.ledger.records import AttemptStatus, EventBody, Slot
+from onetake.ledger.records import AttemptStatus, Ended, EventBody, Slot
 from onetake.ledger.store import Transaction
 
 _BATCH_CHARACTERS = 1 << 18
@@ -43,30 +43,6 @@ class ImportedAttempt(NamedTuple):
         return Outcome(self.status, self.score, json.loads(self.result), self.reason)
 
 
-class Ended(NamedTuple):
-    """An imported attempt as it is stored: its row's columns, and the bodies of its two events."""
-
-    attempt: str
-    participant: str
-    item_key: int
-    number: int
-    trial: int
-    status: AttemptStatus
-    canonical: bool
-    score: float | None
-    reason: str | None
-    started: str | None
-    ended: str | None
-    details: str
-    result: str
-    start: str
-    end: str
-
-
-class _Importer(Protocol):
-    def append_ended(self, batch: list[Ended], *, planned: bool) -> None: ...
-
-
 def place(track: Track, participant: str, status: AttemptStatus) -> Slot:
     if track.is_reserved:
         raise PoolBusy(
@@ -88,7 +64,7 @@ def record(
     tx.append(new_event("imported", **source, **author()))
     planned = not tx.plans().keys().isdisjoint(source["participants"])
     for batch in _batches(placed, quote(source["digest"])):
-        cast(_Importer, tx).append_ended(batch, planned=planned)
+        tx.append_ended(batch, planned=planned)
 
 
 def _batches(

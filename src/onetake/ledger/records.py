@@ -182,3 +182,23 @@ class Slot(NamedTuple):
     entry: PoolEntry
     number: int
     trial: int | None
+
+
+class Ended(NamedTuple):
+    """An imported attempt as it is stored: its row's columns, and the bodies of its two events."""
+
+    attempt: str
+    participant: str
+    item_key: int
+    number: int
+    trial: int
+    status: AttemptStatus
+    canonical: bool
+    score: float | None
+    reason: str | None
+    started: str | None
+    ended: str | None
+    details: str
+    result: str
+    start: str
+    end: str

@@ -14,6 +14,7 @@ from onetake.ledger.outcome import as_score
 from onetake.ledger.records import (
     AttemptRecord,
     AttemptStatus,
+    Ended,
     Event,
     EventBody,
     Plan,
@@ -204,6 +205,9 @@ class Transaction(Reader, Protocol):
 
     def dead_workers(self) -> set[str]:
         """The workers that have running attempts and are known to be dead."""
+
+    def append_ended(self, batch: list[Ended], *, planned: bool) -> None:
+        """Add imported attempts. There is a queue to keep if a participant has `planned`."""
 
     def append(
         self, fact: EventBody, *, body: str | None = None, entries: Iterable[PoolEntry] = ()

@@ -260,6 +260,8 @@ def _forget_starts(starts: Sequence[Start]) -> None:
     for start in starts:
         for started, _ in start.started:
             _held.pop(started["attempt"], None)
+        if start.started:
+            start.bookmark.cursors.clear()
         start.started = []
 
 

@@ -43,7 +43,20 @@ def write_report(
     """Verify a registry, and write its results as one self-contained HTML file.
 
     The file appears whole or not at all, and shows the history as it stood when the call began. If
-    that does not verify, the page says so at its top. `title` defaults to the registry's name.
+    that does not verify, the page says so at its top.
+
+    Args:
+        registry: An open registry, or its folder or URL.
+        path: The file to write or replace. Its name ends in `.html`.
+        title: The heading. With None, it is the registry's name.
+
+    Raises:
+        InputError: There is no such registry, or `path` is not acceptable.
+        StorageError: The file could not be written.
+
+    Example:
+        >>> onetake.write_report(registry, "report.html").verification.ok
+        True
     """
     target = _target(path)
     with contextlib.ExitStack() as stack:
@@ -57,6 +70,8 @@ def write_report(
             warn_of_credentials(history.store, "registry or its export")
         heading = title or _name(history.store)
         try:
+            for _ in () if verification.ok else history.attempts():
+                pass  # the page reads only some columns, and must not rest on unreadable rows
             page = render(heading, content_of(history), seal, verification.problems)
         except Exception:  # whatever damage may cause: the page then shows only the problems
             if verification.ok:

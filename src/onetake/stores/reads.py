@@ -47,13 +47,13 @@ class Reads(ABC):
         return next((Seal(*row) for row in self.rows("head", {})), EMPTY)
 
     def events(self, after: int, limit: int) -> list[Event]:
-        return [Event(*row) for row in self._page("events", {"after": after, "limit": limit})]
+        return [Event(*row) for row in self.page("events", {"after": after, "limit": limit})]
 
     def rare_events(self, kind: str) -> list[Event]:
         return [Event(*row) for row in self.rows("rare_events", {"kind": kind})]
 
     def entries(self, after: int, limit: int) -> list[PoolEntry]:
-        return [PoolEntry(*row) for row in self._page("entries", {"after": after, "limit": limit})]
+        return [PoolEntry(*row) for row in self.page("entries", {"after": after, "limit": limit})]
 
     def entry(self, item_id: str) -> PoolEntry | None:
         return next((PoolEntry(*row) for row in self.rows("entry", {"item": item_id})), None)
@@ -73,7 +73,7 @@ class Reads(ABC):
         self, after: int, limit: int, participant: str | None, item_id: str | None
     ) -> list[AttemptRecord]:
         params = {"after": after, "limit": limit, "participant": participant, "item": item_id}
-        return [_attempt(row) for row in self._page("attempts", params)]
+        return [_attempt(row) for row in self.page("attempts", params)]
 
     def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
         params = {"participant": participant, "item_key": item_key, "number": number}
@@ -84,7 +84,7 @@ class Reads(ABC):
         return sorted([found for (found,) in self.rows("positions", params)])
 
     def attempts_at(self, positions: list[int]) -> list[AttemptRecord]:
-        found = map(_attempt, self._page("attempts_at", _at(positions)))
+        found = map(_attempt, self.page("attempts_at", _at(positions)))
         return sorted(found, key=lambda attempt: attempt.position)
 
     def scores(self, positions: list[int], position: int) -> list[ScoreRow]:
@@ -138,7 +138,7 @@ class Reads(ABC):
         except (ValueError, LookupError, TypeError, RecursionError):  # cut short, or damaged
             return self.attempts_at([position])[0].changed_after
 
-    def _page(self, name: str, params: Params) -> Sequence[SqlRow]:
+    def page(self, name: str, params: Params) -> Sequence[SqlRow]:
         """As many of a query's rows as fit in a page, measured before any is fetched."""
         limit = params["limit"]
         while limit > 1:

@@ -6,8 +6,7 @@ from typing import Any
 
 from onetake.jsontext import encode, encode_sorted
 from onetake.ledger.events import KINDS
-from onetake.ledger.imports import Ended
-from onetake.ledger.records import AttemptStatus, EventBody, Plan, PoolEntry
+from onetake.ledger.records import AttemptStatus, Ended, EventBody, Plan, PoolEntry
 from onetake.ledger.store import Leftovers, OpenTrial, QueueOrder, Search
 from onetake.stores.reads import Params, Reads
 

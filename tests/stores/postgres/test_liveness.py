@@ -10,6 +10,7 @@ import threading
 import pytest
 
 from onetake import PoolBusy, Registry, StorageError
+from onetake.stores.postgres import session
 from onetake.stores.postgres.url import parse_url
 from tests.servers import Server
 from tests.support import ROOT, cli, linux_only, need, python, until
@@ -248,3 +249,24 @@ def test_a_machine_that_is_cut_off_gives_its_item_up_and_its_late_result_is_kept
     scene = python("from tests.stores.postgres.cut_off import main; main()")
     done = subprocess.run(["unshare", "--net", *scene], cwd=ROOT, capture_output=True, text=True)
     assert done.stdout == "as expected\n", done.stderr
+
+
+def test_a_result_waits_beyond_its_patience_for_a_change_that_is_being_written(
+    server, monkeypatch, caplog
+):
+    monkeypatch.setitem(session._SETTINGS, "lock_timeout", "50ms")
+    with (
+        Registry(f"{server.url()}?patience=0", items=["a"]) as worker,
+        Registry(server.url()) as other,
+    ):
+        completing = threading.Thread(target=worker.reserve("p").complete, args=[1])
+
+        def long_write(tx):
+            tx.lock_exclusive()
+            tx.head()
+            completing.start()
+            until(lambda: tx.head() and "a large change" in caplog.text)
+
+        other._store.transact(long_write)
+        completing.join()
+        assert worker.summary("p").completed == 1

@@ -29,6 +29,11 @@ SELECT {position}, pg_advisory_xact_lock(:token), pg_advisory_xact_lock(:lock);
 -- name: await_lock
 SELECT pg_advisory_xact_lock(:lock);
 
+-- name: is_held
+SELECT EXISTS (SELECT FROM pg_locks
+               WHERE locktype = 'advisory' AND granted AND mode = 'ExclusiveLock' AND objsubid = 1
+                 AND (classid::bigint << 32 | objid::bigint) = :lock);
+
 -- name: flush
 -- As a transaction of its own, it waits until all earlier commits are on the disk, and on any
 -- synchronous standby. A commit waits only if it has written to the log, and this write needs no

@@ -165,17 +165,29 @@ class PostgresStore:
             except psycopg.Error as error:
                 if not _passes(error):
                     raise self._failure(error) from None
+                if error.sqlstate == "55P03" and self._is_held_by_work():
+                    told = told or self._say_waiting("a large change is being written")
+                    continue
                 self._drop_idle()
                 since = min(since, self._outage_began())
                 if (lasted_s := time.monotonic() - since) >= self._address.patience_s:
                     raise self._failure(error, f" for {lasted_s:.0f} s") from None
-                if lasted_s >= _NOTICE_AFTER_S and not told:
-                    notice(f"waiting for {self.location}: {_first_line(error)}")
-                    told = True
+                if lasted_s >= _NOTICE_AFTER_S:
+                    told = told or self._say_waiting(_first_line(error))
                 time.sleep(pause_s := min(2 * pause_s, 1.0))
             else:
                 self._failed_at = -math.inf
                 return result
+
+    def _is_held_by_work(self) -> bool:
+        """As by an import, which is no outage. The server itself ends a holder that is silent."""
+        with contextlib.suppress(psycopg.Error), self._session() as session:
+            return bool(session.ask("is_held", {"lock": session.lock_key("registry")})[0][0])
+        return False
+
+    def _say_waiting(self, why: str) -> bool:
+        notice(f"waiting for {self.location}: {why}")
+        return True
 
     def _outage_began(self) -> float:
         """One clock for all calls, so that a program that gives up does not wait again to close."""

@@ -18,5 +18,18 @@ PRAGMA user_version;
 -- name: append_event
 INSERT INTO events (position, kind, hash, body) VALUES (:position, :kind, :hash, :body);
 
+-- For many rows at once, so by position and not by name.
+
+-- name: append_events
+INSERT INTO events (position, hash, kind, body) VALUES (?, ?, ?, ?);
+
+-- name: insert_items
+INSERT INTO items (key, id, digest, path, data, added) VALUES (?, ?, ?, ?, ?, ?);
+
+-- name: insert_ended
+INSERT INTO attempts (position, end_position, id, participant, item_key, number, trial, status,
+                      canonical, score, reason, started, ended, details, result, states_config)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, FALSE);
+
 -- name: busy_workers
 SELECT worker FROM attempts WHERE status = 'running';

@@ -97,8 +97,10 @@ BEGIN SELECT RAISE(ABORT, 'events are only appended'); END;
 CREATE TRIGGER events_stay BEFORE DELETE ON events
 BEGIN SELECT RAISE(ABORT, 'events are only appended'); END;
 
+-- An imported attempt, which has no worker and ends with the next event, may arrive ended.
 CREATE TRIGGER attempts_start_in_turn BEFORE INSERT ON attempts
-WHEN NEW.status <> 'running'
+WHEN (NEW.status <> 'running'
+      AND (NEW.worker IS NOT NULL OR NEW.end_position IS NOT NEW.position + 1))
   OR NEW.position <= (SELECT coalesce(max(position), 0) FROM attempts)
   OR NEW.number IS NOT (SELECT coalesce(max(number), 0) + 1 FROM attempts
                         WHERE participant = NEW.participant AND item_key = NEW.item_key)

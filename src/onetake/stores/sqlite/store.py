@@ -10,13 +10,13 @@ import contextlib
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from onetake.errors import InputError, StorageError
 from onetake.ledger.chain import Seal
-from onetake.ledger.records import FORMAT
+from onetake.ledger.records import FORMAT, Ended, PoolEntry
 from onetake.ledger.request import rank
 from onetake.ledger.store import Reader, Transaction
 from onetake.ledger.views import check_format
@@ -55,6 +55,24 @@ class _SqliteTables(Tables):
     def extend_chain(self, kind: str, body: str) -> None:
         position, link = self.last_seal = (self.last_seal or self.head()).after(body)
         self.write("append_event", {"position": position, "kind": kind, "hash": link, "body": body})
+
+    def append_ended(self, batch: list[Ended], *, planned: bool) -> None:
+        if planned or self.schema_version() < 2:  # there, each must start as running
+            return super().append_ended(batch, planned=planned)
+        seal, events, rows = self.last_seal or self.head(), [], []
+        for each in batch:
+            start = seal.after(each.start)
+            seal = start.after(each.end)
+            events += (*start, "started", each.start), (*seal, each.status, each.end)
+            rows.append((start.position, seal.position, *each[:-2]))
+        self.connection.executemany(self._sql["append_events"], events)
+        self.connection.executemany(self._sql["insert_ended"], rows)
+        self.last_seal = seal
+        return None
+
+    def insert_items(self, entries: Iterable[PoolEntry]) -> None:
+        added = self.head().position
+        self.connection.executemany(self._sql["insert_items"], ((*e[:5], added) for e in entries))
 
     def lock_exclusive(self) -> None:
         """The gate has seen to that."""
