@@ -59,7 +59,8 @@ class _SqliteTables(Tables):
     def append_ended(self, batch: list[Ended], *, planned: bool) -> None:
         if planned or self.schema_version() < 2:  # there, each must start as running
             return super().append_ended(batch, planned=planned)
-        seal, events, rows = self.last_seal or self.head(), [], []
+        seal, rows = self.last_seal or self.head(), []
+        events: list[SqlRow] = []
         for each in batch:
             start = seal.after(each.start)
             seal = start.after(each.end)
