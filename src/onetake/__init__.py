@@ -13,12 +13,15 @@ from onetake.errors import (
     OnetakeError,
     PoolBusy,
     PoolComplete,
+    RetryLater,
+    StopRun,
     StorageError,
 )
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Answer",
     "AreaHeld",
     "Attempt",
     "AttemptCounts",
@@ -37,6 +40,7 @@ __all__ = [
     "InputError",
     "Item",
     "ItemScores",
+    "JudgementRecord",
     "Layout",
     "LivenessUnknown",
     "MarkerUnreadable",
@@ -49,10 +53,12 @@ __all__ = [
     "Registry",
     "Report",
     "Restarted",
+    "RetryLater",
     "RunResult",
     "Standing",
     "Statistics",
     "Status",
+    "StopRun",
     "StorageError",
     "Summary",
     "Verification",
@@ -67,6 +73,7 @@ __all__ = [
 
 # The registry is loaded on first use: a claim wraps other people's commands, and must start fast.
 _LATER = {
+    "Answer": "ledger.judgements",
     "Attempt": "ledger.attempt",
     "AttemptCounts": "analysis.summary",
     "AttemptRecord": "ledger.records",
@@ -79,8 +86,9 @@ _LATER = {
     "Import": "importing",
     "Item": "sources",
     "ItemScores": "analysis.summary",
+    "JudgementRecord": "ledger.judgements",
     "Layout": "sources",
-    "PoolChange": "ledger.pool",
+    "PoolChange": "ledger.records",
     "PoolSize": "analysis.summary",
     "Problem": "evidence.verification",
     "Registry": "registry",
@@ -111,8 +119,8 @@ if TYPE_CHECKING:
     from onetake.evidence.verification import Problem, Verification
     from onetake.importing import Import, import_results
     from onetake.ledger.attempt import Attempt
-    from onetake.ledger.pool import PoolChange
-    from onetake.ledger.records import AttemptRecord, Event
+    from onetake.ledger.judgements import Answer, JudgementRecord
+    from onetake.ledger.records import AttemptRecord, Event, PoolChange
     from onetake.registry import Registry
     from onetake.report import Report, write_report
     from onetake.runner.result import Failure, RunResult

@@ -49,3 +49,28 @@ class AttemptEnded(OnetakeError):
 
 class StorageError(OnetakeError):
     """The disk or the database failed, or cannot give the guarantees."""
+
+
+class RetryLater(Exception):
+    """Raise it in a run's function to be called again, in the same attempt. It is no error.
+
+    After 100 such calls the attempt ends in an error. Its reason says how many there were.
+
+    Args:
+        after: The seconds to wait, up to an hour. With None, the wait doubles from 0.5 s to a
+            minute.
+    """
+
+    def __init__(self, after: float | None = None) -> None:
+        if after is not None and (isinstance(after, str) or not 0 <= after <= 3600):
+            raise InputError(f"RetryLater waits from 0 to 3,600 seconds, not {after!r}.")
+        super().__init__(after)
+        self.after = after
+
+
+class StopRun(Exception):
+    """Raise it in a run's function to abort that attempt, and start no more.
+
+    The attempts that are running finish, and the run's `ending` is `stopped`. Its argument is the
+    reason.
+    """

@@ -20,16 +20,18 @@ from onetake.evidence.verify_store import verify_store
 from onetake.importing import Import, ImportOptions, import_into
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.chain import Seal
+from onetake.ledger.judgements import Answer, JudgementRecord
 from onetake.ledger.listing import Listing
-from onetake.ledger.pool import Pool, PoolChange, entries_of
-from onetake.ledger.records import AttemptRecord, Event, EventBody
-from onetake.ledger.request import Order, Request, check_name
+from onetake.ledger.pool import Pool, entries_of
+from onetake.ledger.records import AttemptRecord, Event, EventBody, PoolChange
+from onetake.ledger.request import Order, Request, check_name, check_scorer
 from onetake.ledger.rounds import Round
+from onetake.ledger.scorers import retire_scorer
 from onetake.ledger.versions import upgrade
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.functions import run_function
-from onetake.runner.options import Keywords, check_options
+from onetake.runner.options import Keywords, Options, check_options
 from onetake.runner.result import RunResult
 from onetake.sources import IdField, Item, Layout, Source, read_items
 from onetake.stores import Location, local_folder
@@ -119,6 +121,7 @@ class Registry:
         participant: str = "default",
         *,
         item: str | None = None,
+        repeat: int = 1,
         seed: int | None = None,
         order: Order = "random",
         config: Any = None,
@@ -130,6 +133,7 @@ class Registry:
         Args:
             participant: Who attempts. Participants never affect each other.
             item: An id, a unique file stem or a unique digest prefix. With None, the next item.
+            repeat: Also deal further trials, until each item has this many.
             seed: Fixes the random order. With None, the participant's seed stays as it is.
             order: `"random"`, or `"pool"` for the listed order.
             config: Any JSON that describes the participant. It is pinned, with its credentials
@@ -150,6 +154,7 @@ class Registry:
             Request(
                 participant=participant,
                 item=item,
+                repeat=repeat,
                 seed=seed,
                 order=order,
                 config=config,
@@ -162,6 +167,7 @@ class Registry:
         self,
         participant: str = "default",
         *,
+        items: str | Iterable[str] | None = None,
         repeat: int = 1,
         seed: int | None = None,
         order: Order = "random",
@@ -176,6 +182,7 @@ class Registry:
 
         Args:
             participant, seed, order, config, meta, allow_change: As for `reserve`.
+            items: Only these, in this order. None is the whole pool, and an empty list nothing.
             repeat: The number of trials to fill each item to.
             max_attempts: Pass over a trial that has ended in an error or a crash this often,
                 over all runs. None is no limit.
@@ -198,7 +205,12 @@ class Registry:
             allow_change=allow_change,
             max_attempts=max_attempts,
         )
-        return Round(self._worker, request).each()
+        if items is None:
+            return Round(self._worker, request).each([None])
+        names = [items] if isinstance(items, str) else list(items)
+        for name in names:
+            check_name(name, "the item's id")
+        return Round(self._worker, request).each([self._pool.find(name).id for name in names])
 
     def replay(
         self,
@@ -233,7 +245,7 @@ class Registry:
 
     def run(
         self,
-        function: Callable[[Attempt], object],
+        function: Callable[[Attempt], object] | Callable[[list[Attempt]], object],
         participant: str = "default",
         *,
         jobs: int = 1,
@@ -245,7 +257,7 @@ class Registry:
 
         Args:
             function: Returns a score, or a mapping with `score`, which is kept as the result. An
-                exception records an error, and the run goes on.
+                exception records an error, and the run goes on; but see `RetryLater` and `StopRun`.
             participant, seed, order, config, meta, allow_change: As for `reserve`.
             jobs: How many attempts run at a time. With more than one, or with a timeout,
                 `function` is called in other threads.
@@ -259,6 +271,13 @@ class Registry:
             max_errors: Stop after this many errors in a row. The default is 10; 0 is never.
             wait: Stay while other workers hold the rest, and pick up after those that die.
             output: A folder in which each attempt gets a `folder`. With None, it gets none.
+            scorers: Functions by name, as for `score`. `function` then returns its answer, any
+                JSON, which is recorded before any of them is called.
+            batch: Give `function` a list of up to this many attempts. It returns as many
+                outcomes, in order; an exception among them is that attempt's error.
+            budget: Start nothing once the participant's total of a metric has reached its limit,
+                as in `{"cost": 5}`. It holds across workers and resumes.
+            rate: This run's most starts in a time, as in `"20/s"` or `"600/m"`.
             progress: Show a progress bar on stderr, or in the notebook.
 
         Raises:
@@ -274,7 +293,8 @@ class Registry:
 
     async def arun(
         self,
-        function: Callable[[Attempt], Awaitable[object]],
+        function: Callable[[Attempt], Awaitable[object]]
+        | Callable[[list[Attempt]], Awaitable[object]],
         participant: str = "default",
         *,
         jobs: int = 1,
@@ -296,6 +316,58 @@ class Registry:
         chosen = check_options(participant, jobs, options)
         return await run_coroutines(self._worker, chosen, function)
 
+    def score(
+        self,
+        function: Callable[[Answer], object] | Callable[[list[Answer]], object],
+        participant: str = "default",
+        *,
+        scorer: str,
+        jobs: int = 1,
+        **options: Unpack[Keywords],
+    ) -> RunResult:
+        """Call `function(answer)` on each completed attempt that this scorer has not judged yet.
+
+        Each gets one judgement, whatever races or crashes happen, and is never altered or made
+        again. A judgement that fails stays open, as an item does.
+
+        Args:
+            function: Gets an `Answer`, and returns a score or a mapping with `score`.
+            participant: Whose attempts to judge.
+            scorer: The name of this way of judging, and so of its metric.
+            jobs, options: As for `run`. `config` is the scorer's, for every participant. `wait`
+                also follows a run that is still going. A `budget` is on the scorer's own results.
+
+        Raises:
+            InputError: The participant has made no attempt, the scorer is retired or has another
+                config, or as for `run`.
+
+        Example:
+            >>> registry.score(lambda answer: answer.score == 1, "human", scorer="exact").judged
+            2
+        """
+        chosen = self._checked(check_options(participant, jobs, options, scorer=_named(scorer)))
+        return run_function(self._worker, chosen, function)
+
+    async def ascore(
+        self,
+        function: Callable[[Answer], Awaitable[object]]
+        | Callable[[list[Answer]], Awaitable[object]],
+        participant: str = "default",
+        *,
+        scorer: str,
+        jobs: int = 1,
+        **options: Unpack[Keywords],
+    ) -> RunResult:
+        """`score` for an async function, as `arun` is to `run`."""
+        import asyncio
+
+        from onetake.runner.coroutines import run_coroutines
+
+        chosen = check_options(participant, jobs, options, scorer=_named(scorer))
+        return await run_coroutines(
+            self._worker, await asyncio.to_thread(self._checked, chosen), function
+        )
+
     def run_command(
         self,
         argv: Sequence[str],
@@ -304,6 +376,7 @@ class Registry:
         jobs: int = 1,
         score: Literal["output", "exit", "none"] = "output",
         interactive: bool = False,
+        scorer: str | None = None,
         **options: Unpack[Keywords],
     ) -> RunResult:
         """Run a command on each item that has no result yet, as `onetake run` does.
@@ -317,6 +390,7 @@ class Registry:
                 last line of stdout. With `"exit"`, status 0 scores 1 and status 1 scores 0.
                 With `"none"` there is none.
             interactive: Give the command the terminal, and play one item unless `limit` says more.
+            scorer: Judge the participant's answers under this name, as `onetake score` does.
 
         Raises:
             InputError: The command cannot be run, or as for `run`.
@@ -329,7 +403,9 @@ class Registry:
 
         command = Command(argv, score, interactive=interactive)
         options["output"] = options.get("output") or self._output
-        return command.run(self._worker, command.options(participant, jobs, options))
+        return command.run(
+            self._worker, self._checked(command.options(participant, jobs, options, scorer))
+        )
 
     def upgrade(self) -> bool:
         """Bring the registry to the newest format version, and say whether it was older.
@@ -369,15 +445,18 @@ class Registry:
             remind_of_export(self._store)
         return change
 
-    def retire(self, ids: str | Iterable[str], reason: str) -> PoolChange:
+    def retire(
+        self, ids: str | Iterable[str] = (), reason: str = "", *, scorer: str | None = None
+    ) -> PoolChange:
         """Take faulty items out of the pool. Their attempts stay, and leave the statistics.
 
         Args:
             ids: One id, or several.
-            reason: Why, for the record.
+            reason: Why, for the record. It must be given.
+            scorer: A faulty scorer to retire, in place of items. Its judgements stay likewise.
 
         Raises:
-            InputError: An id is unknown. Nothing was retired.
+            InputError: An id or the scorer is unknown. Nothing was retired.
 
         Example:
             >>> registry.retire("b", "it has no solution").changed
@@ -387,7 +466,12 @@ class Registry:
         for name in names:
             check_name(name, "the item's id")
         self._current()
-        change = self._pool.retire(names, reason)
+        if scorer is None:
+            change = self._pool.retire(names, reason)
+        elif names:
+            raise InputError("retire items or a scorer, not both at once.")
+        else:
+            change = retire_scorer(self._store, _named(scorer), reason)
         if change.changed:
             remind_of_export(self._store)
         return change
@@ -456,6 +540,19 @@ class Registry:
         for name in filter(None, (participant, item)):
             check_name(name, "a participant's name or an item's id")
         return History(self._store).attempts(participant, item)
+
+    def judgements(
+        self, participant: str | None = None, *, item: str | None = None, scorer: str | None = None
+    ) -> list[JudgementRecord]:
+        """Every try at a judgement, oldest first, those of retired scorers included.
+
+        Args:
+            participant, item: As for `history`.
+            scorer: Only this scorer's. None is every scorer.
+        """
+        for name in filter(None, (participant, item, scorer)):
+            check_name(name, "a name or an id")
+        return list(History(self._store).judgements(participant, item, scorer))
 
     def events(self) -> list[Event]:
         """The whole chain, oldest first."""
@@ -580,6 +677,12 @@ class Registry:
                 "Leave out lower-is-better, or make a new registry."
             )
 
+    def _checked(self, options: Options) -> Options:
+        """A scorer that does not wait needs something to judge: a mistyped name has nothing."""
+        if options["request"].scorer and not options["wait"]:
+            require_participant(options["request"].participant, self._current().participants())
+        return options
+
     def _current(self) -> History:
         """The history, after catching up from the export."""
         if self._mirror:
@@ -592,6 +695,11 @@ class Registry:
             # Read ids as they were read when the registry was made.
             reading = reading | {key: settings.get(key) for key in ("id_field", "id_hash")}
         return entries_of(read_items(items, exclude=self._own_folders, **reading), self._base)
+
+
+def _named(scorer: str) -> str:
+    check_scorer(scorer)  # None would make it a run
+    return scorer
 
 
 def history_of(registry: Registry) -> History:

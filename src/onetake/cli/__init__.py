@@ -27,8 +27,9 @@ COMMANDS = {
     "doctor": "test locks, the process listing and storage here",
     "init": "make a registry from a pool of items",
     "add": "add items to the pool",
-    "retire": "take faulty items out of the pool",
+    "retire": "take faulty items, or a faulty scorer, out of the statistics",
     "run": "run a command on each item that has no result yet",
+    "score": "judge each completed attempt with a command",
     "status": "show progress, who is running what, and what failed",
     "summary": "show a participant's statistics",
     "log": "list every attempt, or every event",
@@ -75,16 +76,20 @@ def build_parser(wanted: Container[str] = COMMANDS) -> argparse.ArgumentParser:
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    """Parse a command line. For `hold` and `run`, all that follows `--` is `args.command`."""
+    """Parse a command line. For those that run one, all that follows `--` is `args.command`."""
     words, command = list(argv), []
-    if words[:1] in (["hold"], ["run"]) and "--" in words:
+    if words[:1] in (["hold"], ["run"], ["score"]) and "--" in words:
         # Split here: argparse drops a later `--` too, and that one is the command's own.
         split = words.index("--")
         words, command = words[:split], words[split + 1 :]
     parser = build_parser(words[:1])
     args, extra = parser.parse_known_args(words)
     if extra:
-        hint = " (the command to run goes after `--`)" if words[0] == "run" and not command else ""
+        hint = (
+            " (the command to run goes after `--`)"
+            if words[0] in ("run", "score") and not command
+            else ""
+        )
         parser.error(f"unrecognized arguments: {' '.join(extra)}{hint}")
     args.command = command
     return args

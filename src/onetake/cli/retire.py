@@ -1,7 +1,7 @@
 """Take faulty items out of the pool, for everyone, with a recorded reason.
 
 Their attempts stay in the history and leave the statistics. An id may be added again, as a new
-item.
+item. A faulty scorer is retired likewise, and its name is not used again.
 """
 
 import argparse
@@ -16,9 +16,9 @@ EXAMPLE = 'onetake retire results --item p07.txt --reason "it has no solution"'
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_registry_argument(parser)
-    parser.add_argument(
-        "--item", metavar="ID", nargs="+", action="extend", required=True, help="the items' ids"
-    )
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("--item", metavar="ID", nargs="+", action="extend", help="the items' ids")
+    what.add_argument("--scorer", metavar="NAME", help="a scorer, in place of items")
     parser.add_argument("--reason", metavar="TEXT", required=True, help="why, for the record")
     parser.add_argument("--export", metavar="FOLDER", help="keep a plain-text export in step")
     add_json_option(parser)
@@ -26,10 +26,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Registry(args.registry, export=args.export) as registry:
-        change = registry.retire(args.item, args.reason)
+        change = registry.retire(args.item or (), args.reason, scorer=args.scorer)
     if args.json:
         print_json(change.to_dict())
     else:
         known = f"; {len(change.unchanged):,} already retired" if change.unchanged else ""
-        say(f"Retired {counted(len(change.changed), 'item')}{known}.")
+        what = "item" if args.scorer is None else "scorer"
+        say(f"Retired {counted(len(change.changed), what)}{known}.")
     return DONE

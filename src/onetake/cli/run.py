@@ -9,7 +9,10 @@ Start it again to resume, or several times at once to share the work.
 """
 
 import argparse
+import contextlib
 import os
+from collections.abc import Callable, Container
+from functools import partial
 from typing import Any, cast, get_args
 
 from onetake.cli.common import add_pool_options, add_registry_argument, open_registry, print_json
@@ -17,6 +20,7 @@ from onetake.cli.exits import BUSY, DONE, FELL_SHORT
 from onetake.cli.run_report import report
 from onetake.cli.show import show_summary
 from onetake.errors import InputError
+from onetake.registry import Registry
 from onetake.runner.commands import Command, ScoreMode
 from onetake.runner.options import FLAGS, Keywords
 from onetake.runner.result import RunResult
@@ -35,15 +39,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    return run_with(args, partial(open_registry, args), scorer=None)
+
+
+def run_with(args: argparse.Namespace, opened: Callable[..., Registry], scorer: str | None) -> int:
     keywords, how = keywords_from(args), {"score": args.score, "interactive": args.interactive}
     # Checked before the registry is opened, so that a mistake makes nothing.
-    options = Command(args.command, **how).options(args.participant, args.jobs, keywords)
-    with open_registry(args, export=args.export, output=args.output) as registry:
+    options = Command(args.command, **how).options(args.participant, args.jobs, keywords, scorer)
+    with opened(export=args.export, output=args.output) as registry:
         signum = None
         try:
             with raising_signals():
                 result = registry.run_command(
-                    args.command, args.participant, jobs=args.jobs, **how, **keywords
+                    args.command, args.participant, jobs=args.jobs, scorer=scorer, **how, **keywords
                 )
         except Signalled as signalled:
             if signalled.again or "run_result" not in vars(signalled):  # wait for nothing more
@@ -59,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _exit_status(result: RunResult) -> int:
-    if result.errors or result.ending in ("failures", "max_errors"):
+    if result.errors or result.ending in ("failures", "max_errors", "budget"):
         return FELL_SHORT
     return BUSY if result.ending == "busy" and not result.started else DONE
 
@@ -73,12 +81,21 @@ def keywords_from(args: argparse.Namespace) -> Keywords:
         if key in config:
             raise InputError(f"the config already has {key!r}. Give --config another key.")
         config[key] = value
-    given = {name: getattr(args, name) for name in FLAGS}
+    given = {name: getattr(args, name) for name in FLAGS if name in args}
+    given["budget"] = dict(args.budget)
     progress = os.isatty(2) and not args.interactive
     return cast(Keywords, given | {"config": config, "progress": progress})
 
 
-def add_run_options(parser: argparse.ArgumentParser) -> None:
+def _budget(text: str) -> tuple[str, float]:
+    name, _, limit = text.rpartition("=")
+    with contextlib.suppress(ValueError):
+        if name:
+            return name, float(limit)
+    raise argparse.ArgumentTypeError("give METRIC=NUMBER, such as cost=5")
+
+
+def add_run_options(parser: argparse.ArgumentParser, *, without: Container[str] = ()) -> None:
     titles = ("who", "which items", "each attempt", "failures", "output")
     add = {title: parser.add_argument_group(title).add_argument for title in titles}
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
@@ -106,7 +123,17 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="give the command the terminal, and play one item unless --limit says more",
     )
+    add["which items"](
+        "--budget",
+        default=[],
+        type=_budget,
+        metavar="METRIC=X",
+        help="start nothing once the participant's total has reached X, over all runs",
+        **many,
+    )
     for name, flag in FLAGS.items():
+        if name in without:
+            continue
         how: dict[str, Any] = {
             "metavar": flag.metavar,
             "type": flag.type,

@@ -20,7 +20,8 @@ def report(result: RunResult, options: Options) -> None:
         notice(_describe(failure))
     if last_error := next((each for each in reversed(shown) if each.status == "error"), None):
         _show_stderr(last_error)
-    notice(" ".join(filter(None, (_counts(result), _ending(result, options)))))
+    counts = _counts(result, "judgement" if options["request"].scorer else "attempt")
+    notice(" ".join(filter(None, (counts, _ending(result, options)))))
 
 
 def _describe(failure: Failure) -> str:
@@ -40,16 +41,20 @@ def _show_stderr(failure: Failure) -> None:
         notice(f"the stderr of {failure.item!r} ends with:\n{indented}")
 
 
-def _counts(result: RunResult) -> str:
+def _counts(result: RunResult, what: str) -> str:
     if not result.started:
         return ""
     others = {"failed": result.failed, "aborted": result.aborted, "too late to count": result.late}
     rest = "".join(f", {count:,} {word}" for word, count in others.items() if count)
-    return f"{counted(result.started, 'attempt')}: {result.completed:,} completed{rest}."
+    return f"{counted(result.started, what)}: {result.completed:,} completed{rest}."
 
 
 def _ending(result: RunResult, options: Options) -> str:
     match result.ending:
+        case "complete" if not result.started and (scorer := options["request"].scorer):
+            return f"{scorer!r} has judged all that {result.participant!r} has completed."
+        case "budget":
+            return "Stopped at the budget. Run it again with a larger one to go on."
         case "complete" if not result.started:
             what = "those items" if options["items"] else "the pool"
             return (

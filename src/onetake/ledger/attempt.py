@@ -3,19 +3,28 @@
 import os
 import sys
 import threading
-from collections.abc import Callable
 from pathlib import Path
 from traceback import walk_tb
 from types import TracebackType
-from typing import Any, Self, SupportsFloat
+from typing import Any, Protocol, Self, SupportsFloat
 
-from onetake.errors import AttemptEnded, OnetakeError
+from onetake.errors import AttemptEnded, OnetakeError, StopRun
+from onetake.jsontext import storable
+from onetake.ledger.judgements import Answer
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import AttemptStatus, EventBody
 from onetake.sources import Item
 from onetake.text import notice
 
 _PROMPTING_PACKAGES = ("getpass", "_pyrepl", "prompt_toolkit", "ipykernel")
+
+
+class Recording(Protocol):
+    """What a handle needs of its worker."""
+
+    def end(self, started: EventBody, outcome: Outcome) -> AttemptStatus: ...
+
+    def save(self, started: EventBody, progress: Any) -> None: ...
 
 
 class Attempt:
@@ -41,7 +50,8 @@ class Attempt:
         started: EventBody,
         item: Item,
         folder: Path | None,
-        record: Callable[[EventBody, Outcome], AttemptStatus],
+        worker: Recording,
+        answer: Answer | None = None,
     ) -> None:
         self.id: str = started["attempt"]
         self.participant: str = started["participant"]
@@ -53,7 +63,9 @@ class Attempt:
         self._status: AttemptStatus = "running"
         self._started = started
         self._outcome: Outcome | None = None
-        self._record = record
+        self._worker = worker
+        self._answer = answer  # set if this is a judgement of that
+        self._has_saved = False
         self._ending = threading.RLock()  # a signal handler may end it too
         self._pid = os.getpid()
 
@@ -100,6 +112,30 @@ class Attempt:
         """
         self._end(Outcome.unfinished("error", reason, result))
 
+    def save(self, progress: Any) -> None:
+        """Keep what there is so far. It becomes the result, if the attempt ends without one.
+
+        That includes a crash. Only the last value is kept, and it adds nothing to the history
+        until the attempt ends. On a registry of format version 1, the first call upgrades it.
+
+        Args:
+            progress: Any JSON, up to 16 MiB. None forgets what was saved.
+
+        Raises:
+            InputError: It cannot be stored.
+            AttemptEnded: The attempt has already ended.
+
+        Example:
+            >>> with registry.reserve("agent") as attempt:
+            ...     attempt.save({"turn": 3, "cost": 0.02})
+        """
+        kept = storable(progress, "the progress")
+        with self._ending:
+            if self._status != "running":
+                raise AttemptEnded(f"{self} has already ended as {self._status}.")
+            self._has_saved = kept is not None
+            self._worker.save(self._started, kept)
+
     def __enter__(self) -> Self:
         return self
 
@@ -122,7 +158,8 @@ class Attempt:
             notice(f"could not record the end of {self}: {failure}")
 
     def __str__(self) -> str:
-        return f"attempt {self.number} of {self.participant!r} on item {self.item.id!r}"
+        which = f"attempt {self.number} of {self.participant!r} on item {self.item.id!r}"
+        return f"the judgement of {self._started['scorer']!r} on {which}" if self._answer else which
 
     def __repr__(self) -> str:
         return f"<{self}: {self._status}>"
@@ -130,7 +167,7 @@ class Attempt:
     def _end(self, outcome: Outcome) -> None:
         with self._ending:
             running = self._status == "running"
-            self._settle(outcome, self._record(self._started, outcome) if running else None)
+            self._settle(outcome, self._worker.end(self._started, outcome) if running else None)
 
     def _settle(self, outcome: Outcome, before: AttemptStatus | None) -> None:
         """Take the store's answer, if it was asked."""
@@ -155,7 +192,9 @@ def outcome_of(error: BaseException | None) -> Outcome:
         return Outcome.unfinished("aborted", "it ended without an outcome")
     reason = f"{type(error).__name__}: {error}".removesuffix(": ")
     # KeyboardInterrupt, SystemExit and asyncio's CancelledError are not Exceptions.
-    stopped = not isinstance(error, Exception) or _is_end_of_input(error)
+    stopped = (
+        not isinstance(error, Exception) or isinstance(error, StopRun) or _is_end_of_input(error)
+    )
     return Outcome.unfinished("aborted" if stopped else "error", reason)
 
 

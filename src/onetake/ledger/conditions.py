@@ -32,7 +32,7 @@ class Conditions:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._known: dict[str, dict[str, Any]] = {}  # by participant
+        self._known: dict[str, dict[str, Any]] = {}  # by participant or scorer
         self._unsaid: dict[str, list[str]] = {}
 
     def of(self, request: Request, git: dict[str, Any] | None) -> dict[str, Any]:
@@ -44,23 +44,33 @@ class Conditions:
             now["scripts"] = scripts
         if request.scoring_timeout:
             now["timeout"], now["timeout_score"] = request.scoring_timeout
-        name = request.participant
+        name = _whose(request)
         if (known := self._known.get(name)) is None or known["conditions"] != now:
             known = {"conditions": now}
-            last = self._store.read(lambda db: db.last_completed(name))
+            last = self._store.read(
+                lambda db: (
+                    db.last_judged(request.scorer)
+                    if request.scorer
+                    else db.last_completed(request.participant)
+                )
+            )
             if last and (what := [*_changes(last.provenance, now), *_git_change(last, git)]):
                 known["changed"] = {"after": last.id, "what": what}
                 self._unsaid[name] = what
             self._known[name] = known
         return known
 
-    def announce(self, participant: str) -> None:
+    def announce(self, request: Request) -> None:
         """Once an attempt has started. With nothing left to do, a change mixes nothing."""
-        if what := self._unsaid.pop(participant, None):
+        if self._unsaid and (what := self._unsaid.pop(name := _whose(request), None)):
             notice(
-                f"since the last result of {participant!r}, {'; '.join(what)}. Results from before "
+                f"since the last result of {name}, {'; '.join(what)}. Results from before "
                 "and after are mixed, and the summary says so."
             )
+
+
+def _whose(request: Request) -> str:
+    return f"the scorer {request.scorer!r}" if request.scorer else repr(request.participant)
 
 
 @functools.cache

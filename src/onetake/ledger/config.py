@@ -9,7 +9,7 @@ from typing import Any
 
 from onetake.errors import InputError
 from onetake.jsontext import encode_sorted
-from onetake.ledger.records import EventBody, Plan
+from onetake.ledger.records import EventBody
 from onetake.ledger.request import Request
 from onetake.masking import MASK, mask_json, masked_in_doubt
 from onetake.text import listed, shortened
@@ -17,9 +17,9 @@ from onetake.text import listed, shortened
 _ABSENT = object()
 
 
-def pinned_config(plan: Plan) -> Any:
+def pinned_config(stored: str | None) -> Any:
     """The pinned config, masked: onetake 0.1 may have stored a credential in it."""
-    return mask_json(json.loads(plan.config or "null"))
+    return mask_json(json.loads(stored or "null"))
 
 
 def fills_in(pinned: Any, config: Any) -> bool:
@@ -53,9 +53,12 @@ def exposed_credentials(configs: Iterable[EventBody]) -> list[str]:
 
 def refuse_change(request: Request, pinned: Any) -> InputError:
     lines = "".join(starmap(_line, _differences(pinned, request.config, "")))
+    who, name = f"{request.participant!r} has attempts", "participant name (--as)"
+    if request.scorer:
+        who, name = f"the scorer {request.scorer!r} has judgements", "scorer name (--scorer)"
     return InputError(
-        f"{request.participant!r} has attempts with another config, and results would be mixed:\n"
-        f"{lines}Use another participant name (--as), or accept and record the change "
+        f"{who} with another config, and results would be mixed:\n"
+        f"{lines}Use another {name}, or accept and record the change "
         "(--allow-change, or allow_change=True)."
     )
 

@@ -12,9 +12,11 @@ from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
 from onetake.jsontext import encode_sorted
 from onetake.ledger.config import doubts_about, fills_in, pinned_config, refuse_change
 from onetake.ledger.events import new_event
+from onetake.ledger.judgements import Unjudged
 from onetake.ledger.placement import Track
 from onetake.ledger.records import EventBody, Plan, PoolEntry, Slot
 from onetake.ledger.request import Request
+from onetake.ledger.scorers import find_scorer, is_settled, settle_scorer
 from onetake.ledger.store import Leftovers, OpenTrial, QueueOrder, Search, Transaction, Try
 
 _TRIALS_AT_A_TIME = 100
@@ -26,16 +28,26 @@ class OnlyFailuresLeft(PoolBusy):
     """Nothing is reserved, and all that is open has been set aside or has failed too often."""
 
 
+class Vetoed(PoolBusy):
+    """There is work, and the run's own limits do not allow it."""
+
+
+Veto = Callable[[Transaction], Vetoed | None]
+
+
 class Bookmark:
     """What one pass over a pool remembers, so that a search need not begin from the start.
 
-    `set_aside` has the keys of the items that failed in this pass.
+    `set_aside` has the keys of the items that failed in this pass. A scorer's pass has looked at
+    the attempts `judged_up_to` a position, and while `following` a run expects more of them.
     """
 
     def __init__(self) -> None:
         self.set_aside: set[int] = set()
         self.cursors: dict[QueueOrder, OpenTrial] = {}
         self.track: Track | None = None
+        self.judged_up_to = 0
+        self.following = False
         self._dealt = self._rescan_at = 0
 
     def advance(self, count: int) -> None:
@@ -50,17 +62,19 @@ class Bookmark:
 class Start:
     """A request for up to `count` attempts. It is answered with `started`, or with a `refusal`.
 
-    `named` is the request's item. `retry` asks for that trial of it, although it is set aside.
-    `describe` makes a `started` event.
+    `named` is the request's item. `retry` asks for that trial of it, although it is set aside; or
+    for a scorer, for its attempt of that number. `describe` makes the event that starts one. If
+    there is work, a `veto` may still refuse it.
     """
 
     request: Request
     bookmark: Bookmark
-    describe: Callable[[Slot, Plan], EventBody]
+    describe: Callable[[Slot | Unjudged, int | None], EventBody]
     named: PoolEntry | None = None
     count: int = 1
     retry: int | None = None
-    started: list[tuple[EventBody, PoolEntry]] = field(default_factory=list)
+    veto: Veto | None = None
+    started: list[tuple[EventBody, Slot | Unjudged]] = field(default_factory=list)
     refusal: OnetakeError | None = None
     notices: list[str] = field(default_factory=list)
     track: Track | None = None
@@ -73,11 +87,15 @@ class Dealer:
         self._tx = tx
         self._unwritten: list[EventBody] = []
         self._picked: dict[tuple[str, int], list[Slot]] = {}  # the same, by participant and item
+        self._judged: set[tuple[str | None, str]] = set()  # the same, by scorer and attempt
         self.wrote = False
 
     def deal(self, start: Start) -> None:
         request, self.wrote = start.request, False
         self._tx.require_current()
+        if request.scorer:
+            self._for_scorer(start, request.scorer)
+            return
         plan = self._settle_plan(request)
         self._settle_config(start, plan)
         if start.named is None:
@@ -88,12 +106,43 @@ class Dealer:
     def write(self) -> None:
         for started in self._unwritten:
             self._tx.append(started)
-        self._unwritten, self._picked = [], {}
+        self._unwritten, self._picked, self._judged = [], {}, set()
 
-    def _pick(self, start: Start, slot: Slot, plan: Plan) -> None:
-        self._picked.setdefault((start.request.participant, slot.entry.key), []).append(slot)
-        self._unwritten.append(started := start.describe(slot, plan))
-        start.started.append((started, slot.entry))
+    def _pick(self, start: Start, slot: Slot | Unjudged, plan: Plan | None) -> None:
+        if start.veto and not start.started and (refusal := start.veto(self._tx)):
+            raise refusal
+        if isinstance(slot, Slot):
+            self._picked.setdefault((start.request.participant, slot.entry.key), []).append(slot)
+        else:
+            self._judged.add((start.request.scorer, slot.attempt.id))
+        self._unwritten.append(started := start.describe(slot, plan and plan.seed))
+        start.started.append((started, slot))
+
+    def _for_scorer(self, start: Start, name: str) -> None:
+        request, bookmark, tx = start.request, start.bookmark, self._tx
+        if not is_settled(scorer := find_scorer(tx, name), request):
+            self._lock_exclusive()
+            start.notices += settle_scorer(tx, scorer, request)
+        search = Search(request, () if start.retry else bookmark.set_aside)
+        limit, key = start.count + len(self._judged), start.named and start.named.key
+        if key:
+            found = tx.unjudged_on_item(search, key, start.retry, limit)
+        else:
+            settled = tx.settled_up_to(request.participant)
+            found = tx.unjudged(search, bookmark.judged_up_to, limit)
+            if not found and bookmark.judged_up_to and not bookmark.following:
+                found = tx.unjudged(search, 0, limit)  # another worker may have left some
+        for each in found:
+            if (name, each.attempt.id) not in self._judged and len(start.started) < start.count:
+                self._pick(start, each, None)
+        if not key:
+            passed = found[len(start.started) - 1].attempt.position if start.started else settled
+            bookmark.judged_up_to = min(passed, settled)
+        if not start.started:
+            left = (
+                Leftovers(True, False) if bookmark.following else tx.unjudged_leftovers(search, key)
+            )
+            raise _nothing_left(request, left)
 
     def _from_queue(self, start: Start, plan: Plan) -> None:
         request, bookmark = start.request, start.bookmark
@@ -183,7 +232,7 @@ class Dealer:
         request, name = start.request, start.request.participant
         if request.config is None or (config := encode_sorted(request.config)) == plan.config:
             return
-        pinned, kind = pinned_config(plan), "configured"
+        pinned, kind = pinned_config(plan.config), "configured"
         if encode_sorted(pinned) == config:
             return
         self._lock_exclusive()

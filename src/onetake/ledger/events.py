@@ -10,7 +10,18 @@ from typing import Any, Literal, NamedTuple
 from onetake.ledger.records import ENDINGS, EventBody
 
 Effect = Literal[
-    "create", "upgrade", "add", "retire", "plan", "configure", "start", "end", "late", "note"
+    "create",
+    "upgrade",
+    "add",
+    "retire",
+    "plan",
+    "configure",
+    "start",
+    "end",
+    "late",
+    "note",
+    "configure_scorer",
+    "retire_scorer",
 ]
 
 
@@ -26,6 +37,7 @@ def _kind(version: int, effect: Effect, fields: str) -> Kind:
 
 _ATTEMPT = "attempt participant item item_key number trial"
 _OUTCOME = f"{_ATTEMPT} canonical score result reason"
+_JUDGEMENT = "judgement scorer try_number"
 
 KINDS = {
     "created": _kind(1, "create", "format registry lower_is_better"),
@@ -40,6 +52,14 @@ KINDS = {
     "imported": _kind(1, "note", "source digest"),
     # onetake 0.1 quotes a kind that it does not know, so this name is its message too.
     "upgraded-to-format-2": _kind(1, "upgrade", "format"),
+    "scorer-configured": _kind(2, "configure_scorer", "scorer config"),
+    "scorer-reconfigured": _kind(2, "configure_scorer", "scorer config"),
+    "scorer-retired": _kind(2, "retire_scorer", "scorer reason"),
+    "judgement-started": _kind(
+        2, "start", f"{_JUDGEMENT} {_ATTEMPT} worker config meta provenance"
+    ),
+    **{f"judgement-{end}": _kind(2, "end", f"{_JUDGEMENT} {_OUTCOME}") for end in ENDINGS},
+    "judgement-late": _kind(2, "late", f"{_JUDGEMENT} {_OUTCOME} status"),
 }
 
 

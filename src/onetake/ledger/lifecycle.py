@@ -7,6 +7,7 @@
 
 A trial has at most one attempt that is running or completed, and trials after the first wait for
 it to complete. So trial 1's completion is the first completion, and nothing needs to be compared.
+A judgement has the same life, with one scorer and one attempt in place of the trial.
 """
 
 import os
@@ -18,6 +19,7 @@ from typing import Any
 from onetake.errors import OnetakeError
 from onetake.ledger.dealing import Dealer, Start
 from onetake.ledger.events import new_event
+from onetake.ledger.judgements import PREFIX, id_in, identity_of
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import AttemptStatus, EventBody, Slot
 from onetake.ledger.result_file import left_result
@@ -31,6 +33,7 @@ class End:
     started: EventBody
     outcome: Outcome
     before: AttemptStatus | None = None
+    has_progress: bool = False
 
 
 class Refused(Exception):
@@ -41,7 +44,11 @@ class Refused(Exception):
 
 
 def end_and_start(tx: Transaction, ends: Sequence[End], starts: Sequence[Start]) -> None:
-    """Answer each. The starts do not see the ends: all reading comes before the writing."""
+    """Answer each. As a rule the starts do not see the ends: reading comes before writing."""
+    if any(start.veto for start in starts):  # it judges by all that has ended, here or elsewhere
+        tx.lock_exclusive()
+        end_many(tx, ends)
+        ends = ()
     dealer = start_many(tx, starts)
     end_many(tx, ends)
     dealer.write()
@@ -69,25 +76,29 @@ def end_many(tx: Transaction, ends: Sequence[End]) -> None:
         if end.before == "running":
             tx.append(ending(end.started, end.outcome))
         elif end.before == "abandoned":
-            late = {"kind": "late", "status": end.outcome.status, "canonical": False}
+            kind = f"{PREFIX}late" if "judgement" in end.started else "late"
+            late = {"kind": kind, "status": end.outcome.status, "canonical": False}
             tx.append(ending(end.started, end.outcome) | late)
+        if end.has_progress:
+            tx.save_progress(id_in(end.started), None)
 
 
 def end_all(
     tx: Transaction, workers: Collection[str], outcome: Outcome, home: Path | None
 ) -> list[EventBody]:
-    """End every running attempt of these workers, each with the result that it left on disk."""
-    endings = []
-    for attempt in tx.running():
-        if attempt.worker in workers:
-            output = attempt.provenance.get("output")
-            left = left_result(Path(home or "", output)) if isinstance(output, str) else None
-            started = attempt.to_dict() | {"attempt": attempt.id}
-            endings.append(ending(started, outcome._replace(result=left)))
-    if endings:
+    """End all that these workers have running, each with the result that it left or last saved."""
+    running = [each for each in (*tx.running(), *tx.running_judgements()) if each.worker in workers]
+    if running:
         tx.lock_exclusive()
-    for each in endings:
-        tx.append(each)
+    endings = []
+    for record in running:
+        output, saved = record.provenance.get("output"), tx.progress(record.id)
+        left = left_result(Path(home or "", output)) if isinstance(output, str) else None
+        result = saved if left is None else left
+        endings.append(ending(identity_of(record), outcome._replace(result=result)))
+        tx.append(endings[-1])
+        if saved is not None:
+            tx.save_progress(record.id, None)
     return endings
 
 
@@ -112,16 +123,22 @@ def starting(participant: str, slot: Slot, attempt_id: str, **details: Any) -> E
 
 
 def ending(started: EventBody, outcome: Outcome) -> EventBody:
-    """The event that ends an attempt."""
+    """The event that ends an attempt or a judgement."""
+    kind: str = outcome.status
+    own, counts = {}, started["trial"] == 1
+    if "judgement" in started:
+        kind, counts = PREFIX + kind, True
+        own = {key: started[key] for key in ("judgement", "scorer", "try_number")}
     return new_event(
-        outcome.status,
+        kind,
+        **own,
         attempt=started["attempt"],
         participant=started["participant"],
         item=started["item"],
         item_key=started["item_key"],
         number=started["number"],
         trial=started["trial"],
-        canonical=outcome.status == "completed" and started["trial"] == 1,
+        canonical=outcome.status == "completed" and counts,
         score=outcome.score,
         result=outcome.result,
         reason=outcome.reason,

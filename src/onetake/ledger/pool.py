@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -15,7 +14,7 @@ from onetake.ledger.lifecycle import new_id
 from onetake.ledger.listing import Listing
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.provenance import author
-from onetake.ledger.records import FORMAT, PoolEntry
+from onetake.ledger.records import FORMAT, PoolChange, PoolEntry
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.views import History, entries_in
 from onetake.sources import Item, check_unchanged, only_line_ends_differ
@@ -24,17 +23,6 @@ from onetake.sources.pools import MAX_ITEMS
 from onetake.text import counted, listed, notice
 
 MIN_DIGEST_PREFIX = 4
-
-
-@dataclass(frozen=True)
-class PoolChange:
-    """The ids that were added or retired, and those that already were."""
-
-    changed: tuple[str, ...]
-    unchanged: tuple[str, ...]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"changed": list(self.changed), "unchanged": list(self.unchanged)}
 
 
 class Pool:

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from onetake.jsontext import encode
 
@@ -83,6 +83,8 @@ class Timing(NamedTuple):
     imported: bool
 
 
+Record = TypeVar("Record", bound=AttemptRecord)
+
 _FIELDS = tuple(field.name for field in fields(AttemptRecord))
 _FIRST = ("participant", "item", "number", "status", "canonical", "trial", "score", "result")
 _SHOWN = tuple(dict.fromkeys((*_FIRST, "reason", "started", "ended", *_FIELDS)))
@@ -120,12 +122,12 @@ def ended_by(attempt: AttemptRecord, fact: EventBody, position: int) -> AttemptR
     )
 
 
-def as_of(attempt: AttemptRecord, position: int) -> AttemptRecord:
-    """The attempt as it stood when the chain had reached `position`."""
+def as_of(attempt: Record, position: int) -> Record:
+    """The attempt, or the judgement, as it stood when the chain had reached `position`."""
     if attempt.end_position is None or attempt.end_position <= position:
         return attempt
-    start = {name: getattr(attempt, name) for name in _FIELDS[: _FIELDS.index("status")]}
-    return AttemptRecord(**start)
+    unset: dict[str, Any] = dict.fromkeys(("score", "result", "reason", "ended", "end_position"))
+    return replace(attempt, status="running", canonical=False, **unset)
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,3 +204,14 @@ class Ended(NamedTuple):
     result: str
     start: str
     end: str
+
+
+@dataclass(frozen=True)
+class PoolChange:
+    """The ids that were added or retired, and those that already were."""
+
+    changed: tuple[str, ...]
+    unchanged: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"changed": list(self.changed), "unchanged": list(self.unchanged)}

@@ -21,6 +21,7 @@ MAX_PARTICIPANT = 256  # characters; it must fit in an entry of a PostgreSQL ind
 class Request:
     """Validated options for one reservation. Bad ones are refused before anything is written.
 
+    With a `scorer` it is for a judgement, and `config` is the scorer's.
     `item` names one item; `replay` asks for a replay of it. A `config` of None states nothing: it
     is not checked and pins nothing. `max_attempts` passes over a trial that has failed that often.
     `command` is recorded in place of this process's own, and each attempt's folder is named under
@@ -28,6 +29,7 @@ class Request:
     """
 
     participant: str
+    scorer: str | None = None
     item: str | None = None
     replay: bool = False
     repeat: int = 1
@@ -43,6 +45,8 @@ class Request:
 
     def __post_init__(self) -> None:
         check_participant(self.participant)
+        if self.scorer is not None:
+            check_scorer(self.scorer)
         if self.item is not None or self.replay:
             check_name(self.item, "the item's id")
         if self.order not in ("random", "pool"):
@@ -77,6 +81,14 @@ def check_participant(name: str) -> None:
     check_name(name, "the participant's name")
     if len(name) > MAX_PARTICIPANT:
         raise InputError(f"the limit of a participant's name is {MAX_PARTICIPANT} characters.")
+
+
+def check_scorer(name: str) -> None:
+    check_name(name, "a scorer's name")
+    if len(name) > MAX_PARTICIPANT:
+        raise InputError(f"the limit of a scorer's name is {MAX_PARTICIPANT} characters.")
+    if name in ("score", "duration", "result"):
+        raise InputError(f"{name!r} already names a metric. Give the scorer another name.")
 
 
 def check_whole(value: object, what: str, least: int, most: int = 2**31 - 1) -> None:

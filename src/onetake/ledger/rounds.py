@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from onetake.errors import PoolBusy, PoolComplete
@@ -32,21 +32,38 @@ class Round:
             self.request = replace(self.request, seed=None, allow_change=False)
         self._absent_since = None
 
-    def each(self) -> Iterator[Attempt]:
-        """Attempts until none can be had, even after waiting to see whether a holder has died."""
-        while True:
-            try:
-                attempt = self._worker.reserve(self.request, self.bookmark)
-            except (PoolComplete, OnlyFailuresLeft):
-                return
-            except ItemChanged as changed:
-                self.note_start()
-                notice(f"{changed.attempt} failed: {changed}")
-            except PoolBusy:
+    def each(self, targets: Sequence[str | None]) -> Iterator[Attempt]:
+        """Attempts until none can be had, even after waiting to see whether a holder has died.
+
+        A target is an item's id, or None for the whole pool.
+        """
+        while targets:
+            busy: list[str | None] = []
+            dealt = False
+            for target in targets:
+                for attempt in self._of(target, busy):
+                    dealt = True
+                    yield attempt
+            targets = busy
+            if busy and not dealt:
                 self.say_if_held_here()
                 if not self.holder_may_be_dead():
                     return
                 time.sleep(POLL_S)
+
+    def _of(self, target: str | None, busy: list[str | None]) -> Iterator[Attempt]:
+        while True:
+            request = self.request if target is None else self.request.naming(target, replay=False)
+            try:
+                attempt = self._worker.reserve(request, self.bookmark)
+            except (PoolComplete, OnlyFailuresLeft):
+                return
+            except PoolBusy:
+                busy.append(target)
+                return
+            except ItemChanged as changed:
+                self.note_start()
+                notice(f"{changed.attempt} failed: {changed}")
             else:
                 self.note_start()
                 yield attempt
@@ -62,7 +79,8 @@ class Round:
     def holder_may_be_dead(self) -> bool:
         """Whether a holder is missing, and has not yet had all its time to come back."""
         store = self._worker.store
-        running = store.read(lambda db: db.running())
+        scoring = self.request.scorer is not None
+        running = store.read(lambda db: [*(db.running_judgements() if scoring else db.running())])
         holders = {each.worker for each in running if each.participant == self.request.participant}
         if not store.absent(set(filter(None, holders))):
             self._absent_since = None

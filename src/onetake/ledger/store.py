@@ -6,10 +6,11 @@ is to append an event. Reads are short: `History` builds long, consistent ones o
 
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from onetake.errors import InputError, StorageError
 from onetake.ledger.chain import Seal
+from onetake.ledger.judgements import JudgementRecord, Scorer, Unjudged
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import (
     AttemptRecord,
@@ -157,6 +158,32 @@ class Reader(Protocol):
     def config_events(self) -> list[Event]:
         """Every `configured` and `reconfigured` event."""
 
+    def record_of(self, named_by: EventBody) -> AttemptRecord:
+        """The attempt or the judgement that an event starts or ends."""
+
+    def scorers(self) -> list[Scorer]:
+        """Every scorer, retired ones included, oldest first."""
+
+    def scorer_changes(self) -> list[Event]:
+        """Every `scorer-reconfigured` event."""
+
+    def judgements(
+        self, after: int, limit: int, participant: str | None, scorer: str | None, item: str | None
+    ) -> list[JudgementRecord]:
+        """A page of judgements, by position."""
+
+    def running_judgements(self) -> list[JudgementRecord]:
+        """Every running judgement."""
+
+    def last_judged(self, scorer: str) -> JudgementRecord | None:
+        """The newest completed judgement that was not imported."""
+
+    def workers_with_work(self, participant: str) -> set[str]:
+        """Every worker that a participant has had, if a planned trial is still open."""
+
+    def progress(self, running_id: str) -> Any:
+        """What a running attempt or judgement last saved, or None."""
+
     def running(self) -> list[AttemptRecord]:
         """Every running attempt."""
 
@@ -193,6 +220,26 @@ class Transaction(Reader, Protocol):
 
     def leftovers(self, search: Search) -> Leftovers:
         """What is left when `open_trials` finds nothing."""
+
+    def scorer_is_pinned(self, scorer: str) -> bool:
+        """Whether a running or completed judgement of this scorer states a config."""
+
+    def settled_up_to(self, participant: str) -> int:
+        """The last position up to which none of the participant's attempts is running."""
+
+    def unjudged(self, search: Search, after: int, limit: int) -> list[Unjudged]:
+        """The next attempts, by position, for the request's scorer that nobody else has taken."""
+
+    def unjudged_on_item(
+        self, search: Search, item_key: int, number: int | None, limit: int
+    ) -> list[Unjudged]:
+        """The same on one item, or just its attempt of that number."""
+
+    def unjudged_leftovers(self, search: Search, item_key: int | None) -> Leftovers:
+        """What is left when those find nothing."""
+
+    def save_progress(self, running_id: str, progress: Any) -> None:
+        """Keep it outside the chain, or with None drop what was kept."""
 
     def status(self, started: EventBody) -> AttemptStatus | None:
         """An attempt's status. The transaction does not commit an end if that has changed."""

@@ -9,6 +9,7 @@ from operator import attrgetter, itemgetter
 from typing import NamedTuple, TypeVar
 
 from onetake.errors import InputError, StorageError
+from onetake.ledger.judgements import JudgementRecord, Scorer
 from onetake.ledger.records import (
     FORMAT,
     AttemptRecord,
@@ -151,6 +152,28 @@ class History:
     def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
         found = self.store.read(lambda db: db.attempt(participant, item_key, number))
         return as_of(found, self.seal.position)
+
+    @cached_property
+    def scorers(self) -> list[Scorer]:
+        """Every scorer, retired ones included, oldest first."""
+        last = self.seal.position
+        return [
+            scorer if (scorer.retired or 0) <= last else scorer._replace(retired=None)
+            for scorer in self.store.read(lambda db: db.scorers())
+            if scorer.added <= last
+        ]
+
+    def judgements(
+        self, participant: str | None = None, item_id: str | None = None, scorer: str | None = None
+    ) -> Iterator[JudgementRecord]:
+        """Every try at a judgement, oldest first."""
+        for judgement in self._rows(
+            lambda db, *page: db.judgements(*page, participant, scorer, item_id),
+            0,
+            "position",
+            "position",
+        ):
+            yield as_of(judgement, self.seal.position)
 
     def attempts_at(self, positions: list[int]) -> Iterator[AttemptRecord]:
         """The attempts that started at these positions, which must be in order."""

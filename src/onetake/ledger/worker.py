@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from onetake.errors import InputError, OnetakeError, PoolBusy, StorageError
@@ -13,15 +14,18 @@ from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.batching import Batcher
 from onetake.ledger.conditions import Conditions
 from onetake.ledger.dealing import Bookmark, Start
+from onetake.ledger.judgements import Answer, Unjudged, id_in, judging
 from onetake.ledger.lifecycle import End
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.pool import Pool, relative
 from onetake.ledger.provenance import circumstances
-from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, Plan, PoolEntry, Slot
+from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, PoolEntry, Slot
 from onetake.ledger.request import Request
 from onetake.ledger.store import Store, Transaction
+from onetake.ledger.versions import upgrade
 from onetake.ledger.views import History
 from onetake.masking import mask_command
+from onetake.sources import Item
 from onetake.text import counted, listed, notice, slug
 
 _UNACKNOWLEDGED = Outcome("aborted", reason="its start was not acknowledged")
@@ -64,6 +68,9 @@ class Worker:
         self._names: set[str] = set()
         self._conditions = Conditions(store)
         self._batcher = Batcher(self._commit)
+        self._saved: dict[str, Any] = {}  # each running attempt's last progress
+        self._is_upgraded = False
+        self.runs: dict[object, Request] = {}  # of the runs that are going on
 
     def reserve(self, request: Request, bookmark: Bookmark | None = None) -> Attempt:
         """Start one attempt, or raise `PoolComplete` or `PoolBusy`."""
@@ -99,28 +106,71 @@ class Worker:
         After an error the ends may be repeated, and the starts must be withdrawn.
         """
         for end in ends:
-            if end.outcome.status != "completed" and (held := _held.get(end.started["attempt"])):
+            own_id = id_in(end.started)
+            end.has_progress = own_id in self._saved
+            if end.has_progress and end.outcome.result is None:
+                end.outcome = end.outcome._replace(result=self._saved[own_id])
+            if end.outcome.status != "completed" and (held := _held.get(own_id)):
                 held.bookmark.set_aside.add(end.started["item_key"])  # before it can be dealt again
         self._batcher.submit(_Changes(ends, starts))
+        for end in ends:
+            self._saved.pop(id_in(end.started), None)
         for start in starts:
             if start.started:
                 for message in start.notices:
                     notice(message)
-                self._conditions.announce(start.request.participant)
+                self._conditions.announce(start.request)
 
     def attempts_of(self, start: Start) -> list[Attempt]:
-        output = start.request.output
-        return [
-            Attempt(
-                started, self.pool.item(entry), output and output / _folder_name(started), self._end
-            )
-            for started, entry in start.started
-        ]
+        """The handles on what a committed start has started."""
+        handles, output = [], start.request.output
+        for started, slot in start.started:
+            item, folder = self.pool.item(slot.entry), output and output / _folder_name(started)
+            answer = self._answer(slot.attempt, item) if isinstance(slot, Unjudged) else None
+            handles.append(Attempt(started, item, folder, self, answer))
+        return handles
+
+    def end(self, started: EventBody, outcome: Outcome) -> AttemptStatus:
+        self.commit([end := End(started, outcome)], ())
+        return self.answer_to(end)
+
+    def save(self, started: EventBody, progress: Any) -> None:
+        self.require_newest_format()
+        self._saved[own_id := id_in(started)] = progress  # first: it counts even if this fails
+
+        def keep(tx: Transaction) -> None:
+            if tx.status(started) == "running":
+                tx.save_progress(own_id, progress)
+
+        self.store.transact(keep, durable=False)
+
+    def require_newest_format(self) -> None:
+        if not self._is_upgraded:
+            upgrade(self.store)
+            self._is_upgraded = True
+
+    def is_answering(self, participant: str) -> bool:
+        """Whether a live worker of this participant has attempts running or still to start.
+
+        One who has not begun is expected to.
+        """
+        if not self.store.read(lambda db: db.plans()).get(participant):
+            return participant not in History(self.store).participants()
+        if any(
+            run.participant == participant and not run.scorer for run in list(self.runs.values())
+        ):
+            return True
+        running = self.store.read(lambda db: db.running())
+        busy = {each.worker for each in running if each.participant == participant and each.worker}
+        if busy - self.store.absent(busy):
+            return True
+        others = self.store.read(lambda db: db.workers_with_work(participant)) - self._names
+        return bool(others - self.store.absent(others))
 
     def withdraw(self, starts: Sequence[Start], error: BaseException) -> None:
         """End what these may have started, since nobody will get the handles."""
         bodies = (started for start in starts for started, _ in start.started)
-        if ends := [End(body, outcome_of(error)) for body in bodies if body["attempt"] in _held]:
+        if ends := [End(body, outcome_of(error)) for body in bodies if id_in(body) in _held]:
             with contextlib.suppress(OnetakeError):
                 self.commit(ends, ())
 
@@ -144,7 +194,7 @@ class Worker:
         outcome, home = Outcome.unfinished("aborted", reason), self.store.folder
         endings = self.store.transact(lambda tx: lifecycle.end_all(tx, mine, outcome, home))
         for ending in endings:
-            _held.pop(ending["attempt"], None)
+            _held.pop(id_in(ending), None)
         return len(endings)
 
     @property
@@ -200,13 +250,14 @@ class Worker:
             except lifecycle.Refused as refused:
                 answerable.remove(refused.start)
         for end in ends:
-            _held.pop(end.started["attempt"], None)
+            _held.pop(id_in(end.started), None)
         for start in answerable:
             start.bookmark.advance(len(start.started))
             start.bookmark.track = start.track
         if abandoned:
             ids = listed(each["item"] for each in abandoned)
-            notice(f"a worker died: {counted(len(abandoned), 'attempt')} abandoned, on {ids}")
+            what = "judgement" if all("judgement" in each for each in abandoned) else "attempt"
+            notice(f"a worker died: {counted(len(abandoned), what)} abandoned, on {ids}")
 
     def _find(self, name: str) -> PoolEntry:
         try:
@@ -226,32 +277,35 @@ class Worker:
         return provenance
 
     def _describe(
-        self, request: Request, held: _Held, provenance: dict[str, Any], slot: Slot, plan: Plan
+        self,
+        request: Request,
+        held: _Held,
+        provenance: dict[str, Any],
+        slot: Slot | Unjudged,
+        seed: int | None,
     ) -> EventBody:
-        started = lifecycle.starting(
-            request.participant,
-            slot,
-            lifecycle.new_id(),
-            worker=held.worker,
-            config=request.config,
-            meta=request.meta,
-            provenance=provenance | {"seed": plan.seed},
-        )
+        details = {"worker": held.worker, "config": request.config, "meta": request.meta}
+        details["provenance"] = provenance | {"seed": seed}
+        if isinstance(slot, Slot):
+            started = lifecycle.starting(request.participant, slot, lifecycle.new_id(), **details)
+        else:
+            started = judging(str(request.scorer), slot, lifecycle.new_id(), **details)
         if request.output is not None:
             folder, home = request.output / _folder_name(started), self.store.folder
             started["provenance"]["output"] = relative(folder, home) if home else str(folder)
-        _held[started["attempt"]] = held
+        _held[id_in(started)] = held
         return started
 
-    def _end(self, started: EventBody, outcome: Outcome) -> AttemptStatus:
-        self.commit([end := End(started, outcome)], ())
-        return self.answer_to(end)
+    def _answer(self, attempt: AttemptRecord, item: Item) -> Answer:
+        output = attempt.provenance.get("output")
+        folder = Path(os.path.normpath(Path(self.store.folder or "", output))) if output else None
+        names = ("participant", "number", "trial", "id", "score")
+        return Answer(item, attempt.result, folder, *(getattr(attempt, name) for name in names))
 
     def _recorded(self, started: EventBody) -> Outcome:
         """What is stored, for a call that is repeated after its commit was not acknowledged."""
         self.store.sync()
-        key = started["participant"], started["item_key"], started["number"]
-        attempt = History(self.store).attempt(*key)
+        attempt = self.store.read(lambda db: db.record_of(started))
         return Outcome(attempt.status, attempt.score, attempt.result, attempt.reason)
 
 
@@ -259,7 +313,7 @@ def _forget_starts(starts: Sequence[Start]) -> None:
     """Before a transaction's work is run again: what it chose was not committed."""
     for start in starts:
         for started, _ in start.started:
-            _held.pop(started["attempt"], None)
+            _held.pop(id_in(started), None)
         if start.started:
             start.bookmark.cursors.clear()
         start.started = []
@@ -280,9 +334,8 @@ def _masked(command: tuple[str, ...]) -> list[str]:
 
 
 def _folder_name(started: EventBody) -> str:
-    return attempt_name(
-        started["participant"], started["item"], started["number"], started["attempt"]
-    )
+    whose = started.get("scorer") or started["participant"]
+    return attempt_name(whose, started["item"], started["number"], id_in(started))
 
 
 def attempt_name(participant: str, item_id: str, number: int, attempt_id: str) -> str:

@@ -4,11 +4,12 @@ import heapq
 import math
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 from onetake.errors import OnetakeError, PoolBusy, PoolComplete
 from onetake.ledger.attempt import Attempt
-from onetake.ledger.dealing import OnlyFailuresLeft, Start
+from onetake.ledger.dealing import OnlyFailuresLeft, Start, Veto, Vetoed
 from onetake.ledger.placement import Track
 from onetake.ledger.rounds import POLL_S, Round
 from onetake.ledger.worker import Worker
@@ -20,7 +21,12 @@ FIRST_DELAY_S = 0.5
 LONGEST_DELAY_S = 60.0
 
 Goal = tuple[int, int]
-"""What retries have in common: an item's key, and a trial or a replay's negative serial number."""
+"""What retries have in common: an item's key, and a trial, a replay's negative serial number or
+the number of an attempt to judge."""
+
+
+def delay_after(failures: int) -> float:
+    return min(FIRST_DELAY_S * (1 << min(failures - 1, 16)), LONGEST_DELAY_S)
 
 
 class _Retry(NamedTuple):
@@ -38,7 +44,9 @@ class _Asked(NamedTuple):
 class Agenda:
     """Due retries come first, then replays, then the targets: named items, or None for the pool."""
 
-    def __init__(self, worker: Worker, options: Options) -> None:
+    def __init__(self, worker: Worker, options: Options, follows: Callable[[], bool]) -> None:
+        self._follows = follows
+        self._veto: Veto | None = None
         self._worker = worker
         self._options = options
         self._round = Round(worker, options["request"])
@@ -53,9 +61,11 @@ class Agenda:
         self._allowance = options["limit"] or math.inf
         self._said_waiting = False
 
-    def ask(self, room: int) -> list[Start]:
+    def ask(self, room: int, veto: Veto | None) -> list[Start]:
         """Starts for up to `room` attempts. Once they are committed, call `answers`."""
-        self._asked = []
+        self._asked, self._veto = [], veto
+        if self._targets and self._round.request.scorer:
+            self._round.bookmark.following = self._follows()
         while self._retries and self._retries[0].due <= time.monotonic() and room:
             room -= self._ask_again(heapq.heappop(self._retries))
         room = int(min(room, self._allowance))
@@ -71,13 +81,19 @@ class Agenda:
 
     def answers(self) -> tuple[list[tuple[Attempt, Goal]], OnetakeError | None]:
         """The attempts that were started, and a refusal that must end the run."""
-        turns, fault, going_on = [], None, []
-        for start, serial, is_retry in self._asked:
+        turns, going_on, vetoed = [], [], []
+        fault: OnetakeError | None = None
+        for asked in self._asked:
+            start, serial, is_retry = asked
             for attempt in self._worker.attempts_of(start):
-                turns.append((attempt, (attempt.item_key, serial or attempt.trial or 0)))
+                which = attempt.number if start.request.scorer else serial or attempt.trial or 0
+                turns.append((attempt, (attempt.item_key, which)))
             if not is_retry:
                 self._allowance -= len(start.started)
-            if start.refusal and not isinstance(start.refusal, PoolBusy | PoolComplete):
+            if isinstance(start.refusal, Vetoed):
+                fault = fault or start.refusal
+                vetoed.append(asked)
+            elif start.refusal and not isinstance(start.refusal, PoolBusy | PoolComplete):
                 if not (is_retry and self._is_retired(start.request.item)):
                     fault = fault or start.refusal
             elif is_retry or serial:
@@ -89,7 +105,8 @@ class Agenda:
             elif isinstance(start.refusal, PoolBusy):
                 self._blocked.append(start.request.item)
         self._targets.extendleft(reversed(going_on))
-        self._asked = []
+        self._asked = vetoed
+        self.take_back()
         if turns:
             self._round.note_start()
         return turns, fault
@@ -121,6 +138,11 @@ class Agenda:
             return 0
         blocked = bool(self._allowance > 0 and self._blocked)
         pause_s = max(0, self._retries[0].due - time.monotonic()) if self._retries else math.inf
+        if blocked and self._round.bookmark.following:
+            if not self._follows():
+                self.look_again()
+                return 0
+            return min(pause_s, POLL_S if self._options["wait"] else math.inf)
         if blocked and idle:
             self._round.say_if_held_here()
         if blocked and (self._options["wait"] or (idle and self._round.holder_may_be_dead())):
@@ -139,7 +161,7 @@ class Agenda:
         failures = self._failures[goal] = self._failures.get(goal, 0) + 1
         if failures > self._options["retries"]:
             return None
-        delay_s = min(FIRST_DELAY_S * (1 << min(failures - 1, 16)), LONGEST_DELAY_S)
+        delay_s = delay_after(failures)
         heapq.heappush(self._retries, _Retry(time.monotonic() + delay_s, goal, attempt.item.id))
         return delay_s
 
@@ -160,6 +182,7 @@ class Agenda:
         if item is not None:
             request = request.naming(item, replay=serial < 0)
         start = self._worker.prepare(request, self._round.bookmark, count, retry)
+        start.veto = self._veto
         self._asked.append(_Asked(start, serial, retry is not None))
 
     def _is_retired(self, item: str | None) -> bool:

@@ -17,10 +17,11 @@ from onetake.ledger.result_file import RESULT, parse_answer, read_result, regula
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner import disk_space, folders
-from onetake.runner.jobs import Job, Threads
+from onetake.runner.functions import ThreadDriver
+from onetake.runner.jobs import Job
 from onetake.runner.options import Keywords, Options, check_options
 from onetake.runner.result import RunResult
-from onetake.runner.scheduler import CTRL_C, Scheduler
+from onetake.runner.scheduler import CTRL_C, Work
 from onetake.runner.scores import declared_failure, scored
 from onetake.runner.template import Template
 from onetake.system.processes.capture import OutputFile, piped
@@ -32,6 +33,7 @@ ScoreMode = Literal["output", "exit", "none"]
 
 _SAME_SIGNAL_S = 0.3
 _MOST_PIPED_JOBS = 32  # each takes six descriptors, and macOS allows 256
+_ANSWER = "answer.json"
 _IN_FILE = "ONETAKE_RESULT holds"
 _ON_STDOUT = "it wrote no ONETAKE_RESULT, and its last line of stdout is"
 
@@ -46,8 +48,12 @@ class Command:
         self.score = score
         self.interactive = interactive
 
-    def options(self, participant: str, jobs: int, keywords: Keywords) -> Options:
+    def options(
+        self, participant: str, jobs: int, keywords: Keywords, scorer: str | None = None
+    ) -> Options:
         """The run's options. The command and the score mode are part of the config."""
+        if keywords.get("batch") is not None:
+            raise InputError("a command gets one attempt at a time. Only a function takes a batch.")
         settings = keywords.get("config") or {}
         if not isinstance(settings, Mapping):
             raise InputError(f"a command's config is a mapping, not {settings!r}.")
@@ -63,7 +69,9 @@ class Command:
             if not any(given.get(name) is not None for name in ("limit", "item", "replay")):
                 given["limit"] = 1
         argv = self.template.argv
-        return check_options(participant, jobs, given, command=argv, attended=self.interactive)
+        return check_options(
+            participant, jobs, given, command=argv, attended=self.interactive, scorer=scorer
+        )
 
     def run(self, worker: Worker, options: Options) -> RunResult:
         """None of its processes outlives the call."""
@@ -72,20 +80,20 @@ class Command:
 
         def execute(job: Job) -> None:
             if job.begin():
-                process = CommandRun(self, job.attempt, shared)
+                process = CommandRun(self, job.attempts[0], shared)
                 job.on_cut(process.cut_short)
                 job.finish(process.finish())
 
         output = options["request"].output
         assert output is not None
-        scheduler = Scheduler(worker, options, lambda job: threads.run(job, partial(execute, job)))
+        driver = ThreadDriver()
         with (
-            contextlib.closing(Threads()) as threads,
             contextlib.closing(Children(worker.store.lifeline())) as children,
             contextlib.closing(disk_space.DiskWatch(output)) as disk,
         ):
-            shared = Shared(children, disk, scheduler.await_stop, options["jobs"])
-            return scheduler.run()
+            shared = Shared(children, disk, driver.await_stop, options["jobs"])
+            main = Work(options, lambda job: driver.threads.run(job, partial(execute, job)))
+            return driver.run(worker, main)
 
 
 class Shared(NamedTuple):
@@ -170,13 +178,22 @@ class CommandRun:
         row = {"id": item.id} if item.data is None else item.data
         with open(self._folder + folders.ITEM, "wb") as file:
             file.write(json.dumps(row).encode() + b"\n")
+        if attempt._answer:
+            with open(self._folder + _ANSWER, "wb") as file:
+                file.write(json.dumps(attempt._answer.result).encode() + b"\n")
         return [
             stack.enter_context(contextlib.closing(OutputFile(self._folder + name)))
             for name in (folders.STDOUT, folders.STDERR)
         ]
 
     def _variables(self, attempt: Attempt) -> dict[str, str]:
-        return {
+        of_a_scorer = {}
+        if answer := attempt._answer:
+            of_a_scorer = {
+                "ONETAKE_ANSWER": self._folder + _ANSWER,
+                "ONETAKE_ANSWER_DIR": str(answer.folder or ""),
+            }
+        return of_a_scorer | {
             "ONETAKE_ID": attempt.item.id,
             "ONETAKE_PATH": str(attempt.item.path or ""),
             "ONETAKE_NUMBER": str(attempt.number),

@@ -4,56 +4,29 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from onetake.errors import InputError
-from onetake.ledger.attempt import Attempt
+from onetake.errors import RetryLater
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.worker import Worker
-from onetake.runner.functions import prepare, raised, returned
+from onetake.runner.functions import Function, prepare
 from onetake.runner.jobs import Job
-from onetake.runner.options import Options
+from onetake.runner.options import Options, judges_of
 from onetake.runner.result import RunResult
-from onetake.runner.scheduler import Scheduler
+from onetake.runner.scheduler import Scheduler, Work
 
-AsyncFunction = Callable[[Attempt], Awaitable[Any]]
+_Task = asyncio.Task[Outcome | list[Outcome] | None]
 
 
-async def run_coroutines(worker: Worker, options: Options, function: AsyncFunction) -> RunResult:
+async def run_coroutines(worker: Worker, options: Options, call: Callable[[Any], Any]) -> RunResult:
     """The loop never waits for the store. Cancelling passes on once the aborts are recorded."""
-    if not callable(function):
-        raise InputError(f"arun needs an async function of the attempt, not {function!r}.")
-    loop, context, over = asyncio.get_running_loop(), contextvars.copy_context(), asyncio.Event()
-    tasks: set[asyncio.Task[Outcome | None]] = set()  # the loop holds them only weakly
-
-    def create_task(job: Job) -> None:
-        tasks.add(task := asyncio.create_task(_call(function, job)))
-        task.add_done_callback(partial(finish, job))
-        job.on_cut(lambda _: _soon(loop, partial(cancel, task, job)))
-
-    def cancel(task: asyncio.Task[Outcome | None], job: Job) -> None:
-        if task.cancel():  # its attempt ends once it has cleaned up
-            cancelled.add(job)
-
-    def finish(job: Job, task: asyncio.Task[Outcome | None]) -> None:
-        tasks.remove(task)
-        try:
-            outcome = task.result()
-        except BaseException as error:
-            outcome = raised(error)
-        if outcome := (job.verdict if job in cancelled else outcome):
-            job.finish(outcome)
-        cancelled.discard(job)
-
-    def launch(job: Job) -> None:
-        loop.call_soon_threadsafe(create_task, job, context=context.copy())
-
-    cancelled: set[Job] = set()
-    scheduler = await asyncio.to_thread(Scheduler, worker, options, launch)
+    driver, over = _TaskDriver(), asyncio.Event()
+    judges = [driver.work(judge, its_options) for its_options, judge in judges_of(options)]
+    scheduler = await asyncio.to_thread(Scheduler, worker, driver.work(call, options), judges)
     with scheduler.progress():
-        scheduler.start(lambda: _soon(loop, over.set))
+        scheduler.start(lambda: _soon(driver.loop, over.set))
         try:
             await over.wait()
         except asyncio.CancelledError as cancellation:
@@ -63,13 +36,53 @@ async def run_coroutines(worker: Worker, options: Options, function: AsyncFuncti
     return scheduler.conclude()
 
 
-async def _call(function: AsyncFunction, job: Job) -> Outcome | None:
-    attempt = job.attempt
-    needs_disk = attempt.item.path or attempt.folder
+class _TaskDriver:
+    """Cutting a job short cancels its task, and the job finishes once that has cleaned up."""
+
+    def __init__(self) -> None:
+        self.loop = asyncio.get_running_loop()
+        self._context = contextvars.copy_context()
+        self._tasks: dict[_Task, bool] = {}  # whether each was cancelled
+
+    def work(self, call: Callable[[Any], Any], options: Options) -> Work:
+        return Work(options, partial(self._launch, Function(call, options)))
+
+    def _launch(self, function: Function, job: Job) -> None:
+        self.loop.call_soon_threadsafe(self._begin, function, job, context=self._context.copy())
+
+    def _begin(self, function: Function, job: Job) -> None:
+        task = asyncio.create_task(_call(function, job))
+        self._tasks[task] = False
+        task.add_done_callback(partial(self._finish, function, job))
+        job.on_cut(lambda _: _soon(self.loop, partial(self._cancel, task)))
+
+    def _cancel(self, task: _Task) -> None:
+        if task.cancel():
+            self._tasks[task] = True
+
+    def _finish(self, function: Function, job: Job, task: _Task) -> None:
+        try:
+            end = task.result()
+        except BaseException as error:
+            end = function.raised(job, error)
+        if end := (job.verdict if self._tasks.pop(task) else end):
+            job.finish(end)
+
+
+async def _call(function: Function, job: Job) -> Outcome | list[Outcome] | None:
+    needs_disk = any(attempt.item.path or attempt.folder for attempt in job.attempts)
     if not (await asyncio.to_thread(prepare, job) if needs_disk else prepare(job)):
         return None
-    answer = function(attempt)
-    return returned(await answer if inspect.isawaitable(answer) else answer)
+    while True:
+        try:
+            answer = function.call(function.argument(job))
+            return function.returned(job, await answer if inspect.isawaitable(answer) else answer)
+        except RetryLater as later:
+            if not job.may_defer:
+                raise
+            waits = job.defer(later)
+        for seconds in waits:
+            await asyncio.sleep(seconds)
 
 
 def _soon(loop: asyncio.AbstractEventLoop, callback: Callable[[], None]) -> None:

@@ -3,72 +3,153 @@
 import contextlib
 import contextvars
 import inspect
+import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from onetake.errors import InputError
+from onetake.errors import InputError, RetryLater, StopRun
 from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.worker import Worker
 from onetake.runner.folders import make_folder
 from onetake.runner.jobs import Job, Threads
-from onetake.runner.options import Options
+from onetake.runner.options import Options, judges_of
 from onetake.runner.result import RunResult
-from onetake.runner.scheduler import Scheduler
-from onetake.runner.scores import scored
+from onetake.runner.scheduler import Scheduler, Work
+from onetake.runner.scores import answered, scored
+from onetake.text import counted
+
+_SLICE_S = 0.25
 
 
-def run_function(worker: Worker, options: Options, function: Callable[[Attempt], Any]) -> RunResult:
-    """With one job and no timeout, `function` runs in the caller's thread; else in new ones."""
-    if not callable(function):
-        raise InputError(f"run needs a function of the attempt, not {function!r}.")
-    if inspect.iscoroutinefunction(function):
-        raise InputError("this function is async. Use `await registry.arun(...)`.")
-    context, threads = contextvars.copy_context(), Threads()
+class Function:
+    """The user's function, and what it means when it returns or raises."""
 
-    def launch(job: Job) -> None:
+    def __init__(self, call: Callable[[Any], Any], options: Options) -> None:
+        if not callable(call):
+            raise InputError(f"a run needs a function of the attempt, not {call!r}.")
+        self.call = call
+        self.options = options
+
+    def argument(self, job: Job) -> Any:
+        given = [attempt._answer or attempt for attempt in job.attempts]
+        return given if self.options["batch"] else given[0]
+
+    def returned(self, job: Job, answer: Any) -> Outcome | list[Outcome]:
+        if inspect.iscoroutine(answer):
+            answer.close()
+            return Outcome.unfinished("error", "the function returned a coroutine. Use `arun`.")
+        if not self.options["batch"]:
+            return self._outcome(answer)
+        attempts = job.attempts
+        if answer is None and all(attempt.status != "running" for attempt in attempts):
+            return self._outcome(answer)  # it has ended each of them itself
+        many = isinstance(answer, Iterable) and not isinstance(answer, str | bytes | Mapping)
+        answers = list(answer) if many else []
+        if len(answers) == len(attempts):
+            return [
+                _raised(each, attempt) if isinstance(each, Exception) else self._outcome(each)
+                for each, attempt in zip(answers, attempts, strict=True)
+            ]
+        said = counted(len(answers), "outcome") if many else f"a {type(answer).__name__}"
+        job.stops_with = error = InputError(
+            f"the function was given {counted(len(attempts), 'attempt')} and returned {said}. It "
+            "must return a list with one outcome for each, in order. The attempts ended in error, "
+            "with all that it returned as their result."
+        )
+        kept = answered(
+            {"returned": answers if many else answer, "of": [a.item.id for a in attempts]}
+        )
+        return Outcome.unfinished("error", error, kept.result)
+
+    def raised(self, job: Job, error: BaseException) -> list[Outcome]:
+        if isinstance(error, StopRun):
+            job.stops_with = error
+        return [_raised(error, attempt) for attempt in job.attempts]
+
+    def _outcome(self, answer: Any) -> Outcome:
+        if self.options["scorers"] is not None:
+            return answered(answer)
+        return scored(answer, "the function returned")
+
+
+class ThreadDriver:
+    """With one job and no timeout, functions run in the caller's thread; else in others."""
+
+    def __init__(self) -> None:
+        self.threads = Threads()
+        self._context = contextvars.copy_context()
+
+    def run(self, worker: Worker, main: Work) -> RunResult:
+        judges = [self.work(judge, options) for options, judge in judges_of(main.options)]
+        self.scheduler = Scheduler(worker, main, judges)
+        with contextlib.closing(self.threads):
+            return self.scheduler.run()
+
+    def work(self, call: Callable[[Any], Any], options: Options) -> Work:
+        if inspect.iscoroutinefunction(call):
+            raise InputError("this function is async. Use `await registry.arun(...)`, or `ascore`.")
+        return Work(options, partial(self._launch, Function(call, options)))
+
+    def await_stop(self, within_s: float) -> Outcome | None:
+        return self.scheduler.await_stop(within_s)
+
+    def _launch(self, function: Function, job: Job) -> None:
         # Python cannot kill a thread: a call that is cut short keeps running, unrecorded.
         job.on_cut(job.finish)
-        if options["jobs"] == 1 and options["timeout"] is None:
-            scheduler.in_callers_thread(partial(_call, function, job))
+        if function.options["jobs"] == 1 and function.options["timeout"] is None:
+            self.scheduler.in_callers_thread(partial(_call, function, job))
         else:
-            threads.run(job, partial(context.copy().run, _call, function, job))
+            self.threads.run(job, partial(self._context.copy().run, _call, function, job))
 
-    scheduler = Scheduler(worker, options, launch)
-    with contextlib.closing(threads):
-        return scheduler.run()
+
+def run_function(worker: Worker, options: Options, function: Callable[[Any], Any]) -> RunResult:
+    driver = ThreadDriver()
+    return driver.run(worker, driver.work(function, options))
 
 
 def prepare(job: Job) -> bool:
-    """Begin a job and make its folder. If this returns False, the job has finished."""
+    """Begin a job and make its folders. If this returns False, the job has finished."""
     try:
         if ready := job.begin():
-            make_folder(job.attempt)
+            for attempt in job.attempts:
+                make_folder(attempt)
     except Exception as fault:
         job.finish(fault)
         return False
     return ready
 
 
-def _call(function: Callable[[Attempt], Any], job: Job) -> None:
-    if prepare(job):
+def _call(function: Function, job: Job) -> None:
+    ready = prepare(job)
+    while ready:
         try:
-            job.finish(returned(function(job.attempt)))
+            job.finish(function.returned(job, function.call(function.argument(job))))
+            return
         except Exception as error:
-            job.finish(raised(error))
+            if not isinstance(error, RetryLater) or not job.may_defer:
+                job.finish(function.raised(job, error))
+                return
+            waits = job.defer(error)
+        ready = all(_sleep(job, seconds) for seconds in waits)
 
 
-def returned(answer: Any) -> Outcome:
-    if inspect.iscoroutine(answer):
-        answer.close()
-        return Outcome.unfinished("error", "the function returned a coroutine. Use `arun`.")
-    return scored(answer, "the function returned")
+def _sleep(job: Job, seconds: float) -> bool:
+    """Whether the job is still wanted after that time."""
+    deadline = time.monotonic() + seconds
+    while not job.verdict and (left_s := deadline - time.monotonic()) > 0:
+        time.sleep(min(left_s, _SLICE_S))
+    return not job.verdict
 
 
-def raised(error: BaseException) -> Outcome:
-    """The exception does not pass on, so its traceback is kept as the attempt's result."""
+def _raised(error: BaseException, attempt: Attempt) -> Outcome:
+    """The exception does not pass on, so its traceback is kept: as the result, if that is free."""
     outcome = outcome_of(error)
-    trace = Outcome.unfinished("error", "".join(traceback.format_exception(error, limit=-10)))
-    return outcome._replace(result={"traceback": trace.reason})
+    trace = Outcome.unfinished(
+        "error", "".join(traceback.format_exception(error, limit=-10))
+    ).reason
+    if attempt._has_saved:
+        return Outcome.unfinished(outcome.status, f"{outcome.reason}\n{trace}")
+    return outcome._replace(result={"traceback": trace})

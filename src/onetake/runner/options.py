@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, TypedDict, cast, get_type_hints
 
 from onetake.errors import InputError
+from onetake.ledger.judgements import Answer
 from onetake.ledger.outcome import as_score
-from onetake.ledger.request import Order, Request, check_name, check_whole
+from onetake.ledger.request import Order, Request, check_name, check_scorer, check_whole
+from onetake.runner.budget import check_budget
 from onetake.runner.folders import output_folder
+from onetake.runner.rate import Rate
 
 MAX_JOBS = 10_000
 
@@ -34,6 +37,9 @@ class Keywords(TypedDict, total=False):
     config: Annotated[Any, None]
     meta: Annotated[Any, None]
     progress: Annotated[bool, False]
+    batch: Annotated[int | None, None]
+    scorers: Annotated[Mapping[str, Callable[[Answer], Any]] | None, None]
+    budget: Annotated[Mapping[str, float] | None, None]
     allow_change: Annotated[bool, Flag(False, _WHO, "accept another config, and record the change")]
     limit: Annotated[
         int | None, Flag(None, _WHICH, "start at most N attempts, not counting retries", "N", int)
@@ -50,6 +56,9 @@ class Keywords(TypedDict, total=False):
     seed: Annotated[int | None, Flag(None, _WHICH, "fix the random order", "N", int)]
     wait: Annotated[
         bool, Flag(False, _WHICH, "stay until all is done, picking up after dead workers")
+    ]
+    rate: Annotated[
+        str | None, Flag(None, _WHICH, "the most starts in a time: 20/s, 600/m, 100/h", "N/TIME")
     ]
     timeout: Annotated[
         float | None, Flag(None, _EACH, "end an attempt after S seconds, as an error", "S", float)
@@ -95,6 +104,7 @@ def check_options(
     *,
     command: Sequence[str] | None = None,
     attended: bool = False,
+    scorer: str | None = None,
 ) -> Options:
     """Fill in the defaults. Bad options are refused here, before anything is written."""
     if unknown := sorted(keywords.keys() - _DEFAULTS.keys()):
@@ -105,18 +115,44 @@ def check_options(
     items, replays = _ids(given.pop("item")), _ids(given.pop("replay"))
     asked = {name: given[name] for name in given.keys() & Request.__annotations__.keys()}
     scoring = _scoring_timeout(given["timeout"], given["timeout_score"])
-    request = Request(participant=participant, command=command, scoring_timeout=scoring, **asked)
+    request = Request(
+        participant=participant, scorer=scorer, command=command, scoring_timeout=scoring, **asked
+    )
     check_whole(jobs, "the number of jobs", 1, MAX_JOBS)
     check_whole(given["retries"], "the number of retries", 0)
     check_whole(given["max_errors"], "the most errors in a row", 0)
     if given["limit"] is not None:
         check_whole(given["limit"], "the limit", 1)
+    if given["batch"] is not None:
+        check_whole(given["batch"], "the size of a batch", 1, MAX_JOBS)
+    if given["rate"] is not None:
+        Rate(given["rate"], given["batch"] or 1)
+    if given["budget"] is not None:
+        given["budget"] = check_budget(given["budget"])
+    if given["scorers"] is not None and not isinstance(given["scorers"], Mapping):
+        raise InputError(f"scorers maps each name to a function, unlike {given['scorers']!r}.")
+    if scorer is not None and (replays or request.repeat > 1 or given["scorers"] is not None):
+        raise InputError(
+            "a scorer judges each completed attempt once: no replay, repeat or scorers."
+        )
     if replays and not items and request.repeat > 1:
         raise InputError(
             "repeat plans trials, and a replay is not one. To replay an item twice, name it twice."
         )
     worked_out = {"jobs": jobs, "request": request, "items": items, "replays": replays}
     return cast(Options, {**given, **worked_out, "attended": attended})
+
+
+def judges_of(options: Options) -> list[tuple[Options, Callable[[Answer], Any]]]:
+    """Each of a run's `scorers`, with the options that it shares with the run."""
+    shared = ("timeout", "retries", "max_attempts", "max_errors", "allow_change")
+    keywords = {name: value for name, value in options.items() if name in shared}
+    keywords["item"] = [*options["items"], *options["replays"]] or None
+    who = options["request"].participant, options["jobs"]
+    scorers = options["scorers"] or {}
+    for name in scorers:
+        check_scorer(name)
+    return [(check_options(*who, keywords, scorer=name), judge) for name, judge in scorers.items()]
 
 
 def _scoring_timeout(seconds: Any, given_score: Any) -> tuple[float, float] | None:

@@ -11,9 +11,8 @@ from onetake.ledger.attempt import Attempt
 from onetake.ledger.dealing import Start
 from onetake.ledger.lifecycle import End
 from onetake.ledger.outcome import Outcome
-from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
-from onetake.runner.jobs import Job
+from onetake.runner.jobs import Turn
 from onetake.text import notice, shortened
 
 PATIENCE_S = 5.0
@@ -39,9 +38,9 @@ class NotRecorded(StorageError):
 
 
 class Committed(NamedTuple):
-    """The jobs that have ended, each with the outcome that stands, and whether starts were made."""
+    """The turns that ended, each with the outcome that stands, and whether starts were made."""
 
-    recorded: list[tuple[Job, Outcome]]
+    recorded: list[tuple[Turn, Outcome]]
     started: bool
     fault: BaseException | None = None
 
@@ -52,8 +51,8 @@ class Recorder:
     def __init__(self, worker: Worker, *, patient: bool) -> None:
         self._worker = worker
         self._patience_s = math.inf if patient else PATIENCE_S
-        self._waiting: dict[Job, Outcome] = {}
-        self._deadlines: dict[Job, float] = {}  # of those that have been refused
+        self._waiting: dict[Turn, Outcome] = {}
+        self._deadlines: dict[Turn, float] = {}  # of those that have been refused
         self._in_hand: list[tuple[Attempt, Outcome]] = []
 
     @property
@@ -64,17 +63,17 @@ class Recorder:
     def is_failing(self) -> bool:
         return bool(self._deadlines)
 
-    def add(self, job: Job, outcome: Outcome) -> Outcome:
+    def add(self, turn: Turn, outcome: Outcome) -> Outcome:
         """Returns the outcome that is expected to stand: a function may have given its own."""
-        self._waiting[job] = outcome
-        return job.attempt._outcome or outcome
+        self._waiting[turn] = outcome
+        return turn.attempt._outcome or outcome
 
     def commit(self, starts: Sequence[Start], *, stopping: bool) -> Committed:
         """Record all that has been added, and make `starts` in the same transaction."""
         ends = {
-            job: End(job.attempt._started, outcome)
-            for job, outcome in self._waiting.items()
-            if job.attempt.status == "running"
+            turn: End(turn.attempt._started, outcome)
+            for turn, outcome in self._waiting.items()
+            if turn.attempt.status == "running"
         }
         try:
             if ends or starts:
@@ -83,15 +82,15 @@ class Recorder:
             self._worker.withdraw(starts, error)
             if ends and starts:  # the fault may be the starts' alone
                 return self.commit((), stopping=stopping)._replace(started=False)
-            gave_up = [self._refused(job, error, stopping) for job in ends]
+            gave_up = [self._refused(turn, error, stopping) for turn in ends]
             return Committed([], False, error if any(gave_up) or not ends else None)
         recorded, fault = [], None
-        for job, outcome in list(self._waiting.items()):
+        for turn, outcome in list(self._waiting.items()):
             try:
-                recorded.append((job, self._standing(job.attempt, ends.get(job))))
+                recorded.append((turn, self._standing(turn.attempt, ends.get(turn))))
             except Exception as error:
                 fault = error
-                self._in_hand += [(job.attempt, outcome)] * (outcome.status == "completed")
+                self._in_hand += [(turn.attempt, outcome)] * (outcome.status == "completed")
         self._waiting, self._deadlines = {}, {}
         return Committed(recorded, True, fault)
 
@@ -108,21 +107,21 @@ class Recorder:
                 notice(str(ended))
         if attempt._outcome:
             return attempt._outcome
-        key = attempt.participant, attempt.item_key, attempt.number
-        return Outcome(attempt.status, reason=History(self._worker.store).attempt(*key).reason)
+        record = self._worker.store.read(lambda db: db.record_of(attempt._started))
+        return Outcome(attempt.status, reason=record.reason)
 
-    def _refused(self, job: Job, error: Exception, stopping: bool) -> bool:
-        """Note that the store refused a job's outcome, and say whether it is given up."""
-        outcome, now = self._waiting[job], time.monotonic()
+    def _refused(self, turn: Turn, error: Exception, stopping: bool) -> bool:
+        """Note that the store refused a turn's outcome, and say whether it is given up."""
+        outcome, now = self._waiting[turn], time.monotonic()
         if isinstance(error, StorageError) and outcome.status == "completed":
-            if job not in self._deadlines:
-                self._deadlines[job] = now + self._patience_s
-                notice(f"{error}\nTrying again to record {_describe(job.attempt, outcome)}")
-            if now < self._deadlines[job] and not stopping:
+            if turn not in self._deadlines:
+                self._deadlines[turn] = now + self._patience_s
+                notice(f"{error}\nTrying again to record {_describe(turn.attempt, outcome)}")
+            if now < self._deadlines[turn] and not stopping:
                 return False
-            self._in_hand.append((job.attempt, outcome))
-        del self._waiting[job]
-        self._deadlines.pop(job, None)
+            self._in_hand.append((turn.attempt, outcome))
+        del self._waiting[turn]
+        self._deadlines.pop(turn, None)
         return True
 
 

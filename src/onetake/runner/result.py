@@ -4,12 +4,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-Ending = Literal["complete", "limit", "busy", "failures", "max_errors", "interrupted"]
+Ending = Literal[
+    "complete", "limit", "busy", "failures", "max_errors", "budget", "stopped", "interrupted"
+]
 
 
 @dataclass(frozen=True)
 class Failure:
-    """An attempt that did not complete. `folder` holds its output, if it has any."""
+    """An attempt, or a `scorer`'s judgement of it, that did not complete. `folder` has output."""
 
     item: str
     number: int
@@ -17,6 +19,7 @@ class Failure:
     status: str
     reason: str
     folder: Path | None
+    scorer: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"folder": self.folder and str(self.folder)}
@@ -29,6 +32,7 @@ class RunResult:
     `started` is the sum of `completed`, `failed`, `aborted` and `late` (the outcome came after the
     attempt was given up for dead). `errors` has the last attempt at each trial or replay that this
     run tried and did not complete, so a failure that a retry mended is not there.
+    `judged` counts the judgements that completed. From `score`, the other counts are of those too.
 
     `ending` says why the run stopped:
 
@@ -37,6 +41,8 @@ class RunResult:
     - `busy`: the rest is reserved by other workers
     - `failures`: the rest has failed, in this run or `max_attempts` times
     - `max_errors`: too many attempts failed in a row
+    - `budget`: a total has reached its budget
+    - `stopped`: the function raised `StopRun`
     - `interrupted`: Ctrl-C or a signal
     """
 
@@ -48,6 +54,7 @@ class RunResult:
     late: int
     errors: tuple[Failure, ...]
     ending: Ending
+    judged: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"errors": [failure.to_dict() for failure in self.errors]}

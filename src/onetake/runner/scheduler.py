@@ -9,51 +9,67 @@ import contextlib
 import math
 import queue
 import threading
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
-from onetake.errors import OnetakeError
+from onetake.errors import OnetakeError, StopRun
 from onetake.ledger.attempt import outcome_of
 from onetake.ledger.dealing import Start
 from onetake.ledger.outcome import Outcome
+from onetake.ledger.scorers import find_scorer
+from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
-from onetake.runner.agenda import Agenda, Goal
-from onetake.runner.jobs import Finished, Job, Timeouts
+from onetake.runner.budget import Budget, limits_of
+from onetake.runner.jobs import Finished, Job, Timeouts, Turn
 from onetake.runner.options import Options
 from onetake.runner.recording import PAUSE_S, Recorder
-from onetake.runner.result import Ending, Failure, RunResult
-from onetake.runner.scores import error_field
-from onetake.text import notice, shortened
+from onetake.runner.result import Ending, RunResult
+from onetake.runner.streams import Stream
+from onetake.text import notice
 
 CTRL_C = Outcome("aborted", reason="interrupted by Ctrl-C")
 _SLICE_S = 0.25  # Windows delivers Ctrl-C only between waits
 
 
-class Scheduler:
-    """One run. `launch` is its driver: it sets a job going, and must not wait for it."""
+class Work(NamedTuple):
+    """What to do, and its driver. `launch` sets a job going, and must not wait for it."""
 
-    def __init__(self, worker: Worker, options: Options, launch: Callable[[Job], None]) -> None:
+    options: Options
+    launch: Callable[[Job], None]
+
+
+class Scheduler:
+    """One run: its `main` work, and the `judges` of its answers."""
+
+    def __init__(self, worker: Worker, main: Work, judges: Sequence[Work] = ()) -> None:
         self._worker = worker
-        self._options = options
-        self._launch = launch
-        self._agenda = Agenda(worker, options)
-        self._timeouts = Timeouts(options)
+        self._options = options = main.options
+        request, budget = options["request"], _budget_of(worker, main, judges)
+        self._main = Stream(worker, options, budget, partial(_answers_may_come, worker, options))
+        # Judges first, so that few answers wait unjudged.
+        self._streams = {
+            Stream(worker, judge.options, budget, self._is_answering): judge.launch
+            for judge in judges
+        } | {self._main: main.launch}
+        self._timeouts = {stream: Timeouts(stream.options) for stream in self._streams}
         self._recorder = Recorder(worker, patient=options["wait"] or options["attended"])
-        if options["request"].output is not None:
-            worker.pool.exclude.add(options["request"].output)
+        if request.output is not None:
+            worker.pool.exclude.add(request.output)
+        for name in filter(None, (stream.scorer for stream in self._streams)):
+            # Now, and not once answers have been paid for.
+            worker.require_newest_format()
+            worker.store.read(partial(find_scorer, name=name))
         self._errands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._finished: queue.SimpleQueue[Finished | None] = queue.SimpleQueue()
         self._stopping = threading.Event()
+        self._unrecorded: dict[Turn, Stream] = {}
         self._lock = threading.Lock()  # guards what other threads read of the following
         self._at_work = False
-        self._running: set[Job] = set()
+        self._running: dict[Job, Stream] = {}
         self._ending: Ending | None = None
         self._verdict: Outcome | None = None
         self._fault: BaseException | None = None
-        self._counts: Counter[str] = Counter()
-        self._failures: dict[Goal, Failure] = {}
-        self._errors_in_a_row = 0
-        self._noticed_error_field = False
 
     def run(self) -> RunResult:
         """Run to the end. An interrupt passes on once the attempts it aborts are recorded."""
@@ -96,6 +112,8 @@ class Scheduler:
         with self._lock:
             self._ending, self._verdict = "interrupted", verdict
             jobs = list(self._running)
+            for stream in self._streams:
+                stream.ending = "interrupted"
         self._stopping.set()
         self._finished.put(None)
         for job in jobs:
@@ -120,7 +138,7 @@ class Scheduler:
     def result(self) -> RunResult:
         """What has been done so far."""
         with self._lock:
-            counts = self._counts
+            counts, streams = self._main.counts, list(reversed(self._streams))
             return RunResult(
                 participant=self._options["request"].participant,
                 started=counts.total(),
@@ -128,8 +146,9 @@ class Scheduler:
                 failed=counts["error"],
                 aborted=counts["aborted"],
                 late=counts["abandoned"],
-                errors=tuple(self._failures.values()),
+                errors=tuple(each for stream in streams for each in stream.failures.values()),
                 ending=self._ending or "interrupted",
+                judged=sum(stream.counts["completed"] for stream in streams if stream.scorer),
             )
 
     def _serve(self) -> None:
@@ -147,9 +166,11 @@ class Scheduler:
     def _coordinate(self, when_over: Callable[[], object]) -> None:
         with self._lock:
             self._at_work = True
+        self._worker.runs[self] = self._options["request"]
         wait_s: float | None = 0
         try:
-            self._timeouts.start()
+            for timeouts in self._timeouts.values():
+                timeouts.start()
         except RuntimeError as fault:  # no thread is to be had
             self._fail(fault)
         while wait_s is not None:
@@ -160,7 +181,9 @@ class Scheduler:
             except BaseException as fault:
                 self._fail(fault)
                 wait_s = 0 if self._running else None
-        self._timeouts.close()
+        for timeouts in self._timeouts.values():
+            timeouts.close()
+        del self._worker.runs[self]
         with self._lock:
             self._at_work = False
         when_over()
@@ -171,64 +194,73 @@ class Scheduler:
             first = self._finished.get(timeout=min(wait_s, threading.TIMEOUT_MAX))
         except queue.Empty:
             if wait_s:
-                self._agenda.look_again()
+                self._look_again()
             return
         for finished in (first, *(self._finished.get() for _ in range(self._finished.qsize()))):
             if finished and finished[0] in self._running:
                 self._take_in(*finished)
 
-    def _take_in(self, job: Job, end: Outcome | BaseException) -> None:
+    def _take_in(self, job: Job, end: Outcome | list[Outcome] | BaseException) -> None:
         with self._lock:
-            self._running.remove(job)
+            stream = self._running.pop(job)
         if isinstance(end, BaseException):
-            job.may_retry = False
             self._fail(end)
             end = outcome_of(end)
-        outcome = self._recorder.add(job, end)
-        # Before the commit, which would otherwise start more.
-        if outcome.status == "completed":
-            self._errors_in_a_row = 0
-        elif outcome.status == "error":
-            self._errors_in_a_row += 1
-            if self._errors_in_a_row == self._options["max_errors"]:
-                self._halt("max_errors")
+        if isinstance(job.stops_with, StopRun):
+            self._halt("stopped")
+        elif job.stops_with:
+            self._fail(job.stops_with)
+        self._unrecorded.update(dict.fromkeys(job.turns, stream))
+        stream.count_errors(list(map(self._recorder.add, job.turns, job.outcomes(end))))
 
     def _commit(self) -> None:
         starts = self._ask()
         recorded, started, fault = self._recorder.commit(starts, stopping=self._stopping.is_set())
-        if started:
-            self._launch_all()
-        else:
-            self._agenda.take_back()
+        for stream in self._streams:
+            if started:
+                self._launch_all(stream)
+            else:
+                stream.take_back()
         if fault:
             self._fail(fault)
         if recorded:
-            self._agenda.look_again()
-        for job, outcome in recorded:
-            self._tally(job, outcome)
+            self._look_again()
+        for turn, outcome in recorded:
+            stream = self._unrecorded.pop(turn)
+            stream.unended -= 1
+            with self._lock:
+                stream.tally(turn, outcome)
+            try:
+                stream.follow_up(turn, outcome)
+            except OnetakeError as error:
+                self._fail(error)
 
     def _ask(self) -> list[Start]:
-        if self._ending or self._recorder.is_failing:
-            return []
+        starts: list[Start] = []
+        free_jobs = 0 if self._recorder.is_failing else self._options["jobs"] - len(self._running)
         try:
-            return self._agenda.ask(self._options["jobs"] - len(self._running))
+            for stream in self._streams:
+                starts += (asked := stream.ask(free_jobs))
+                free_jobs -= math.ceil(sum(start.count for start in asked) / stream.batch)
         except OnetakeError as fault:  # what has finished must still be recorded
-            self._agenda.take_back()
+            for stream in self._streams:
+                stream.take_back()
             self._fail(fault)
             return []
+        return starts
 
-    def _launch_all(self) -> None:
-        turns, fault = self._agenda.answers()
-        pool, report = self._worker.pool, self._finished.put
-        jobs = [Job(attempt, goal, pool, self._timeouts, report) for attempt, goal in turns]
+    def _launch_all(self, stream: Stream) -> None:
+        batches, fault = stream.answers()
+        shared = self._worker.pool, self._timeouts[stream], stream.rate, self._finished.put
+        jobs = [Job(turns, *shared) for turns in batches]
         with self._lock:
-            self._running.update(jobs)
+            self._running.update(dict.fromkeys(jobs, stream))
         for job in jobs:
             try:
                 if self._verdict:  # `stop` came too early to see it
                     job.finish(self._verdict)
                 else:
-                    self._launch(job)
+                    self._streams[stream](job)
             except Exception as error:
                 job.finish(error)
         if fault:
@@ -238,17 +270,29 @@ class Scheduler:
         """The most seconds to wait for a job to finish, or None if the run is over."""
         if self._recorder.has_unrecorded:
             return PAUSE_S if self._recorder.is_failing else 0
-        if not self._ending and len(self._running) < self._options["jobs"]:
-            step = self._agenda.pause(idle=not self._running)
-            if not isinstance(step, str):
-                return step
-            self._halt(step)
-        return math.inf if self._running else None
+        if len(self._running) >= self._options["jobs"]:
+            return math.inf
+        wait_s = min([stream.pause() for stream in reversed(self._streams)])
+        if self._running or not all(stream.ending for stream in self._streams):
+            return wait_s
+        # That other runners hold the last judgements is no reason to call this run unfinished.
+        endings = [self._main.ending, *(s.ending for s in self._streams if s.ending != "busy")]
+        self._halt(next((each for each in endings if each and each != "complete"), "complete"))
+        return None
+
+    def _look_again(self) -> None:
+        for stream in self._streams:
+            stream.agenda.look_again()
+
+    def _is_answering(self) -> bool:
+        return not self._main.ending or self._main.unended > 0
 
     def _halt(self, ending: Ending) -> None:
         """Start nothing more, but let what is running finish."""
         with self._lock:
             self._ending = self._ending or ending
+            for stream in self._streams:
+                stream.ending = stream.ending or ending
 
     def _fail(self, fault: BaseException) -> None:
         self._fault = self._fault or fault
@@ -256,26 +300,19 @@ class Scheduler:
         if not isinstance(fault, Exception):  # a function called sys.exit()
             self.stop(fault)
 
-    def _tally(self, job: Job, outcome: Outcome) -> None:
-        attempt, status, reason = job.attempt, outcome.status, outcome.reason or ""
-        with self._lock:
-            self._counts[status] += 1
-            self._failures.pop(job.goal, None)
-            if status != "completed":
-                self._failures[job.goal] = Failure(
-                    attempt.item.id, attempt.number, attempt.trial, status, reason, attempt.folder
-                )
-        if status == "error" and job.may_retry and not self._ending:
-            if (delay_s := self._agenda.retry_later(attempt, job.goal)) is not None:
-                notice(f"{attempt} failed, trying again in {delay_s:g} s: {shortened(reason, 200)}")
-        elif status == "completed" and (field := error_field(outcome.result)):
-            noticed, self._noticed_error_field = self._noticed_error_field, True
-            if not noticed:
-                notice(
-                    f"{attempt} is recorded as completed, although its result has {field}. To "
-                    'report an error and leave the item open, put "status": "error" in the '
-                    "result. This is said once a run."
-                )
+
+def _budget_of(worker: Worker, main: Work, judges: Sequence[Work]) -> Budget | None:
+    if not (given := main.options["budget"]):
+        return None
+    request = main.options["request"]
+    names = filter(None, (work.options["request"].scorer for work in (main, *judges)))
+    limits = limits_of(given, History(worker.store), names, scoring=request.scorer is not None)
+    return Budget(worker.store, request.participant, limits)
+
+
+def _answers_may_come(worker: Worker, options: Options) -> bool:
+    """For a scorer that runs by itself."""
+    return options["wait"] and worker.is_answering(options["request"].participant)
 
 
 def _abort_for(cause: BaseException) -> Outcome:

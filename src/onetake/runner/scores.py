@@ -31,6 +31,15 @@ def error_field(result: Any) -> str | None:
     return None
 
 
+def answered(answer: Any) -> Outcome:
+    """Complete with any JSON as the result, and leave the scores to scorers."""
+    try:
+        result = storable(answer, "the answer")
+    except InputError as error:
+        return Outcome.unfinished("error", error, {"answer": shortened(repr(answer), 100_000)})
+    return declared_failure(result) or Outcome("completed", None, result)
+
+
 def scored(answer: Any, source: str) -> Outcome:
     """Complete with `answer`: a number, a bool, or a mapping with `score`, which is the result.
 

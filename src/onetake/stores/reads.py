@@ -73,18 +73,18 @@ class Reads(ABC):
         self, after: int, limit: int, participant: str | None, item_id: str | None
     ) -> list[AttemptRecord]:
         params = {"after": after, "limit": limit, "participant": participant, "item": item_id}
-        return [_attempt(row) for row in self.page("attempts", params)]
+        return [attempt_from(row) for row in self.page("attempts", params)]
 
     def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
         params = {"participant": participant, "item_key": item_key, "number": number}
-        return _attempt(self.rows("attempt", params)[0])
+        return attempt_from(self.rows("attempt", params)[0])
 
     def positions(self, participant: str, position: int) -> list[int]:
         params = {"participant": participant, "position": position}
         return sorted([found for (found,) in self.rows("positions", params)])
 
     def attempts_at(self, positions: list[int]) -> list[AttemptRecord]:
-        found = map(_attempt, self.page("attempts_at", _at(positions)))
+        found = map(attempt_from, self.page("attempts_at", _at(positions)))
         return sorted(found, key=lambda attempt: attempt.position)
 
     def scores(self, positions: list[int], position: int) -> list[ScoreRow]:
@@ -118,13 +118,15 @@ class Reads(ABC):
         return [Try(*row) for row in self.rows("tries", params)]
 
     def last_completed(self, participant: str) -> AttemptRecord | None:
-        return next(map(_attempt, self.rows("last_completed", {"participant": participant})), None)
+        return next(
+            map(attempt_from, self.rows("last_completed", {"participant": participant})), None
+        )
 
     def config_events(self) -> list[Event]:
         return [Event(*row) for row in self.rows("config_events", {})]
 
     def running(self) -> list[AttemptRecord]:
-        return [_attempt(row) for row in self.rows("running", {})]
+        return [attempt_from(row) for row in self.rows("running", {})]
 
     def participants(self, position: int) -> list[str]:
         return [name for (name,) in self.rows("participants", {"position": position})]
@@ -154,7 +156,7 @@ def _at(positions: list[int]) -> Params:
     return {"keys": encode(positions), "limit": len(positions), **bounds}
 
 
-def _attempt(row: SqlRow) -> AttemptRecord:
+def attempt_from(row: SqlRow) -> AttemptRecord:
     details, position, status, canonical, score, result, reason, ended, end_position = row[8:]
     try:
         parsed = json.loads(details)

@@ -6,13 +6,16 @@ from pathlib import Path
 
 
 def read_sql(name: str) -> str:
-    return (Path(__file__).parent / name).read_text(encoding="utf-8")
+    text = (Path(__file__).parent / name).read_text(encoding="utf-8")
+    return re.sub(r"(?m)^-- include: (.+)$", lambda match: read_sql(match[1]), text)
 
 
 @functools.cache
 def statements(dialect: str) -> dict[str, str]:
     """The shared statements and the dialect's own, by name, with each `{name}` filled in."""
-    text = "".join(map(read_sql, ("reads.sql", "queries.sql", f"{dialect}/queries.sql")))
+    text = "".join(
+        map(read_sql, ("reads.sql", "queries.sql", "judgements.sql", f"{dialect}/queries.sql"))
+    )
     pieces = re.split(r"^-- (name|part): (\w+)$", text, flags=re.MULTILINE)[1:]
     bodies = (re.sub(r"--.*", "", body).strip().rstrip(";") for body in pieces[2::3])
     named = dict(zip(pieces[1::3], bodies, strict=True))

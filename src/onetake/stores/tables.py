@@ -6,15 +6,17 @@ from typing import Any
 
 from onetake.jsontext import encode, encode_sorted
 from onetake.ledger.events import KINDS
+from onetake.ledger.judgements import PREFIX
 from onetake.ledger.records import AttemptStatus, Ended, EventBody, Plan, PoolEntry
 from onetake.ledger.store import Leftovers, OpenTrial, QueueOrder, Search
-from onetake.stores.reads import Params, Reads
+from onetake.stores.judgements import JudgementReads
+from onetake.stores.reads import Params
 
 _ALL_TRIALS = {"participant": None, "after": 0, "trial": 1}
 _BACK = 1 << 60  # as in queries.sql
 
 
-class Tables(Reads):
+class Tables(JudgementReads):
     """Implements `ledger.store.Transaction`, given a way to run the statements in queries.sql."""
 
     @abstractmethod
@@ -73,14 +75,21 @@ class Tables(Reads):
         return Leftovers(*map(bool, self.rows("leftovers", _search_params(search))[0]))
 
     def status(self, started: EventBody) -> AttemptStatus | None:
-        return next((status for (status,) in self.rows("status", started)), None)
+        query = "judgement_status" if "judgement" in started else "status"
+        return next((status for (status,) in self.rows(query, started)), None)
+
+    def save_progress(self, running_id: str, progress: Any) -> None:
+        if progress is None:
+            self.write("drop_progress", {"id": running_id})
+        else:
+            self.write("save_progress", {"id": running_id, "result": encode(progress)})
 
     def append(
         self, fact: EventBody, *, body: str | None = None, entries: Iterable[PoolEntry] = ()
     ) -> None:
         kind = fact["kind"]
         effect = KINDS[kind].effect
-        if effect == "start":
+        if kind == "started":
             self.write("leave_queue", fact)  # first: the chain's head is the last lock taken
         self.extend_chain(kind, encode(fact) if body is None else body)
         match effect:
@@ -100,6 +109,11 @@ class Tables(Reads):
                 keys = {"keys": encode(fact["item_keys"])}
                 self.write("retire_items", keys)
                 self.write("drop_items_from_queues", keys)
+            case "configure_scorer":
+                config = None if fact["config"] is None else encode_sorted(fact["config"])
+                self.write("set_scorer", fact | {"config": config})
+            case "retire_scorer":
+                self.write("retire_scorer", fact)
             case "create" | "upgrade":
                 for version in range(self.schema_version() + 1, fact["format"] + 1):
                     self.migrate(version)
@@ -137,14 +151,17 @@ class Tables(Reads):
             "states_config": fact["config"] is not None,
             "details": encode(details),
         }
-        self.write("start_attempt", fact | columns)
+        self.write("start_judgement" if "judgement" in fact else "start_attempt", fact | columns)
 
     def _end(self, fact: EventBody) -> None:
         columns = {
-            "status": fact["kind"],
+            "status": fact["kind"].removeprefix(PREFIX),
             "result": None if fact["result"] is None else encode(fact["result"]),
             "ended": fact.get("ended", fact["at"]),
         }
+        if "judgement" in fact:
+            self.write("end_judgement", fact | columns)
+            return
         self.write("end_attempt", fact | columns)
         if fact["kind"] != "completed" and fact["trial"] is not None:
             self.write("return_to_queue", fact)

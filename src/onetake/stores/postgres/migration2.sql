@@ -23,3 +23,5 @@ BEGIN
 END $$;
 
 UPDATE format SET version = 2;
+
+-- include: postgres/judgement_schema.sql

@@ -49,6 +49,9 @@ WHERE NOT EXISTS ({plan} AND seed = :seed AND trials = :trials
 -- Should it end after this, the trigger attempts_end_once refuses the transaction.
 SELECT assumed_wrongly() WHERE ({status}) IS DISTINCT FROM 'running';
 
+-- name: require_judging
+SELECT assumed_wrongly() WHERE ({judgement_status}) IS DISTINCT FROM 'running';
+
 -- name: has_event
 SELECT EXISTS (SELECT 1 FROM events WHERE position > :after AND body = :body);
 
@@ -81,11 +84,20 @@ DELETE FROM absences WHERE worker = :worker OR since < now() - interval '7 days'
 -- name: absent
 SELECT worker FROM json_array_elements_text(:keys::json) AS worker WHERE {is_absent};
 
+-- part: busy_workers
+SELECT DISTINCT worker FROM attempts WHERE status = 'running' AND worker <> :worker
+
 -- name: dead_workers
--- Stamps the workers that have just gone, and returns those that have been gone for :grace_s.
+WITH busy AS MATERIALIZED ({busy_workers}), {stamp_busy};
+
+-- name: dead_workers_and_judges
 WITH busy AS MATERIALIZED (
-    SELECT DISTINCT worker FROM attempts WHERE status = 'running' AND worker <> :worker
-), stamped AS (
+    {busy_workers} UNION SELECT worker FROM judgements WHERE status = 'running' AND worker <> :worker
+), {stamp_busy};
+
+-- part: stamp_busy
+-- Stamps the workers that have just gone, and returns those that have been gone for :grace_s.
+stamped AS (
     INSERT INTO absences AS old SELECT worker, now() FROM busy WHERE {is_absent} ORDER BY worker
     ON CONFLICT (worker) DO UPDATE
     SET since = CASE WHEN old.since < pg_postmaster_start_time() THEN now() ELSE old.since END

@@ -152,3 +152,5 @@ EXECUTE FUNCTION refuse('an item can only be retired');
 CREATE TRIGGER items_retire_once BEFORE UPDATE ON items
 FOR EACH ROW WHEN (OLD.retired IS NOT NULL)
 EXECUTE FUNCTION refuse('an item can only be retired');
+
+-- include: postgres/judgement_schema.sql

@@ -94,9 +94,12 @@ class PostgresTables(Tables):
     def status(self, started: EventBody) -> AttemptStatus | None:
         if self.is_exclusive:
             return super().status(started)
-        self.write("require_running", started)
+        self.write("require_judging" if "judgement" in started else "require_running", started)
         self._guarded = True  # of two copies of this message, only one can commit
         return "running"
+
+    def has_judgements(self) -> bool:
+        return self._session.version > 1 or super().has_judgements()
 
     def lock_exclusive(self) -> None:
         # Two that shared the lock and both waited for it exclusively would wait for ever.

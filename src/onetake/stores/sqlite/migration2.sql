@@ -20,3 +20,5 @@ WHEN (NEW.status <> 'running'
 BEGIN SELECT RAISE(ABORT, 'an attempt starts as running, with the next number, on an open trial'); END;
 
 PRAGMA user_version = 2;
+
+-- include: sqlite/judgement_schema.sql

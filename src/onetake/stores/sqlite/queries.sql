@@ -33,3 +33,6 @@ VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, FALSE);
 
 -- name: busy_workers
 SELECT worker FROM attempts WHERE status = 'running';
+
+-- name: busy_workers_and_judges
+{busy_workers} UNION ALL SELECT worker FROM judgements WHERE status = 'running';

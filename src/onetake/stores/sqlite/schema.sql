@@ -131,3 +131,5 @@ BEGIN SELECT RAISE(ABORT, 'an item can only be retired'); END;
 
 CREATE TRIGGER items_stay BEFORE DELETE ON items
 BEGIN SELECT RAISE(ABORT, 'an item can only be retired'); END;
+
+-- include: sqlite/judgement_schema.sql

@@ -44,6 +44,7 @@ class _SqliteTables(Tables):
         self.connection = connection
         self._workers = workers
         self._sql = statements("sqlite")
+        self._version = self.schema_version()
         self.last_seal: Seal | None = None  # in this transaction
 
     def rows(self, name: str, params: Params) -> Sequence[SqlRow]:
@@ -100,7 +101,11 @@ class _SqliteTables(Tables):
         return self._workers.absent(workers)
 
     def dead_workers(self) -> set[str]:
-        return self._workers.absent({worker for (worker,) in self.rows("busy_workers", {})})
+        query = "busy_workers_and_judges" if self.has_judgements() else "busy_workers"
+        return self._workers.absent({worker for (worker,) in self.rows(query, {})})
+
+    def has_judgements(self) -> bool:
+        return self._version > 1 or super().has_judgements()  # it may have been upgraded since
 
 
 class SqliteStore:

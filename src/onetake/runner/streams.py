@@ -1,0 +1,122 @@
+"""A run's policy for one kind of work: when to start more, try again or stop.
+
+A run has one stream for its attempts, and one for each scorer's judgements.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from onetake.errors import OnetakeError
+from onetake.ledger.dealing import Start
+from onetake.ledger.outcome import Outcome
+from onetake.ledger.worker import Worker
+from onetake.runner.agenda import Agenda, Goal
+from onetake.runner.budget import Budget, OverBudget
+from onetake.runner.jobs import Turn
+from onetake.runner.options import Options
+from onetake.runner.rate import Rate, TooSoon
+from onetake.runner.result import Ending, Failure
+from onetake.runner.scores import error_field
+from onetake.text import notice, shortened
+
+
+class Stream:
+    """For the scheduler's thread. A scorer's stays while `follows` says that more may come."""
+
+    def __init__(
+        self, worker: Worker, options: Options, budget: Budget | None, follows: Callable[[], bool]
+    ) -> None:
+        self.options = options
+        self.agenda = Agenda(worker, options, follows)
+        self.scorer = options["request"].scorer
+        self.batch = options["batch"] or 1
+        self.rate = None if options["rate"] is None else Rate(options["rate"], self.batch)
+        self.ending: Ending | None = None
+        self.unended = 0
+        self.counts: Counter[str] = Counter()
+        self.failures: dict[Goal, Failure] = {}
+        self._budget = budget
+        self._errors_in_a_row = 0
+        self._has_more = False  # although the rate kept it from starting
+        self._noticed_error_field = False
+
+    def ask(self, free_jobs: int) -> list[Start]:
+        if self.ending or not free_jobs:
+            return []
+        room = free_jobs * self.batch
+        if self.rate and not (room := min(room, self.rate.hold(self.batch))):
+            # The end of the run must not wait for the rate, so ask without starting anything.
+            asks = not self.unended and not self._has_more
+            return self.agenda.ask(1, lambda _: TooSoon("not yet")) if asks else []
+        if self._budget is None:
+            return self.agenda.ask(room, None)
+        self._budget.catch_up()
+        return self.agenda.ask(room, partial(self._budget.refusal, scorer=self.scorer))
+
+    def answers(self) -> tuple[list[list[Turn]], OnetakeError | None]:
+        """The batches that were started, and a refusal that must end the whole run."""
+        started, refusal = self.agenda.answers()
+        turns = [Turn(*each) for each in started]
+        self.unended += len(turns)
+        if self.rate:
+            self.rate.release(len(turns))
+            self._has_more = isinstance(refusal, TooSoon) or (self._has_more and not turns)
+        if isinstance(refusal, OverBudget):
+            notice(f"{refusal} Nothing more is started.")
+            self.ending = self.ending or "budget"
+        batches = [turns[first : first + self.batch] for first in range(0, len(turns), self.batch)]
+        return batches, None if isinstance(refusal, OverBudget | TooSoon) else refusal
+
+    def take_back(self) -> None:
+        self.agenda.take_back()
+        if self.rate:
+            self.rate.release(0)
+
+    def pause(self) -> float:
+        """The most seconds to wait before asking again. If it is over, this sets `ending`."""
+        step = math.inf if self.ending else self.agenda.pause(idle=not self.unended)
+        if isinstance(step, str):
+            self.ending = step
+            return math.inf
+        if self.rate and (self.unended or self._has_more):
+            return max(step, self.rate.wait_s(self.batch))
+        return step
+
+    def count_errors(self, outcomes: Sequence[Outcome]) -> None:
+        """One job's, before the commit that would start more. A batch counts once."""
+        statuses = {outcome.status for outcome in outcomes}
+        if "completed" in statuses:
+            self._errors_in_a_row = 0
+        elif "error" in statuses:
+            self._errors_in_a_row += 1
+            if self._errors_in_a_row == self.options["max_errors"]:
+                self.ending = self.ending or "max_errors"
+
+    def tally(self, turn: Turn, outcome: Outcome) -> None:
+        attempt, status = turn.attempt, outcome.status
+        self.counts[status] += 1
+        self.failures.pop(turn.goal, None)
+        if status != "completed":
+            where = attempt.item.id, attempt.number, attempt.trial
+            reason = outcome.reason or ""
+            self.failures[turn.goal] = Failure(*where, status, reason, attempt.folder, self.scorer)
+
+    def follow_up(self, turn: Turn, outcome: Outcome) -> None:
+        """Once an outcome is recorded."""
+        attempt = turn.attempt
+        if outcome.status == "error" and turn.may_retry and not self.ending:
+            if (delay_s := self.agenda.retry_later(attempt, turn.goal)) is not None:
+                reason = shortened(outcome.reason or "", 200)
+                notice(f"{attempt} failed, trying again in {delay_s:g} s: {reason}")
+        elif outcome.status == "completed":
+            if not self._noticed_error_field and (field := error_field(outcome.result)):
+                self._noticed_error_field = True
+                notice(
+                    f"{attempt} is recorded as completed, although its result has {field}. To "
+                    'report an error and leave the item open, put "status": "error" in the '
+                    "result. This is said once a run."
+                )
+            if self._budget:
+                self._budget.require_reported(self.scorer)

@@ -1,0 +1,99 @@
+"""Reading what version 2 added: scorers, judgements and saved progress."""
+
+import json
+from dataclasses import fields
+from typing import Any
+
+from onetake.jsontext import encode
+from onetake.ledger.judgements import JudgementRecord, Scorer, Unjudged
+from onetake.ledger.records import AttemptRecord, Event, EventBody, PoolEntry
+from onetake.ledger.store import Leftovers, Search
+from onetake.stores.reads import Reads, SqlRow, attempt_from
+
+_ATTEMPT_COLUMNS = 17
+_ALL = (0, 2**62)
+
+
+class JudgementReads(Reads):
+    """The rest of `ledger.store.Reader`. A schema of version 1 reads as having none of these."""
+
+    def has_judgements(self) -> bool:
+        return self.schema_version() > 1
+
+    def scorers(self) -> list[Scorer]:
+        return [Scorer(*row) for row in self.rows("scorers", {})] if self.has_judgements() else []
+
+    def judgements(
+        self, after: int, limit: int, participant: str | None, scorer: str | None, item: str | None
+    ) -> list[JudgementRecord]:
+        if not self.has_judgements():
+            return []
+        params = {"participant": participant, "scorer": scorer, "item": item}
+        found = self.page("judgements", params | {"after": after, "limit": limit})
+        return [_judgement(row) for row in found]
+
+    def record_of(self, named_by: EventBody) -> AttemptRecord:
+        if "judgement" in named_by:
+            return _judgement(self.rows("judgement", named_by)[0])
+        return self.attempt(named_by["participant"], named_by["item_key"], named_by["number"])
+
+    def scorer_changes(self) -> list[Event]:
+        found = self.rows("scorer_changes", {}) if self.has_judgements() else ()
+        return [Event(*row) for row in found]
+
+    def running_judgements(self) -> list[JudgementRecord]:
+        found = self.rows("running_judgements", {}) if self.has_judgements() else ()
+        return [_judgement(row) for row in found]
+
+    def last_judged(self, scorer: str) -> JudgementRecord | None:
+        return next(map(_judgement, self.rows("last_judged", {"scorer": scorer})), None)
+
+    def scorer_is_pinned(self, scorer: str) -> bool:
+        return bool(self.rows("scorer_is_pinned", {"scorer": scorer})[0][0])
+
+    def workers_with_work(self, participant: str) -> set[str]:
+        return {name for (name,) in self.rows("workers_with_work", {"participant": participant})}
+
+    def progress(self, running_id: str) -> Any:
+        found = self.rows("progress", {"id": running_id}) if self.has_judgements() else ()
+        return json.loads(found[0][0]) if found else None
+
+    def settled_up_to(self, participant: str) -> int:
+        return int(self.rows("settled_up_to", {"participant": participant})[0][0])
+
+    def unjudged(self, search: Search, after: int, limit: int) -> list[Unjudged]:
+        params = _params(search) | {"after": after, "limit": limit}
+        return [_unjudged(row) for row in self.rows("unjudged", params)]
+
+    def unjudged_on_item(
+        self, search: Search, item_key: int, number: int | None, limit: int
+    ) -> list[Unjudged]:
+        first, last = (number, number) if number else _ALL
+        params = _params(search) | {"item_key": item_key, "first": first, "last": last}
+        return [_unjudged(row) for row in self.rows("unjudged_on_item", params | {"limit": limit})]
+
+    def unjudged_leftovers(self, search: Search, item_key: int | None) -> Leftovers:
+        first, last = (item_key, item_key) if item_key else _ALL
+        params = _params(search) | {"first": first, "last": last}
+        return Leftovers(*map(bool, self.rows("unjudged_leftovers", params)[0]))
+
+
+def _params(search: Search) -> dict[str, Any]:
+    return {
+        "participant": search.request.participant,
+        "scorer": search.request.scorer,
+        "max_attempts": search.request.max_attempts,
+        "keys": encode(list(search.set_aside)),
+    }
+
+
+def _judgement(row: SqlRow) -> JudgementRecord:
+    shared = attempt_from(row[:_ATTEMPT_COLUMNS])
+    scorer, attempt, try_number = row[_ATTEMPT_COLUMNS:]
+    values = [getattr(shared, field.name) for field in fields(AttemptRecord)]
+    return JudgementRecord(*values, scorer=scorer, attempt=attempt, try_number=try_number)
+
+
+def _unjudged(row: SqlRow) -> Unjudged:
+    entry = PoolEntry(*row[_ATTEMPT_COLUMNS:-1])
+    return Unjudged(attempt_from(row[:_ATTEMPT_COLUMNS]), entry, row[-1])

@@ -1,0 +1,147 @@
+-- The statements of stores/judgements.py. They need version 2 of the schema.
+
+-- Reading ----------------------------------------------------------------------------------------
+
+-- name: scorers
+SELECT name, config, added, changed, retired FROM scorers ORDER BY added;
+
+-- name: scorer_changes
+SELECT position, kind, hash, body FROM events WHERE kind = 'scorer-reconfigured';
+
+-- part: judgement_tables
+judgements j LEFT JOIN attempts a ON a.position = j.answer LEFT JOIN items i ON i.key = a.item_key
+
+-- part: select_judgements
+-- An attempt's columns, and three more.
+SELECT j.id, a.participant, i.id, a.item_key, a.number, a.trial, j.started, j.worker, j.details,
+       j.position, j.status, j.status = 'completed', j.score, j.result, j.reason, j.ended,
+       j.end_position, j.scorer, a.id, j.try_number
+FROM {judgement_tables}
+
+-- part: page_of_judgements
+WHERE j.position > :after
+  AND (CAST(:participant AS TEXT) IS NULL OR a.participant = :participant)
+  AND (CAST(:scorer AS TEXT) IS NULL OR j.scorer = :scorer)
+  AND (CAST(:item AS TEXT) IS NULL OR i.id = :item)
+ORDER BY j.position LIMIT :limit
+
+-- name: judgements
+{select_judgements} {page_of_judgements};
+
+-- name: size_of_judgements
+SELECT count(*), sum(size) FROM (
+    SELECT length(j.details) + coalesce(length(j.result), 0) + coalesce(length(j.reason), 0) AS size
+    FROM {judgement_tables} {page_of_judgements}) page;
+
+-- part: its_answer
+(SELECT position FROM attempts
+ WHERE participant = :participant AND item_key = :item_key AND number = :number AND id = :attempt)
+
+-- part: this_judgement
+answer = {its_answer} AND scorer = :scorer AND try_number = :try_number
+
+-- name: judgement
+{select_judgements} WHERE {this_judgement};
+
+-- name: judgement_status
+SELECT status FROM judgements WHERE {this_judgement} AND id = :judgement;
+
+-- name: running_judgements
+{select_judgements} WHERE j.status = 'running';
+
+-- name: last_judged
+{select_judgements} WHERE j.position = (
+    SELECT position FROM judgements
+    WHERE scorer = :scorer AND status = 'completed' AND worker IS NOT NULL
+    ORDER BY position DESC LIMIT 1);
+
+-- name: scorer_is_pinned
+SELECT EXISTS (SELECT 1 FROM judgements
+               WHERE scorer = :scorer AND states_config AND status IN ('running', 'completed'));
+
+-- name: progress
+SELECT result FROM progress WHERE id = :id;
+
+-- Choosing ---------------------------------------------------------------------------------------
+
+-- part: its_tries
+judgements j WHERE j.answer = q.position AND j.scorer = :scorer
+
+-- part: is_unjudged
+q.status = 'completed'
+AND (SELECT count(*) FROM {its_tries} AND j.status IN ('running', 'completed')) = 0
+AND (SELECT retired FROM items WHERE key = q.item_key) IS NULL
+
+-- part: may_be_tried
+((SELECT count(*) FROM {its_tries}) = 0 OR (
+    q.item_key NOT IN ({keys})
+    AND (CAST(:max_attempts AS BIGINT) IS NULL
+         OR :max_attempts > (SELECT count(*) FROM {its_tries} AND j.status <> 'aborted'))))
+
+-- part: select_unjudged
+SELECT q.id, q.participant, i.id, q.item_key, q.number, q.trial, q.started, q.worker, q.details,
+       q.position, q.status, q.canonical, q.score, q.result, q.reason, q.ended, q.end_position,
+       {entry_columns}, (SELECT coalesce(max(j.try_number), 0) + 1 FROM {its_tries})
+FROM attempts q {its_item}
+WHERE {is_unjudged} AND {may_be_tried}
+
+-- name: unjudged
+-- The || keeps the planner to the order of positions.
+{select_unjudged} AND q.participant || '' = :participant AND q.position > :after
+ORDER BY q.position LIMIT :limit {lock_slot};
+
+-- name: unjudged_on_item
+{select_unjudged} AND q.participant = :participant AND q.item_key = :item_key
+  AND q.number BETWEEN :first AND :last
+ORDER BY q.number LIMIT :limit {lock_slot};
+
+-- part: in_scope
+q.participant = :participant AND q.item_key BETWEEN :first AND :last
+
+-- name: unjudged_leftovers
+-- One statement, so one snapshot. One that could be tried and was not is being reserved right now.
+SELECT EXISTS (SELECT 1 FROM judgements j WHERE j.status = 'running' AND j.scorer = :scorer
+               AND (SELECT count(*) FROM attempts q WHERE q.position = j.answer AND {in_scope}) > 0)
+       OR EXISTS (SELECT 1 FROM attempts q WHERE {in_scope} AND {is_unjudged} AND {may_be_tried}),
+       EXISTS (SELECT 1 FROM attempts q WHERE {in_scope} AND {is_unjudged});
+
+-- name: settled_up_to
+-- Every attempt of the participant up to this position has ended.
+SELECT coalesce((SELECT min(position + 0) - 1 FROM attempts
+                 WHERE status = 'running' AND participant || '' = :participant), {position});
+
+-- name: workers_with_work
+-- A participant's workers, if a trial is still open.
+SELECT DISTINCT worker FROM attempts
+WHERE participant = :participant AND worker IS NOT NULL
+  AND EXISTS (SELECT 1 FROM queue WHERE participant = :participant);
+
+-- What events add up to --------------------------------------------------------------------------
+
+-- name: set_scorer
+INSERT INTO scorers (name, config, added, changed) VALUES (:scorer, :config, {position}, {position})
+ON CONFLICT (name) DO UPDATE SET config = excluded.config, changed = excluded.changed;
+
+-- name: retire_scorer
+UPDATE scorers SET retired = {position}, changed = {position} WHERE name = :scorer;
+
+-- name: start_judgement
+INSERT INTO judgements (position, id, answer, scorer, try_number, started, worker, states_config,
+                        details, status)
+VALUES ({position}, :judgement, {its_answer}, :scorer, :try_number, :started, :worker,
+        :states_config, :details, 'running');
+
+-- name: end_judgement
+UPDATE judgements
+SET status = :status, score = :score, result = :result, reason = :reason, ended = :ended,
+    end_position = {position}
+WHERE {this_judgement};
+
+-- Saved progress, which is no part of the history ------------------------------------------------
+
+-- name: save_progress
+INSERT INTO progress (id, result) VALUES (:id, :result)
+ON CONFLICT (id) DO UPDATE SET result = excluded.result;
+
+-- name: drop_progress
+DELETE FROM progress WHERE id = :id;
