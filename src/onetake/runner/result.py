@@ -22,7 +22,7 @@ class Failure:
     scorer: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"folder": self.folder and str(self.folder)}
+        return _without_none(asdict(self), "scorer") | {"folder": self.folder and str(self.folder)}
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class RunResult:
     `started` is the sum of `completed`, `failed`, `aborted` and `late` (the outcome came after the
     attempt was given up for dead). `errors` has the last attempt at each trial or replay that this
     run tried and did not complete, so a failure that a retry mended is not there.
-    `judged` counts the judgements that completed. From `score`, the other counts are of those too.
+    `judged` counts the judgements that completed, in a run that has scorers. From `score`, the
+    other counts are of judgements too.
 
     `ending` says why the run stopped:
 
@@ -54,7 +55,13 @@ class RunResult:
     late: int
     errors: tuple[Failure, ...]
     ending: Ending
-    judged: int = 0
+    judged: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"errors": [failure.to_dict() for failure in self.errors]}
+        return _without_none(vars(self), "judged") | {
+            "errors": [failure.to_dict() for failure in self.errors]
+        }
+
+
+def _without_none(fields: dict[str, Any], name: str) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if key != name or value is not None}

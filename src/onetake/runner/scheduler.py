@@ -139,6 +139,7 @@ class Scheduler:
         """What has been done so far."""
         with self._lock:
             counts, streams = self._main.counts, list(reversed(self._streams))
+            judged = [stream.counts["completed"] for stream in streams if stream.scorer]
             return RunResult(
                 participant=self._options["request"].participant,
                 started=counts.total(),
@@ -148,7 +149,7 @@ class Scheduler:
                 late=counts["abandoned"],
                 errors=tuple(each for stream in streams for each in stream.failures.values()),
                 ending=self._ending or "interrupted",
-                judged=sum(stream.counts["completed"] for stream in streams if stream.scorer),
+                judged=sum(judged) if judged else None,
             )
 
     def _serve(self) -> None:
