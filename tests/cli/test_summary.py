@@ -3,7 +3,7 @@
 import json
 
 from onetake import Registry
-from onetake.cli.show import show_table
+from onetake.cli.display import show_table
 from tests.support import cli
 
 

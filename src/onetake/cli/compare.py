@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from onetake.analysis import Comparison
 from onetake.cli.common import add_json_option, add_registry_argument, print_json, say
+from onetake.cli.display import interval, number, show_table
 from onetake.cli.exits import DONE, FELL_SHORT
-from onetake.cli.show import interval, number, show_table
 from onetake.registry import Registry
 from onetake.text import counted, notice
 

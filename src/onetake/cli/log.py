@@ -10,9 +10,9 @@ from typing import Any
 
 from onetake.cli.common import add_registry_argument, say
 from onetake.cli.csv_output import print_csv
+from onetake.cli.display import number
 from onetake.cli.exits import DONE
 from onetake.cli.output_file import printing_to
-from onetake.cli.show import number
 from onetake.jsontext import encode
 from onetake.registry import Registry
 from onetake.text import shortened

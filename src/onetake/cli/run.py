@@ -16,9 +16,9 @@ from functools import partial
 from typing import Any, cast, get_args
 
 from onetake.cli.common import add_pool_options, add_registry_argument, open_registry, print_json
+from onetake.cli.display import show_summary
 from onetake.cli.exits import BUSY, DONE, FELL_SHORT
 from onetake.cli.run_report import report
-from onetake.cli.show import show_summary
 from onetake.errors import InputError
 from onetake.registry import Registry
 from onetake.runner.commands import Command, ScoreMode

@@ -12,8 +12,8 @@ from datetime import UTC, datetime, timedelta
 
 from onetake.analysis.standing import Standing, Status
 from onetake.cli.common import add_json_option, add_registry_argument, print_json
+from onetake.cli.display import number, show_table, table
 from onetake.cli.exits import DONE
-from onetake.cli.show import number, show_table, table
 from onetake.jsontext import encode
 from onetake.ledger.records import AttemptRecord
 from onetake.registry import Registry

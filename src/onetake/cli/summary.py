@@ -12,8 +12,8 @@ from functools import partial
 
 from onetake.analysis import Summary
 from onetake.cli.common import add_json_option, add_registry_argument
+from onetake.cli.display import show_summary
 from onetake.cli.exits import DONE
-from onetake.cli.show import show_summary
 from onetake.errors import InputError
 from onetake.evidence.summaries import summary_of
 from onetake.registry import Registry, history_of

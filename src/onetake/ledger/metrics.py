@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
 from onetake.errors import InputError
+from onetake.ledger.judgements import JudgementRecord
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import AttemptRecord
 from onetake.sources import field
@@ -37,6 +38,12 @@ class Metric(NamedTuple):
             return cls(name, scorer, name[len(scorer) + 1 :] or "score")
         return cls(name, None, name)
 
+    @classmethod
+    def of(cls, scorer: str | None, part: str) -> Self:
+        if scorer is None:
+            return cls(part, None, part)
+        return cls(scorer if part == "score" else f"{scorer}.{part}", scorer, part)
+
     def value_of(self, record: AttemptRecord) -> float | None:
         """None if it has none. Text where a number should be is refused."""
         if self.part == "score":
@@ -61,6 +68,38 @@ class Metric(NamedTuple):
                 f"{shortened(repr(value))}. A metric is a number or a bool."
             )
         return number
+
+
+def names_in(record: AttemptRecord) -> Iterator[str]:
+    """The metrics that an attempt, or a judgement, has a value for."""
+    return iter(values_in(record))
+
+
+def values_in(record: AttemptRecord) -> dict[str, float]:
+    """Each of a record's metrics, by name. A judgement's names start with its scorer's."""
+    own = {"score": record.score, "duration": seconds_between(record.started, record.ended)}
+    parts = {part: value for part, value in own.items() if value is not None}
+    parts |= numbers_in(record.result, record.score, imported=record.worker is None)
+    scorer = record.scorer if isinstance(record, JudgementRecord) else None
+    return {Metric.of(scorer, part).name: value for part, value in parts.items()}
+
+
+def numbers_in(result: Any, score: float | None, *, imported: bool) -> dict[str, float]:
+    """A result's numbers and bools, by dotted path. Lists are not looked into."""
+    found = {}
+    for path, value in _leaves(result, "") if isinstance(result, dict) else [("result", result)]:
+        number = as_number(value, imported=imported)
+        if number is not None and path and (path, number) != ("score", score):
+            found[f"result.{path}" if path in ("score", "duration") else path] = number
+    return found
+
+
+def _leaves(mapping: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in mapping.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
 def as_number(value: Any, *, imported: bool) -> float | None:
