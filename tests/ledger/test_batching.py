@@ -112,3 +112,64 @@ def test_many_tasks_with_a_timeout_take_a_few_threads(location):
         before = threading.active_count()
         asyncio.run(main())
         assert registry.summary("p").first.max - before <= 4
+
+
+@pytest.mark.parametrize("scoring", [False, True])
+def test_a_retry_that_shares_a_transaction_with_the_pool_opens_what_follows(location, scoring):
+    calls = []
+
+    def fails_first(_):
+        calls.append(1)
+        return 1 / (len(calls) > 1)
+
+    with Registry(location, items=["a"]) as registry:
+        if scoring:
+            play(registry)
+            result = registry.score(fails_first, "p", scorer="j", retries=1, jobs=2)
+        else:
+            result = registry.run(fails_first, retries=1, jobs=2, repeat=3)
+    assert (result.completed, result.ending) == (1 if scoring else 3, "complete")
+
+
+def test_a_result_that_cannot_be_stored_keeps_no_other_out(pool, monkeypatch):
+    monkeypatch.setattr("onetake.runner.recording.PATIENCE_S", 0.2)
+    commit, all_done = pool._worker.commit, threading.Barrier(4)
+
+    def picky(ends, starts):
+        if any(end.outcome.score == 0 for end in ends):
+            raise StorageError("too large")
+        commit(ends, starts)
+
+    monkeypatch.setattr(pool._worker, "commit", picky)
+    with pytest.raises(StorageError) as refusal:
+        pool.run(lambda attempt: all_done.wait(), "p", jobs=4, limit=4)
+    assert [score for _, score, _ in refusal.value.unrecorded] == [0]
+    assert pool.summary("p").completed == 3
+    monkeypatch.undo()
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_passing_storage_error_costs_no_item(registry, monkeypatch, committed):
+    transact, calls = registry._store.transact, []
+
+    def fails_once(work, **how):
+        calls.append(1)
+        if len(calls) != 2:
+            return transact(work, **how)
+        if committed:
+            transact(work, **how)
+        raise StorageError("it passes")
+
+    monkeypatch.setattr(registry._store, "transact", fails_once)
+    result = registry.run(lambda attempt: 1, max_attempts=1)
+    assert (result.completed, result.ending) == (3, "complete")
+
+
+def test_an_exception_that_cannot_be_printed_is_recorded(registry):
+    class Mute(Exception):
+        __str__ = None
+
+    async def work(attempt):
+        raise Mute
+
+    assert [error.reason for error in asyncio.run(registry.arun(work)).errors] == ["Mute"] * 3

@@ -1,5 +1,6 @@
 """The handle on a running attempt."""
 
+import contextlib
 import os
 import sys
 import threading
@@ -190,7 +191,9 @@ def outcome_of(error: BaseException | None) -> Outcome:
     """How an attempt ends when its code leaves with `error`, or with no outcome."""
     if error is None:
         return Outcome.unfinished("aborted", "it ended without an outcome")
-    reason = f"{type(error).__name__}: {error}".removesuffix(": ")
+    reason = type(error).__name__
+    with contextlib.suppress(Exception):  # its own `__str__` may fail
+        reason = f"{reason}: {error}".removesuffix(": ")
     # KeyboardInterrupt, SystemExit and asyncio's CancelledError are not Exceptions.
     stopped = (
         not isinstance(error, Exception) or isinstance(error, StopRun) or _is_end_of_input(error)

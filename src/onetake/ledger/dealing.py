@@ -22,6 +22,7 @@ from onetake.ledger.store import Leftovers, OpenTrial, QueueOrder, Search, Trans
 _TRIALS_AT_A_TIME = 100
 _ROWS_AT_A_TIME = 20_000
 _ALWAYS_RESCAN_UP_TO = 128
+_RESERVED = Leftovers(reserved=True, failed=False)  # by picks that the database cannot see yet
 
 
 class OnlyFailuresLeft(PoolBusy):
@@ -139,10 +140,8 @@ class Dealer:
             passed = found[len(start.started) - 1].attempt.position if start.started else settled
             bookmark.judged_up_to = min(passed, settled)
         if not start.started:
-            left = (
-                Leftovers(True, False) if bookmark.following else tx.unjudged_leftovers(search, key)
-            )
-            raise _nothing_left(request, left)
+            busy = bookmark.following or any(scorer == name for scorer, _ in self._judged)
+            raise _nothing_left(request, _RESERVED if busy else tx.unjudged_leftovers(search, key))
 
     def _from_queue(self, start: Start, plan: Plan) -> None:
         request, bookmark = start.request, start.bookmark
@@ -158,7 +157,8 @@ class Dealer:
                 more = min(request.repeat, plan.trials + self._trials_at_a_time())
                 self._record_plan(request, plan := plan._replace(trials=more))
             else:
-                raise _nothing_left(request, self._tx.leftovers(search))
+                own = any(name == request.participant for name, _ in self._picked)
+                raise _nothing_left(request, _RESERVED if own else self._tx.leftovers(search))
 
     def _scan(self, start: Start, plan: Plan) -> None:
         request, bookmark = start.request, start.bookmark

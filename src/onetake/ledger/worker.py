@@ -170,9 +170,11 @@ class Worker:
     def withdraw(self, starts: Sequence[Start], error: BaseException) -> None:
         """End what these may have started, since nobody will get the handles."""
         bodies = (started for start in starts for started, _ in start.started)
-        if ends := [End(body, outcome_of(error)) for body in bodies if id_in(body) in _held]:
+        # Aborted, and not set aside: it is no failure of the item's.
+        outcome = outcome_of(error)._replace(status="aborted")
+        if ends := [End(body, outcome) for body in bodies if id_in(body) in _held]:
             with contextlib.suppress(OnetakeError):
-                self.commit(ends, ())
+                self._batcher.submit(_Changes(ends, ()))
 
     def answer_to(self, end: End) -> AttemptStatus:
         """`running` if a committed end counts, or else the status that kept it out."""
@@ -234,7 +236,8 @@ class Worker:
         ends = [end for changes in batch for end in changes.ends]
         starts = [start for changes in batch for start in changes.starts]
         # Left from a batch that failed, which may yet have been committed.
-        ends += [End(body, _UNACKNOWLEDGED) for start in starts for body, _ in start.started]
+        if stale := [End(body, _UNACKNOWLEDGED) for start in starts for body, _ in start.started]:
+            self._commit([_Changes(stale, ())])
         answerable = list(starts)
 
         def work(tx: Transaction) -> list[EventBody]:

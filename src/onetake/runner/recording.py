@@ -70,33 +70,42 @@ class Recorder:
 
     def commit(self, starts: Sequence[Start], *, stopping: bool) -> Committed:
         """Record all that has been added, and make `starts` in the same transaction."""
-        ends = {
-            turn: End(turn.attempt._started, outcome)
-            for turn, outcome in self._waiting.items()
-            if turn.attempt.status == "running"
-        }
+        return self._commit(list(self._waiting), starts, stopping)
+
+    def explain(self, fault: BaseException) -> BaseException:
+        """The error that ends a run, with the results that it leaves unrecorded."""
+        return NotRecorded(fault, self._in_hand) if self._in_hand else fault
+
+    def _commit(self, turns: list[Turn], starts: Sequence[Start], stopping: bool) -> Committed:
+        running = (turn for turn in turns if turn.attempt.status == "running")
+        ends = {turn: End(turn.attempt._started, self._waiting[turn]) for turn in running}
+        began = time.monotonic()
         try:
             if ends or starts:
                 self._worker.commit(list(ends.values()), starts)
         except Exception as error:
             self._worker.withdraw(starts, error)
-            if ends and starts:  # the fault may be the starts' alone
-                return self.commit((), stopping=stopping)._replace(started=False)
+            # The fault may be the starts' or one result's. A store that hangs is everyone's.
+            if ends and starts:
+                return self._commit(turns, (), stopping)._replace(started=False)
+            if len(ends) > 1 and time.monotonic() - began < PATIENCE_S:
+                each = [self._commit([turn], (), stopping) for turn in turns]
+                faults = (one.fault for one in each if one.fault)
+                return Committed(
+                    [pair for one in each for pair in one.recorded], False, next(faults, None)
+                )
             gave_up = [self._refused(turn, error, stopping) for turn in ends]
             return Committed([], False, error if any(gave_up) or not ends else None)
         recorded, fault = [], None
-        for turn, outcome in list(self._waiting.items()):
+        for turn in turns:
+            outcome = self._waiting.pop(turn)
+            self._deadlines.pop(turn, None)
             try:
                 recorded.append((turn, self._standing(turn.attempt, ends.get(turn))))
             except Exception as error:
                 fault = error
                 self._in_hand += [(turn.attempt, outcome)] * (outcome.status == "completed")
-        self._waiting, self._deadlines = {}, {}
         return Committed(recorded, True, fault)
-
-    def explain(self, fault: BaseException) -> BaseException:
-        """The error that ends a run, with the results that it leaves unrecorded."""
-        return NotRecorded(fault, self._in_hand) if self._in_hand else fault
 
     def _standing(self, attempt: Attempt, end: End | None) -> Outcome:
         try:

@@ -181,7 +181,7 @@ class Scheduler:
                 wait_s = self._next_wait()
             except BaseException as fault:
                 self._fail(fault)
-                wait_s = 0 if self._running else None
+                wait_s = PAUSE_S if self._running else None
         for timeouts in self._timeouts.values():
             timeouts.close()
         del self._worker.runs[self]
@@ -243,7 +243,7 @@ class Scheduler:
             for stream in self._streams:
                 starts += (asked := stream.ask(free_jobs))
                 free_jobs -= math.ceil(sum(start.count for start in asked) / stream.batch)
-        except OnetakeError as fault:  # what has finished must still be recorded
+        except Exception as fault:  # what has finished must still be recorded
             for stream in self._streams:
                 stream.take_back()
             self._fail(fault)
