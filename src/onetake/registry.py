@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, Unpack
 
 from onetake.analysis import Comparison, Summary, compare
+from onetake.analysis.frame import frame_of
 from onetake.analysis.standing import Status
 from onetake.analysis.summary import AttemptCounts
 from onetake.errors import InputError, OnetakeError
@@ -540,6 +541,29 @@ class Registry:
         for name in filter(None, (participant, item)):
             check_name(name, "a participant's name or an item's id")
         return History(self._store).attempts(participant, item)
+
+    def to_frame(self, participant: str | None = None) -> Any:
+        """Every attempt as a row of a pandas frame, oldest first.
+
+        The columns are those of `onetake log --csv`, with times as UTC datetimes; `item_key`;
+        `retired`, for attempts that statistics leave out; one for each metric; and `data.FIELD`
+        for each field of the items. What is missing is NaN. A metric whose name is taken has
+        `result.` or `scorer.` before it. `attrs` holds `pool_size` and `lower_is_better`.
+
+        Args:
+            participant: Only this one's. None is everyone.
+
+        Raises:
+            InputError: pandas is not installed. It comes with `onetake[pandas]`.
+
+        Example:
+            >>> frame = registry.to_frame("human")
+            >>> float(frame[frame.canonical & ~frame.retired].score.mean())
+            0.5
+        """
+        if participant is not None:
+            check_name(participant, "the participant's name")
+        return frame_of(History(self._store), participant)
 
     def judgements(
         self, participant: str | None = None, *, item: str | None = None, scorer: str | None = None

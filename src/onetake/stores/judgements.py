@@ -5,6 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from onetake.jsontext import encode
+from onetake.ledger.judged import LastTry
 from onetake.ledger.judgements import JudgementRecord, Scorer, Unjudged
 from onetake.ledger.records import AttemptRecord, Event, EventBody, PoolEntry
 from onetake.ledger.store import Leftovers, Search
@@ -31,6 +32,20 @@ class JudgementReads(Reads):
         params = {"participant": participant, "scorer": scorer, "item": item}
         found = self.page("judgements", params | {"after": after, "limit": limit})
         return [_judgement(row) for row in found]
+
+    def judgements_by_answer(
+        self, after: tuple[int, int], limit: int, participant: str | None, item: str | None
+    ) -> list[tuple[int, JudgementRecord]]:
+        params = {"first": after[0], "after": after[1], "participant": participant, "item": item}
+        found = self.page("judgements_by_answer", params | {"limit": limit})
+        return [(row[-1], _judgement(row[:-1])) for row in found]
+
+    def last_tries(self, after: int, limit: int, position: int) -> list[LastTry]:
+        found = self.rows("last_tries", {"after": after, "limit": limit, "position": position})
+        return [LastTry(*row) for row in found]
+
+    def answer_counts(self, position: int) -> dict[str, int]:
+        return {row[0]: row[1] for row in self.rows("answer_counts", {"position": position})}
 
     def record_of(self, named_by: EventBody) -> AttemptRecord:
         if "judgement" in named_by:

@@ -11,12 +11,17 @@ SELECT position, kind, hash, body FROM events WHERE kind = 'scorer-reconfigured'
 -- part: judgement_tables
 judgements j LEFT JOIN attempts a ON a.position = j.answer LEFT JOIN items i ON i.key = a.item_key
 
--- part: select_judgements
+-- part: judgement_columns
 -- An attempt's columns, and three more.
-SELECT j.id, a.participant, i.id, a.item_key, a.number, a.trial, j.started, j.worker, j.details,
-       j.position, j.status, j.status = 'completed', j.score, j.result, j.reason, j.ended,
-       j.end_position, j.scorer, a.id, j.try_number
-FROM {judgement_tables}
+j.id, a.participant, i.id, a.item_key, a.number, a.trial, j.started, j.worker, j.details,
+j.position, j.status, j.status = 'completed', j.score, j.result, j.reason, j.ended,
+j.end_position, j.scorer, a.id, j.try_number
+
+-- part: select_judgements
+SELECT {judgement_columns} FROM {judgement_tables}
+
+-- part: judgement_size
+length(j.details) + coalesce(length(j.result), 0) + coalesce(length(j.reason), 0)
 
 -- part: page_of_judgements
 WHERE j.position > :after
@@ -29,9 +34,41 @@ ORDER BY j.position LIMIT :limit
 {select_judgements} {page_of_judgements};
 
 -- name: size_of_judgements
-SELECT count(*), sum(size) FROM (
-    SELECT length(j.details) + coalesce(length(j.result), 0) + coalesce(length(j.reason), 0) AS size
-    FROM {judgement_tables} {page_of_judgements}) page;
+SELECT count(*), sum(size)
+FROM (SELECT {judgement_size} AS size FROM {judgement_tables} {page_of_judgements}) page;
+
+-- part: page_by_answer
+-- The first condition is the one that the index answers.
+WHERE j.answer >= :first AND (j.answer > :first OR j.position > :after)
+  AND (CAST(:participant AS TEXT) IS NULL OR a.participant = :participant)
+  AND (CAST(:item AS TEXT) IS NULL OR i.id = :item)
+ORDER BY j.answer, j.position LIMIT :limit
+
+-- name: judgements_by_answer
+SELECT {judgement_columns}, j.answer FROM {judgement_tables} {page_by_answer};
+
+-- name: size_of_judgements_by_answer
+SELECT count(*), sum(size)
+FROM (SELECT {judgement_size} AS size FROM {judgement_tables} {page_by_answer}) page;
+
+-- name: last_tries
+SELECT j.position, j.scorer, a.participant, a.item_key, a.canonical,
+       CASE WHEN j.end_position <= :position THEN j.status ELSE 'running' END,
+       CASE WHEN j.end_position <= :position THEN j.score END, j.worker
+FROM {judgement_tables}
+WHERE j.position > :after AND j.position <= :position
+  AND (i.retired IS NULL OR i.retired > :position)
+  AND (j.status = 'completed' OR NOT EXISTS (
+      SELECT 1 FROM judgements later
+      WHERE later.answer = j.answer AND later.scorer = j.scorer
+        AND later.try_number > j.try_number AND later.position <= :position))
+ORDER BY j.position LIMIT :limit;
+
+-- name: answer_counts
+SELECT participant, count(*) FROM attempts
+WHERE status = 'completed' AND end_position <= :position
+  AND item_key NOT IN (SELECT key FROM items WHERE retired <= :position)
+GROUP BY participant;
 
 -- part: its_answer
 (SELECT position FROM attempts
