@@ -416,7 +416,9 @@ class Registry:
         Raises:
             PoolBusy: A worker of an older onetake is alive.
         """
-        return upgrade(self._store)
+        if upgraded := upgrade(self._store):
+            remind_of_export(self._store)
+        return upgraded
 
     def abort_running(self, reason: str = "it was dropped") -> int:
         """Abort every attempt that this process holds here, through any handle, and count them.

@@ -59,3 +59,13 @@ def test_a_run_does_no_more_work_for_each_attempt_as_it_grows(tmp_path, options,
                 done = registry.run(answer, repeat=repeat, max_errors=0, jobs=4, **options)
             work[size] = len(counts) / done.started
     assert work[1200] < 1.6 * work[200]
+
+
+def test_adding_an_item_does_no_more_work_in_a_large_pool(tmp_path):
+    site, work = FolderSite(tmp_path), {}
+    for size in (50, 5000):
+        with Registry(site.location(str(size)), items=map(str, range(size))) as registry:
+            with site.counting(registry) as counts:
+                registry.add(["new"])
+            work[size] = len(counts)
+    assert 0 < work[5000] < 2 * work[50]

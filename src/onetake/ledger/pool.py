@@ -23,6 +23,7 @@ from onetake.sources.pools import MAX_ITEMS
 from onetake.text import counted, listed, notice
 
 MIN_DIGEST_PREFIX = 4
+_MOST_LOOKED_UP = 200
 
 
 class Pool:
@@ -55,15 +56,22 @@ class Pool:
 
     def add(self, given: Listing) -> PoolChange:
         """Add what is new. An id that is in the pool with other content is refused."""
-        retired = {(e.id, e.digest) for e in History(self._store).entries() if e.retired}
 
-        def was_retired(entry: PoolEntry) -> bool:
-            old = given.legacy.get(entry.id, entry)
-            return (entry.id, entry.digest) in retired or (old.id, old.digest) in retired
+        def live_digests(tx: Transaction) -> dict[str, str]:
+            """A few items are looked up, so that adding them one by one is not quadratic."""
+            if len(given) > _MOST_LOOKED_UP:
+                return {entry.id: entry.digest for entry in entries_in(tx) if not entry.retired}
+            names = [*(entry.id for entry in given), *(old.id for old in given.legacy.values())]
+            return {entry.id: entry.digest for entry in map(tx.entry, names) if entry}
+
+        def still_retired(tx: Transaction, new: list[PoolEntry]) -> set[str]:
+            retired = {(entry.id, entry.digest) for entry in entries_in(tx) if entry.retired}
+            forms = ((e.id, form) for e in new for form in (e, given.legacy.get(e.id, e)))
+            return {name for name, form in forms if (form.id, form.digest) in retired}
 
         def add(tx: Transaction) -> tuple[list[PoolEntry], list[str], list[str]]:
             tx.lock_exclusive()
-            live = {entry.id: entry.digest for entry in entries_in(tx) if not entry.retired}
+            live = live_digests(tx)
             new, known, changed = [], [], []
             for entry in given.as_held(lambda name, digest: live.get(name) == digest):
                 if entry.id not in live:
@@ -78,7 +86,7 @@ class Pool:
                     "added. To replace an item, `onetake retire` it first."
                 )
             # A whole pool's listing still shows its faulty items.
-            left_out = {entry.id for entry in new if known and was_retired(entry)}
+            left_out = still_retired(tx, new) if known and new else set()
             if new := [entry for entry in new if entry.id not in left_out]:
                 given.check_new(new)
                 append_entries(tx, new)

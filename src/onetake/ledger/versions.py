@@ -9,8 +9,6 @@ import time
 
 from onetake.errors import PoolBusy
 from onetake.ledger.events import new_event
-from onetake.ledger.lifecycle import abandon_dead
-from onetake.ledger.provenance import author
 from onetake.ledger.records import FORMAT
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.views import History, format_of
@@ -35,14 +33,16 @@ def upgrade(store: Store) -> bool:
 
     def work(tx: Transaction) -> bool | None:
         tx.require_current()
-        abandon_dead(tx, store.folder)
+        dead = tx.dead_workers()
         tx.lock_exclusive()
         if format_of(tx, tx.head().position) == FORMAT:
             return False
         refuse_old_workers(tx, store.location)
-        if any(_is_old(attempt.worker) for attempt in tx.running()):
+        if any(_is_old(attempt.worker) and attempt.worker not in dead for attempt in tx.running()):
             return None  # its worker has gone, and a server gives it some time to come back
-        tx.append(new_event(f"upgraded-to-format-{FORMAT}", format=FORMAT, **author()))
+        # It bears the last event's time, so that clones which each upgrade do not diverge by that.
+        at = tx.events(tx.head().position - 1, 1)[0].data["at"]
+        tx.append(new_event(f"upgraded-to-format-{FORMAT}", at=at, format=FORMAT))
         return True
 
     if History(store).format == FORMAT:
@@ -66,7 +66,7 @@ def refuse_old_workers(tx: Transaction, location: str) -> None:
 def announce(location: str) -> None:
     notice(
         f"upgraded {location} to format version {FORMAT}. Its seals still hold. onetake 0.1 can "
-        "no longer open it, or its export."
+        "no longer open it, or an export that is made of it from now on."
     )
 
 
