@@ -489,6 +489,9 @@ class Registry:
             source: A file, a glob, a folder of JSON files, a data frame, or an iterable of rows.
             participant: Whose results they are. None is `"default"`.
             participant_field: The field that names each row's participant, in place of that.
+            scorer: Take the rows for this scorer's verdicts on attempts that exist already. One
+                row for an item judges its canonical attempt, unless a `trial`, `number` or
+                `attempt_id` field picks another.
             at: The dotted path to the rows in a JSON document.
             id_field, id_hash, layout: As for `Registry`.
             score_field: The field that holds the score, or `"none"`. With None, it is `score`,
@@ -504,7 +507,7 @@ class Registry:
 
         Raises:
             InputError: A row cannot be read, or could be read in two ways.
-            PoolBusy: A live worker has reserved one of the items.
+            PoolBusy: A live worker has reserved one of the items, or is judging its attempt.
 
         Example:
             >>> registry.import_results([{"id": "a", "score": 1}], participant="paper").imported

@@ -2,6 +2,7 @@
 
 Each row becomes an attempt, and an item's first completed one is canonical. Rows that were imported
 before are passed over. A missing registry is made, from --items or else from the ids in the rows.
+With --scorer, each row is a verdict on an attempt that the registry already has.
 """
 
 import argparse
@@ -36,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     who = parser.add_mutually_exclusive_group()
     who.add_argument("--as", dest="participant", metavar="NAME", help="whose results they are")
     who.add_argument("--as-field", metavar="F", help="the field that names each row's participant")
+    add("--scorer", metavar="S", help="the rows are this scorer's verdicts on existing attempts")
     add("--at", metavar="PATH", help="the dotted path to the rows in a JSON document")
     for name, purpose in _FIELDS.items():
         add(f"--{name}-field", metavar="F", help=f"the field that {purpose}")
@@ -64,6 +66,7 @@ def run(args: argparse.Namespace) -> int:
         export=args.export,
         participant=args.participant,
         participant_field=args.as_field,
+        scorer=args.scorer,
         at=args.at,
         score_field=args.score_field,
         status_field=args.status_field,
@@ -93,9 +96,13 @@ def _meaning(text: str) -> tuple[str, str]:
 def _show(done: Import) -> None:
     if done.imported:
         statuses = ", ".join(f"{n:,} {status}" for status, n in done.attempts.items() if n)
+        what, canonical = counted(done.imported, "attempt"), "canonical"
+        if done.scorer is not None:
+            what = f"{counted(done.imported, 'judgement')} of {done.scorer!r} on attempts"
+            canonical = "on a canonical attempt"
         say(
-            f"{'Would import' if done.dry_run else 'Imported'} {counted(done.imported, 'attempt')} "
-            f"by {listed(done.participants)}: {statuses}; {done.canonical:,} canonical."
+            f"{'Would import' if done.dry_run else 'Imported'} {what} "
+            f"by {listed(done.participants)}: {statuses}; {done.canonical:,} {canonical}."
         )
     else:
         say(f"Nothing to import from {done.source}.")

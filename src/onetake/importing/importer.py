@@ -4,6 +4,7 @@ import contextlib
 import os
 from functools import partial
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
@@ -16,13 +17,17 @@ from onetake.importing.options import ImportOptions
 from onetake.importing.planning import Draft, Import, View
 from onetake.importing.reading import Results
 from onetake.importing.spool import Spool
+from onetake.importing.verdicts import ScorerView, Verdicts
 from onetake.ledger import imports
 from onetake.ledger.lifecycle import abandon_dead
 from onetake.ledger.listing import Listing
 from onetake.ledger.pool import Pool, append_entries, entries_of, found_registry
 from onetake.ledger.records import EventBody
+from onetake.ledger.scorers import find_scorer
 from onetake.ledger.store import Store, Transaction
-from onetake.ledger.views import History, attempts_in, entries_in
+from onetake.ledger.versions import upgrade
+from onetake.ledger.views import History, NoRegistry, attempts_in, entries_in, paged
+from onetake.masking import mask_text
 from onetake.sources import Layout, Source, has_field, read_items
 from onetake.stores import Location, local_folder
 from onetake.text import notice
@@ -61,6 +66,8 @@ def import_results(
 ) -> Import:
     """Like `Registry.import_results`, and makes the registry in the same step if it is missing.
 
+    With a `scorer`, the registry must exist.
+
     Args:
         location, lower_is_better, export: As for `Registry`.
         source, options: As for `Registry.import_results`, whose errors this raises too.
@@ -90,7 +97,14 @@ def import_results(
             return results, founding, draft
 
         try:
-            store, (results, founding, draft) = open_or_create(location, evidence, prepare)
+            store, (results, founding, draft) = open_or_create(
+                location, evidence, prepare, create=options.get("scorer") is None
+            )
+        except NoRegistry:
+            raise NoRegistry(
+                f"there is no registry at {mask_text(str(location))}, so no attempts to judge. "
+                "Without --scorer, the rows are imported as attempts."
+            ) from None
         except _NothingToMake as dry:
             return _announce(dry.draft, dry_run=True)
         stack.callback(store.close)
@@ -153,14 +167,14 @@ def _require_alike(store: Store, home: Path | None, wanted: _NewRegistry) -> Non
 
 
 def _add(store: Store, results: Results, options: ImportOptions) -> Import:
-    settings, dry_run = History(store).settings, options.get("dry_run", False)
+    dry_run = options.get("dry_run", False)
+    if (scorer := options.get("scorer")) is not None:
+        return _add_verdicts(store, results, scorer, dry_run=dry_run)
+    settings = History(store).settings
     plan = partial(Draft, results, append=options.get("append", False))
 
     def plan_without_lock() -> Draft:
-        now = History(store)
-        return plan(
-            View(settings, now.entries, now.attempts, now.rare_events("imported"), now.seal)
-        )
+        return plan(_view(History(store)))
 
     if dry_run:
         rehearsal = plan_without_lock()
@@ -173,8 +187,7 @@ def _add(store: Store, results: Results, options: ImportOptions) -> Import:
         tx.require_current()
         abandon_dead(tx, store.folder)
         if draft is None:
-            readers = partial(entries_in, tx), partial(attempts_in, tx)
-            draft = plan(View(settings, *readers, tx.rare_events("imported"), tx.head()))
+            draft = plan(_view_within(tx, settings))
         elif not draft.catch_up(tx):
             return None
         try:
@@ -198,13 +211,58 @@ def _add(store: Store, results: Results, options: ImportOptions) -> Import:
     return _announce(answer, dry_run=False)
 
 
+def _add_verdicts(store: Store, results: Results, scorer: str, *, dry_run: bool) -> Import:
+    now = History(store)
+    store.read(partial(find_scorer, name=scorer))
+    judged = ScorerView(scorer, now.judgements(scorer=scorer), now.participants())
+    planned = Verdicts(results, _view(now), judged)
+    if dry_run or not len(planned):
+        if busy := planned.busy(dead=store.absent(planned.workers())):
+            raise busy
+        return _announce(planned, dry_run=dry_run)
+
+    def commit(tx: Transaction) -> Verdicts | PoolBusy:
+        tx.lock_exclusive()
+        tx.require_current()
+        abandon_dead(tx, store.folder)
+        is_known, verdicts = find_scorer(tx, scorer) is not None, planned
+        if tx.head() != now.seal:
+            judgements = paged(
+                lambda after, limit: tx.judgements(after, limit, None, scorer, None),
+                attrgetter("position"),
+                0,
+            )
+            view = _view_within(tx, now.settings)
+            verdicts = Verdicts(results, view, judged._replace(judgements=judgements))
+        if busy := verdicts.busy():
+            return busy  # by a commit, as for attempts
+        if len(verdicts):
+            imports.record_verdicts(tx, verdicts.source(), verdicts.placed(), is_known=is_known)
+        return verdicts
+
+    upgrade(store)
+    if isinstance(answer := store.transact(commit), PoolBusy):
+        raise answer
+    remind_of_export(store)
+    return _announce(answer, dry_run=False)
+
+
+def _view(now: History) -> View:
+    return View(now.settings, now.entries, now.attempts, now.rare_events("imported"), now.seal)
+
+
+def _view_within(tx: Transaction, settings: EventBody) -> View:
+    readers = partial(entries_in, tx), partial(attempts_in, tx)
+    return View(settings, *readers, tx.rare_events("imported"), tx.head())
+
+
 def _write(tx: Transaction, draft: Draft) -> None:
     if draft.new_entries:
         append_entries(tx, draft.new_entries)
     imports.record(tx, draft.source(), draft.placed())
 
 
-def _announce(draft: Draft, *, dry_run: bool) -> Import:
+def _announce(draft: Draft | Verdicts, *, dry_run: bool) -> Import:
     report = draft.report(dry_run=dry_run)
     for message in report.notices:
         notice(message)

@@ -46,10 +46,14 @@ class Items(NamedTuple):
 
 
 def find_items(
-    results: Results, pool: Callable[[], Iterable[PoolEntry]], may_grow: bool, notices: list[str]
+    results: Results,
+    names: Iterable[str],
+    pool: Callable[[], Iterable[PoolEntry]],
+    may_grow: bool,
+    notices: list[str],
 ) -> Items:
     """A file's stem will do for its name, and accents may be composed either way, if one fits."""
-    keys = dict.fromkeys(map(results.ids.__getitem__, results.sequence), 0)
+    keys = dict.fromkeys(names, 0)
     last = 0
     for entry in pool():
         last = entry.key

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 from onetake.errors import InputError
-from onetake.ledger.request import check_participant
+from onetake.ledger.request import check_participant, check_scorer
 from onetake.sources import IdField, Layout
 
 NONE = "none"
@@ -16,6 +16,7 @@ class ImportOptions(TypedDict, total=False):
 
     participant: str | None
     participant_field: str | None
+    scorer: str | None
     at: str | None
     id_field: IdField
     id_hash: str | None
@@ -39,3 +40,7 @@ def check_options(options: ImportOptions) -> None:
             raise InputError(f"give {one} or {other}, not both.")
     if (participant := options.get("participant")) is not None:
         check_participant(participant)
+    if (scorer := options.get("scorer")) is not None:
+        check_scorer(scorer)
+        if options.get("append"):
+            raise InputError("give scorer or append, not both: an attempt has one verdict.")

@@ -34,6 +34,7 @@ class Import:
 
     Each of the source's `rows` was `imported`, was `already_imported`, or is on a `retired` item.
     `attempts` counts the imported ones by status, and `new_items` the ids that joined the pool.
+    With a `scorer` they are its judgements, and `canonical` counts verdicts on canonical attempts.
     """
 
     source: str
@@ -49,9 +50,11 @@ class Import:
     new_items: int
     notices: tuple[str, ...]
     dry_run: bool
+    scorer: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"participants": [*self.participants], "notices": [*self.notices]}
+        shown = {k: v for k, v in asdict(self).items() if k != "scorer" or v is not None}
+        return shown | {"participants": [*self.participants], "notices": [*self.notices]}
 
 
 class View(NamedTuple):
@@ -145,14 +148,7 @@ class Draft:
 
     def source(self) -> EventBody:
         """The content of the `imported` event."""
-        return {
-            "source": self._results.columns.name,
-            "digest": self._results.digest,
-            "rows_digest": self._results.columns.digest,
-            "fields": self._results.fields,
-            "participants": self._participants,
-            "count": len(self),
-        }
+        return self._results.source(len(self))
 
     def report(self, *, dry_run: bool) -> Import:
         results, retired = self._results, self._pairs.count(0)
@@ -177,6 +173,8 @@ class Draft:
         )
 
     def _is_this_source(self, imported: EventBody) -> bool:
+        if "scorer" in imported:
+            return False
         columns = self._results.columns
         same_rows = imported["rows_digest"] in (columns.digest, columns.legacy_digest)
         return same_rows and not set(imported["participants"]).isdisjoint(self._participants)
@@ -185,7 +183,7 @@ class Draft:
         """Find each row's pair, or 0 if its item is retired. Returns the pairs of `earlier`."""
         results, bases = self._results, self._bases
         may_grow = view.settings.get("ids_seen", False)
-        items = find_items(results, view.entries, may_grow, self._notices)
+        items = find_items(results, results.ids_in_order(), view.entries, may_grow, self._notices)
         keys, self._renamed, self.new_entries = items
         self._pairs, pairs = array("q"), array("q")
         for row in results.sequence:

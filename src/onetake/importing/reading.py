@@ -5,7 +5,7 @@ import math
 import os
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -61,11 +61,12 @@ class Results:
         untimed: list[str | None] = [None] * len(columns)
         self._started = _times(columns, options.get("started_field"), options) or untimed
         self._ended = _times(columns, options.get("ended_field"), options) or untimed
-        self._order: Sequence[float] = ()
+        self.order: Sequence[float] = ()
         self.sequence: Sequence[int] = range(len(columns))
         ranks = self._put_in_order(options)
         self.participants = _participants(columns, options)
-        self.notices += self._contests(ranks)
+        if options.get("scorer") is None:
+            self.notices += self._contests(ranks)
         fields = {"id": id_field, "score": score_field}
         fields |= {role: options.get(f"{role}_field") for role in _OTHER_ROLES}
         self.fields = {
@@ -92,8 +93,22 @@ class Results:
             self._started[row],
             self._ended[row],
             self.columns.where(row),
-            self._order[row] if self._order else None,
+            self.order[row] if self.order else None,
         )
+
+    def ids_in_order(self) -> Iterator[str]:
+        return map(self.ids.__getitem__, self.sequence)
+
+    def source(self, count: int) -> EventBody:
+        """The content of the `imported` event, if so many of the rows are new."""
+        return {
+            "source": self.columns.name,
+            "digest": self.digest,
+            "rows_digest": self.columns.digest,
+            "fields": self.fields,
+            "participants": sorted(set(self.participants)),
+            "count": count,
+        }
 
     def _put_in_order(self, options: ImportOptions) -> list[Any]:
         """Returns what says which of two rows was first: their order fields, or their times."""
@@ -105,7 +120,7 @@ class Results:
         rows.sort(key=order.__getitem__)
         self.sequence = array("q", rows)
         if isinstance(order[0], float):
-            self._order = array("d", order)
+            self.order = array("d", order)
         return order
 
     def _contests(self, ranks: Sequence[Any]) -> list[str]:

@@ -1,7 +1,7 @@
-"""Attempts that were made elsewhere, and how they join a history.
+"""Attempts and verdicts that were made elsewhere, and how they join a history.
 
-Each is started and ended in one go, under the rules of lifecycle.py: it takes the next number and
-the lowest open trial. So a result that is canonical already stays so.
+Each is started and ended in one go, under the rules of lifecycle.py. An attempt takes the next
+number and the lowest open trial. So a result that is canonical already stays so.
 """
 
 import json
@@ -12,18 +12,19 @@ from typing import NamedTuple
 from onetake.errors import PoolBusy
 from onetake.jsontext import quote
 from onetake.ledger.events import new_event, now
-from onetake.ledger.lifecycle import new_id
+from onetake.ledger.judgements import Unjudged, judging
+from onetake.ledger.lifecycle import ending, new_id
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.placement import Track
 from onetake.ledger.provenance import author
-from onetake.ledger.records import AttemptStatus, Ended, EventBody, Slot
+from onetake.ledger.records import AttemptRecord, AttemptStatus, Ended, EventBody, PoolEntry, Slot
 from onetake.ledger.store import Transaction
 
 _BATCH_CHARACTERS = 1 << 18
 
 
 class ImportedAttempt(NamedTuple):
-    """An attempt as a source tells it.
+    """An attempt, or a try at a judgement, as a source tells it.
 
     `result` is its row as JSON, `where` that row's place, and `order` the row's own number.
     """
@@ -65,6 +66,37 @@ def record(
     planned = not tx.plans().keys().isdisjoint(source["participants"])
     for batch in _batches(placed, quote(source["digest"])):
         tx.append_ended(batch, planned=planned)
+
+
+def record_verdicts(
+    tx: Transaction,
+    source: EventBody,
+    placed: Iterable[tuple[ImportedAttempt, AttemptRecord, int]],
+    *,
+    is_known: bool,
+) -> None:
+    """Write an `imported` event, and then each row as that try at judging its attempt.
+
+    The source's scorer is added first, unless it `is_known`.
+    """
+    scorer = source["scorer"]
+    if not is_known:
+        tx.append(new_event("scorer-configured", scorer=scorer, config=None))
+    tx.append(new_event("imported", **source, **author()))
+    for row, attempt, try_number in placed:
+        entry = PoolEntry(attempt.item_key, attempt.item, "", None, None)
+        started = judging(
+            scorer,
+            Unjudged(attempt, entry, try_number),
+            new_id(),
+            worker=None,
+            config=None,
+            meta=None,
+            provenance={"imported": source["digest"], "from": row.where, "order": row.order},
+            started=row.started,
+        )
+        tx.append(started)
+        tx.append(ending(started, row.outcome()) | {"ended": row.ended})
 
 
 def _batches(

@@ -1,0 +1,199 @@
+"""Which attempt each row of verdicts judges. Where that could be more than one, it is refused."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from onetake.errors import InputError
+from onetake.importing.columns import plain_name
+from onetake.importing.names import find_items
+from onetake.importing.reading import Results
+from onetake.ledger.records import AttemptRecord, PoolEntry
+from onetake.sources.row import MISSING
+from onetake.text import counted, shortened
+
+# What a field may count. Other tools say "attempt" for either.
+_COUNTS = {
+    **dict.fromkeys(("trial", "trial_number", "trial_index", "trial_id", "epoch"), ("trial",)),
+    **dict.fromkeys(("attempt", "attempt_number", "attempt_no", "attempt_id"), ("trial", "number")),
+    "number": ("number",),
+}
+_ATTEMPT_ID = re.compile("[0-9a-f]{16}")
+_WHOLE = re.compile(r"([0-9]{1,9})(?:[.,]0*)?")
+_GIVE_IDS = "Give each row an `attempt_id` field, with the `id` that `onetake log --csv` lists."
+
+
+class Subjects:
+    """`attempts` are those of the participants that the rows name, oldest first."""
+
+    def __init__(
+        self,
+        results: Results,
+        attempts: Iterable[AttemptRecord],
+        pool: Callable[[], Iterable[PoolEntry]],
+        notices: list[str],
+    ) -> None:
+        self._results, self._pool, self._notices = results, pool, notices
+        self._by_id = {attempt.id: _without_content(attempt) for attempt in attempts}
+        self._on_item: dict[tuple[str, int], list[AttemptRecord]] = defaultdict(list)
+        for attempt in self._by_id.values():
+            self._on_item[attempt.participant, attempt.item_key].append(attempt)
+        self._retired = {entry.key for entry in pool() if entry.retired}
+        self._on_retired = {
+            (attempt.participant, attempt.item)
+            for attempt in self._by_id.values()
+            if attempt.item_key in self._retired and attempt.status == "completed"
+        }
+        self._ids_are_attempts = not self._by_id.keys().isdisjoint(results.ids)
+        self._counters = {
+            name: list(map(_label, results.columns.values(name)))
+            for name in results.columns.named(*_COUNTS, "id")
+            if name.casefold() != results.fields.get("id", "").casefold()
+        }
+        self._attempt_ids = self._take_attempt_ids()
+        self._from_zero = {name for name, labels in self._counters.items() if 0 in labels}
+        self._lowest_order = min(results.order, default=None)
+
+    def __iter__(self) -> Iterator[tuple[int, AttemptRecord]]:
+        """Each row with its attempt, but for the rows of retired items."""
+        results = self._results
+        names = () if self._ids_are_attempts else results.ids_in_order()
+        keys = find_items(results, names, self._pool, False, self._notices).keys
+        groups: dict[tuple[str, int], list[int]] = defaultdict(list)
+        for row in results.sequence:
+            key = keys.get(results.ids[row])
+            if self._attempt_ids and self._attempt_ids[row] is not None:
+                attempt = self._named(row, key)
+                if attempt.item_key not in self._retired:
+                    yield row, self._completed(row, attempt)
+            elif key:
+                groups[results.participants[row], key].append(row)
+        for pair, rows in groups.items():
+            yield from zip(rows, self._on_one_item(rows, self._on_item[pair]), strict=True)
+        if groups:
+            for name in sorted(self._from_zero):
+                self._notices.append(f"{name!r} counts from 0, so its 1 is taken as the second")
+
+    def _take_attempt_ids(self) -> Sequence[Any]:
+        """The column of attempts' ids, if there is one. It is taken out of the counters."""
+        found: Sequence[Any] = self._results.ids if self._ids_are_attempts else ()
+        named = self._results.columns.named
+        for name in named("id") + named("attempt", "attempt_id"):  # the last that has ids decides
+            labels = self._counters.get(name, ())
+            has_ids = any(_ATTEMPT_ID.fullmatch(str(label)) for label in labels)
+            if has_ids:
+                found = labels
+            if has_ids or plain_name(name) == "id":
+                self._counters.pop(name, None)
+        return found
+
+    def _named(self, row: int, key: int | None) -> AttemptRecord:
+        name, participant = str(self._attempt_ids[row]), self._results.participants[row]
+        attempt = self._by_id.get(name)
+        if attempt is None or attempt.participant != participant:
+            raise self._refusal(
+                row, f"names the attempt {shortened(name)!r}, which is not one of {participant!r}"
+            )
+        item = self._results.ids[row]
+        if key is not None and key != attempt.item_key and item != attempt.item:
+            raise self._refusal(row, f"is for item {item!r}, and its attempt for {attempt.item!r}")
+        return attempt
+
+    def _on_one_item(self, rows: list[int], attempts: list[AttemptRecord]) -> list[AttemptRecord]:
+        whose = self._results.participants[rows[0]]
+        completed = [attempt for attempt in attempts if attempt.status == "completed"]
+        if not completed:
+            item = self._results.ids[rows[0]]
+            raise self._refusal(
+                rows[0],
+                f"is for item {item!r}, on which {whose!r} has no completed attempt",
+                "Leave the row out, or record the attempt first.",
+            )
+        if (whose, item := completed[0].item) in self._on_retired:
+            problem = f"could be for item {item!r} or for the retired one of that id"
+            raise self._refusal(rows[0], problem, _GIVE_IDS)
+        if self._counters or self._attempt_ids:
+            return [self._counted(row, attempts, completed) for row in rows]
+        return self._in_order(rows, completed)
+
+    def _counted(
+        self, row: int, attempts: list[AttemptRecord], completed: list[AttemptRecord]
+    ) -> AttemptRecord:
+        """The attempt on which every reading of the row's counters agrees."""
+        given = {k: v for k, labels in self._counters.items() if (v := labels[row]) is not None}
+        readings = [
+            reading
+            for name, label in given.items()
+            for reading in self._readings(name, label, attempts)
+        ]
+        found = {a.id for reading in readings or [completed] for a in reading}
+        found &= {attempt.id for attempt in completed}
+        said = " and ".join(f"{k} {shortened(repr(v))}" for k, v in given.items())
+        on_item = f"on item {completed[0].item!r}"
+        if not found:
+            has = counted(len(completed), "completed attempt")
+            problem = f"has {said}, which fits none of the {has} {on_item}"
+            raise self._refusal(row, problem, "`onetake log` lists their trials and numbers.")
+        if len(found) > 1 or any(found.isdisjoint(a.id for a in each) for each in readings):
+            problem = f"has {said or 'no trial'}, which does not settle the attempt {on_item}"
+            raise self._refusal(row, problem, _GIVE_IDS)
+        return self._by_id[found.pop()]
+
+    def _readings(
+        self, name: str, label: int | str, attempts: list[AttemptRecord]
+    ) -> Iterator[list[AttemptRecord]]:
+        """The attempts that a counter's value fits, for each way in which it may be meant."""
+        plain = plain_name(name)
+        if any(plain in attempt.result for attempt in attempts):
+            yield [attempt for attempt in attempts if attempt.result.get(plain) == label]
+            if name in self._from_zero or isinstance(label, str):
+                return  # onetake never counts so: these are the imported rows' own labels
+        wanted = label + (name in self._from_zero) if isinstance(label, int) else label
+        for count in _COUNTS[plain]:
+            yield [attempt for attempt in attempts if getattr(attempt, count) == wanted]
+
+    def _in_order(self, rows: list[int], completed: list[AttemptRecord]) -> list[AttemptRecord]:
+        """For rows that do not say which attempt they judge."""
+        results = self._results
+        failed = sum(results.endings[row][0] != "completed" for row in rows)
+        if len(completed) == 1 and len(rows) - failed <= 1:
+            return completed * len(rows)  # the judge's tries at it
+        trials = sorted((a for a in completed if a.trial), key=lambda a: a.trial or 0)
+        if len(rows) == 1 and (not results.order or results.order[rows[0]] == self._lowest_order):
+            return trials[:1]
+        # A failed row may be a trial's only try, or one that the next row repeats.
+        if len(rows) == len(trials) == len(completed) and not failed:
+            return trials
+        raise InputError(
+            f"{results.columns.name} has {counted(len(rows), 'row')} for item "
+            f"{completed[0].item!r}, on which {completed[0].participant!r} has "
+            f"{counted(len(completed), 'completed attempt')}, and does not settle which judges "
+            "which. Nothing was imported. Give each row a `trial`, `number` or `attempt_id` "
+            "field; `onetake log --csv` lists them."
+        )
+
+    def _completed(self, row: int, attempt: AttemptRecord) -> AttemptRecord:
+        if attempt.status != "completed":
+            problem = f"is for an attempt on item {attempt.item!r} that has not completed"
+            raise self._refusal(row, problem, "Leave the row out.")
+        return attempt
+
+    def _refusal(self, row: int, problem: str, advice: str = "") -> InputError:
+        where = self._results.columns.where(row)
+        return InputError(f"{where} {problem}. Nothing was imported. {advice}".rstrip())
+
+
+def _label(cell: Any) -> int | str | None:
+    text = str(cell).strip()
+    if whole := _WHOLE.fullmatch(text):
+        return int(whole[1])
+    return None if text.lower() in MISSING else text
+
+
+def _without_content(attempt: AttemptRecord) -> AttemptRecord:
+    """Its `result` becomes the counters of the row that it was imported from, if any."""
+    row = attempt.result if "imported" in attempt.provenance else {}
+    labels = {name: _label(v) for key, v in row.items() if (name := plain_name(key)) in _COUNTS}
+    return replace(attempt, result=labels, config=None, meta=None, provenance={})
