@@ -1,51 +1,23 @@
 """Replaying a chain of events, to see that it is whole and that it obeys the rules."""
 
 import json
-import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from operator import itemgetter
-from typing import NamedTuple
 
+from onetake.evidence.audit_scoring import ScoringAudit
+from onetake.evidence.replayed import AttemptEvents, Broken, identity, require, require_score
 from onetake.jsontext import encode_sorted
 from onetake.ledger.chain import EMPTY, Seal, next_hash
 from onetake.ledger.events import KINDS
 from onetake.ledger.pool import digest_of
-from onetake.ledger.records import (
-    AttemptRecord,
-    Event,
-    EventBody,
-    Plan,
-    PoolEntry,
-    ended_by,
-    started_by,
-)
+from onetake.ledger.records import Event, EventBody, Plan, PoolEntry
 from onetake.ledger.views import check_format
 
 ProblemSink = Callable[[str, str], None]
 """Takes the kind of a problem, and what is wrong."""
 
-
-class _Broken(Exception):
-    """An event breaks a rule."""
-
-
 _decode = json.JSONDecoder().raw_decode
-_identity = itemgetter("participant", "item", "item_key", "number", "trial")
-
-
-class AttemptEvents(NamedTuple):
-    """An attempt as its events tell it. Far cheaper to make than a record."""
-
-    started: Event
-    start: EventBody
-    end_position: int | None = None
-    end: EventBody | None = None
-
-    def record(self) -> AttemptRecord:
-        attempt = started_by(self.start, self.started.position)
-        return ended_by(attempt, self.end, self.end_position or 0) if self.end else attempt
 
 
 class Audit:
@@ -60,6 +32,7 @@ class Audit:
         self.plans: dict[str, tuple[Plan, int]] = {}
         self.config_changes: list[tuple[str, int]] = []
         self.running: dict[str, AttemptEvents] = {}
+        self.scoring = ScoringAudit()
         self._sound = True  # whether the last event matches its hash
         self.entries = iter(entries)  # those that no event has added yet
         self._report = report
@@ -74,14 +47,18 @@ class Audit:
     def seal(self) -> Seal:
         return Seal(self._position, self._hash)
 
+    @property
+    def version(self) -> int:
+        return self._formats[-1][1]
+
     def replay(self, events: Iterable[Event]) -> Iterator[tuple[Event, AttemptEvents | None]]:
-        """Check each event, and yield it with the attempt that it starts or ends."""
+        """Check each event, and yield it with the attempt or judgement that it starts or ends."""
         for event in events:
             attempt = None
             try:
                 self._follow(event)
                 attempt = self._apply(event)
-            except _Broken as broken:
+            except Broken as broken:
                 self._report("rule", f"event {event.position} {broken}")
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
                 self._report("chain", f"event {event.position} is malformed ({error!r})")
@@ -113,18 +90,22 @@ class Audit:
         if length != len(event.body):
             fact = event.data
         if fact["kind"] != kind:
-            raise _Broken("is filed under another kind")
+            raise Broken("is filed under another kind")
         if (kind == "created") != (event.position == 1):
-            raise _Broken("is out of place")
+            raise Broken("is out of place")
         if kind not in KINDS:
             if kind.startswith("upgraded-to-format-") and self._sound:
                 check_format(fact["format"], "this history")
-            raise _Broken(f"is of the unknown kind {kind!r}")
+            raise Broken(f"is of the unknown kind {kind!r}")
         version, fields, effect = KINDS[kind]
         if version > 1 and version > self._formats[-1][1]:
-            raise _Broken("comes before the upgrade that it needs")
+            raise Broken("comes before the upgrade that it needs")
         if not fields <= fact.keys():
-            raise _Broken("lacks a field")
+            raise Broken("lacks a field")
+        if version > 1:
+            return self.scoring.apply(effect, event, fact)
+        if "judgement" in fact:  # a store would take it for a judgement's
+            raise Broken("names a judgement")
         match effect:
             case "start":
                 return self._start(event, fact)
@@ -136,7 +117,7 @@ class Audit:
             case "upgrade":
                 if self._sound:
                     check_format(fact["format"], "this history")
-                _require(fact["format"] == self._formats[-1][1] + 1, "upgrades out of turn")
+                require(fact["format"] == self._formats[-1][1] + 1, "upgrades out of turn")
                 self._formats.append((event.position, fact["format"]))
             case "add":
                 self._add(fact, event.position)
@@ -147,7 +128,7 @@ class Audit:
             case "plan" | "configure":
                 self._plan(fact, event.position)
             case "late":
-                _require(fact["attempt"] in self._abandoned, "is late for an attempt not abandoned")
+                require(fact["attempt"] in self._abandoned, "is late for an attempt not abandoned")
         return None
 
     def _add(self, fact: EventBody, position: int) -> None:
@@ -175,7 +156,7 @@ class Audit:
         self.plans[name] = plan, position
 
     def _start(self, event: Event, fact: EventBody) -> AttemptEvents:
-        name, item, key, number, trial = _identity(fact)
+        name, item, key, number, trial = identity(fact)
         last, taken = self._numbers[name].get(key, 0), self._taken[name].get(key, 0)
         attempt = self.running[fact["attempt"]] = AttemptEvents(event, fact)
         self._numbers[name][key] = number
@@ -190,38 +171,31 @@ class Audit:
             wrong = "before the canonical one"
         else:
             return attempt
-        raise _Broken(f"starts attempt {number} of {name!r} on {item!r} {wrong}")
+        raise Broken(f"starts attempt {number} of {name!r} on {item!r} {wrong}")
 
     def _end(self, fact: EventBody, position: int) -> AttemptEvents:
-        _require(fact["attempt"] in self.running, "ends an attempt that is not running (R4)")
+        require(fact["attempt"] in self.running, "ends an attempt that is not running (R4)")
         started, start, _, _ = self.running.pop(fact["attempt"])
-        name, _, key, _, trial = identity = _identity(start)
-        _require(_identity(fact) == identity, "misdescribes its attempt")
-        _require(_is_score(fact["score"]), "has a score that is not a finite number")
+        name, _, key, _, trial = own = identity(start)
+        require(identity(fact) == own, "misdescribes its attempt")
+        require_score(fact["score"])
         first = fact["kind"] == "completed" and key not in self._canonical[name]
         if first:
             self._canonical[name].add(key)
-        if fact["kind"] != "completed":
+        if fact["kind"] == "completed":
+            self.scoring.note_completed(start)
+        else:
             self._taken[name][key] &= ~_bit(trial)
         if fact["kind"] == "abandoned":
             self._abandoned.add(fact["attempt"])
-        _require(fact["canonical"] == first, "is wrong about being the first completion (R2)")
+        require(fact["canonical"] == first, "is wrong about being the first completion (R2)")
         return AttemptEvents(started, start, position, fact)
 
     def _require_live(self, key: int, item_id: str) -> None:
         if not 0 < key <= len(self.ids) or self.ids[key - 1] != item_id or key in self.retired:
-            raise _Broken(f"names {item_id!r}, which is not item {key} of the pool")
+            raise Broken(f"names {item_id!r}, which is not item {key} of the pool")
 
 
 def _bit(trial: int | None) -> int:
-    _require(trial is None or 0 < trial < 10**7, "has an impossible trial")
+    require(trial is None or 0 < trial < 10**7, "has an impossible trial")
     return 0 if trial is None else 1 << trial
-
-
-def _is_score(score: object) -> bool:
-    return score is None or (isinstance(score, int | float) and abs(score) <= sys.float_info.max)
-
-
-def _require(condition: bool, otherwise: str) -> None:
-    if not condition:
-        raise _Broken(otherwise)

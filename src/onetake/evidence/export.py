@@ -18,16 +18,17 @@ from onetake.evidence.folder import (
     DamagedLine,
     ExportFolder,
     Offset,
-    attempt_text,
     event_line,
     last_line,
     read_normalised,
+    record_text,
 )
 from onetake.evidence.stamp import changed_since, stamp, stamped_at
 from onetake.evidence.summaries import summary_document, summary_of
 from onetake.ledger.chain import Seal
 from onetake.ledger.config import exposed_credentials
-from onetake.ledger.records import AttemptRecord
+from onetake.ledger.judgements import JudgementRecord
+from onetake.ledger.records import FORMAT, AttemptRecord, EventBody, as_of
 from onetake.ledger.store import Store
 from onetake.ledger.views import History, durable_history
 from onetake.system.locks.gate import GateLock
@@ -35,6 +36,7 @@ from onetake.system.storage.durable import exists, make_subfolder, names_in, syn
 from onetake.text import listed, notice
 
 _ATTRIBUTES = b"# Git must not convert the line ends of this evidence.\n* -text\n"
+_NAMING = ("attempt", "participant", "item_key", "number", "judgement", "scorer", "try_number")
 
 
 @dataclass(frozen=True)
@@ -97,10 +99,15 @@ def write_all(store: Store, folder: ExportFolder) -> Export:
     _refuse_foreign_records(history, folder, events_held)
     # The events go in after the files that they explain, and decide what the export holds.
     _append(folder, folder.pool, (e.line().encode() for e in history.entries(items_held)))
-    _write_attempts(folder, history.attempts())
+    _write_records(folder, _records(history))
     _append(folder, folder.log, map(event_line, history.events(events_held)))
     _write_summary(history, folder)
     return Export(folder.path, str(history.seal), history.seal.position - events_held)
+
+
+def _records(history: History) -> Iterator[AttemptRecord]:
+    """All that has a file of its own."""
+    return itertools.chain(history.attempts(), history.judgements())
 
 
 def check_changes(store: Store, folder: ExportFolder) -> bool:
@@ -112,14 +119,19 @@ def check_changes(store: Store, folder: ExportFolder) -> bool:
     last, summarised = folder.last_event(), folder.summary_seal()
     if not (checked and last and summarised) or (last.position, last.hash) != history.seal:
         return False
-    paths = (folder.log, folder.pool, folder.attempts)
-    if not all(map(exists, paths)) or not _passes_through(history, summarised):
+    logs, subfolders = (folder.log, folder.pool), [folder.attempts]
+    if not _passes_through(history, summarised):
         return False
-    with os.scandir(folder.attempts) as files:
-        changed = {file.name for file in files if changed_since(file.stat(), checked)}
+    if store.read(lambda db: db.judgements(0, 1, None, None, None)) or (
+        history.format > 1 and exists(folder.judgements)
+    ):
+        subfolders.append(folder.judgements)
+    if not all(map(exists, (*logs, *subfolders))):
+        return False
+    changed = {name for each in subfolders for name in _changed_in(each, checked)}
     # A folder's size may be 0, so only its time tells that files came or went.
-    same = folder.attempts.stat().st_mtime_ns < checked and summarised == history.seal
-    if same and not changed and not any(changed_since(p.stat(), checked) for p in paths[:2]):
+    same = all(p.stat().st_mtime_ns < checked for p in subfolders) and summarised == history.seal
+    if same and not changed and not any(changed_since(p.stat(), checked) for p in logs):
         return True
     if not _matches(history, folder, changed):
         return False
@@ -130,9 +142,14 @@ def check_changes(store: Store, folder: ExportFolder) -> bool:
     return True
 
 
+def _changed_in(subfolder: Path, checked: int) -> list[str]:
+    with os.scandir(subfolder) as files:
+        return [f"{subfolder.name}/{f.name}" for f in files if changed_since(f.stat(), checked)]
+
+
 def _matches(history: History, folder: ExportFolder, changed: set[str]) -> bool:
-    """Whether the logs are this history's, each attempt has a file, and the changed are right."""
-    names, kinds = folder.attempt_names(), Counter[str]()
+    """Whether the logs are this history's, each record has a file, and the changed are right."""
+    names, kinds = folder.record_names(history.format), Counter[str]()
 
     def event_lines() -> Iterator[bytes]:
         for event in history.events():
@@ -142,19 +159,25 @@ def _matches(history: History, folder: ExportFolder, changed: set[str]) -> bool:
     return (
         folder.holds_exactly(folder.log, event_lines())
         and folder.holds_exactly(folder.pool, (e.line().encode() for e in history.entries()))
-        and len(names) == kinds["started"]
-        and all(_is_current(history, folder, folder.attempts / name) for name in changed & names)
+        and len(names) == kinds["started"] + kinds["judgement-started"]
+        and all(_is_current(history, folder, name) for name in changed & names)
     )
 
 
-def _is_current(history: History, folder: ExportFolder, path: Path) -> bool:
-    text = read_normalised(path) or b""
+def _is_current(history: History, folder: ExportFolder, name: str) -> bool:
+    text = read_normalised(folder.path / name) or b""
     try:
         found = json.loads(text)
-        attempt = history.attempt(found["participant"], found["item_key"], found["number"])
+        record = _record(
+            history, found | {"judgement": found["id"]} if "scorer" in found else found
+        )
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError, StorageError):
         return False  # `write_all` mends the file, or names the fault
-    return folder.attempt_file(attempt) == path and attempt_text(attempt) == text
+    return folder.record_name(record) == name and record_text(record) == text
+
+
+def _record(history: History, named_by: EventBody) -> AttemptRecord:
+    return as_of(history.store.read(lambda db: db.record_of(named_by)), history.seal.position)
 
 
 def _write_summary(history: History, folder: ExportFolder) -> None:
@@ -168,7 +191,7 @@ def _write_summary(history: History, folder: ExportFolder) -> None:
 
 
 def write_news(store: Store, folder: ExportFolder, synced: Seal | None = None) -> bool:
-    """Add the latest items, attempts and events, at a cost that depends on them alone.
+    """Add the latest items, records and events, at a cost that depends on them alone.
 
     `synced` is known to be on the disk. Returns False, having written nothing, if the folder
     needs `write_all`.
@@ -182,17 +205,18 @@ def write_news(store: Store, folder: ExportFolder, synced: Seal | None = None) -
         history = durable_history(store)
     if history.event(last.position) != last:
         return False
-    touched, added = set(), 0
+    touched, added = {}, 0
     for fact in (event.data for event in history.events(last.position)):
         if "attempt" in fact:
-            touched.add((fact["participant"], fact["item_key"], fact["number"]))
+            named_by = {key: fact[key] for key in _NAMING if key in fact}
+            touched[tuple(named_by.values())] = named_by
         added += fact["count"] if fact["kind"] == "added" else 0
     if added:
         held = store.read(lambda db: db.last_key()) - added
         if not _pool_ends_at(history, folder, held, last.position):
             return False
         _append(folder, folder.pool, (e.line().encode() for e in history.entries(held)))
-    _write_attempts(folder, (history.attempt(*key) for key in sorted(touched)))
+    _write_records(folder, (_record(history, named_by) for named_by in touched.values()))
     _append(folder, folder.log, map(event_line, history.events(last.position)))
     return True
 
@@ -247,15 +271,17 @@ def _shared_items(history: History, folder: ExportFolder) -> int:
 
 def _refuse_foreign_records(history: History, folder: ExportFolder, events_held: int) -> None:
     """The events may have been cut short, and the other files still show what they held."""
-    foreign = folder.attempt_names()
-    for attempt in history.attempts() if foreign else ():
-        path = folder.attempt_file(attempt)
-        unexplained = attempt.end_position is None or attempt.end_position > events_held
-        if path.name in foreign and unexplained and _holds_another_end(path, attempt):
-            raise _lacking(history, folder, f"the end of attempts/{path.name}")
-        foreign.discard(path.name)
-    if foreign:
-        raise _lacking(history, folder, f"unknown attempts: {listed(sorted(foreign))}")
+    foreign = folder.record_names(history.format if history.seal.position else FORMAT)
+    for record in _records(history) if foreign else ():
+        name = folder.record_name(record)
+        unexplained = record.end_position is None or record.end_position > events_held
+        if name in foreign and unexplained and _holds_another_end(folder.path / name, record):
+            raise _lacking(history, folder, f"the end of {name}")
+        foreign.discard(name)
+    for subfolder in folder.record_folders(FORMAT):
+        within = f"{subfolder.name}/"
+        if unknown := sorted(n.removeprefix(within) for n in foreign if n.startswith(within)):
+            raise _lacking(history, folder, f"unknown {subfolder.name}: {listed(unknown)}")
     if seal := folder.summary_seal():
         if not _passes_through(history, seal):
             raise _lacking(history, folder, "the summary of another history")
@@ -307,10 +333,13 @@ def _is_ours(folder: ExportFolder) -> bool:
     return False
 
 
-def _write_attempts(folder: ExportFolder, attempts: Iterable[AttemptRecord]) -> None:
-    make_subfolder(folder.attempts)
-    for attempt in attempts:
-        _write_if_changed(folder.attempt_file(attempt), attempt_text(attempt))
+def _write_records(folder: ExportFolder, records: Iterable[AttemptRecord]) -> None:
+    make_subfolder(made := folder.attempts)
+    for record in records:
+        path = folder.path / folder.record_name(record)
+        if isinstance(record, JudgementRecord) and made != folder.judgements:
+            make_subfolder(made := folder.judgements)
+        _write_if_changed(path, record_text(record))
 
 
 def _write_if_changed(path: Path, text: bytes) -> None:

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from onetake.errors import InputError, StorageError
-from onetake.formats import version1
+from onetake.formats import version1, version2
 from onetake.jsontext import encode
 from onetake.ledger.chain import Seal
+from onetake.ledger.judgements import JudgementRecord
 from onetake.ledger.records import AttemptRecord, Event, PoolEntry
 from onetake.ledger.worker import attempt_name
 from onetake.stores import refuse_url
@@ -22,6 +23,7 @@ from onetake.system.locks.file_locks import LockFile
 from onetake.system.locks.gate import GIVE_UP_AFTER_S
 from onetake.system.storage.durable import exists, names_in
 from onetake.system.storage.user_paths import expand_home_of_history
+from onetake.text import slug
 
 _EVENT_LINE = re.compile(
     rb'\{"position":([1-9][0-9]{0,17}),"hash":"([0-9a-f]{64})","body":(\{.*\})\}'
@@ -65,6 +67,7 @@ class ExportFolder:
         self.pool = path / "pool.jsonl"
         self.log = path / "events.jsonl"
         self.attempts = path / "attempts"
+        self.judgements = path / "judgements"
         self.summary = path / "summary.json"
         self.workers = path / ".workers"
         self.writer: threading.Thread | None = None  # while it has the lock
@@ -150,14 +153,25 @@ class ExportFolder:
         whole = parse_event(line) if path == self.log else _parse_entry(0, line)
         return bool(line) and not whole and not line.endswith(b"\n")
 
-    def attempt_file(self, attempt: AttemptRecord) -> Path:
+    def record_name(self, record: AttemptRecord) -> str:
+        """The file of an attempt or a judgement, from the export's folder."""
         self.show_life()
-        name = attempt_name(attempt.participant, attempt.item, attempt.number, attempt.id)
-        return self.attempts / f"{name}.json"
+        name = attempt_name(record.participant, record.item, record.number, record.id)
+        if isinstance(record, JudgementRecord):
+            return f"judgements/{slug(record.scorer)}-{name}.json"
+        return f"attempts/{name}.json"
 
-    def attempt_names(self) -> set[str]:
-        names = names_in(self.attempts)
-        return {name for name in names if name.endswith(".json") and not name.startswith(".")}
+    def record_folders(self, version: int) -> list[Path]:
+        """In an export of version 1, a folder called judgements is the user's own."""
+        return [self.attempts, self.judgements] if version != 1 else [self.attempts]
+
+    def record_names(self, version: int) -> set[str]:
+        return {
+            f"{folder.name}/{name}"
+            for folder in self.record_folders(version)
+            for name in names_in(folder)
+            if name.endswith(".json") and not name.startswith(".")
+        }
 
     def summary_seal(self) -> Seal | None:
         """The seal at which summary.json was made, if it says."""
@@ -169,7 +183,7 @@ class ExportFolder:
 
     def activity(self) -> list[int]:
         """Changes for as long as whoever holds the folder is at work."""
-        paths = (self.attributes, self.pool, self.attempts, self.log)
+        paths = (self.attributes, self.pool, self.attempts, self.judgements, self.log)
         return [path.stat().st_mtime_ns for path in paths if exists(path)]
 
     def show_life(self) -> None:
@@ -207,8 +221,13 @@ def seal_in(summary: bytes) -> Seal | None:
     return Seal.parse(found[1].decode()) if found else None
 
 
-def attempt_text(attempt: AttemptRecord) -> bytes:
-    return (_indented(version1.attempt(attempt), "\n") + "\n").encode()
+def record_text(record: AttemptRecord) -> bytes:
+    content = (
+        version2.judgement(record)
+        if isinstance(record, JudgementRecord)
+        else version1.attempt(record)
+    )
+    return (_indented(content, "\n") + "\n").encode()
 
 
 def _indented(value: object, margin: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from onetake.ledger.chain import Seal
-from onetake.ledger.records import Event
+from onetake.ledger.records import Event, EventBody
 
 MAX_PROBLEMS = 100
 
@@ -93,3 +93,8 @@ class Findings:
 
 def describe(participant: str, item: str, number: int) -> str:
     return f"attempt {number} of {participant!r} on {item!r}"
+
+
+def describe_judgement(fields: EventBody) -> str:
+    attempt = describe(fields["participant"], fields["item"], fields["number"])
+    return f"try {fields['try_number']} of the scorer {fields['scorer']!r} at {attempt}"

@@ -15,14 +15,15 @@ from onetake.evidence.folder import (
     DamagedLine,
     ExportFolder,
     Extent,
-    attempt_text,
     read_normalised,
+    record_text,
     seal_in,
 )
 from onetake.evidence.summaries import summary_document
-from onetake.evidence.verification import Findings, Verification, describe
+from onetake.evidence.verification import Findings, Verification, describe, describe_judgement
 from onetake.ledger.chain import EMPTY, Seal
-from onetake.ledger.records import AttemptRecord, as_of
+from onetake.ledger.judgements import JudgementRecord
+from onetake.ledger.records import FORMAT, AttemptRecord, as_of
 from onetake.ledger.views import check_format
 from onetake.text import counted
 
@@ -41,7 +42,7 @@ def verify_export(
     _check_kind(folder)
     findings = Findings()
     # Read first, so that the events up to the extent explain them.
-    names = set() if events_only else folder.attempt_names()
+    names = set() if events_only else folder.record_names(FORMAT)
     summary = None if events_only else read_normalised(folder.summary)
     extent = folder.extent()
     audit = Audit(_readable(folder.entries(extent.pool), "pool", findings.report), findings.report)
@@ -51,14 +52,15 @@ def verify_export(
         for _ in audit.replay(events):
             pass
         return findings.conclude(audit.seal)
-    files = _AttemptFiles(folder, names, findings.report)
+    files = _RecordFiles(folder, names, findings.report)
     summarised_at, reached = seal_in(summary or b""), False
     for event, attempt in audit.replay(events):
         reached |= summarised_at == (event.position, event.hash)
         if attempt and attempt.end:
             files.match(attempt.record())
-    files.match_running((attempt.record() for attempt in audit.running.values()), extent)
-    files.finish()
+    running = (*audit.running.values(), *audit.scoring.running.values())
+    files.match_running((each.record() for each in running), extent)
+    files.finish(audit.version)
     for path in extent.torn:
         findings.report("file", f"the last line of {path.name} is cut off")
     if summary is None or summarised_at is None or not reached:
@@ -68,7 +70,9 @@ def verify_export(
     return findings.conclude(audit.seal)
 
 
-class _AttemptFiles:
+class _RecordFiles:
+    """The files of attempts and of judgements."""
+
     def __init__(self, folder: ExportFolder, names: set[str], report: ProblemSink) -> None:
         self.attempts: list[AttemptRecord] = []  # without their bulk, for the summary
         self._folder = folder
@@ -85,24 +89,30 @@ class _AttemptFiles:
         if problems:
             with contextlib.suppress(DamagedLine):
                 for event in self._folder.events(extent.log, self._folder.extent().log):
-                    problems.pop(event.data.get("attempt", ""), None)
+                    fact = event.data
+                    problems.pop(fact.get("judgement") or fact.get("attempt", ""), None)
         for problem in problems.values():
             self._report("file", problem)
 
-    def _compare(self, attempt: AttemptRecord) -> str | None:
-        path = self._folder.attempt_file(attempt)
-        self._unmatched.discard(path.name)
-        bare = replace(attempt, config=None, meta=None, provenance=_NOTHING, result=None)
-        self.attempts.append(bare)
-        if (text := read_normalised(path)) == attempt_text(attempt):
+    def _compare(self, record: AttemptRecord) -> str | None:
+        name = self._folder.record_name(record)
+        self._unmatched.discard(name)
+        if not isinstance(record, JudgementRecord):
+            bare = replace(record, config=None, meta=None, provenance=_NOTHING, result=None)
+            self.attempts.append(bare)
+        if (text := read_normalised(self._folder.path / name)) == record_text(record):
             return None
-        what = describe(attempt.participant, attempt.item, attempt.number)
+        what = describe(record.participant, record.item, record.number)
+        if isinstance(record, JudgementRecord):
+            what = describe_judgement(record.to_dict())
         wrong = "is missing" if text is None else "differs from its events"
-        return f"attempts/{path.name}, {what}, {wrong}"
+        return f"{name}, {what}, {wrong}"
 
-    def finish(self) -> None:
+    def finish(self, version: int) -> None:
+        ours = tuple(f"{each.name}/" for each in self._folder.record_folders(version))
         for name in sorted(self._unmatched):
-            self._report("file", f"attempts/{name} is not explained by events")
+            if name.startswith(ours):
+                self._report("file", f"{name} is not explained by events")
 
 
 def _check_kind(folder: ExportFolder) -> None:

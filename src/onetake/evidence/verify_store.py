@@ -2,23 +2,31 @@
 
 import contextlib
 import json
-from itertools import zip_longest
+from collections.abc import Iterable
+from itertools import chain, zip_longest
 from operator import itemgetter
 from typing import cast
 
-from onetake.evidence.audit import AttemptEvents, Audit, ProblemSink
-from onetake.evidence.verification import Findings, Verification, describe
+from onetake.evidence.audit import Audit, ProblemSink
+from onetake.evidence.replayed import AttemptEvents, JudgementEvents
+from onetake.evidence.verification import Findings, Verification, describe, describe_judgement
 from onetake.jsontext import encode
 from onetake.ledger.chain import EMPTY, Seal
+from onetake.ledger.judgements import PREFIX
+from onetake.ledger.records import EventBody
 from onetake.ledger.store import DamagedRow, Store
 from onetake.ledger.views import History, durable_history, no_registry, paged
 from onetake.stores import Location, open_store
-from onetake.stores.reads import Reads, SqlRow
+from onetake.stores.judgements import JudgementReads
+from onetake.stores.reads import Params, SqlRow
 
-# The columns of the `attempts` query.
-_DETAILS, _POSITION = 8, 9
-_start_columns = itemgetter("attempt", "participant", "item", "item_key", "number", "trial")
-_RUNNING = dict.fromkeys(["score", "result", "reason", "at"]) | {
+# The columns of the `attempts` query. The `judgements` query adds three.
+_DETAILS, _POSITION, _SCORER = 8, 9, 17
+_SHARED = ("participant", "item", "item_key", "number", "trial")
+_scorer_columns = itemgetter("scorer", "attempt", "try_number")
+_NO_FILTER = dict.fromkeys(["participant", "item", "scorer"])
+_BEFORE_ANY = -(2**63)
+_RUNNING: EventBody = dict.fromkeys(["score", "result", "reason", "at"]) | {
     "kind": "running",
     "canonical": False,
 }
@@ -55,13 +63,13 @@ def _check(store: Store, seal: Seal | None, findings: Findings) -> Seal:
     if not history.seal.position and not store.read(lambda db: db.last_key()):
         raise no_registry(store.location)
     audit = Audit(history.entries(), findings.report)
-    rows = _Rows(history, findings.report)
-    for _, attempt in audit.replay(findings.watching(history.events(), seal)):
-        if attempt and attempt.end:
-            rows.match(attempt)
-    for attempt in audit.running.values():
-        rows.match(attempt)
-    rows.finish()
+    attempts, judgements = _Rows(history, findings.report), _JudgementRows(history, findings.report)
+    for _, told in audit.replay(findings.watching(history.events(), seal)):
+        if told and told.end:
+            (judgements if type(told) is JudgementEvents else attempts).match(told)
+    attempts.finish(audit.running.values())
+    judgements.finish(audit.scoring.running.values())
+    _match_scorers(history, audit, findings.report)
     _match_pool(history, audit, findings.report)
     _match_plans(history, audit, findings.report)
     for fault in faults:
@@ -72,14 +80,17 @@ def _check(store: Store, seal: Seal | None, findings: Findings) -> Seal:
 class _Rows:
     """The attempts table as it is stored, read in step with the events, so memory stays flat."""
 
+    _start_columns = itemgetter("attempt", *_SHARED)
+
     def __init__(self, history: History, report: ProblemSink) -> None:
         def page(after: int, limit: int) -> list[SqlRow]:
-            params = {"after": after, "limit": limit, "participant": None, "item": None}
-            return list(history.store.read(lambda db: cast(Reads, db).page("attempts", params)))
+            params = _NO_FILTER | {"after": after, "limit": limit}
+            return history.store.read(lambda db: self._page(cast(JudgementReads, db), params))
 
+        self._store = history.store
         self._report = report
-        self._last = history.seal.position
-        self._rows = paged(page, itemgetter(_POSITION), 0)
+        self._last = self._latest_end = history.seal.position
+        self._rows = paged(page, itemgetter(_POSITION), _BEFORE_ANY)
         self._next = next(self._rows, None)
         self._unmatched: dict[int, SqlRow] = {}
 
@@ -87,21 +98,27 @@ class _Rows:
         self._read_up_to(expected.started.position)
         row = self._unmatched.pop(expected.started.position, None)
         try:
-            if row and _same_start(row, expected) and self._same_end(row, expected):
+            if row and self._same_start(row, expected) and self._same_end(row, expected):
                 return
             wrong = "differs from its events" if row else "is missing"
         except (ValueError, LookupError, TypeError, RecursionError) as error:
             wrong = f"is damaged ({error})"
-        start = expected.start
-        what = describe(start["participant"], start["item"], start["number"])
-        self._report("table", f"{what} {wrong}")
+        self._report("table", f"{self._describe(expected.start)} {wrong}")
 
-    def finish(self) -> None:
+    def finish(self, running: Iterable[AttemptEvents]) -> None:
+        for each in running:
+            self.match(each)
         self._read_up_to(self._last)
-        for _, participant, item, _, number, *_ in self._unmatched.values():
-            self._report(
-                "table", f"{describe(participant, item, number)} is not explained by events"
-            )
+        for row in self._unmatched.values():
+            named = dict(zip(_SHARED, row[1:], strict=False))
+            named |= zip(("scorer", "attempt", "try_number"), row[_SCORER:], strict=False)
+            self._report("table", f"{self._describe(named)} is not explained by events")
+
+    def _page(self, db: JudgementReads, params: Params) -> list[SqlRow]:
+        return list(db.page("attempts", params))
+
+    def _describe(self, named: EventBody) -> str:
+        return describe(named["participant"], named["item"], named["number"])
 
     def _read_up_to(self, position: int) -> None:
         while self._next and self._next[_POSITION] <= position:
@@ -109,23 +126,55 @@ class _Rows:
             self._next = next(self._rows, None)
 
     def _same_end(self, row: SqlRow, expected: AttemptEvents) -> bool:
-        status, canonical, score, text, reason, ended, position = row[_POSITION + 1 :]
+        status, canonical, score, text, reason, ended, position = row[_POSITION + 1 : _SCORER]
         end = expected.end or _RUNNING
         if position is not None and position > self._last:  # it has ended since the call began
+            self._latest_end = max(self._latest_end, position)
             return expected.end is None
         return (
             (status, bool(canonical), score, reason)
-            == (end["kind"], end["canonical"], end["score"], end["reason"])
+            == (end["kind"].removeprefix(PREFIX), end["canonical"], end["score"], end["reason"])
             and (ended, position) == (end.get("ended", end["at"]), expected.end_position)
             and (end["result"] is None if text is None else _holds(text, end["result"]))
         )
 
+    def _same_start(self, row: SqlRow, expected: AttemptEvents) -> bool:
+        start = expected.start
+        columns = (*self._start_columns(start), start.get("started", start["at"]), start["worker"])
+        details = {
+            "config": start["config"],
+            "meta": start["meta"],
+            "provenance": start["provenance"],
+        }
+        return row[:_DETAILS] == columns and _holds(row[_DETAILS], details)
 
-def _same_start(row: SqlRow, expected: AttemptEvents) -> bool:
-    start = expected.start
-    columns = (*_start_columns(start), start.get("started", start["at"]), start["worker"])
-    details = {"config": start["config"], "meta": start["meta"], "provenance": start["provenance"]}
-    return row[:_DETAILS] == columns and _holds(row[_DETAILS], details)
+
+class _JudgementRows(_Rows):
+    """The same for the judgements table, which a schema of version 1 lacks."""
+
+    _start_columns = itemgetter("judgement", *_SHARED)
+
+    def finish(self, running: Iterable[AttemptEvents]) -> None:
+        super().finish(running)
+        later = chain([self._next] if self._next else [], self._rows)
+        latest = max((row[_POSITION] for row in later), default=0)
+        if _is_beyond_the_chain(self._store, max(latest, self._latest_end)):
+            self._report("table", "a judgement cites an event that the chain does not have")
+
+    def _page(self, db: JudgementReads, params: Params) -> list[SqlRow]:
+        return list(db.page("judgements", params)) if db.has_judgements() else []
+
+    def _describe(self, named: EventBody) -> str:
+        return describe_judgement(named)
+
+    def _same_start(self, row: SqlRow, expected: AttemptEvents) -> bool:
+        own = row[_SCORER:] == _scorer_columns(expected.start)
+        return own and super()._same_start(row, expected)
+
+
+def _is_beyond_the_chain(store: Store, position: object) -> bool:
+    """Ask after reading the row that cites it: a worker commits a row with its event."""
+    return not isinstance(position, int) or position > store.read(lambda db: db.head()).position
 
 
 def _holds(text: str, value: object) -> bool:
@@ -139,6 +188,19 @@ def _match_pool(history: History, audit: Audit, report: ProblemSink) -> None:
         found = entry and (entry.key, entry.added, entry.retired)
         if found != (key, position, audit.retired.get(key)):
             report("table", f"item {key} of the pool was not added or retired as its events say")
+
+
+def _match_scorers(history: History, audit: Audit, report: ProblemSink) -> None:
+    stored = {scorer.name: scorer for scorer in history.store.read(lambda db: db.scorers())}
+    for name in sorted(stored.keys() | audit.scoring.scorers.keys(), key=str):
+        row = stored.get(name)
+        changed_since = (
+            row
+            and not _is_beyond_the_chain(history.store, row.changed)
+            and row.changed > history.seal.position
+        )
+        if not changed_since and row != audit.scoring.scorers.get(name):
+            report("table", f"the scorer {name!r} differs from its events")
 
 
 def _match_plans(history: History, audit: Audit, report: ProblemSink) -> None:

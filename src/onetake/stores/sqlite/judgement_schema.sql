@@ -27,7 +27,9 @@ CREATE TABLE judgements (
     result        TEXT,
     CONSTRAINT known_judgement_status CHECK (
         status = 'running' OR status = 'completed' OR status = 'aborted' OR status = 'error'
-        OR status = 'abandoned')
+        OR status = 'abandoned'),
+    CONSTRAINT judgement_states_its_config CHECK (
+        states_config = (substr(details, 1, 15) <> '{"config":null,'))
 );
 
 CREATE UNIQUE INDEX one_judgement_per_try ON judgements (answer, scorer, try_number);
