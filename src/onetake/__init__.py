@@ -55,6 +55,7 @@ __all__ = [
     "Restarted",
     "RetryLater",
     "RunResult",
+    "ScorerStanding",
     "Standing",
     "Statistics",
     "Status",
@@ -95,6 +96,7 @@ _LATER = {
     "Report": "report",
     "Restarted": "analysis.comparison",
     "RunResult": "runner.result",
+    "ScorerStanding": "analysis.standing",
     "Standing": "analysis.standing",
     "Statistics": "analysis",
     "Status": "analysis.standing",
@@ -111,7 +113,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onetake.analysis import Comparison, Statistics, Summary
     from onetake.analysis.comparison import Gate, Restarted
-    from onetake.analysis.standing import Standing, Status
+    from onetake.analysis.standing import ScorerStanding, Standing, Status
     from onetake.analysis.summary import AttemptCounts, ItemScores, PoolSize
     from onetake.claims.holders import Holder, holders
     from onetake.evidence.export import Export

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, Unpack
 from onetake.analysis import Comparison, Summary, compare
 from onetake.analysis.frame import frame_of
 from onetake.analysis.standing import Status
+from onetake.analysis.status import status_of
 from onetake.analysis.summary import AttemptCounts
 from onetake.errors import InputError, OnetakeError
 from onetake.evidence.export import Export, export
@@ -15,7 +16,7 @@ from onetake.evidence.folder import folder_at
 from onetake.evidence.founding import open_or_create
 from onetake.evidence.mirror import MirroredStore
 from onetake.evidence.opening import remind_of_export
-from onetake.evidence.summaries import status_of, summary_of
+from onetake.evidence.summaries import summary_of
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
 from onetake.importing import Import, ImportOptions, import_into
@@ -24,7 +25,14 @@ from onetake.ledger.chain import Seal
 from onetake.ledger.judgements import Answer, JudgementRecord
 from onetake.ledger.listing import Listing
 from onetake.ledger.pool import Pool, entries_of
-from onetake.ledger.records import AttemptRecord, Event, EventBody, PoolChange
+from onetake.ledger.records import (
+    ENDINGS,
+    AttemptRecord,
+    AttemptStatus,
+    Event,
+    EventBody,
+    PoolChange,
+)
 from onetake.ledger.request import Order, Request, check_name, check_scorer
 from onetake.ledger.rounds import Round
 from onetake.ledger.scorers import retire_scorer
@@ -525,27 +533,43 @@ class Registry:
         return History(self._store).participants()
 
     def history(
-        self, participant: str | None = None, *, item: str | None = None
+        self,
+        participant: str | None = None,
+        *,
+        item: str | None = None,
+        status: AttemptStatus | None = None,
     ) -> list[AttemptRecord]:
-        """Every attempt, oldest first.
+        """Every attempt, oldest first. `judgements` has what scorers made of them.
 
         Args:
             participant: Only this one's. None is everyone.
             item: Only those on the item with this id. None is every item.
+            status: Only those that are `"running"`, `"completed"`, `"aborted"`, `"error"` or
+                `"abandoned"`. None is all.
+
+        Raises:
+            InputError: There is no such status.
 
         Example:
             >>> [(each.number, each.status) for each in registry.history("human", item="a")]
             [(1, 'completed')]
         """
-        return list(self.iter_history(participant, item=item))
+        return list(self.iter_history(participant, item=item, status=status))
 
     def iter_history(
-        self, participant: str | None = None, *, item: str | None = None
+        self,
+        participant: str | None = None,
+        *,
+        item: str | None = None,
+        status: AttemptStatus | None = None,
     ) -> Iterator[AttemptRecord]:
         """`history`, in flat memory."""
         for name in filter(None, (participant, item)):
             check_name(name, "a participant's name or an item's id")
-        return History(self._store).attempts(participant, item)
+        if status not in (None, *(known := ("running", *ENDINGS))):
+            raise InputError(f"there is no status {status!r}. The statuses are {listed(known)}.")
+        attempts = History(self._store).attempts(participant, item)
+        return (attempt for attempt in attempts if status in (None, attempt.status))
 
     def to_frame(self, participant: str | None = None) -> Any:
         """Every attempt as a row of a pandas frame, oldest first.
@@ -592,7 +616,14 @@ class Registry:
         return History(self._store).events()
 
     def status(self) -> Status:
-        """Every participant's progress, who is running what, and what has failed."""
+        """Every participant's progress, who is running what, and what has failed.
+
+        Each standing's `scorers` says how far each scorer has come. Looking writes nothing.
+
+        Example:
+            >>> [(each.participant, each.completed) for each in registry.status().participants]
+            [('human', 2)]
+        """
         return status_of(History(self._store))
 
     def summary(self, participant: str = "default") -> Summary:

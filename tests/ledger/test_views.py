@@ -7,7 +7,8 @@ import pytest
 
 import onetake
 from onetake.analysis import summarize
-from onetake.evidence.summaries import status_of, summary_of
+from onetake.analysis.status import status_of
+from onetake.evidence.summaries import summary_of
 from onetake.ledger import listing, views
 from onetake.ledger.records import PoolEntry, ScoreRow
 from onetake.registry import history_of

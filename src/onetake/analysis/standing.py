@@ -9,11 +9,33 @@ from onetake.ledger.records import AttemptRecord
 
 
 @dataclass(frozen=True)
+class ScorerStanding:
+    """How far a scorer has come with one participant's completed attempts.
+
+    Each is `judged` or `unjudged`. Of the unjudged, some are being judged (`running`), were when
+    their worker vanished (`gone`), or `failed` at the last try. `mean` is over the `scored`
+    canonical attempts: those whose verdict has a score.
+    """
+
+    scorer: str
+    judged: int
+    unjudged: int
+    running: int
+    gone: int
+    failed: int
+    scored: int
+    mean: float | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
 class Standing:
     """`failed` holds the last attempt of each trial that was tried and is still open.
 
     `gone` holds the running attempts whose worker shows no sign of life. The next reservation
-    records them as abandoned.
+    records them as abandoned. `scorers` has each scorer that is not retired, oldest first.
     """
 
     participant: str
@@ -23,11 +45,13 @@ class Standing:
     running: tuple[AttemptRecord, ...]
     gone: tuple[AttemptRecord, ...]
     failed: tuple[AttemptRecord, ...]
+    scorers: tuple[ScorerStanding, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            name: [attempt.to_dict() for attempt in value] if isinstance(value, tuple) else value
+            name: [each.to_dict() for each in value] if isinstance(value, tuple) else value
             for name, value in vars(self).items()
+            if value or name != "scorers"
         }
 
 
@@ -52,6 +76,7 @@ def standings(
     unsettled: Iterable[AttemptRecord],
     pool_size: int,
     absent: Collection[str],
+    scorers: Mapping[str, tuple[ScorerStanding, ...]],
 ) -> tuple[Standing, ...]:
     """`scores` are each participant's canonical ones, and `absent` the workers that are gone."""
     by_name: dict[str, list[AttemptRecord]] = {name: [] for name in scores}
@@ -70,6 +95,7 @@ def standings(
             running=tuple(attempt for attempt in running if attempt.worker not in absent),
             gone=tuple(attempt for attempt in running if attempt.worker in absent),
             failed=tuple(attempt for attempt in own if attempt.status != "running"),
+            scorers=scorers.get(name, ()),
         )
 
     return tuple(map(standing, sorted(scores)))

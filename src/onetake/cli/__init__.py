@@ -33,6 +33,7 @@ COMMANDS = {
     "status": "show progress, who is running what, and what failed",
     "summary": "show a participant's statistics",
     "log": "list every attempt, or every event",
+    "show": "show one item, with its attempts, judgements and output",
     "compare": "say whether one participant is better than another",
     "report": "write the results as one HTML file",
     "verify": "check that a registry or an export is whole, and print its seal",

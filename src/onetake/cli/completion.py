@@ -10,7 +10,7 @@ EXAMPLE = """\
 eval "$(onetake completion bash)"
 onetake completion zsh > ~/.zfunc/_onetake"""
 
-_PATHS = ("AREA", "FILE.html", "FOLDER", "PATH", "REGISTRY", "REGISTRY|EXPORT", "SOURCE")
+_PATHS = ("AREA", "FILE", "FILE.html", "FOLDER", "PATH", "REGISTRY", "REGISTRY|EXPORT", "SOURCE")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,28 +1,30 @@
 """List every attempt, oldest first, or with --events every link of the chain.
 
---json prints one object a line. --csv opens in a spreadsheet: text that would be taken for a
-formula gets a leading apostrophe, so use --json where ids must be exact.
+Each attempt comes with its judgements. --json prints one object a line. --csv has a column for
+each metric, and opens in a spreadsheet: text that would be taken for a formula gets a leading
+apostrophe, so use --json where ids must be exact.
 """
 
 import argparse
 from collections.abc import Iterator
 from typing import Any
 
+from onetake.analysis.columns import ATTEMPT_COLUMNS, MetricColumns
 from onetake.cli.common import add_registry_argument, say
 from onetake.cli.csv_output import print_csv
 from onetake.cli.display import number
 from onetake.cli.exits import DONE
 from onetake.cli.output_file import printing_to
 from onetake.jsontext import encode
-from onetake.registry import Registry
+from onetake.ledger.judged import Judged, judged_attempts
+from onetake.ledger.records import ENDINGS
+from onetake.ledger.request import check_name
+from onetake.ledger.views import History
+from onetake.registry import Registry, history_of
 from onetake.text import shortened
 
 EXAMPLE = "onetake log results --as human --csv -o attempts.csv"
 
-_ATTEMPT_COLUMNS = (
-    *("participant", "item", "number", "status", "canonical", "trial", "score", "started"),
-    *("ended", "reason", "result", "id", "config", "meta", "provenance"),
-)
 _EVENT_COLUMNS = ("position", "at", "kind", "participant", "item", "number", "details", "hash")
 _TOLD = ("count", "items", "seed", "trials", "config", "status", "score", "reason", "source")
 
@@ -33,7 +35,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_registry_argument(parser)
     parser.add_argument("--as", dest="participant", metavar="NAME", help="only this participant")
     parser.add_argument("--item", metavar="ID", help="only this item")
-    parser.add_argument("--events", action="store_true", help="list events, not attempts")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument(
+        "--status", choices=("running", *ENDINGS), help="only attempts with this status"
+    )
+    which.add_argument("--events", action="store_true", help="list events, not attempts")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print JSON Lines")
     form.add_argument("--csv", action="store_true", help="print CSV")
@@ -42,48 +48,85 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Registry(args.registry) as registry, printing_to(args.output):
-        records = _records(registry, args)
-        if args.json:
-            for record in records:
-                print(encode(record))
-        elif args.csv and args.events:
-            print_csv(_EVENT_COLUMNS, map(_with_details, records))
-        elif args.csv:
-            print_csv(_ATTEMPT_COLUMNS, records)
-        else:
-            for record in records:
-                say(_event_line(record) if args.events else _attempt_line(record))
+        (_print_events if args.events else _print_attempts)(history_of(registry), args)
     return DONE
 
 
-def _records(registry: Registry, args: argparse.Namespace) -> Iterator[Record]:
-    if not args.events:
-        yield from (a.to_dict() for a in registry.iter_history(args.participant, item=args.item))
+def _print_attempts(history: History, args: argparse.Namespace) -> None:
+    for name in filter(None, (args.participant, args.item)):
+        check_name(name, "a participant's name or an item's id")
+    every = judged_attempts(history, args.participant, args.item)
+    chosen = (judged for judged in every if args.status in (None, judged.attempt.status))
+    if args.csv:
+        metrics = MetricColumns(history)
+        rows = ((judged.attempt.to_dict(), metrics.values(judged)) for judged in chosen)
+        print_csv(ATTEMPT_COLUMNS, rows, metrics.names)
         return
-    for event in registry.iter_events():
+    for judged in chosen:
+        record = judged.attempt.to_dict()
+        if history.scorers:
+            record["judgements"] = judgements_in(judged, history)
+        if args.json:
+            print(encode(record))
+        else:
+            say(attempt_line(record))
+
+
+def _print_events(history: History, args: argparse.Namespace) -> None:
+    events = _events(history, args)
+    if args.csv:
+        print_csv(_EVENT_COLUMNS, ((_with_details(event), {}) for event in events))
+        return
+    for event in events:
+        if args.json:
+            print(encode(event))
+        else:
+            say(_event_line(event))
+
+
+def _events(history: History, args: argparse.Namespace) -> Iterator[Record]:
+    for event in history.events():
         record = event.to_dict()
         items = (None, record.get("item"), *record.get("items", ()))
         if args.participant in (None, record.get("participant")) and args.item in items:
             yield record
 
 
+def judgements_in(judged: Judged, history: History) -> list[Record]:
+    """Each try as JSON, with whether its scorer is `retired`."""
+    retired = {scorer.name for scorer in history.scorers if scorer.retired}
+    return [each.to_dict() | {"retired": each.scorer in retired} for each in judged.judgements]
+
+
 def _with_details(event: Record) -> Record:
     return event | {"details": {k: v for k, v in event.items() if k not in _EVENT_COLUMNS}}
 
 
-def _attempt_line(attempt: Record) -> str:
+def attempt_line(attempt: Record) -> str:
     trial = "replay" if attempt["trial"] is None else f"trial {attempt['trial']}"
     role = "canonical" if attempt["canonical"] else "" if attempt["trial"] == 1 else trial
     score = "" if attempt["score"] is None else f"score {number(attempt['score'])}"
-    words = (_which(attempt), role, score, shortened(attempt["reason"] or "", 200))
+    last_tries = {each["scorer"]: each for each in attempt.get("judgements", ())}
+    verdicts = (_verdict(last_tries[scorer]) for scorer in sorted(last_tries))
+    words = (_which(attempt), role, score, *verdicts, shortened(attempt["reason"] or "", 200))
     return _line(attempt["started"], attempt["status"], words)
 
 
+def _verdict(judgement: Record) -> str:
+    told = judgement["status"] if judgement["score"] is None else number(judgement["score"])
+    if why := (judgement["reason"] or "").partition("\n")[0]:
+        told += f" ({shortened(why, 60)})"
+    return f"{judgement['scorer']}{' (retired)' if judgement['retired'] else ''}: {told}"
+
+
 def _event_line(event: Record) -> str:
-    told = () if event["kind"] == "started" else _TOLD
+    told = () if event["kind"].endswith("started") else _TOLD
     words = [f"{k} {shortened(encode(event[k]), 200)}" for k in told if event.get(k) is not None]
     subject = _which(event) if "number" in event else event.get("participant", "")
-    return f"{event['position']:>6}  " + _line(event["at"], event["kind"], (subject, *words))
+    scorer = f"scorer {event['scorer']}" if event.get("scorer") else ""
+    which_try = f"try {event['try_number']}" if "try_number" in event else ""
+    line = _line(event["at"], event["kind"], (subject, scorer, which_try, *words))
+    return f"{event['position']:>6}  {line}"
 
 
 def _which(record: Record) -> str:

@@ -1,5 +1,6 @@
 """Show every participant's progress, who is running what, and what has failed.
 
+Each scorer's judgements are counted too, with their mean over the canonical attempts.
 Looking writes nothing. An attempt whose worker is gone is shown as such; the next run records it.
 """
 
@@ -24,6 +25,9 @@ EXAMPLE = "onetake status results --watch"
 _REFRESH_S = 1.0
 _MOST_FAILURES = 10
 _PROGRESS = ("participant", ">completed", ">running", ">failed", ">mean")
+_SCORERS = (
+    *("participant", "scorer", ">judged", ">unjudged", ">running", ">gone", ">failed", ">mean"),
+)
 _ATTEMPTS = ("participant", "item", ">attempt", "state", "")
 
 Section = tuple[tuple[str, ...], list[list[object]]]
@@ -100,11 +104,25 @@ def _headline(status: Status) -> str:
 def _sections(status: Status) -> Iterator[Section]:
     size = status.pool_size
     progress: list[list[object]] = [
-        [s.participant, f"{s.completed:,}/{size:,}", len(s.running), len(s.failed), number(s.mean)]
+        [s.participant, f"{s.completed:,}/{size:,}", len(s.running), len(s.failed), _mean(s)]
         for s in status.participants
     ]
+    scorers = [row for standing in status.participants for row in _scorer_rows(standing)]
     attempts = [row for standing in status.participants for row in _attempt_rows(standing)]
-    yield from (s for s in ((_PROGRESS, progress), (_ATTEMPTS, attempts)) if s[1])
+    sections = (_PROGRESS, progress), (_SCORERS, scorers), (_ATTEMPTS, attempts)
+    yield from (section for section in sections if section[1])
+
+
+def _mean(standing: Standing) -> str:
+    if standing.mean is None and standing.completed:
+        return "see scorers" if standing.scorers else "not scored"
+    return number(standing.mean)
+
+
+def _scorer_rows(standing: Standing) -> Iterator[list[object]]:
+    for each in standing.scorers:
+        counts = each.judged, each.unjudged, each.running, each.gone, each.failed
+        yield [standing.participant, each.scorer, *(f"{n:,}" for n in counts), number(each.mean)]
 
 
 def _attempt_rows(standing: Standing) -> Iterator[list[object]]:

@@ -1,119 +1,232 @@
-"""A run's progress bar. It follows the registry, so it counts other runners' work."""
+"""A run's progress bars. They follow the registry, so they count other runners' work."""
 
 import contextlib
 import datetime
+import html
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from onetake.errors import OnetakeError
+from onetake.ledger.judged import last_tries
+from onetake.ledger.judgements import PREFIX
+from onetake.ledger.records import EventBody
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
-from onetake.runner.options import Options
+from onetake.runner.options import Options, judges_of
 from onetake.runner.result import RunResult
 from onetake.text import printable, shortened
 
 _REFRESH_S = 0.25
 
 
-class Tally:
-    """How much of what the run was asked for is done, by anyone."""
+class Bar(NamedTuple):
+    name: str
+    done: int = 0
+    total: int | None = None
+    figures: str = ""
 
-    def __init__(self, worker: Worker, options: Options) -> None:
-        self._store, self._options = worker.store, options
-        history = History(worker.store)
-        self._position = history.seal.position
-        if options["items"] or options["replays"]:
-            self._keys = {worker.pool.find(name).key for name in options["items"]}
-        else:
-            self._keys = set(history.ids.live)
-        self._total = len(self._keys) * options["request"].repeat + len(options["replays"])
-        self._replays_left = len(options["replays"])
-        self.done, self._scored, self._sum = 0, 0, 0.0
-        for attempt in history.scores(options["request"].participant):
-            if attempt.status == "completed" and attempt.trial:
-                self._count(attempt.item_key, attempt.trial, attempt.score)
+
+Draw = Callable[[list[Bar]], None]
+
+
+class Tally:
+    """How much of one kind of work is done, by anyone. `expected` is how much there is."""
+
+    def __init__(self, options: Options) -> None:
+        self.options, self.request = options, options["request"]
+        self.done, self.expected, self._scored, self._sum = 0, 0, 0, 0.0
+        self.restart_clock()
+
+    def restart_clock(self) -> None:
         self._began = time.monotonic(), self.done
 
-    @property
-    def total(self) -> int:
-        return max(self._total, self.done)
+    def completed(self, fact: EventBody) -> None:
+        """Take in the event that completed an attempt or a judgement of the participant's."""
+        raise NotImplementedError
 
-    def catch_up(self) -> None:
-        for event in History(self._store).events(after=self._position):
-            self._position = event.position
-            if event.kind == "completed":
-                fact = event.data
-                if fact["participant"] == self._options["request"].participant:
-                    self._count(fact["item_key"], fact["trial"], fact["score"])
-
-    def describe(self, mine: RunResult) -> str:
-        parts = [f"{self.done:,}/{self.total:,}"]
-        if mine.failed:
-            parts.append(f"{mine.failed:,} failed")
+    def bar(self, mine: RunResult, *, failed: int | None = None, coming: int = 0) -> Bar:
+        total = max(self.expected + coming, self.done)
+        given_up = sum(failure.scorer == self.request.scorer for failure in mine.errors)
+        parts = [f"{self.done:,}/{total:,}"]
+        if failed := given_up if failed is None else failed:
+            parts.append(f"{failed:,} failed")
         if self._scored:
             parts.append(f"mean {self._sum / self._scored:.4g}")
-        if (left_s := self._time_left_s(mine)) is not None:
+        if left_s := self._time_left_s(total - self.done - given_up, mine.started):
             parts.append(f"{datetime.timedelta(seconds=round(left_s))} left")
-        return "  ".join(parts)
+        return Bar(_name_of(self.options), self.done, total, "  ".join(parts))
 
-    def _time_left_s(self, mine: RunResult) -> float | None:
+    def _time_left_s(self, open_work: int, started: int) -> float | None:
         began, done_before = self._began
         if self.done == done_before:
             return None
-        to_go = max(self.total - self.done - len(mine.errors), 0) / (self.done - done_before)
-        if self._options["limit"] and mine.started:
-            to_go = min(to_go, max(self._options["limit"] / mine.started - 1, 0))
+        to_go = max(open_work, 0) / (self.done - done_before)
+        if self.options["limit"] and started:
+            to_go = min(to_go, max(self.options["limit"] / started - 1, 0))
         return to_go * (time.monotonic() - began)
+
+    def _add(self, score: float | None) -> None:
+        self.done += 1
+        if score is not None:
+            self._scored, self._sum = self._scored + 1, self._sum + score
+
+
+class AttemptTally(Tally):
+    """The trials and replays that a run was asked for."""
+
+    def __init__(self, options: Options, history: History, keys: set[int]) -> None:
+        super().__init__(options)
+        self._keys, self._replays_left = keys, len(options["replays"])
+        self.expected = len(keys) * self.request.repeat + self._replays_left
+        for attempt in history.scores(self.request.participant):
+            if attempt.status == "completed" and attempt.trial:
+                self._count(attempt.item_key, attempt.trial, attempt.score)
+
+    def completed(self, fact: EventBody) -> None:
+        if "scorer" not in fact:
+            self._count(fact["item_key"], fact["trial"], fact["score"])
 
     def _count(self, key: int, trial: int | None, score: float | None) -> None:
         if trial is None and self._replays_left:
             self._replays_left -= 1
-        elif trial is None or trial > self._options["request"].repeat or key not in self._keys:
+        elif trial is None or trial > self.request.repeat or key not in self._keys:
             return
-        self.done += 1
-        if score is not None:
-            self._scored, self._sum = self._scored + 1, self._sum + score
+        self._add(score)
+
+
+class JudgementTally(Tally):
+    """A scorer's verdicts, of as many as there are completed attempts."""
+
+    def __init__(self, options: Options, history: History, keys: set[int]) -> None:
+        super().__init__(options)
+        self._keys, participant = keys, self.request.participant
+        self.expected = sum(
+            attempt.status == "completed" and attempt.item_key in keys
+            for attempt in history.scores(participant)
+        )
+        wanted = participant, self.request.scorer, "completed"
+        for last in last_tries(history):
+            if (last.participant, last.scorer, last.status) == wanted and last.item_key in keys:
+                self._add(last.score)
+
+    def completed(self, fact: EventBody) -> None:
+        if fact["item_key"] in self._keys:
+            if "scorer" not in fact:
+                self.expected += 1
+            elif fact["scorer"] == self.request.scorer:
+                self._add(fact["score"])
+
+
+class Follower:
+    """Keeps the tallies of a run, and of its `scorers`, up with the registry."""
+
+    def __init__(self, worker: Worker, works: list[Options]) -> None:
+        history = History(worker.store)
+        self._store, self._position = worker.store, history.seal.position
+        self._tallies: list[Tally] = []
+        for options in works:
+            if options["items"] or options["replays"]:
+                keys = {worker.pool.find(name).key for name in options["items"]}
+            else:
+                keys = set(history.ids.live)
+            kind = JudgementTally if options["request"].scorer else AttemptTally
+            self._tallies.append(tally := kind(options, history, keys))
+            tally.restart_clock()
+
+    def bars(self, mine: RunResult) -> list[Bar]:
+        for event in History(self._store).events(after=self._position):
+            self._position = event.position
+            is_result = event.kind.removeprefix(PREFIX) == "completed"
+            if is_result and (fact := event.data)["participant"] == mine.participant:
+                for tally in self._tallies:
+                    tally.completed(fact)
+        main, *judges = self._tallies
+        coming = max(main.expected - main.done, 0)
+        return [main.bar(mine, failed=mine.failed), *(j.bar(mine, coming=coming) for j in judges)]
 
 
 @contextlib.contextmanager
 def progress_bar(
     worker: Worker, options: Options, so_far: Callable[[], RunResult]
 ) -> Iterator[None]:
-    """Show the bar on stderr for as long as the block runs."""
-    bar = Progress(
+    """Show the bars for as long as the block runs: in a notebook, or if stderr is a terminal."""
+    # What the function prints passes through this console, and must stay as it is.
+    console = Console(stderr=True, soft_wrap=True, markup=False, emoji=False, highlight=False)
+    if not console.is_jupyter and not console.file.isatty():
+        yield
+        return
+    works = [options, *(its_options for its_options, _ in judges_of(options))]
+    empty, over = [Bar(_name_of(each)) for each in works], threading.Event()
+
+    def follow(draw: Draw) -> None:
+        follower, is_last = None, False
+        while not is_last:
+            is_last = over.is_set()
+            with contextlib.suppress(OnetakeError, OSError):  # the run itself reports those
+                follower = follower or Follower(worker, works)
+                draw(follower.bars(so_far()))
+            over.wait(_REFRESH_S)
+
+    with _in_notebook(empty) if console.is_jupyter else _in_terminal(empty, console) as draw:
+        thread = threading.Thread(target=follow, args=[draw], daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            over.set()
+            thread.join(_REFRESH_S)  # it may be waiting for the store
+
+
+def _name_of(options: Options) -> str:
+    request = options["request"]
+    return shortened(printable(request.scorer or request.participant), 24)
+
+
+@contextlib.contextmanager
+def _in_terminal(empty: list[Bar], console: Console) -> Iterator[Draw]:
+    progress = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TextColumn("{task.fields[figures]}", markup=False),
-        console=Console(stderr=True, soft_wrap=True),
+        console=console,
         auto_refresh=False,
         transient=True,
-        redirect_stdout=False,
+        redirect_stdout=bool(sys.stdout and sys.stdout.isatty()),  # to print above the bars
     )
-    name = shortened(printable(options["request"].participant), 24)
-    task, over = bar.add_task(name, total=None, figures=""), threading.Event()
+    tasks = [progress.add_task(bar.name, total=None, figures="") for bar in empty]
 
-    def follow() -> None:
-        tally = None
-        while not over.is_set():
-            with contextlib.suppress(OnetakeError, OSError):  # the run itself reports those
-                tally = tally or Tally(worker, options)
-                tally.catch_up()
-                figures = tally.describe(so_far())
-                bar.update(task, completed=tally.done, total=tally.total, figures=figures)
-                bar.refresh()
-            over.wait(_REFRESH_S)
+    def draw(bars: list[Bar]) -> None:
+        for task, bar in zip(tasks, bars, strict=True):
+            progress.update(task, completed=bar.done, total=bar.total, figures=bar.figures)
+        progress.refresh()
 
-    follower = threading.Thread(target=follow, daemon=True)
-    bar.start()
-    follower.start()
+    progress.start()
     try:
-        yield
+        yield draw
     finally:
-        over.set()
-        follower.join(_REFRESH_S)  # it may be waiting for the store
         with contextlib.suppress(OSError):  # the terminal was closed
-            bar.stop()
+            progress.stop()
+
+
+@contextlib.contextmanager
+def _in_notebook(empty: list[Bar]) -> Iterator[Draw]:
+    """One output that is updated in place, and stays. Rich's own way needs ipywidgets."""
+    from IPython.display import display  # type: ignore[import-not-found,unused-ignore]
+
+    def content(bars: list[Bar]) -> dict[str, str]:
+        rows = (
+            f'<div><progress value="{bar.done}" max="{bar.total or 1}"></progress> '
+            f"<code>{html.escape(bar.name)}</code> {bar.figures}</div>"
+            for bar in bars
+        )
+        plain = "\n".join(f"{bar.name}  {bar.figures}" for bar in bars)
+        return {"text/html": "".join(rows), "text/plain": plain}
+
+    output = display(content(empty), raw=True, display_id=True)
+    yield lambda bars: output.update(content(bars), raw=True)

@@ -1,0 +1,163 @@
+"""Show one item, and each attempt on it with its result, judgements and the end of its output.
+
+Credentials in the output are masked. Long values are cut short, and --json has them whole.
+"""
+
+import argparse
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from onetake.cli.common import add_json_option, add_registry_argument, print_json, say
+from onetake.cli.display import number
+from onetake.cli.exits import DONE
+from onetake.cli.log import attempt_line, judgements_in
+from onetake.errors import InputError
+from onetake.ledger.judged import judged_attempts
+from onetake.ledger.pool import MIN_DIGEST_PREFIX
+from onetake.ledger.records import PoolEntry
+from onetake.ledger.views import History
+from onetake.masking import mask_known, mask_text
+from onetake.registry import Registry, history_of, require_participant
+from onetake.runner import folders
+from onetake.text import listed
+
+EXAMPLE = "onetake show results level-07 --as model-a"
+
+_STREAMS = (folders.STDOUT, folders.STDERR)
+_MOST_LINES = 20
+_MOST_CHARACTERS = 4000
+_BYTES_READ = 1 << 16  # far more than is shown, so that no credential is cut off from its name
+
+Record = dict[str, Any]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_registry_argument(parser)
+    parser.add_argument("item", metavar="ITEM", help="an id, a file's stem or a digest's start")
+    parser.add_argument("--as", dest="participant", metavar="NAME", help="only this participant")
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with Registry(args.registry) as registry:
+        history = history_of(registry)
+        if args.participant is not None:
+            require_participant(args.participant, history.participants())
+        *earlier, newest = (
+            _describe(history, entry, args.participant) for entry in _find(history, args.item)
+        )
+    if args.json:
+        print_json(newest | {"earlier": earlier})
+        return DONE
+    for described in earlier:
+        say(*_lines(described), "")
+    say(*_lines(newest))
+    return DONE
+
+
+def _find(history: History, name: str) -> list[PoolEntry]:
+    """The item, after any retired ones that had its id."""
+    ids, stems, digests = [], [], []
+    for entry in history.entries():
+        if entry.id == name:
+            ids.append(entry)
+        elif entry.path and PurePosixPath(entry.path).stem == name:
+            stems.append(entry)
+        elif len(name) >= MIN_DIGEST_PREFIX and entry.digest.startswith(name.lower()):
+            digests.append(entry)
+    if not (matches := ids or stems or digests):
+        raise InputError(f"the pool has no item {name!r}. `onetake summary --json` lists the ids.")
+    # As in `run --item`, a retired item does not make a name ambiguous.
+    named = dict.fromkeys(e.id for e in [e for e in matches if not e.retired] or matches)
+    if len(named) > 1:
+        raise InputError(f"{name!r} fits {listed(named)}. Give the whole id.")
+    return [entry for entry in matches if entry.id in named]
+
+
+def _describe(history: History, entry: PoolEntry, participant: str | None) -> Record:
+    def located(stored: str | None) -> str | None:
+        return stored and os.path.abspath(Path(history.store.folder or "", stored))
+
+    def with_output(record: Record) -> Record:
+        folder = located(record["provenance"].get("output"))
+        ends = {name: _end_of(Path(folder, name)) if folder else "" for name in _STREAMS}
+        return record | {"folder": folder, **ends}
+
+    retirement = history.event(entry.retired) if entry.retired else None
+    item = {
+        "id": entry.id,
+        "digest": entry.digest,
+        "path": located(entry.path),
+        "data": entry.data and json.loads(entry.data),
+        "retired": retirement is not None,
+        "reason": retirement and retirement.data["reason"],
+    }
+    attempts = [
+        with_output(judged.attempt.to_dict())
+        | {"judgements": list(map(with_output, judgements_in(judged, history)))}
+        for judged in judged_attempts(history, participant, entry.id)
+        if judged.attempt.item_key == entry.key
+    ]
+    return {"item": item, "attempts": attempts}
+
+
+def _end_of(path: Path) -> str:
+    text = mask_known(mask_text(folders.tail(path, _BYTES_READ)))
+    return "\n".join(text.splitlines()[-_MOST_LINES:])[-_MOST_CHARACTERS:]
+
+
+def _lines(described: Record) -> Iterator[str]:
+    item = described["item"]
+    yield f"item {item['id']}" + ("  (retired)" if item["retired"] else "")
+    for name in ("reason", "digest", "path", "data"):
+        yield from _field(name, item[name], "  ")
+    if not described["attempts"]:
+        yield from ("", "no attempts")
+    for attempt in described["attempts"]:
+        yield from ("", attempt_line(attempt | {"reason": None, "judgements": ()}))
+        yield from _details(attempt, "  ")
+        for judgement in attempt["judgements"]:
+            yield f"  {_judgement_line(judgement)}"
+            yield from _details(judgement, "    ")
+
+
+def _judgement_line(judgement: Record) -> str:
+    words = (
+        f"scorer {judgement['scorer']}" + (" (retired)" if judgement["retired"] else ""),
+        f"try {judgement['try_number']}",
+        judgement["status"],
+        "" if judgement["score"] is None else f"score {number(judgement['score'])}",
+    )
+    return "  ".join(filter(None, words))
+
+
+def _details(record: Record, indent: str) -> Iterator[str]:
+    for name in ("reason", "result", "folder"):
+        yield from _field(name, record[name], indent)
+    for name in _STREAMS:
+        yield from _field(name, record[name] or None, indent)
+
+
+def _field(name: str, value: Any, indent: str) -> Iterator[str]:
+    """A labelled value. Further lines are marked, so that none can pass for one of onetake's."""
+    if value is None:
+        return
+    if isinstance(value, dict) and value and name in ("data", "result"):
+        for key, inner in value.items():
+            yield from _labelled(f"{indent}{name}.{key}", inner, indent)
+    else:
+        yield from _labelled(indent + name, value, indent)
+
+
+def _labelled(label: str, value: Any, indent: str) -> Iterator[str]:
+    text = value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
+    if (more := len(text) - _MOST_CHARACTERS) > 0:
+        text = f"{text[:_MOST_CHARACTERS]}... ({more:,} more characters)"
+    if len(lines := text.expandtabs(4).replace("\r\n", "\n").split("\n")) == 1:
+        yield f"{label}: {lines[0]}"
+    else:
+        yield f"{label}:"
+        yield from (f"{indent}  | {line}".rstrip(" ") for line in lines)
