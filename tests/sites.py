@@ -96,11 +96,12 @@ class ServerSite:
         return [name for (name,) in self.sql(location, f"{query} AND attnum > 0 ORDER BY attnum")]
 
     def disarm(self, location, *, checks_too=False):
-        tables = ("events", "items", "attempts")
+        tables = ("events", "items", "attempts", "judgements")
         self.sql(location, *(f"ALTER TABLE {table} DISABLE TRIGGER USER" for table in tables))
         if checks_too:
             checks = ("known_status", "canonical_is_trial_one_completed")
             self.sql(location, *(f"ALTER TABLE attempts DROP CONSTRAINT {c}" for c in checks))
+            self.sql(location, "ALTER TABLE judgements DROP CONSTRAINT known_judgement_status")
 
     def drop_lock(self, registry):
         registry._store._liveness.close()

@@ -205,6 +205,44 @@ def test_there_is_no_upgrade_while_an_old_worker_lives(site, old, spawn):
     assert schema(site, old) != before
 
 
+def score(registry):
+    registry.score(lambda answer: 1, "human", scorer="j", limit=1)
+
+
+def save(registry):
+    with registry.reserve("p", item="b") as attempt:
+        attempt.save({"step": 1})
+        attempt.complete(1)
+
+
+@pytest.mark.parametrize("use", [score, save])
+def test_the_first_judgement_or_saved_progress_upgrades_unless_an_old_worker_lives(
+    site, old, registry, location, spawn, capsys, use
+):
+    before, worker = schema(site, old), spawn(python(OLD_WORKER, old))
+    with Registry(old, export="out") as used:
+        worker.hear(), worker.say(), worker.hear()
+        with pytest.raises(onetake.PoolBusy, match="older onetake"):
+            use(used)
+        assert (schema(site, old), used.judgements()) == (before, [])
+        worker.say(), worker.finish()
+        use(used)
+        assert capsys.readouterr().err.count("to format version 2. Its seals") == 1
+        assert len(used.judgements()) == (use is score)
+        assert used.verify(SEAL).problems == ()
+    assert schema(site, old) == schema(site, location)
+    assert onetake.verify("out", seal=SEAL).problems == ()
+
+
+def test_a_folder_called_judgements_in_a_version_1_export_is_left_to_its_owner(old, stored):
+    (mine := stored / "export/judgements").mkdir()
+    (mine / "notes.json").write_text("{}")
+    with Registry(old, export=stored / "export") as registry:
+        play(registry, item="a")
+    assert onetake.verify(stored / "export", seal=SEAL).problems == ()
+    assert tree(mine) == {"notes.json": b"{}"}
+
+
 def test_a_worker_of_this_version_works_on_through_an_upgrade(old):
     with Registry(old) as working, Registry(old) as other:
         attempt = working.reserve("p", item="a")

@@ -6,6 +6,7 @@ the wrong result itself and not the database's refusal.
 
 from tests.controls.harness import Control, Edit
 
+BUDGET = "src/onetake/runner/budget.py"
 CLAIM = "src/onetake/claims/claim.py"
 CLAIMING = "src/onetake/claims/claiming.py"
 VERDICT = "src/onetake/claims/verdict.py"
@@ -91,7 +92,7 @@ REGISTRY = [
         "tests/ledger/test_lifecycle.py"
         "::test_the_first_completed_attempt_is_canonical_and_later_ones_are_not[sqlite]",
         [
-            Edit(LIFECYCLE, ' and started["trial"] == 1', ""),
+            Edit(LIFECYCLE, 'started["trial"] == 1', "True"),
             Edit(SCHEMA, " AND trial IS 1", ""),
             Edit(SCHEMA, "UNIQUE INDEX one_canonical_attempt", "INDEX one_canonical_attempt"),
         ],
@@ -324,4 +325,65 @@ RUNNER = [
     ),
 ]
 
-CONTROLS = CLAIMS + REGISTRY + POSTGRES + RUNNER
+_JUDGEMENT_GUARDS = "tests/stores/test_judgement_guards.py::test_"
+_JUDGES_AGAIN = Edit(
+    "src/onetake/stores/judgements.sql",
+    "j.status IN ('running', 'completed')",
+    "j.status = 'running'",
+)
+
+
+def _verdict_controls(store, starts_anyway, ends_again):
+    schema = f"src/onetake/stores/{store}/judgement_schema.sql"
+    raw = f"{_JUDGEMENT_GUARDS}raw_sql_cannot_change_or_double_a_judgement[{store}]"
+    no_index = Edit(schema, "UNIQUE INDEX one_verdict", "INDEX one_verdict")
+    starts = Edit(schema, *starts_anyway)
+    return [
+        Control(
+            f"a judgement is made twice on {store}",
+            f"{_JUDGEMENT_GUARDS}a_scorer_passes_over_what_it_has_judged[{store}]",
+            [_JUDGES_AGAIN, starts, no_index],
+        ),
+        Control(f"a judgement can be started again with SQL on {store}", raw, [starts]),
+        Control(
+            f"a judgement can be changed with SQL on {store}", raw, [Edit(schema, *ends_again)]
+        ),
+        Control(
+            f"a judgement can be doubled past the triggers on {store}",
+            f"{_JUDGEMENT_GUARDS}the_unique_indexes_alone_keep_out_a_second_verdict_and_a_repeated_try"
+            f"[{store}]",
+            [no_index],
+        ),
+    ]
+
+
+SCORING = [
+    *_verdict_controls(
+        "sqlite",
+        ("(status = 'running' OR status = 'completed')", "status = 'running'"),
+        ("WHEN 'running' <> OLD.status", "WHEN FALSE"),
+    ),
+    *_verdict_controls(
+        "postgres",
+        ("status IN ('running', 'completed')", "status = 'running'"),
+        ("('running' <> OLD.status)", "(FALSE)"),
+    ),
+    Control(
+        "the audit accepts a second judgement",
+        "tests/evidence/test_judgements.py"
+        "::test_a_valid_chain_that_breaks_a_rule_of_scoring_is_found",
+        [Edit("src/onetake/evidence/audit_scoring.py", "elif taken:", "elif False:")],
+    ),
+    Control(
+        "a budget vetoes nothing",
+        "tests/runner/test_policy.py::test_a_budget_counts_failures_and_holds_across_resumes[sqlite]",
+        [Edit(BUDGET, "total >= limit * (1 - _ROUNDING)", "False")],
+    ),
+    Control(
+        "a budget overlooks what has just ended",
+        "tests/runner/test_policy.py::test_no_worker_starts_anything_once_the_budget_is_reached[sqlite]",
+        [Edit(BUDGET, "self._plus(self._totals, newer, tx)", "self._totals")],
+    ),
+]
+
+CONTROLS = CLAIMS + REGISTRY + POSTGRES + RUNNER + SCORING
