@@ -1,7 +1,7 @@
 """The registry, as users hold it."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, Unpack
 
@@ -14,9 +14,9 @@ from onetake.errors import InputError, OnetakeError
 from onetake.evidence.export import Export, export
 from onetake.evidence.folder import folder_at
 from onetake.evidence.founding import open_or_create
+from onetake.evidence.metric_summaries import announce_limits, metric_summaries
 from onetake.evidence.mirror import MirroredStore
 from onetake.evidence.opening import remind_of_export
-from onetake.evidence.summaries import summary_of
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
 from onetake.importing import Import, ImportOptions, import_into
@@ -626,18 +626,53 @@ class Registry:
         """
         return status_of(History(self._store))
 
-    def summary(self, participant: str = "default") -> Summary:
+    def summary(
+        self,
+        participant: str = "default",
+        *,
+        metric: str | None = None,
+        lower_is_better: bool | None = None,
+        higher_is_better: bool | None = None,
+        by: str | None = None,
+        cluster: str | None = None,
+        where: Mapping[str, Any] | None = None,
+    ) -> Summary:
         """A participant's statistics: a function of the history alone.
 
         Args:
             participant: Whose. One who has made no attempt gets an empty summary.
+            metric: `"score"`, `"duration"` (seconds), a number or bool in the result by its dotted
+                path, or a scorer's name, alone or before a path in its result. With None, it is
+                the score or, where no attempt has one, the newest scorer that is not retired.
+            lower_is_better, higher_is_better: The metric's direction. With None, it is the
+                registry's, and lower for a duration.
+            by: A field of the item's row, or else of the result. Each of its values gets a
+                summary in `groups`, and `macro_mean` weighs them equally.
+            cluster: A field whose value related items share. The intervals then allow for that.
+            where: Fields, and the value that an item must have in each, or a list of values.
+
+        Raises:
+            InputError: The metric is unknown, is text or is a retired scorer's; a field is
+                unknown; or no item matches `where`.
 
         Example:
             >>> registry.summary("human").first.mean
             0.5
+            >>> registry.summary("human", metric="duration").lower_is_better
+            True
         """
         check_name(participant, "the participant's name")
-        summary = summary_of(history := History(self._store), participant)
+        (summary,) = metric_summaries(
+            history := History(self._store),
+            [participant],
+            metric=metric,
+            lower_is_better=lower_is_better,
+            higher_is_better=higher_is_better,
+            by=by,
+            cluster=cluster,
+            where=where,
+        )
+        announce_limits(summary, summary.clusters)
         if summary.attempts == AttemptCounts():
             known = history.participants()
             if known and participant not in known:
@@ -647,18 +682,34 @@ class Registry:
         return summary
 
     def compare(
-        self, a: str, b: str, *, on: Literal["first", "trials"] = "first", margin: float = 0.0
+        self,
+        a: str,
+        b: str,
+        *,
+        on: Literal["first", "trials"] = "first",
+        margin: float = 0.0,
+        metric: str | None = None,
+        lower_is_better: bool | None = None,
+        higher_is_better: bool | None = None,
+        by: str | None = None,
+        cluster: str | None = None,
+        where: Mapping[str, Any] | None = None,
     ) -> Comparison:
         """A minus B, paired over the items that both have a canonical score for.
+
+        The gate passes only once both have a value for every item.
 
         Args:
             a, b: Two participants. `b` is the baseline.
             on: `"first"` compares each item's canonical score, and `"trials"` its mean.
-            margin: The lead, in score units, that the gate asks of A. Below 0, it is how far
-                behind A may be.
+            margin: The lead, in the metric's units, that the gate asks of A. Below 0, it is how
+                far behind A may be.
+            metric, lower_is_better, higher_is_better, by, cluster, where: As for `summary`, and
+                the same for both. With `by`, `groups` has a comparison for each value.
 
         Raises:
-            InputError: One of them has made no attempt.
+            InputError: One of them has made no attempt, their results disagree on a field that
+                items are chosen or grouped by, or as for `summary`.
 
         Example:
             >>> registry.compare("human", "human").ties
@@ -667,7 +718,19 @@ class Registry:
         history = History(self._store)
         for name in (a, b):
             require_participant(name, history.participants())
-        return compare(summary_of(history, a), summary_of(history, b), on=on, margin=margin)
+        ours, theirs = metric_summaries(
+            history,
+            [a, b],
+            metric=metric,
+            lower_is_better=lower_is_better,
+            higher_is_better=higher_is_better,
+            by=by,
+            cluster=cluster,
+            where=where,
+        )
+        found = compare(ours, theirs, on=on, margin=margin)
+        announce_limits(ours, found.clusters)
+        return found
 
     def verify(self, seal: str | None = None) -> Verification:
         """Check that the history is whole. Damage is returned as `problems`, not raised.

@@ -1,7 +1,7 @@
 """The statistics of a list of scores. Whatever is undefined, or too large for JSON, is None."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +9,16 @@ from onetake.analysis.distributions import t_critical, wilson_interval
 
 Interval = tuple[float, float]
 
+FEW_CLUSTERS = 30  # below it, clustered intervals often cover less than they claim
+
 
 @dataclass(frozen=True)
 class Statistics:
     """One score for each item that has one.
 
     `stdev` is the sample's. `ci95` is Wilson's interval if every score is 0 or 1, and otherwise
-    Student's. `pool_mean` counts the rest of the pool as 0; it is given where scores lie in 0..1
-    and higher is better.
+    Student's, unless it is clustered. `pool_mean` counts the rest of the pool as 0; it is given
+    where scores lie in 0..1 and higher is better.
     """
 
     count: int = 0
@@ -82,3 +84,31 @@ def t_interval(scores: Sequence[float]) -> Interval | None:
     centre = mean(scores)
     reach = t_critical(len(scores) - 1) / math.sqrt(len(scores)) * spread
     return (centre - reach, centre + reach) if math.isfinite(abs(centre) + reach) else None
+
+
+def clustered_interval(scores: Sequence[float], clusters: Sequence[Hashable]) -> Interval | None:
+    """The 95% interval from the cluster-robust variance times G/(G - 1), with t on G - 1."""
+    members = by_cluster(scores, clusters)
+    if (count := len(members)) < 2:
+        return None
+    centre = mean(scores)
+    # Each cluster's part of the mean's error. These add up to 0.
+    errors = [(mean(each) - centre) * (len(each) / len(scores)) for each in members]
+    if not all(map(math.isfinite, errors)) or (spread := stdev(errors)) is None:
+        return None
+    reach = t_critical(count - 1) * math.sqrt(count) * spread
+    return (centre - reach, centre + reach) if math.isfinite(abs(centre) + reach) else None
+
+
+def by_cluster(scores: Sequence[float], clusters: Sequence[Hashable]) -> list[list[float]]:
+    members: dict[Hashable, list[float]] = {}
+    for score, cluster in zip(scores, clusters, strict=True):
+        members.setdefault(cluster, []).append(score)
+    return list(members.values())
+
+
+def total(values: Sequence[float]) -> float | None:
+    try:
+        return math.fsum(values)
+    except OverflowError:
+        return None

@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
-from onetake.analysis.statistics import Statistics, describe, mean
+from onetake.analysis.statistics import Statistics, clustered_interval, describe, mean, total
 from onetake.ledger.records import AttemptRecord, ScoreRow
 
 _KINDS = ("first", "trials", "latest", "best")
@@ -41,10 +41,31 @@ class ItemScores(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Scope:
+    """The fields by which items were grouped, clustered and chosen.
+
+    `missing_fields` counts the items that lack each. `undecided` items may yet match `where`,
+    once they have a result.
+    """
+
+    by: str | None = None
+    cluster: str | None = None
+    where: dict[str, list[Any]] = field(default_factory=dict)
+    missing_fields: dict[str, int] = field(default_factory=dict)
+    undecided: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        """Only what is set."""
+        return {name: value for name, value in asdict(self).items() if value}
+
+
+@dataclass(frozen=True)
 class Summary:
     """A participant's results on the items that are not retired. docs/statistics.md defines each.
 
-    `first` is the result that counts. `items` is the whole pool, in its listed order.
+    `first` is the result that counts. `items` is the whole pool, in its listed order. The scores
+    are the values of `metric`, and `unscored` counts the completed attempts that have none.
+    docs/metrics.md defines `metrics`, `total`, `groups`, `macro_mean` and `clusters`.
     """
 
     participant: str
@@ -64,22 +85,46 @@ class Summary:
     pass_all: dict[str, float] | None
     condition_changes: int = field(default=0, kw_only=True)
     trial_counts: dict[str, int] = field(default_factory=dict, kw_only=True)
+    metric: str = field(default="score", kw_only=True)
+    metrics: tuple[str, ...] = field(default=(), kw_only=True)
+    total: float | None = field(default=0.0, kw_only=True)
+    unscored: int = field(default=0, kw_only=True)
+    contested: int = field(default=0, kw_only=True)
+    scope: Scope = field(default_factory=Scope, kw_only=True)
+    clusters: int | None = field(default=None, kw_only=True)
+    macro_mean: float | None = field(default=None, kw_only=True)
+    groups: "dict[str, Summary] | None" = field(default=None, kw_only=True)
+    # For comparisons: `unscored` without the replays, and the cluster of each of `items`.
+    _unscored_trials: int = field(default=0, kw_only=True, repr=False)
+    _item_clusters: tuple[Hashable, ...] | None = field(default=None, kw_only=True, repr=False)
     items: tuple[ItemScores, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            **vars(self),
+        return self._figures() | {"items": [item.to_dict() for item in self.items]}
+
+    def _figures(self) -> dict[str, Any]:
+        left_out = ("scope", "clusters", "macro_mean", "groups", "items")
+        figures = {
+            **{k: v for k, v in vars(self).items() if k not in left_out and k[0] != "_"},
             "pool": dict(vars(self.pool)),
             "attempts": dict(vars(self.attempts)),
             **{kind: getattr(self, kind).to_dict() for kind in _KINDS},
             "pass_at": self.pass_at and dict(self.pass_at),
             "pass_all": self.pass_all and dict(self.pass_all),
             "trial_counts": dict(self.trial_counts),
-            "items": [item.to_dict() for item in self.items],
+            "metrics": list(self.metrics),
+            **self.scope.to_dict(),
         }
+        if self.clusters is not None:
+            figures["clusters"] = self.clusters
+        if self.groups is not None:
+            figures["macro_mean"] = self.macro_mean
+            figures["groups"] = {name: group._figures() for name, group in self.groups.items()}
+        return figures
 
     def __repr__(self) -> str:  # without the items, which may be millions
-        shown = (f"{each.name}={getattr(self, each.name)!r}" for each in fields(self)[:-1])
+        names = (each.name for each in fields(self)[:-1] if each.repr)
+        shown = (f"{name}={getattr(self, name)!r}" for name in names)
         return f"Summary({', '.join(shown)})"
 
 
@@ -91,8 +136,15 @@ def summarize(
     lower_is_better: bool,
     retired: int,
     config_changes: int,
+    metric: str = "score",
+    clusters: Mapping[int, Hashable] | None = None,
+    failed_tries: Iterable[float] = (),
 ) -> Summary:
-    """`pool` has each live item's key and id; `attempts` are the participant's, oldest first."""
+    """`pool` has each live item's key and id; `attempts` are the participant's, oldest first.
+
+    Their scores are the values of `metric`. Those of a scorer's `failed_tries` count only in the
+    total. `clusters` is by item key.
+    """
     ids = dict(pool)
     counts = dict.fromkeys(ids, 0)
     first: dict[int, float | None] = {}
@@ -101,10 +153,13 @@ def summarize(
     best: dict[int, float] = {}
     further: dict[int, list[float]] = {}  # the scores of trials after the first
     statuses = dict(vars(AttemptCounts()))
-    restarted = 0
+    restarted = unscored = unscored_trials = 0
+    values = list(failed_tries)
     changed_after = set()  # each change is marked on all the attempts of the run that made it
     better = min if lower_is_better else max
     for attempt in attempts:
+        if score := attempt.score:
+            values.append(score)
         if (key := attempt.item_key) not in counts:
             continue
         counts[key] += 1
@@ -112,7 +167,9 @@ def summarize(
         if attempt.status != "completed":
             continue
         changed_after.add(attempt.changed_after)
-        score = attempt.score
+        if score is None:
+            unscored += 1
+            unscored_trials += attempt.trial is not None
         if attempt.canonical:
             first[key] = score
             restarted += attempt.number > 1
@@ -142,9 +199,21 @@ def summarize(
     for (count, _), how_many in sorted(tallies.items()):
         trial_counts[str(count)] += how_many
 
+    item_clusters = None if clusters is None else tuple(clusters[key] for key in ids)
+
+    def clusters_in(column: list[float | None]) -> list[Hashable]:
+        pairs = zip(item_clusters or (), column, strict=True)
+        return [cluster for cluster, score in pairs if score is not None]
+
     def statistics(column: list[float | None]) -> Statistics:
         scores = [score for score in column if score is not None]
-        return describe(scores, pool_size=len(ids), lower_is_better=lower_is_better)
+        found = describe(scores, pool_size=len(ids), lower_is_better=lower_is_better)
+        if clusters is not None:
+            found = replace(found, ci95=clustered_interval(scores, clusters_in(column)))
+        # An unscored answer is no 0. The score's own `pool_mean` is fixed by the export's format.
+        if metric != "score" and len(scores) < len(first):
+            found = replace(found, pool_mean=None)
+        return found
 
     firsts = list(map(first.get, ids))
     columns, described = [firsts], [statistics(firsts)]
@@ -161,11 +230,20 @@ def summarize(
         lower_is_better=lower_is_better,
         config_changes=config_changes,
         attempts=AttemptCounts(**statuses),
-        **dict(zip(_KINDS, described, strict=True)),
+        first=described[0],
+        trials=described[1],
+        latest=described[2],
+        best=described[3],
         pass_at=pass_at,
         pass_all=pass_all,
         condition_changes=len(changed_after - {None}),
         trial_counts=dict(trial_counts),
+        metric=metric,
+        total=total(values),
+        unscored=unscored,
+        clusters=None if clusters is None else len(set(clusters_in(firsts))),
+        _unscored_trials=unscored_trials,
+        _item_clusters=item_clusters,
         items=tuple(
             map(ItemScores._make, zip(ids.values(), counts.values(), *columns, strict=True))
         ),

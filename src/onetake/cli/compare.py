@@ -1,8 +1,9 @@
 """Say whether A is better than B, item by item, over the items that both have a score for.
 
-With --gate, the exit status is 1 unless both have completed the pool and the whole 95% interval
-favours A by more than the margin. Where the differences are all equal, the sign test decides.
-Where most items tie, a margin below 0 must also cover rare losses that the pool may have missed.
+With --gate, the exit status is 1 unless both have a score for the whole pool and the whole 95%
+interval favours A by more than the margin. Where the differences are all equal, the sign test
+decides. Where most items tie, a margin below 0 must also cover rare losses that the pool may have
+missed.
 """
 
 import argparse
@@ -10,8 +11,9 @@ from collections.abc import Iterator
 
 from onetake.analysis import Comparison
 from onetake.cli.common import add_json_option, add_registry_argument, print_json, say
-from onetake.cli.display import interval, number, show_table
+from onetake.cli.display import interval, number, scope_lines, show_table
 from onetake.cli.exits import DONE, FELL_SHORT
+from onetake.cli.metric_options import add_metric_options, metric_options
 from onetake.registry import Registry
 from onetake.text import counted, notice
 
@@ -36,12 +38,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the lead that the gate asks for, in score units (default 0); "
         "below 0, how far behind A may be",
     )
+    add_metric_options(parser)
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    options = metric_options(args)
     with Registry(args.registry) as registry:
-        found = registry.compare(args.a, args.b, on=args.on, margin=args.margin or 0)
+        found = registry.compare(args.a, args.b, on=args.on, margin=args.margin or 0, **options)
     gate = f"gate {'passed' if found.gate.passed else 'not met'}: {found.gate.reason}"
     if args.json:
         print_json(found.to_dict())
@@ -61,6 +65,8 @@ def _show(found: Comparison) -> None:
     if not found.pairs:
         return
     scores = "first attempts" if found.on == "first" else "mean of each item's trials"
+    if found.metric != "score":
+        scores = f"{found.metric}, {scores}"
     direction = "lower" if found.lower_is_better else "higher"
     say("", f"{scores}, on {counted(found.pairs, 'item')}; {direction} is better")
     show_table(
@@ -73,6 +79,35 @@ def _show(found: Comparison) -> None:
     )
     chance = f"= {found.p_value:.2g}" if found.p_value else "< 1e-300"
     say(f"{counted(found.ties, 'tie')}; sign test p {chance}", *_cautions(found))
+    say(*scope_lines(found.scope, found.clusters))
+    if found.groups is not None:
+        _show_groups(found, found.groups)
+
+
+def _show_groups(found: Comparison, groups: dict[str, Comparison]) -> None:
+    clustered = found.clusters is not None
+    say(
+        "",
+        f"by {found.scope.by}, with no correction for making {counted(len(groups), 'comparison')}",
+    )
+    show_table(
+        [
+            "",
+            ">items",
+            *[">clusters"] * clustered,
+            ">mean A",
+            ">mean B",
+            ">difference",
+            ">95% interval",
+            "better",
+        ],
+        (
+            [name, f"{group.pairs:,}", *[group.clusters] * clustered]
+            + [number(value) for value in (group.mean_a, group.mean_b, group.mean_difference)]
+            + [interval(group.ci95), group.better or "-"]
+            for name, group in groups.items()
+        ),
+    )
 
 
 def _cautions(found: Comparison) -> Iterator[str]:
@@ -83,5 +118,7 @@ def _cautions(found: Comparison) -> Iterator[str]:
             f"{found.a} restarted {counted(found.restarted.a, 'item')} and {found.b} restarted "
             f"{found.restarted.b:,}: retrying after a failure can flatter a score"
         )
+    if found.clusters is not None:
+        yield "the sign test takes the items as unrelated"
     if found.better and not found.sign_test_agrees:
         yield "the sign test does not confirm it, so the lead may rest on a few items"

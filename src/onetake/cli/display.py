@@ -1,11 +1,13 @@
 """Summaries and tables for people to read."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from onetake.analysis import Summary
+from onetake.analysis.summary import Scope
 from onetake.cli.common import say
+from onetake.ledger.labels import label_text
 from onetake.ledger.records import ENDINGS
 from onetake.text import counted, printable
 
@@ -64,8 +66,16 @@ def show_summary(summary: Summary) -> None:
     say(
         "attempts: " + (", ".join(f"{n:,} {status}" for status, n in counts.items() if n) or "none")
     )
+    if summary.metric != "score":
+        say(f"metric: {summary.metric}; total over all attempts {number(summary.total)}")
     if first.count:
         _show_statistics(summary)
+    if summary.unscored:
+        say(
+            f"{summary.unscored:,} unscored: completed with no {summary.metric}, "
+            "and left out of the mean"
+        )
+    say(*scope_lines(summary.scope, summary.clusters))
     if first.pool_mean is not None and summary.remaining:
         say(
             f"mean {number(first.mean)} over the {first.count:,} completed; "
@@ -92,6 +102,35 @@ def show_summary(summary: Summary) -> None:
     if summary.condition_changes:
         times = counted(summary.condition_changes, "time")
         say(f"the script, timeout or git commit changed {times} between these results")
+    if summary.groups is not None:
+        _show_groups(summary, summary.groups)
+
+
+def scope_lines(scope: Scope, clusters: int | None) -> Iterator[str]:
+    for name, values in scope.where.items():
+        yield f"only items with {name}={' or '.join(map(label_text, values))}"
+    if clusters is not None:
+        yield f"intervals allow for {counted(clusters, 'cluster')} of {scope.cluster}"
+
+
+def _show_groups(summary: Summary, groups: dict[str, Summary]) -> None:
+    optional = ["unscored"] * bool(summary.unscored) + ["clusters"] * bool(summary.scope.cluster)
+    say("", f"first attempts, by {summary.scope.by}")
+    show_table(
+        ["", ">completed", ">mean", ">95% interval", *(f">{name}" for name in optional)],
+        (
+            [
+                name,
+                f"{group.completed:,}/{group.pool.size:,}",
+                number(group.first.mean),
+                interval(group.first.ci95),
+                *(f"{getattr(group, count):,}" for count in optional),
+            ]
+            for name, group in groups.items()
+        ),
+    )
+    scored = sum(group.first.count > 0 for group in groups.values())
+    say(f"macro mean {number(summary.macro_mean)}, over {counted(scored, 'group')}")
 
 
 def _show_statistics(summary: Summary) -> None:

@@ -8,14 +8,14 @@ import argparse
 import json
 import sys
 from dataclasses import replace
-from functools import partial
 
 from onetake.analysis import Summary
 from onetake.cli.common import add_json_option, add_registry_argument
 from onetake.cli.display import show_summary
 from onetake.cli.exits import DONE
+from onetake.cli.metric_options import add_metric_options, metric_options
 from onetake.errors import InputError
-from onetake.evidence.summaries import summary_of
+from onetake.evidence.metric_summaries import announce_limits, metric_summaries
 from onetake.registry import Registry, history_of
 from onetake.text import listed
 
@@ -27,22 +27,28 @@ _BATCH = 1000
 def configure(parser: argparse.ArgumentParser) -> None:
     add_registry_argument(parser)
     parser.add_argument("--as", dest="participant", metavar="NAME", help="the participant")
+    add_metric_options(parser)
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    options = metric_options(args)
     with Registry(args.registry) as registry:
         known = registry.participants()
         names = (known or ["default"]) if args.participant is None else [args.participant]
         if args.json:
-            _print_json(registry.summary(_only_one(names)))
+            _print_json(registry.summary(_only_one(names), **options))
             return DONE
-        # Several are read from one view, which holds the pool for them all.
-        read = partial(summary_of, history_of(registry)) if names[1:] else registry.summary
+        if len(names) == 1:
+            show_summary(registry.summary(names[0], **options))
+            return DONE
+        history = history_of(registry)  # one view, which holds the pool for them all
         for index, name in enumerate(names):
             if index:
                 print()
-            show_summary(read(name))
+            (summary,) = metric_summaries(history, [name], **options)
+            show_summary(summary)
+            announce_limits(summary, summary.clusters)
     return DONE
 
 

@@ -16,6 +16,38 @@ from onetake.text import shortened
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 _TRUTHS = {"true": 1, "false": 0}
 _NO_VALUE = (None, "", "NaN", "Infinity", "-Infinity")  # JSON has no NaN, so it is stored as text
+_OWN_PARTS = ("score", "duration")
+
+
+class Measurement(NamedTuple):
+    """What metrics need of an attempt, or of a try at judging it. Until it ends, that is nothing.
+
+    As a store reads it, `position` and `canonical` are always the attempt's.
+    """
+
+    position: int
+    item_key: int
+    completed: bool = False
+    canonical: bool = False
+    score: float | None = None
+    started: str | None = None
+    ended: str | None = None
+    imported: bool = False
+    result: Any = None
+
+    @classmethod
+    def of(cls, record: AttemptRecord) -> Self:
+        return cls(
+            record.position,
+            record.item_key,
+            record.status == "completed",
+            record.canonical,
+            record.score,
+            record.started,
+            record.ended,
+            record.worker is None,
+            record.result,
+        )
 
 
 class Metric(NamedTuple):
@@ -44,13 +76,20 @@ class Metric(NamedTuple):
             return cls(part, None, part)
         return cls(scorer if part == "score" else f"{scorer}.{part}", scorer, part)
 
+    @property
+    def is_in_result(self) -> bool:
+        return self.part not in _OWN_PARTS
+
     def value_of(self, record: AttemptRecord) -> float | None:
         """None if it has none. Text where a number should be is refused."""
+        return self.measure(Measurement.of(record), record.item)
+
+    def measure(self, row: Measurement, item: str) -> float | None:
         if self.part == "score":
-            return record.score
+            return row.score
         if self.part == "duration":
-            return seconds_between(record.started, record.ended)
-        return self.value_in(record.result, record.item, imported=record.worker is None)
+            return seconds_between(row.started, row.ended)
+        return self.value_in(row.result, item, imported=row.imported)
 
     def value_in(self, result: Any, item: str, *, imported: bool) -> float | None:
         try:
@@ -77,27 +116,28 @@ def names_in(record: AttemptRecord) -> Iterator[str]:
 
 def values_in(record: AttemptRecord) -> dict[str, float]:
     """Each of a record's metrics, by name. A judgement's names start with its scorer's."""
-    own = {"score": record.score, "duration": seconds_between(record.started, record.ended)}
-    parts = {part: value for part, value in own.items() if value is not None}
-    parts |= numbers_in(record.result, record.score, imported=record.worker is None)
     scorer = record.scorer if isinstance(record, JudgementRecord) else None
+    parts = parts_of(Measurement.of(record))
     return {Metric.of(scorer, part).name: value for part, value in parts.items()}
 
 
-def numbers_in(result: Any, score: float | None, *, imported: bool) -> dict[str, float]:
-    """A result's numbers and bools, by dotted path. Lists are not looked into."""
-    found = {}
-    for path, value in _leaves(result, "") if isinstance(result, dict) else [("result", result)]:
-        number = as_number(value, imported=imported)
-        if number is not None and path and (path, number) != ("score", score):
-            found[f"result.{path}" if path in ("score", "duration") else path] = number
+def parts_of(row: Measurement) -> dict[str, float]:
+    """The score, the duration, and the result's numbers and bools. Lists are not looked into."""
+    own = {"score": row.score, "duration": seconds_between(row.started, row.ended)}
+    found = {part: value for part, value in own.items() if value is not None}
+    result = row.result
+    for path, value in leaves(result if isinstance(result, dict) else {"result": result}):
+        number = as_number(value, imported=row.imported)
+        if number is not None and path and (path, number) != ("score", row.score):
+            found[f"result.{path}" if path in _OWN_PARTS else path] = number
     return found
 
 
-def _leaves(mapping: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+def leaves(mapping: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value that is not itself a mapping, and its dotted path."""
     for key, value in mapping.items():
         if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{key}.")
+            yield from leaves(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
 

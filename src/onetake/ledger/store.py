@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 from onetake.errors import InputError, StorageError
 from onetake.ledger.chain import Seal
 from onetake.ledger.judgements import JudgementRecord, Scorer, Unjudged
+from onetake.ledger.metrics import Measurement
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import (
     AttemptRecord,
@@ -135,6 +136,19 @@ class Reader(Protocol):
 
     def scores(self, positions: list[int], position: int) -> list[ScoreRow]:
         """Their scores, as they stood at `position`."""
+
+    def measurements(
+        self, positions: list[int], position: int, scorer: str | None, results: bool
+    ) -> list[Measurement]:
+        """A page of what they, or a scorer's tries at them, had recorded by `position`."""
+
+    def has_score(self, participant: str, position: int) -> bool:
+        """Whether an attempt had completed with a score by `position`."""
+
+    def changed_judgements(
+        self, after: int, limit: int, scorer: str, position: int
+    ) -> list[tuple[int, str | None]]:
+        """A page of the verdicts that may mark a change: position, and `changed_after`."""
 
     def timings(self, positions: list[int], position: int) -> list[Timing]:
         """Their times, as they stood at `position`."""

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from onetake.errors import InputError, StorageError
 from onetake.ledger.judgements import JudgementRecord, Scorer
+from onetake.ledger.metrics import Measurement
 from onetake.ledger.records import (
     FORMAT,
     AttemptRecord,
@@ -69,6 +70,7 @@ class History:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.seal = store.read(lambda db: db.head())
+        self._last_positions: tuple[str, list[int]] | None = None
 
     @cached_property
     def settings(self) -> EventBody:
@@ -185,6 +187,43 @@ class History:
         last = self.seal.position
         return self._at(self._positions(participant), lambda db, some: db.scores(some, last))
 
+    def measurements(
+        self, participant: str, scorer: str | None, *, results: bool
+    ) -> Iterator[Measurement]:
+        """What metrics need of a participant's attempts, or of a scorer's tries at them."""
+        last = self.seal.position
+        return self._at(
+            self._positions(participant),
+            lambda db, some: db.measurements(some, last, scorer, results),
+        )
+
+    def outer_measurements(
+        self, participant: str, scorer: str | None, count: int
+    ) -> Iterator[Measurement]:
+        """The same for the first and the last `count` attempts, or as many as fit in a page."""
+        positions, last = self._positions(participant), self.seal.position
+        for some in filter(
+            None, (positions[:count], positions[max(count, len(positions) - count) :])
+        ):
+            yield from self.store.read(lambda db: db.measurements(some, last, scorer, True))  # noqa: B023
+
+    def has_score(self, participant: str) -> bool:
+        return self.store.read(lambda db: db.has_score(participant, self.seal.position))
+
+    def scorer_config_changes(self, scorer: str) -> int:
+        events, last = self.store.read(lambda db: db.scorer_changes()), self.seal.position
+        return sum(event.position <= last and event.data["scorer"] == scorer for event in events)
+
+    def scorer_condition_changes(self, scorer: str) -> int:
+        """Whoever was being judged: a scorer is the same for every participant."""
+        last = self.seal.position
+        marks: Iterator[tuple[int, str | None]] = self._paged(
+            lambda db, after, limit: db.changed_judgements(after, limit, scorer, last),
+            itemgetter(0),
+            0,
+        )
+        return len({after for _, after in marks} - {None})
+
     def timings(self, participant: str) -> Iterator[Timing]:
         """When a participant's attempts ran, oldest first."""
         last = self.seal.position
@@ -202,7 +241,12 @@ class History:
         return sorted(self.store.read(lambda db: db.participants(self.seal.position)))
 
     def _positions(self, participant: str) -> list[int]:
-        return self.store.read(lambda db: db.positions(participant, self.seal.position))
+        """The last answer is kept, since a summary asks several times."""
+        known = self._last_positions
+        if known is None or known[0] != participant:
+            found = self.store.read(lambda db: db.positions(participant, self.seal.position))
+            known = self._last_positions = participant, found
+        return known[1]
 
     def _at(
         self, positions: list[int], fetch: Callable[[Reader, list[int]], list[T]]

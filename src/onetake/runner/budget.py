@@ -10,6 +10,7 @@ from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.dealing import Vetoed
 from onetake.ledger.events import KINDS
 from onetake.ledger.judgements import retired_scorer
+from onetake.ledger.measuring import measure
 from onetake.ledger.metrics import Metric
 from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.store import Reader, Store
@@ -77,10 +78,12 @@ class Budget:
                 )
 
     def _total(self, metric: Metric, history: History) -> Fraction:
-        records: Iterable[AttemptRecord] = history.attempts(self._participant)
-        if metric.scorer:
-            records = history.judgements(self._participant, scorer=metric.scorer)
-        return sum((self._value(metric, record) for record in records), Fraction())
+        if metric.scorer and all(scorer.name != metric.scorer for scorer in history.scorers):
+            return Fraction()  # and the schema may have no judgements yet
+        values = [value for _, value in measure(history, self._participant, metric)]
+        if values:
+            self._reported.add(metric)
+        return sum(map(Fraction, values), Fraction())
 
     def _plus(
         self, totals: dict[Metric, Fraction], events: Iterable[Event], db: Reader

@@ -9,6 +9,7 @@ from typing import Any, cast
 from onetake.errors import InputError
 from onetake.jsontext import encode
 from onetake.ledger.chain import EMPTY, Seal
+from onetake.ledger.metrics import Measurement
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import (
     AttemptRecord,
@@ -105,6 +106,30 @@ class Reads(ABC):
             )
         ]
 
+    def measurements(
+        self, positions: list[int], position: int, scorer: str | None, results: bool
+    ) -> list[Measurement]:
+        params = {**_at(positions), "position": position, "scorer": scorer, "number": int(results)}
+        name = "measurements" if scorer is None else "judged_measurements"
+        found = self.page(name, params) if results else self.rows(name, params)
+        return [_measurement(row) for row in sorted(found, key=itemgetter(0))]
+
+    def has_score(self, participant: str, position: int) -> bool:
+        params = {"participant": participant, "position": position}
+        return bool(self.rows("has_score", params)[0][0])
+
+    def changed_judgements(
+        self, after: int, limit: int, scorer: str, position: int
+    ) -> list[tuple[int, str | None]]:
+        params = {"after": after, "limit": limit, "scorer": scorer, "position": position}
+        found = []
+        for start, details in self.page("changed_judgements", params):
+            try:
+                found.append((start, changed_after(json.loads(details)["provenance"])))
+            except (ValueError, LookupError, TypeError, RecursionError) as error:
+                raise damaged_attempt(start, error) from error
+        return found
+
     def timings(self, positions: list[int], position: int) -> list[Timing]:
         found = self.rows("timings", {**_at(positions), "position": position})
         return sorted(map(Timing._make, found))
@@ -154,6 +179,19 @@ class Reads(ABC):
 def _at(positions: list[int]) -> Params:
     bounds = {"after": positions[0] - 1, "key": positions[-1]}
     return {"keys": encode(positions), "limit": len(positions), **bounds}
+
+
+def _measurement(row: SqlRow) -> Measurement:
+    position, key, has_ended, completed, canonical, score, started, ended, imported, result = row
+    if not has_ended:
+        return Measurement(position, key)
+    try:
+        result = result and json.loads(result)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise damaged_attempt(position, error) from error
+    if score is not None:
+        score = stored_score(score, position)
+    return Measurement(position, key, completed, canonical, score, started, ended, imported, result)
 
 
 def attempt_from(row: SqlRow) -> AttemptRecord:

@@ -1,0 +1,115 @@
+"""A metric's values in a history, and which metrics there are."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
+
+from onetake.errors import InputError
+from onetake.ledger.judgements import retired_scorer
+from onetake.ledger.metrics import Measurement, Metric, parts_of
+from onetake.ledger.records import ScoreRow
+from onetake.ledger.views import History
+from onetake.text import listed
+
+LISTED_FROM = 250  # attempts, at each end of a participant's history
+
+SCORE = Metric.of(None, "score")
+
+
+def choose_metric(history: History, name: str | None, participants: Sequence[str]) -> Metric:
+    """The default is `score` or, where none of their attempts has one, the newest scorer."""
+    if name is not None:
+        return parse_metric(history, name)
+    live = _live_scorers(history)
+    if not live or any(map(history.has_score, participants)):
+        return SCORE
+    return Metric.of(live[-1], "score")
+
+
+def parse_metric(history: History, name: str) -> Metric:
+    """A retired scorer's is refused."""
+    metric = Metric.parse(name, [scorer.name for scorer in history.scorers])
+    if metric.scorer is not None and metric.scorer not in _live_scorers(history):
+        raise retired_scorer(metric.scorer)
+    return metric
+
+
+def measure(
+    history: History, participant: str, metric: Metric, items: Container[int] | None = None
+) -> Iterator[tuple[Measurement, float]]:
+    """Each ended attempt, or try of the scorer, that has a value, on the items with these keys."""
+    live, retired, _ = history.ids
+    for row in history.measurements(participant, metric.scorer, results=metric.is_in_result):
+        if items is None or row.item_key in items:
+            value = metric.measure(row, live.get(row.item_key) or retired.get(row.item_key, ""))
+            if value is not None:
+                yield row, value
+
+
+class Values:
+    """One participant's attempts, with a metric in place of the score.
+
+    `failed_tries` has, by item, the values of a scorer's tries that gave no verdict.
+    """
+
+    def __init__(
+        self, history: History, participant: str, metric: Metric, items: Container[int] | None
+    ) -> None:
+        self._history, self._participant, self._items = history, participant, items
+        self._by_position: dict[int, float] | None = None
+        self.failed_tries: defaultdict[int, list[float]] = defaultdict(list)
+        if metric != SCORE:
+            self._by_position = {}
+            for row, value in measure(history, participant, metric, items):
+                if row.completed or metric.scorer is None:
+                    self._by_position[row.position] = value
+                else:
+                    self.failed_tries[row.item_key].append(value)
+
+    def __bool__(self) -> bool:
+        return bool(self._by_position or self.failed_tries)
+
+    def rows(self) -> Iterable[ScoreRow]:
+        rows, items = self._history.scores(self._participant), self._items
+        if items is not None:
+            rows = (row for row in rows if row.item_key in items)
+        if self._by_position is None:
+            return rows
+        value_at = self._by_position.get
+        return (ScoreRow(*row[:6], value_at(row.position), row.changed_after) for row in rows)
+
+
+def metrics_of(history: History, participant: str, *, sample: bool) -> set[str]:
+    """With `sample`, results are looked into only at the two ends of the history."""
+    live = _live_scorers(history)
+    scorers = [scorer.name for scorer in history.scorers]
+    names = set(live)
+    for scorer in (None, *live):
+        if sample:
+            rows = history.outer_measurements(participant, scorer, LISTED_FROM)
+        else:
+            rows = history.measurements(participant, scorer, results=True)
+        for part in {part for row in rows for part in parts_of(row)}:
+            taken = scorer is None and Metric.parse(part, scorers).scorer is not None
+            names.add(f"result.{part}" if taken else Metric.of(scorer, part).name)
+    return names
+
+
+def in_order(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(names, key=lambda name: (name != "score", name != "duration", name)))
+
+
+def require_known(history: History, metric: Metric) -> None:
+    """For a metric that no value was found for. It may be one that only others have."""
+    if not metric.is_in_result:
+        return
+    names = set(_live_scorers(history))
+    for participant in history.participants():
+        names |= metrics_of(history, participant, sample=False)
+        if metric.name in names:
+            return
+    known = f"The metrics are {listed(in_order(names), most=100)}." if names else "There is none."
+    raise InputError(f"there is no metric {metric.name!r}. {known}")
+
+
+def _live_scorers(history: History) -> list[str]:
+    return [scorer.name for scorer in history.scorers if not scorer.retired]
