@@ -7,6 +7,7 @@ python dev.py released    the released commit beside this code, and its tests on
 python dev.py controls    break each guard in a copy, and see that a test notices
 python dev.py soak ...    the crash, race and model tests at their full length
 python dev.py bench ...   onetake beside its peers (further arguments choose parts)
+python dev.py questions   test the example with a real model, in .venv-questions (over 1 GB)
 python dev.py lint        ruff, strict mypy for three platforms, and the import direction
 """
 
@@ -67,18 +68,18 @@ def run(command: list[str], scripts: Path = SCRIPTS, cwd: Path = ROOT) -> None:
         sys.exit(status)
 
 
-def install(group: str) -> None:
-    """Bring the virtual environment up to date, unless nothing that decides it has changed."""
+def install(group: str, folder: Path = VENV) -> None:
+    """Bring a virtual environment up to date, unless nothing that decides it has changed."""
     inputs = [ROOT / "pyproject.toml", *sorted(REQUIREMENTS.iterdir())]
     wanted = hashlib.sha256(bytes(ROOT) + b"".join(p.read_bytes() for p in inputs)).hexdigest()
-    stamp = VENV / f"installed-{group}"
+    stamp, scripts = folder / f"installed-{group}", folder / SCRIPTS.name
     if stamp.exists() and stamp.read_text() == wanted:
         return
-    print(f"Setting up {VENV} ...", file=sys.stderr, flush=True)
-    if not any(SCRIPTS.glob("pip*")):
-        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    requirements = str(REQUIREMENTS / f"{group}.txt")
-    run([PYTHON, "-m", "pip", "install", "--quiet", "-r", requirements, "--editable", "."])
+    print(f"Setting up {folder} ...", file=sys.stderr, flush=True)
+    if not any(scripts.glob("pip*")):
+        venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+    python, requirements = str(scripts / "python"), str(REQUIREMENTS / f"{group}.txt")
+    run([python, "-m", "pip", "install", "--quiet", "-r", requirements, "--editable", "."], scripts)
     stamp.write_text(wanted)
 
 
@@ -107,6 +108,15 @@ def run_on_lowest(arguments: tuple[str, ...]) -> None:
         run([python, "-m", "pytest", *QUICK_TESTS, *arguments], scripts)
 
 
+def run_questions(arguments: tuple[str, ...]) -> None:
+    """The example runs in an environment of its own, which keeps PyTorch out of .venv."""
+    folder = VENV.with_name(f"{VENV.name}-questions")
+    install("questions", folder)
+    install("dev")
+    os.environ["ONETAKE_TEST_MODEL_PYTHON"] = str(folder / SCRIPTS.name / "python")
+    run([PYTHON, "-m", "pytest", "tests/examples/test_questions.py", *arguments])
+
+
 def unpack_released(folder: Path) -> None:
     """Put the released commit in `folder`, and name that in ONETAKE_RELEASED."""
     archive = folder / "released.zip"
@@ -121,6 +131,9 @@ def main(task: str = "", *arguments: str) -> None:
         sys.exit("onetake needs Python 3.11 or later.")
     if task == "lowest":
         run_on_lowest(arguments)
+        return
+    if task == "questions":
+        run_questions(arguments)
         return
     if task not in TASKS:
         sys.exit(__doc__)
