@@ -47,11 +47,28 @@ def test_the_tutorials_commands_print_what_it_shows(tmp_path):
 
 @pytest.mark.parametrize(
     ("page", "printed"),
-    [("README.md", ["0.666"]), ("docs/recipes.md", ["judge", "'4': 1.0"])],
+    [
+        ("README.md", ["0.666"]),
+        ("docs/recipes.md", ["judge", "'4': 1.0"]),
+        ("docs/running.md", ["2 []", "1 0 1 stopped", "c 2; a 1; a 2;"]),
+        ("docs/scoring.md", ["0.5", "4.0"]),
+    ],
 )
 def test_the_python_examples_run(page, printed):
     for code, expected in zip(blocks(page, "python"), printed, strict=True):
         assert expected in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+def test_the_evaluation_recipe_keeps_its_answers_when_its_scorer_fails():
+    recipe = blocks("docs/recipes.md", "python")[1]
+    faulty = recipe.replace('data["answer"]', 'data["typo"]').replace(
+        '"retries": 3', '"retries": 0'
+    )
+    subprocess.run([sys.executable, "-c", faulty], capture_output=True)
+    subprocess.run([sys.executable, "-c", recipe], check=True)
+    with onetake.Registry("evaluation") as registry:
+        assert [each.status for each in registry.history()] == ["completed"] * 4
+        assert [each.status for each in registry.judgements()] == ["error"] * 4 + ["completed"] * 4
 
 
 def test_every_command_line_in_the_manual_and_in_the_help_parses():
