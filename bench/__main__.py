@@ -100,6 +100,14 @@ def reading(folder, sized):
     show(f"open and close with `export=` at {attempts:,}", "the release", *pairs, 10, rate=True)
 
 
+def metrics(folder, sized):
+    """Each summary is a whole process, of one participant whose results are about 200 bytes."""
+    from bench.reading import metric_summaries
+
+    for name, *pairs in metric_summaries(folder, attempts := sized(1_000_000, least=50), rounds=3):
+        show(f"`summary --metric {name}` at {attempts:,} attempts", "the score's", *pairs, 3)
+
+
 def growth(folder, sized):
     """Each step is run once at each size, as a whole process."""
     from bench import growth
@@ -140,7 +148,18 @@ def scale(folder, sized):
 
 PARTS = {
     part.__name__: part
-    for part in (claims, cycles, batches, running, postgresql, reading, growth, importing, scale)
+    for part in (
+        claims,
+        cycles,
+        batches,
+        running,
+        postgresql,
+        reading,
+        metrics,
+        growth,
+        importing,
+        scale,
+    )
 }
 
 

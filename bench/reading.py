@@ -18,6 +18,19 @@ with onetake.Registry(location, items=(f"item-{n}" for n in range(items))) as re
         registry.reserve(f"model-{number}").complete(1)
         fast_forward(registry, items - 1, f"model-{number}")
 """
+_MAKE_JUDGED = """
+import sys, onetake
+location, count = sys.argv[1], int(sys.argv[2])
+times = {"started": "2026-01-01T00:00:00Z", "ended": "2026-01-01T00:00:02Z"}
+rows = (
+    {"id": n, "score": n % 2, "text": "word " * 16, "usage": {"cost": n % 97 / 1000}, **times}
+    for n in range(count)
+)
+with onetake.Registry(location, items=map(str, range(count))) as registry:
+    registry.import_results(rows, participant="model")
+    verdicts = ({"id": n, "score": n % 3 % 2} for n in range(count))
+    registry.import_results(verdicts, participant="model", scorer="judge")
+"""
 _OPEN_AND_CLOSE = """
 import sys, time, onetake
 for _ in range(2):  # the first time loads modules, and may write the export
@@ -48,6 +61,19 @@ def commands(folder, attempts, rounds):
             for turn in range(rounds)
         ]
         yield name, *zip(*turns, strict=True)
+
+
+def metric_summaries(folder, attempts, rounds):
+    """Yield each metric's name, the seconds of its summary and those of the score's."""
+    python("-c", _MAKE_JUDGED, location := folder / "judged", attempts)
+    names = ("score", "usage.cost", "duration", "judge")
+    turns = [
+        [measured("summary", location, "--metric", name).seconds for name in names]
+        for _ in range(rounds)
+    ]
+    score, *others = zip(*turns, strict=True)
+    for name, seconds in zip(names[1:], others, strict=True):
+        yield name, seconds, score
 
 
 def open_and_close(folder, attempts, rounds):

@@ -93,7 +93,7 @@ class Metric(NamedTuple):
 
     def value_in(self, result: Any, item: str, *, imported: bool) -> float | None:
         try:
-            value = field(result, self.part)
+            value = _at_path(result, self.part)
         except KeyError:
             try:
                 value = field({"result": result}, self.part)
@@ -107,6 +107,16 @@ class Metric(NamedTuple):
                 f"{shortened(repr(value))}. A metric is a number or a bool."
             )
         return number
+
+
+def _at_path(result: Any, path: str) -> Any:
+    """As `field`, but quick where the path can be read in only one way."""
+    value = result
+    for key in path.split("."):
+        if type(value) is not dict or key not in value or "." in "".join(value):
+            return field(result, path)
+        value = value[key]
+    return value
 
 
 def names_in(record: AttemptRecord) -> Iterator[str]:
