@@ -57,12 +57,14 @@ class RetryLater(Exception):
     After 100 such calls the attempt ends in an error. Its reason says how many there were.
 
     Args:
-        after: The seconds to wait, up to an hour. With None, the wait doubles from 0.5 s to a
-            minute.
+        after: The seconds to wait, up to an hour: a number, or one as text, as in a Retry-After
+            header. With None, the wait doubles from 0.5 s to a minute.
     """
 
-    def __init__(self, after: float | None = None) -> None:
-        if after is not None and (isinstance(after, str) or not 0 <= after <= 3600):
+    def __init__(self, after: float | str | None = None) -> None:
+        if isinstance(after, str) and after.strip().replace(".", "", 1).isdecimal():
+            after = float(after)
+        if isinstance(after, str) or not 0 <= (after or 0) <= 3600:
             raise InputError(f"RetryLater waits from 0 to 3,600 seconds, not {after!r}.")
         super().__init__(after)
         self.after = after

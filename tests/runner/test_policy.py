@@ -88,6 +88,7 @@ def test_the_command_exits_1_at_its_budget(tmp_path):
         *({"rate": text} for text in ("20", "0/s", "20/ms", "5/fortnight", 20)),
         *({"budget": given} for given in (5, {"cost": -1}, {"cost": "5"}, {"": 1})),
         {"batch": 0},
+        {"scorers": {}, "timeout": 1, "timeout_score": 0},
         {"batch": 8, "rate": "4/s"},
         {"scorers": [len]},
         {"scorers": {"j": "len"}},
@@ -132,7 +133,7 @@ def test_retry_later_calls_again_in_the_same_attempt(registry, driver):
     def limited(attempt):
         calls[attempt.id] += 1
         if calls[attempt.id] < 3 or attempt.item.id == "c":
-            raise RetryLater(after=0)
+            raise RetryLater(after="0")
         return 1
 
     if driver == "tasks":
@@ -218,3 +219,22 @@ def test_a_harness_chooses_its_own_items_and_trials(registry):
     assert list(registry.reserve_each("p", items=[])) == []
     with pytest.raises(InputError, match="no item 'z'"):
         registry.reserve_each("p", items=["a", "z"])
+
+
+def test_a_saved_cost_counts_although_the_answer_cannot_be_stored(pool):
+    result = pool.run(lambda a: a.save({"cost": 1}) or object(), scorers={}, budget={"cost": 2})
+    assert (result.failed, result.ending) == (2, "budget")
+
+
+def test_stop_run_among_a_batchs_outcomes_stops_the_run(pool):
+    result = pool.run(lambda attempts: [1, StopRun("no credit")], batch=2)
+    assert (result.completed, result.aborted, result.ending) == (1, 1, "stopped")
+
+
+def test_a_timeout_that_scores_is_no_sign_that_nothing_reports_a_cost(pool):
+    async def work(attempt):
+        await asyncio.sleep(60 if attempt.item.id == "0" else 0)
+        return {"score": 1, "cost": 1}
+
+    options = {"timeout": 0.5, "timeout_score": 0, "order": "pool", "budget": {"cost": 1}}
+    assert asyncio.run(pool.arun(work, **options)).ending == "budget"

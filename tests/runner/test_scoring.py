@@ -223,10 +223,17 @@ def test_a_command_gets_the_answer_and_its_folder(location, tmp_path):
     """
     cli("run", location, "--items", "ids", "--score", "none", "--", *python(answer))
     words = ["score", location, "--scorer", "j", "--json", "--", *python(judge, "{id}", "{trial}")]
-    assert json.loads(cli(*words).stdout)["completed"] == 2
+    done = json.loads(cli(*words).stdout)
+    assert (done["completed"], done["summary"]["metric"]) == (2, "j")
     assert "has judged all" in cli(*words).stderr
     with Registry(location) as registry:
         found = sorted((j.score, j.result["saw"]) for j in registry.judgements())
         assert found == [(0, ["diff", "b", "1"]), (1, ["diff", "a", "1"])]
     cli("retire", location, "--scorer", "j", "--reason", "faulty")
     assert "was retired" in cli(*words, status=2).stderr
+
+
+def test_with_one_job_each_answer_is_judged_before_the_next_is_asked_for(registry):
+    calls = []
+    registry.run(lambda a: calls.append("ask"), scorers={"j": lambda a: calls.append("judge") or 1})
+    assert calls == ["ask", "judge"] * 3

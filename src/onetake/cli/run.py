@@ -20,7 +20,7 @@ from onetake.cli.display import show_summary
 from onetake.cli.exits import BUSY, DONE, FELL_SHORT
 from onetake.cli.run_report import report
 from onetake.errors import InputError
-from onetake.registry import Registry
+from onetake.registry import Registry, history_of
 from onetake.runner.commands import Command, ScoreMode
 from onetake.runner.options import FLAGS, Keywords
 from onetake.runner.result import RunResult
@@ -58,7 +58,8 @@ def run_with(args: argparse.Namespace, opened: Callable[..., Registry], scorer: 
                 raise
             result, signum = vars(signalled)["run_result"], signalled.signum
         report(result, options)
-        summary = registry.summary(args.participant)
+        has_begun = any(each.name == scorer for each in history_of(registry).scorers)
+        summary = registry.summary(args.participant, metric=scorer if has_begun else None)
     if args.json:
         print_json(result.to_dict() | {"summary": summary.to_dict()})
     else:

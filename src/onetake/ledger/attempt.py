@@ -66,7 +66,7 @@ class Attempt:
         self._outcome: Outcome | None = None
         self._worker = worker
         self._answer = answer  # set if this is a judgement of that
-        self._has_saved = False
+        self._saved: Any = None
         self._ending = threading.RLock()  # a signal handler may end it too
         self._pid = os.getpid()
 
@@ -134,7 +134,7 @@ class Attempt:
         with self._ending:
             if self._status != "running":
                 raise AttemptEnded(f"{self} has already ended as {self._status}.")
-            self._has_saved = kept is not None
+            self._saved = kept
             self._worker.save(self._started, kept)
 
     def __enter__(self) -> Self:

@@ -39,9 +39,8 @@ class Budget:
         """Outside a transaction, so that only what is committed is kept."""
         history = History(self._store)
         last = history.event(self._seal.position) if self._seal else None
-        if (
-            not last or (last.position, last.hash) != self._seal
-        ):  # a server may lose its last commits
+        # A server that crashes may lose its last commits.
+        if not last or (last.position, last.hash) != self._seal:
             self._totals = {metric: self._total(metric, history) for metric in self._limits}
         else:
             for event in history.events(last.position):
@@ -97,7 +96,10 @@ class Budget:
                 for metric in totals:
                     if metric.scorer == ended.get("scorer"):
                         totals[metric] += self._value(metric, record)
-                        self._expected.update([metric] if record.status == "completed" else [])
+                        if record.status == "completed" and "timed out" not in (
+                            record.reason or ""
+                        ):
+                            self._expected.add(metric)
         return totals
 
     def _value(self, metric: Metric, record: AttemptRecord) -> Fraction:

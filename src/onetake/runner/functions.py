@@ -41,18 +41,15 @@ class Function:
         if inspect.iscoroutine(answer):
             answer.close()
             return Outcome.unfinished("error", "the function returned a coroutine. Use `arun`.")
-        if not self.options["batch"]:
-            return self._outcome(answer)
         attempts = job.attempts
+        if not self.options["batch"]:
+            return self._outcome(job, attempts[0], answer)
         if answer is None and all(attempt.status != "running" for attempt in attempts):
-            return self._outcome(answer)  # it has ended each of them itself
+            return Outcome("completed")  # it has ended each of them itself
         many = isinstance(answer, Iterable) and not isinstance(answer, str | bytes | Mapping)
         answers = list(answer) if many else []
         if len(answers) == len(attempts):
-            return [
-                _raised(each, attempt) if isinstance(each, Exception) else self._outcome(each)
-                for each, attempt in zip(answers, attempts, strict=True)
-            ]
+            return list(map(partial(self._outcome, job), attempts, answers))
         said = counted(len(answers), "outcome") if many else f"a {type(answer).__name__}"
         job.stops_with = error = InputError(
             f"the function was given {counted(len(attempts), 'attempt')} and returned {said}. It "
@@ -62,17 +59,25 @@ class Function:
         kept = answered(
             {"returned": answers if many else answer, "of": [a.item.id for a in attempts]}
         )
-        return Outcome.unfinished("error", error, kept.result)
+        failure = Outcome.unfinished("error", error, kept.result)
+        return [_beside_saved(failure, attempt) for attempt in attempts]
 
     def raised(self, job: Job, error: BaseException) -> list[Outcome]:
         if isinstance(error, StopRun):
             job.stops_with = error
         return [_raised(error, attempt) for attempt in job.attempts]
 
-    def _outcome(self, answer: Any) -> Outcome:
-        if self.options["scorers"] is not None:
-            return answered(answer)
-        return scored(answer, "the function returned")
+    def _outcome(self, job: Job, attempt: Attempt, answer: Any) -> Outcome:
+        if isinstance(answer, Exception) and self.options["batch"]:
+            if isinstance(answer, RetryLater):
+                return Outcome.unfinished("error", "RetryLater must be raised, for a whole batch")
+            if isinstance(answer, StopRun):
+                job.stops_with = answer
+            return _raised(answer, attempt)
+        if self.options["scorers"] is None:
+            return scored(answer, "the function returned")
+        outcome = answered(answer)
+        return outcome if outcome.status == "completed" else _beside_saved(outcome, attempt)
 
 
 class ThreadDriver:
@@ -150,6 +155,12 @@ def _raised(error: BaseException, attempt: Attempt) -> Outcome:
     trace = Outcome.unfinished(
         "error", "".join(traceback.format_exception(error, limit=-10))
     ).reason
-    if attempt._has_saved:
+    if attempt._saved is not None:
         return Outcome.unfinished(outcome.status, f"{outcome.reason}\n{trace}")
     return outcome._replace(result={"traceback": trace})
+
+
+def _beside_saved(failure: Outcome, attempt: Attempt) -> Outcome:
+    """What is kept of a faulty return must not displace a cost that was saved."""
+    both = isinstance(attempt._saved, dict) and isinstance(failure.result, dict)
+    return failure._replace(result=attempt._saved | failure.result) if both else failure

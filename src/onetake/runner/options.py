@@ -131,6 +131,11 @@ def check_options(
         given["budget"] = check_budget(given["budget"])
     if given["scorers"] is not None and not isinstance(given["scorers"], Mapping):
         raise InputError(f"scorers maps each name to a function, unlike {given['scorers']!r}.")
+    if given["scorers"] is not None and scoring:
+        raise InputError(
+            "a timeout score leaves the scorers no answer to judge, and their means would lack it. "
+            "Time the call in your function, and return an answer that says so."
+        )
     if scorer is not None and (replays or request.repeat > 1 or given["scorers"] is not None):
         raise InputError(
             "a scorer judges each completed attempt once: no replay, repeat or scorers."

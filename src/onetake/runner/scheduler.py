@@ -241,6 +241,8 @@ class Scheduler:
         free_jobs = 0 if self._recorder.is_failing else self._options["jobs"] - len(self._running)
         try:
             for stream in self._streams:
+                if stream is self._main and self._has_answers_for_judges():
+                    continue
                 starts += (asked := stream.ask(free_jobs))
                 free_jobs -= math.ceil(sum(start.count for start in asked) / stream.batch)
         except Exception as fault:  # what has finished must still be recorded
@@ -280,6 +282,10 @@ class Scheduler:
         endings = [self._main.ending, *(s.ending for s in self._streams if s.ending != "busy")]
         self._halt(next((each for each in endings if each and each != "complete"), "complete"))
         return None
+
+    def _has_answers_for_judges(self) -> bool:
+        """Those that are being recorded. The judges get the free jobs first, in the next commit."""
+        return len(self._streams) > 1 and self._main in self._unrecorded.values()
 
     def _look_again(self) -> None:
         for stream in self._streams:
