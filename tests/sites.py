@@ -101,7 +101,8 @@ class ServerSite:
         if checks_too:
             checks = ("known_status", "canonical_is_trial_one_completed")
             self.sql(location, *(f"ALTER TABLE attempts DROP CONSTRAINT {c}" for c in checks))
-            self.sql(location, "ALTER TABLE judgements DROP CONSTRAINT known_judgement_status")
+            checks = ("known_judgement_status", "judgement_states_its_config")
+            self.sql(location, *(f"ALTER TABLE judgements DROP CONSTRAINT {c}" for c in checks))
 
     def drop_lock(self, registry):
         registry._store._liveness.close()

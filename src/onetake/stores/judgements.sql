@@ -96,6 +96,11 @@ SELECT status FROM judgements WHERE {this_judgement} AND id = :judgement;
 SELECT EXISTS (SELECT 1 FROM judgements
                WHERE scorer = :scorer AND states_config AND status IN ('running', 'completed'));
 
+-- name: judgement_faults
+SELECT 'a judgement has a flag that contradicts the rest of its row'
+WHERE EXISTS (SELECT 1 FROM judgements
+              WHERE states_config <> (substr(details, 1, 15) <> '{"config":null,'));
+
 -- name: progress
 SELECT result FROM progress WHERE id = :id;
 

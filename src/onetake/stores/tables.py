@@ -47,7 +47,8 @@ class Tables(JudgementReads):
         return {worker for (worker,) in self.rows("workers", {})}
 
     def faults(self) -> list[str]:
-        return [fault for (fault,) in self.rows("faults", _ALL_TRIALS)]
+        queries = ["faults", "judgement_faults"] if self.has_judgements() else ["faults"]
+        return [fault for query in queries for (fault,) in self.rows(query, _ALL_TRIALS)]
 
     def plan(self, participant: str) -> Plan | None:
         return next((Plan(*row) for row in self.rows("plan", {"participant": participant})), None)
