@@ -138,9 +138,12 @@ class Reader(Protocol):
         """Their scores, as they stood at `position`."""
 
     def measurements(
-        self, positions: list[int], position: int, scorer: str | None, results: bool
+        self, positions: list[int], position: int, scorer: str | None, longest: int
     ) -> list[Measurement]:
-        """A page of what they, or a scorer's tries at them, had recorded by `position`."""
+        """A page of what they, or a scorer's tries at them, had recorded by `position`.
+
+        A result of more than `longest` characters is left out.
+        """
 
     def has_score(self, participant: str, position: int) -> bool:
         """Whether an attempt had completed with a score by `position`."""

@@ -24,6 +24,8 @@ from onetake.ledger.records import (
 from onetake.ledger.store import Reader, StandingRow, Store
 
 PAGE_ROWS = 1000
+_ANY_LENGTH = 2**31 - 1
+_SAMPLED_LENGTH = 128 << 10
 
 T = TypeVar("T")
 Cursor = TypeVar("Cursor")
@@ -194,18 +196,20 @@ class History:
         last = self.seal.position
         return self._at(
             self._positions(participant),
-            lambda db, some: db.measurements(some, last, scorer, results),
+            lambda db, some: db.measurements(some, last, scorer, _ANY_LENGTH if results else 0),
         )
 
     def outer_measurements(
         self, participant: str, scorer: str | None, count: int
     ) -> Iterator[Measurement]:
-        """The same for the first and the last `count` attempts, or as many as fit in a page."""
+        """The same for the first and the last `count` attempts: a page each, and no large result."""
         positions, last = self._positions(participant), self.seal.position
         for some in filter(
             None, (positions[:count], positions[max(count, len(positions) - count) :])
         ):
-            yield from self.store.read(lambda db: db.measurements(some, last, scorer, True))  # noqa: B023
+            yield from self.store.read(
+                lambda db: db.measurements(some, last, scorer, _SAMPLED_LENGTH)
+            )  # noqa: B023
 
     def has_score(self, participant: str) -> bool:
         return self.store.read(lambda db: db.has_score(participant, self.seal.position))

@@ -2,9 +2,10 @@
 -- Those that name judgements need version 2 of the schema.
 
 -- name: measurements
--- :number is 0 where results are not wanted.
+-- :number is the length of the longest result that is wanted.
 SELECT a.position, a.item_key, a.end_position <= :position, a.status = 'completed', a.canonical,
-       a.score, a.started, a.ended, a.worker IS NULL, CASE WHEN :number > 0 THEN a.result END
+       a.score, a.started, a.ended, a.worker IS NULL,
+       CASE WHEN :number > 0 AND length(a.result) <= :number THEN a.result END
 FROM attempts a WHERE {at_positions};
 
 -- name: size_of_measurements
@@ -17,7 +18,8 @@ WHERE {at_positions}
 
 -- name: judged_measurements
 SELECT a.position, a.item_key, j.end_position <= :position, j.status = 'completed', a.canonical,
-       j.score, j.started, j.ended, j.worker IS NULL, CASE WHEN :number > 0 THEN j.result END
+       j.score, j.started, j.ended, j.worker IS NULL,
+       CASE WHEN :number > 0 AND length(j.result) <= :number THEN j.result END
 {tries_at_positions};
 
 -- name: size_of_judged_measurements

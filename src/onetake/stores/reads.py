@@ -107,11 +107,11 @@ class Reads(ABC):
         ]
 
     def measurements(
-        self, positions: list[int], position: int, scorer: str | None, results: bool
+        self, positions: list[int], position: int, scorer: str | None, longest: int
     ) -> list[Measurement]:
-        params = {**_at(positions), "position": position, "scorer": scorer, "number": int(results)}
+        params = {**_at(positions), "position": position, "scorer": scorer, "number": longest}
         name = "measurements" if scorer is None else "judged_measurements"
-        found = self.page(name, params) if results else self.rows(name, params)
+        found = self.page(name, params) if longest else self.rows(name, params)
         return [_measurement(row) for row in sorted(found, key=itemgetter(0))]
 
     def has_score(self, participant: str, position: int) -> bool:
