@@ -202,14 +202,14 @@ class History:
     def outer_measurements(
         self, participant: str, scorer: str | None, count: int
     ) -> Iterator[Measurement]:
-        """The same for the first and the last `count` attempts: a page each, and no large result."""
+        """The same for the first and the last `count` attempts: a page each, no large result."""
         positions, last = self._positions(participant), self.seal.position
-        for some in filter(
-            None, (positions[:count], positions[max(count, len(positions) - count) :])
-        ):
-            yield from self.store.read(
-                lambda db: db.measurements(some, last, scorer, _SAMPLED_LENGTH)
-            )  # noqa: B023
+
+        def page(some: list[int]) -> list[Measurement]:
+            return self.store.read(lambda db: db.measurements(some, last, scorer, _SAMPLED_LENGTH))
+
+        for some in (positions[:count], positions[max(count, len(positions) - count) :]):
+            yield from page(some) if some else ()
 
     def has_score(self, participant: str) -> bool:
         return self.store.read(lambda db: db.has_score(participant, self.seal.position))
