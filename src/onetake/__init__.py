@@ -55,6 +55,7 @@ __all__ = [
     "Restarted",
     "RetryLater",
     "RunResult",
+    "Scope",
     "ScorerStanding",
     "Standing",
     "Statistics",
@@ -97,6 +98,7 @@ _LATER = {
     "Restarted": "analysis.comparison",
     "RunResult": "runner.result",
     "ScorerStanding": "analysis.standing",
+    "Scope": "analysis.summary",
     "Standing": "analysis.standing",
     "Statistics": "analysis",
     "Status": "analysis.standing",
@@ -114,7 +116,7 @@ if TYPE_CHECKING:
     from onetake.analysis import Comparison, Statistics, Summary
     from onetake.analysis.comparison import Gate, Restarted
     from onetake.analysis.standing import ScorerStanding, Standing, Status
-    from onetake.analysis.summary import AttemptCounts, ItemScores, PoolSize
+    from onetake.analysis.summary import AttemptCounts, ItemScores, PoolSize, Scope
     from onetake.claims.holders import Holder, holders
     from onetake.evidence.export import Export
     from onetake.evidence.locations import restore, verify

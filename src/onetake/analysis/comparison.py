@@ -173,7 +173,9 @@ def _gate(a: Summary, b: Summary, on: Basis, scores: PairedScores, margin: float
         passed, reason = False, f"{waiting} with no result yet may be among those chosen"
     else:
         passed, reason = scores.leads_by(margin, a.participant)
-        if unjudged := next((side for side in (a, b) if _unscored(side, on)), None):
+        # An attempt's own score never comes later, so an item without one is only left out.
+        unjudged = next((side for side in (a, b) if _unscored(side, on)), None)
+        if unjudged and a.metric != "score":
             lacking = counted(_unscored(unjudged, on), "completed attempt")
             reason = f"{unjudged.participant!r} has {lacking} with no {a.metric}; so far, {reason}"
             passed = False
