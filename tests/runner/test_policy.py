@@ -58,6 +58,7 @@ def test_a_budget_that_nothing_counts_towards_is_refused_and_keeps_the_result(po
     with pytest.raises(InputError, match=why):
         pool.run(lambda attempt: {"score": 1} | cost, "p", budget={"cost": 5})
     assert rows(pool, "status") == [("completed",)]
+    assert pool.run(lambda attempt: {"score": 1, "cost": 3}, "p", budget={"cost": 5}).completed == 2
 
 
 def test_answers_that_were_paid_for_are_judged_after_the_budget_stops_the_run(pool):
@@ -122,6 +123,7 @@ def test_no_window_holds_more_starts_than_the_rate_and_little_is_wasted(
 def test_a_run_keeps_to_its_rate_and_its_end_does_not_wait_for_it(pool):
     assert pool.run(lambda attempt: 1, "p", jobs=8, rate="2/0.02s").completed == 20
     assert pool.run(lambda attempt: 1, "q", jobs=8, item="1", rate="1/d").ending == "complete"
+    assert pool.run(paid, "r", rate="1/d", budget={"usage.cost": 0.1}).ending == "budget"
     position = {a.position for a in pool.history("p")}
     assert not any({at, at + 1, at + 2} <= position for at in position)  # never three in one commit
 

@@ -237,3 +237,53 @@ def test_with_one_job_each_answer_is_judged_before_the_next_is_asked_for(registr
     calls = []
     registry.run(lambda a: calls.append("ask"), scorers={"j": lambda a: calls.append("judge") or 1})
     assert calls == ["ask", "judge"] * 3
+
+
+def test_a_judgement_that_always_fails_keeps_no_other_trial_from_its_next_try(registry):
+    registry.run(lambda attempt: 1, "p", item="a", repeat=2)
+    registry.score(lambda answer: "no score", "p", scorer="j")
+    registry.score(lambda answer: 1 / (answer.trial == 2), "p", scorer="j")
+    assert verdicts(registry) == {("a", 2): 1}
+
+
+def test_named_items_are_judged_alone_and_in_few_transactions(location, monkeypatch):
+    with Registry(location, items=map(str, range(31))) as registry:
+        play(registry, item="30")
+        commits, transact = [], registry._store.transact
+        monkeypatch.setattr(
+            registry._store,
+            "transact",
+            lambda work, **how: commits.append(1) or transact(work, **how),
+        )
+        result = registry.run(
+            lambda a: "x", "p", item=map(str, range(30)), scorers={"j": lambda a: 1}
+        )
+    assert (result.judged, result.ending) == (30, "complete")
+    assert len(commits) < 10 * 30
+
+
+def test_a_scorer_does_not_wait_for_ever_on_a_worker_that_is_idle(registry, location, monkeypatch):
+    monkeypatch.setattr("onetake.ledger.worker.IDLE_PATIENCE_S", 0.01)
+    play(registry)
+    with Registry(location) as other:
+        assert other.score(lambda answer: 1, "p", scorer="j", wait=True).judged == 1
+
+
+def test_a_failed_judgement_shows_although_another_worker_holds_one(registry, location, spawn):
+    play_all(registry)
+    holder = spawn(python(JUDGE, location, "hangs", 1))
+    holder.hear(), holder.say(), holder.hear()
+    assert registry.run(lambda a: 1, "p", scorers={"j": lambda a: "no score"}).ending == "failures"
+
+
+def test_what_could_mislead_is_said(registry, capsys):
+    def judge(answer):
+        return {"score": 1, "clarity": "N/A" if answer.item.id == "a" else 4}
+
+    registry.run(lambda attempt: None, "p", scorers={"first": judge, "j": judge})
+    assert "is null" in capsys.readouterr().err
+    assert registry.summary("p").metric == "j"
+    assert "the newest of the scorers 'first', 'j'" in capsys.readouterr().err
+    summary = registry.summary("p", metric="j.clarity")
+    assert (summary.first.mean, summary.unscored) == (4, 1)
+    assert "1 value left out" in capsys.readouterr().err

@@ -36,6 +36,12 @@ class Vetoed(PoolBusy):
 Veto = Callable[[Transaction], Vetoed | None]
 
 
+def set_aside_key(started: EventBody) -> int:
+    """A failed attempt sets its item aside, and a failed judgement just the attempt."""
+    key: int = started["item_key"]
+    return key * 2**32 + started["number"] if "judgement" in started else key
+
+
 class Bookmark:
     """What one pass over a pool remembers, so that a search need not begin from the start.
 
@@ -48,14 +54,21 @@ class Bookmark:
         self.cursors: dict[QueueOrder, OpenTrial] = {}
         self.track: Track | None = None
         self.judged_up_to = 0
+        self.judge_cursor = (0, 0)  # further on, for as long as the same attempt holds that back
         self.following = False
         self._dealt = self._rescan_at = 0
+
+    def rewind(self) -> None:
+        """What the cursors have passed was not committed."""
+        self.cursors.clear()
+        self.judged_up_to, self.judge_cursor = 0, (0, 0)
 
     def advance(self, count: int) -> None:
         """Trials may open behind the cursors, so go back to look, ever more rarely."""
         self._dealt += count
         if self._dealt >= self._rescan_at:
             self.cursors.clear()
+            self.judge_cursor = (0, 0)
             self._rescan_at = self._dealt * 9 // 8 if self._dealt > _ALWAYS_RESCAN_UP_TO else 0
 
 
@@ -130,15 +143,19 @@ class Dealer:
             found = tx.unjudged_on_item(search, key, start.retry, limit)
         else:
             settled = tx.settled_up_to(request.participant)
-            found = tx.unjudged(search, bookmark.judged_up_to, limit)
-            if not found and bookmark.judged_up_to and not bookmark.following:
+            held_at, cursor = bookmark.judge_cursor
+            after = max(bookmark.judged_up_to, cursor if held_at == settled else 0)
+            found = tx.unjudged(search, after, limit)
+            if not found and after and not bookmark.following:
                 found = tx.unjudged(search, 0, limit)  # another worker may have left some
         for each in found:
             if (name, each.attempt.id) not in self._judged and len(start.started) < start.count:
                 self._pick(start, each, None)
         if not key:
             passed = found[len(start.started) - 1].attempt.position if start.started else settled
-            bookmark.judged_up_to = min(passed, settled)
+            if after == bookmark.judged_up_to:
+                bookmark.judged_up_to = min(passed, settled)
+            bookmark.judge_cursor = settled, max(passed, after)
         if not start.started:
             busy = bookmark.following or any(scorer == name for scorer, _ in self._judged)
             raise _nothing_left(request, _RESERVED if busy else tx.unjudged_leftovers(search, key))

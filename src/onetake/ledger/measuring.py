@@ -8,7 +8,7 @@ from onetake.ledger.judgements import retired_scorer
 from onetake.ledger.metrics import Measurement, Metric, parts_of
 from onetake.ledger.records import ScoreRow
 from onetake.ledger.views import History
-from onetake.text import listed
+from onetake.text import counted, listed, notice
 
 LISTED_FROM = 250  # attempts, at each end of a participant's history
 
@@ -22,6 +22,11 @@ def choose_metric(history: History, name: str | None, participants: Sequence[str
     live = _live_scorers(history)
     if not live or any(map(history.has_score, participants)):
         return SCORE
+    if live[1:]:
+        notice(
+            f"the metric is {live[-1]!r}, the newest of the scorers {listed(live, most=20)}. "
+            "Adding a scorer changes that, so name the one that you mean (--metric, or metric=)."
+        )
     return Metric.of(live[-1], "score")
 
 
@@ -36,13 +41,26 @@ def parse_metric(history: History, name: str) -> Metric:
 def measure(
     history: History, participant: str, metric: Metric, items: Container[int] | None = None
 ) -> Iterator[tuple[Measurement, float]]:
-    """Each ended attempt, or try of the scorer, that has a value, on the items with these keys."""
+    """Each ended attempt, or try of the scorer, that has a value, on the items with these keys.
+
+    A field that is only ever text is refused. A judge's odd "N/A" is left out, aloud.
+    """
     live, retired, _ = history.ids
+    first_refusal, refused, found = None, 0, False
     for row in history.measurements(participant, metric.scorer, results=metric.is_in_result):
         if items is None or row.item_key in items:
-            value = metric.measure(row, live.get(row.item_key) or retired.get(row.item_key, ""))
+            try:
+                value = metric.measure(row, live.get(row.item_key) or retired.get(row.item_key, ""))
+            except InputError as error:
+                first_refusal, refused = first_refusal or error, refused + 1
+                continue
             if value is not None:
+                found = True
                 yield row, value
+    if first_refusal and not found:
+        raise first_refusal
+    if first_refusal:
+        notice(f"{counted(refused, 'value')} left out, as unscored: {first_refusal}")
 
 
 class Values:

@@ -21,7 +21,8 @@ MAX_PARTICIPANT = 256  # characters; it must fit in an entry of a PostgreSQL ind
 class Request:
     """Validated options for one reservation. Bad ones are refused before anything is written.
 
-    With a `scorer` it is for a judgement, and `config` is the scorer's.
+    With a `scorer` it is for a judgement, `among` the items with those keys, and `config` is the
+    scorer's.
     `item` names one item; `replay` asks for a replay of it. A `config` of None states nothing: it
     is not checked and pins nothing. `max_attempts` passes over a trial that has failed that often.
     `command` is recorded in place of this process's own, and each attempt's folder is named under
@@ -30,6 +31,7 @@ class Request:
 
     participant: str
     scorer: str | None = None
+    among: Sequence[int] | None = None
     item: str | None = None
     replay: bool = False
     repeat: int = 1

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+import time
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
@@ -12,8 +13,9 @@ from onetake.errors import InputError, OnetakeError, PoolBusy, StorageError
 from onetake.ledger import lifecycle
 from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.batching import Batcher
+from onetake.ledger.chain import EMPTY
 from onetake.ledger.conditions import Conditions
-from onetake.ledger.dealing import Bookmark, Start
+from onetake.ledger.dealing import Bookmark, Start, set_aside_key
 from onetake.ledger.judgements import Answer, Unjudged, id_in, judging
 from onetake.ledger.lifecycle import End
 from onetake.ledger.outcome import Outcome
@@ -27,6 +29,8 @@ from onetake.ledger.views import History
 from onetake.masking import mask_command
 from onetake.sources import Item
 from onetake.text import counted, listed, notice, slug
+
+IDLE_PATIENCE_S = 65.0  # longer than the longest delay of a retry
 
 _UNACKNOWLEDGED = Outcome("aborted", reason="its start was not acknowledged")
 
@@ -70,6 +74,7 @@ class Worker:
         self._batcher = Batcher(self._commit)
         self._saved: dict[str, Any] = {}  # each running attempt's last progress
         self._is_upgraded = False
+        self._quiet_since = EMPTY, 0.0
         self.runs: dict[object, Request] = {}  # of the runs that are going on
 
     def reserve(self, request: Request, bookmark: Bookmark | None = None) -> Attempt:
@@ -111,7 +116,9 @@ class Worker:
             if end.has_progress and end.outcome.result is None:
                 end.outcome = end.outcome._replace(result=self._saved[own_id])
             if end.outcome.status != "completed" and (held := _held.get(own_id)):
-                held.bookmark.set_aside.add(end.started["item_key"])  # before it can be dealt again
+                held.bookmark.set_aside.add(
+                    set_aside_key(end.started)
+                )  # before it can be dealt again
         self._batcher.submit(_Changes(ends, starts))
         for end in ends:
             self._saved.pop(id_in(end.started), None)
@@ -165,7 +172,13 @@ class Worker:
         if busy - self.store.absent(busy):
             return True
         others = self.store.read(lambda db: db.workers_with_work(participant)) - self._names
-        return bool(others - self.store.absent(others))
+        if not others - self.store.absent(others):
+            return False
+        # Such a worker may be between two attempts, or may be an open notebook that is done.
+        seal = History(self.store).seal
+        if self._quiet_since[0] != seal:
+            self._quiet_since = seal, time.monotonic()
+        return time.monotonic() - self._quiet_since[1] < IDLE_PATIENCE_S
 
     def withdraw(self, starts: Sequence[Start], error: BaseException) -> None:
         """End what these may have started, since nobody will get the handles."""
@@ -318,7 +331,7 @@ def _forget_starts(starts: Sequence[Start]) -> None:
         for started, _ in start.started:
             _held.pop(id_in(started), None)
         if start.started:
-            start.bookmark.cursors.clear()
+            start.bookmark.rewind()
         start.started = []
 
 

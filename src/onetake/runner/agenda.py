@@ -5,6 +5,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from onetake.errors import OnetakeError, PoolBusy, PoolComplete
@@ -52,6 +53,9 @@ class Agenda:
         self._round = Round(worker, options["request"])
         self._replays = deque(self._replayable(name) for name in options["replays"])
         named = dict.fromkeys(worker.pool.find(name).id for name in options["items"])
+        if named and self._round.request.scorer:  # one search, or each answer would wake them all
+            among = [worker.pool.find(name).key for name in named]
+            self._round.request, named = replace(self._round.request, among=among), {}
         self._targets: deque[str | None] = deque(named or ([] if self._replays else [None]))
         self._blocked: list[str | None] = []  # targets that are reserved by someone
         self._stuck: set[str | None] = set()  # targets with only failures left

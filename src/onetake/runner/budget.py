@@ -11,10 +11,11 @@ from onetake.ledger.dealing import Vetoed
 from onetake.ledger.events import KINDS
 from onetake.ledger.judgements import retired_scorer
 from onetake.ledger.measuring import measure
-from onetake.ledger.metrics import Metric
+from onetake.ledger.metrics import Metric, names_in
 from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.store import Reader, Store
 from onetake.ledger.views import History, paged
+from onetake.text import listed, notice
 
 _ROUNDING = 1e-9  # ten times 0.1 has reached 1
 
@@ -33,6 +34,7 @@ class Budget:
         self._seal: Seal | None = None
         self._totals: dict[Metric, Fraction] = {}
         self._reported: set[Metric] = set()
+        self._known: list[str] = []  # the metrics that such a result has
         self._expected: set[Metric] = set()  # a result that should hold it has come in this run
 
     def catch_up(self) -> None:
@@ -73,13 +75,17 @@ class Budget:
                 raise InputError(
                     f"the budget is on {metric.name!r}, and no result of {self._participant!r} has "
                     "that number, so it could never be reached. What has run is recorded. Put "
-                    f"{metric.part!r} in each result; `onetake summary --json` lists the metrics."
+                    f"{metric.part!r} in each result, or choose among {listed(self._known, most=20)}."
                 )
 
     def _total(self, metric: Metric, history: History) -> Fraction:
         if metric.scorer and all(scorer.name != metric.scorer for scorer in history.scorers):
             return Fraction()  # and the schema may have no judgements yet
-        values = [value for _, value in measure(history, self._participant, metric)]
+        try:
+            values = [value for _, value in measure(history, self._participant, metric)]
+        except InputError as error:  # a record cannot be mended, and must not block for good
+            notice(f"earlier results do not count towards the budget: {error}")
+            values = []
         if values:
             self._reported.add(metric)
         return sum(map(Fraction, values), Fraction())
@@ -100,6 +106,7 @@ class Budget:
                             record.reason or ""
                         ):
                             self._expected.add(metric)
+                            self._known = self._known or list(names_in(record))
         return totals
 
     def _value(self, metric: Metric, record: AttemptRecord) -> Fraction:

@@ -32,6 +32,7 @@ async def run_coroutines(worker: Worker, options: Options, call: Callable[[Any],
         except asyncio.CancelledError as cancellation:
             scheduler.stop(cancellation)
             await over.wait()
+            scheduler.say_fault()
             raise
     return scheduler.conclude()
 

@@ -128,6 +128,7 @@ class Recorder:
                 notice(f"{error}\nTrying again to record {_describe(turn.attempt, outcome)}")
             if now < self._deadlines[turn] and not stopping:
                 return False
+        if outcome.status == "completed":
             self._in_hand.append((turn.attempt, outcome))
         del self._waiting[turn]
         self._deadlines.pop(turn, None)

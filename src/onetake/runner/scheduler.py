@@ -81,8 +81,7 @@ class Scheduler:
                 except BaseException as interrupt:
                     self.stop(interrupt)
                     self._serve()
-                    if self._fault:
-                        notice(str(self._recorder.explain(self._fault)))
+                    self.say_fault()
                     raise
         except KeyboardInterrupt as interrupt:
             vars(interrupt)["run_result"] = self.result()
@@ -128,6 +127,11 @@ class Scheduler:
             while not awake.wait(_SLICE_S) and not self._stopping.is_set():
                 pass
         return self._verdict
+
+    def say_fault(self) -> None:
+        """Once it is over, if an interrupt is passed on in place of the error."""
+        if self._fault:
+            notice(str(self._recorder.explain(self._fault)))
 
     def conclude(self) -> RunResult:
         """Once it is over: the result, or the error that ended the run."""
@@ -280,6 +284,8 @@ class Scheduler:
             return wait_s
         # That other runners hold the last judgements is no reason to call this run unfinished.
         endings = [self._main.ending, *(s.ending for s in self._streams if s.ending != "busy")]
+        if any(stream.failures for stream in self._streams if stream.scorer):
+            endings.append("failures")
         self._halt(next((each for each in endings if each and each != "complete"), "complete"))
         return None
 

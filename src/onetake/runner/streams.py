@@ -6,11 +6,11 @@ A run has one stream for its attempts, and one for each scorer's judgements.
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from onetake.errors import OnetakeError
-from onetake.ledger.dealing import Start
+from onetake.ledger.dealing import Start, Vetoed
 from onetake.ledger.outcome import Outcome
+from onetake.ledger.store import Transaction
 from onetake.ledger.worker import Worker
 from onetake.runner.agenda import Agenda, Goal
 from onetake.runner.budget import Budget, OverBudget
@@ -40,20 +40,26 @@ class Stream:
         self._budget = budget
         self._errors_in_a_row = 0
         self._has_more = False  # although the rate kept it from starting
-        self._noticed_error_field = False
+        self._noticed_error_field = self._noticed_empty_answer = False
 
     def ask(self, free_jobs: int) -> list[Start]:
         if self.ending or not free_jobs:
             return []
         room = free_jobs * self.batch
-        if self.rate and not (room := min(room, self.rate.hold(self.batch))):
-            # The end of the run must not wait for the rate, so ask without starting anything.
-            asks = not self.unended and not self._has_more
-            return self.agenda.ask(1, lambda _: TooSoon("not yet")) if asks else []
-        if self._budget is None:
+        too_soon = self.rate and not (room := min(room, self.rate.hold(self.batch)))
+        if too_soon and (self.unended or self._has_more):
+            return []
+        if not too_soon and self._budget is None:
             return self.agenda.ask(room, None)
-        self._budget.catch_up()
-        return self.agenda.ask(room, partial(self._budget.refusal, scorer=self.scorer))
+        if self._budget:
+            self._budget.catch_up()
+
+        def veto(tx: Transaction) -> Vetoed | None:
+            over = self._budget and self._budget.refusal(tx, self.scorer)
+            return over or (TooSoon("not yet") if too_soon else None)
+
+        # The end of the run must not wait for the rate, so ask even if nothing may start.
+        return self.agenda.ask(room or 1, veto)
 
     def answers(self) -> tuple[list[list[Turn]], OnetakeError | None]:
         """The batches that were started, and a refusal that must end the whole run."""
@@ -63,6 +69,7 @@ class Stream:
         if self.rate:
             self.rate.release(len(turns))
             self._has_more = isinstance(refusal, TooSoon) or (self._has_more and not turns)
+        self._notice_empty_answer(turns)
         if isinstance(refusal, OverBudget):
             notice(f"{refusal} Nothing more is started.")
             self.ending = self.ending or "budget"
@@ -120,3 +127,13 @@ class Stream:
                 )
             if self._budget:
                 self._budget.require_reported(self.scorer)
+
+    def _notice_empty_answer(self, turns: Sequence[Turn]) -> None:
+        for answer in filter(None, (turn.attempt._answer for turn in turns)):
+            if answer.result is None and answer.score is None and not self._noticed_empty_answer:
+                self._noticed_empty_answer = True
+                notice(
+                    f"the answer on item {answer.item.id!r} is null. A function must return its "
+                    "answer. A command's plain text is not a result, but is in the file `stdout` "
+                    "in the answer's folder. This is said once a run."
+                )

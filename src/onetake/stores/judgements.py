@@ -99,6 +99,7 @@ def _params(search: Search) -> dict[str, Any]:
         "scorer": search.request.scorer,
         "max_attempts": search.request.max_attempts,
         "keys": encode(list(search.set_aside)),
+        "among": search.request.among and encode(search.request.among),
     }
 
 

@@ -109,14 +109,17 @@ SELECT result FROM progress WHERE id = :id;
 -- part: its_tries
 judgements j WHERE j.answer = q.position AND j.scorer = :scorer
 
+-- part: is_chosen
+(CAST(:among AS TEXT) IS NULL OR q.item_key + 0 IN ({among}))
+
 -- part: is_unjudged
 q.status = 'completed'
 AND (SELECT count(*) FROM {its_tries} AND j.status IN ('running', 'completed')) = 0
-AND (SELECT retired FROM items WHERE key = q.item_key) IS NULL
+AND (SELECT retired FROM items WHERE key = q.item_key) IS NULL AND {is_chosen}
 
 -- part: may_be_tried
 ((SELECT count(*) FROM {its_tries}) = 0 OR (
-    q.item_key NOT IN ({keys})
+    q.item_key * 4294967296 + q.number NOT IN ({keys})  -- as `set_aside_key`
     AND (CAST(:max_attempts AS BIGINT) IS NULL
          OR :max_attempts > (SELECT count(*) FROM {its_tries} AND j.status <> 'aborted'))))
 
@@ -138,7 +141,7 @@ ORDER BY q.position LIMIT :limit {lock_slot};
 ORDER BY q.number LIMIT :limit {lock_slot};
 
 -- part: in_scope
-q.participant = :participant AND q.item_key BETWEEN :first AND :last
+q.participant = :participant AND q.item_key BETWEEN :first AND :last AND {is_chosen}
 
 -- name: unjudged_leftovers
 -- One statement, so one snapshot. One that could be tried and was not is being reserved right now.

@@ -3,6 +3,9 @@
 -- part: keys
 SELECT value FROM json_each(:keys)
 
+-- part: among
+SELECT value FROM json_each(:among)
+
 -- part: rank
 item_rank(p.seed, i.id)
 
