@@ -4,20 +4,15 @@ import asyncio
 import contextlib
 import os
 import signal
-import subprocess
 import time
 
 import onetake
 from bench import cycle
+from bench.slow_disk import slower_syncs
 from tests.proxy import Proxy
 from tests.servers import Server
 
 ROUNDS = 3
-SLOW_SYNCS = """
-#include <sys/syscall.h>
-#include <unistd.h>
-int fdatasync(int file) { usleep(2000); return syscall(SYS_fdatasync, file); }
-"""
 
 
 def rows(folder):
@@ -70,11 +65,9 @@ def _with_slow_syncs(server):
 
 def _slow_down_syncs(server):
     """Needs Linux and a C compiler. `commit_delay` would flatter, since it gathers commits."""
-    library = server.folder / "slow_syncs.so"
-    compiler = ["cc", "-shared", "-fPIC", "-o", library, "-x", "c", "-"]
-    subprocess.run(compiler, input=SLOW_SYNCS, text=True, check=True)
     server.stop(signal.SIGINT)
-    server.start(os.environ | {"LD_PRELOAD": str(library)})
+    with slower_syncs(server.folder, 2):
+        server.start(dict(os.environ))
 
 
 def _seconds_per_job(tool, count):

@@ -75,7 +75,8 @@ class Budget:
                 raise InputError(
                     f"the budget is on {metric.name!r}, and no result of {self._participant!r} has "
                     "that number, so it could never be reached. What has run is recorded. Put "
-                    f"{metric.part!r} in each result, or choose among {listed(self._known, most=20)}."
+                    f"{metric.part!r} in each result, or choose among "
+                    f"{listed(self._known, most=20)}."
                 )
 
     def _total(self, metric: Metric, history: History) -> Fraction:
