@@ -99,6 +99,8 @@ class Metric(NamedTuple):
                 value = field({"result": result}, self.part)
             except KeyError:
                 return None
+        if type(value) is float and value % 1 > 0:  # the usual case, which needs no converting
+            return value
         if value in _NO_VALUE:
             return None
         if (number := as_number(value, imported=imported)) is None:

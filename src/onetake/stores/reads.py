@@ -24,6 +24,7 @@ from onetake.ledger.store import StandingRow, Try, damaged_attempt, stored_score
 
 PAGE_BYTES = 4 << 20  # counted in characters
 _SHORT_DETAILS = 4000
+_decode = json.JSONDecoder().raw_decode  # `loads` takes twice as long, looking for white space
 
 Params = Mapping[str, Any]
 SqlRow = Sequence[Any]
@@ -186,7 +187,7 @@ def _measurement(row: SqlRow) -> Measurement:
     if not has_ended:
         return Measurement(position, key)
     try:
-        result = result and json.loads(result)
+        result = result and _decode(result)[0]
     except (ValueError, TypeError, RecursionError) as error:
         raise damaged_attempt(position, error) from error
     if score is not None:
