@@ -43,7 +43,10 @@ def test_an_export_holds_plain_text_of_the_documented_shape(eventful, tmp_path):
     assert sorted(attempts, key=lambda a: a["position"]) == [
         a.to_dict() for a in eventful.history()
     ]
-    assert json.loads(files["summary.json"])["participants"][0] == eventful.summary("p").to_dict()
+    stored = json.loads(files["summary.json"])["participants"][0]
+    printed = eventful.summary("p").to_dict()
+    assert stored == {key: printed[key] for key in stored}
+    assert {"attempts", "items", "condition_changes"} <= stored.keys()
     assert b"\n* -text\n" in files[".gitattributes"]
 
 

@@ -85,8 +85,8 @@ def test_a_full_disk_gives_a_clear_error_and_complete_may_be_repeated(location, 
 def test_repeating_a_complete_whose_commit_was_not_acknowledged_succeeds(registry, monkeypatch):
     attempt, transact = registry.reserve("p"), registry._store.transact
 
-    def interrupted(work):
-        transact(work)
+    def interrupted(work, **how):
+        transact(work, **how)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
@@ -155,8 +155,8 @@ def test_an_account_that_cannot_write_is_refused_before_it_makes_any_file(spawn)
 
 
 def test_a_newer_format_is_refused_by_name(site, location, registry):
-    site.sql(location, "PRAGMA user_version = 2")
-    with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
+    site.sql(location, "PRAGMA user_version = 3")
+    with pytest.raises(InputError, match=r"format version 3.*Upgrade"):
         Registry(location)
 
 

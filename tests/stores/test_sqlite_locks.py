@@ -154,12 +154,12 @@ def test_a_visitor_does_not_roll_back_a_transaction_in_progress_on_a_network_mou
         registry = onetake.Registry(sys.argv[1], items=["a"])
         attempt, transact = registry.reserve("p"), registry._store.transact
 
-        def visited(work):
+        def visited(work, **how):
             def then_visit(tx):
                 result = work(tx)
                 meddling.read(sys.argv[1]), meddling.visit(sys.argv[1])
                 return result
-            return transact(then_visit)
+            return transact(then_visit, **how)
 
         registry._store.transact = visited
         attempt.complete(1, "x" * 3_000_000)  # more than SQLite caches, so the file has changed

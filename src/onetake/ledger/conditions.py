@@ -11,7 +11,7 @@ import re
 import shutil
 import stat
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from onetake.ledger.provenance import only_evidence_changed
@@ -30,8 +30,10 @@ _INTERPRETER = r"(ba|da|z)?sh|(python[\d.]*|node|perl|ruby)(\.exe)?"
 class Conditions:
     """One worker's. It compares each participant's conditions with their last result's."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, running: Container[str]) -> None:
         self._store = store
+        self._running = running
+        self._latest: dict[str, str] = {}  # the attempt that each started last
         self._known: dict[str, dict[str, Any]] = {}  # by participant or scorer
         self._unsaid: dict[str, list[str]] = {}
 
@@ -46,7 +48,9 @@ class Conditions:
             now["timeout"], now["timeout_score"] = request.scoring_timeout
         name = _whose(request)
         if (known := self._known.get(name)) is None or known["conditions"] != now:
-            known = {"conditions": now}
+            before, known = known, {"conditions": now}
+            # A run prepares a start before the end that precedes it is committed.
+            pending = latest if (latest := self._latest.get(name, "")) in self._running else None
             last = self._store.read(
                 lambda db: (
                     db.last_judged(request.scorer)
@@ -57,12 +61,16 @@ class Conditions:
             if last and (what := [*_changes(last.provenance, now), *_git_change(last, git)]):
                 known["changed"] = {"after": last.id, "what": what}
                 self._unsaid[name] = what
+            elif not last and pending and before and (what := [*_changes(before, now)]):
+                known["changed"] = {"after": pending, "what": what}
+                self._unsaid[name] = what
             self._known[name] = known
         return known
 
-    def announce(self, request: Request) -> None:
+    def announce(self, request: Request, started_id: str) -> None:
         """Once an attempt has started. With nothing left to do, a change mixes nothing."""
-        if self._unsaid and (what := self._unsaid.pop(name := _whose(request), None)):
+        self._latest[name := _whose(request)] = started_id
+        if what := self._unsaid.pop(name, None):
             notice(
                 f"since the last result of {name}, {'; '.join(what)}. Results from before "
                 "and after are mixed, and the summary says so."

@@ -70,7 +70,7 @@ class Worker:
         self.pool = pool
         self._circumstances: dict[str, Any] = {}
         self._names: set[str] = set()
-        self._conditions = Conditions(store)
+        self._conditions = Conditions(store, _held)
         self._batcher = Batcher(self._commit)
         self._saved: dict[str, Any] = {}  # each running attempt's last progress
         self._is_upgraded = False
@@ -126,7 +126,7 @@ class Worker:
             if start.started:
                 for message in start.notices:
                     notice(message)
-                self._conditions.announce(start.request)
+                self._conditions.announce(start.request, id_in(start.started[-1][0]))
 
     def attempts_of(self, start: Start) -> list[Attempt]:
         """The handles on what a committed start has started."""
