@@ -72,6 +72,9 @@ THE_FORMATS_NUMBER = {
     "hashes a summary with exactly version 1's keys, which its exports still have": [
         "test_the_bytes_of_a_summary_are_the_same_on_every_platform_and_python",
     ],
+    "requires a printed summary to have no keys beyond those that the format stores": [
+        "test_an_export_holds_plain_text_of_the_documented_shape",
+    ],
 }
 
 collect_ignore = [f"tests/{path}" for path in NOT_OF_THE_PUBLIC_INTERFACE]
