@@ -48,24 +48,31 @@ class Conditions:
             now["timeout"], now["timeout_score"] = request.scoring_timeout
         name = _whose(request)
         if (known := self._known.get(name)) is None or known["conditions"] != now:
-            before, known = known, {"conditions": now}
-            # A run prepares a start before the end that precedes it is committed.
-            pending = latest if (latest := self._latest.get(name, "")) in self._running else None
-            last = self._store.read(
-                lambda db: (
-                    db.last_judged(request.scorer)
-                    if request.scorer
-                    else db.last_completed(request.participant)
-                )
-            )
-            if last and (what := [*_changes(last.provenance, now), *_git_change(last, git)]):
-                known["changed"] = {"after": last.id, "what": what}
-                self._unsaid[name] = what
-            elif not last and pending and before and (what := [*_changes(before, now)]):
-                known["changed"] = {"after": pending, "what": what}
+            known = {"conditions": now}
+            after, what = self._compare(request, now, git)
+            if what:
+                known["changed"] = {"after": after, "what": what}
                 self._unsaid[name] = what
             self._known[name] = known
         return known
+
+    def _compare(
+        self, request: Request, now: dict[str, Any], git: dict[str, Any] | None
+    ) -> tuple[str, list[str]]:
+        """The attempt to compare with, and what has changed since."""
+        name = _whose(request)
+        # A run prepares a start before the end that precedes it is committed.
+        is_pending = (latest := self._latest.get(name, "")) in self._running
+        last = self._store.read(
+            lambda db: (
+                db.last_judged(request.scorer)
+                if request.scorer
+                else db.last_completed(request.participant)
+            )
+        )
+        if last:
+            return last.id, [*_changes(last.provenance, now), *_git_change(last, git)]
+        return latest, [*_changes(self._known[name], now)] if is_pending else []
 
     def announce(self, request: Request, started_id: str) -> None:
         """Once an attempt has started. With nothing left to do, a change mixes nothing."""
