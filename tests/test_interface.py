@@ -19,8 +19,8 @@ from tests.support import ROOT
 METHODS = {
     f"{owner.__name__}.{name}": member
     for owner in (Registry, Attempt)
-    for name, member in vars(owner).items()
-    if inspect.isfunction(member) and not name.startswith("_")
+    for name, member in inspect.getmembers(owner, inspect.isfunction)
+    if not name.startswith("_")
 }
 FUNCTIONS = {
     name: value for name in onetake.__all__ if inspect.isfunction(value := getattr(onetake, name))

@@ -94,7 +94,7 @@ def test_every_command_has_an_example_and_the_manual_has_every_flag_and_name():
         for action in command._actions:
             assert not action.option_strings or any(f in MANUAL for f in action.option_strings)
     api = (ROOT / "docs" / "api.md").read_text("utf-8")
-    for name in (*onetake.__all__, *(n for n in vars(onetake.Registry) if n[0] != "_")):
+    for name in (*onetake.__all__, *(n for n in dir(onetake.Registry) if n[0] != "_")):
         assert re.search(rf"`(await )?{name}\b", api), name
 
 

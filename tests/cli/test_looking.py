@@ -11,7 +11,7 @@ import pytest
 from onetake import InputError, Registry, ScorerStanding, StopRun
 from onetake.analysis.status import status_of
 from onetake.ledger.judged import judged_attempts
-from onetake.registry import history_of
+from onetake.reader import history_of
 from tests.support import cli, json_lines
 
 

@@ -55,7 +55,7 @@ def _python():
             yield from (f"python {name} is {b.__name__}" for b in value.__mro__[1:-3])
         elif inspect.isclass(value):
             fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
-            for member in {*vars(value), *(field.name for field in fields)}:
+            for member in {*_members(value), *(field.name for field in fields)}:
                 if not member.startswith("_"):
                     yield f"python {name}.{member}"
                     if inspect.isfunction(method := getattr(value, member, None)):
@@ -66,6 +66,10 @@ def _python():
             yield from (f"python {type(value).__name__}.{n}" for n in dir(value) if n[0] != "_")
     for name, keywords in (("run", RunKeywords), ("import_results", ImportOptions)):
         yield from (f"python Registry.{name}(*, {key})" for key in keywords.__annotations__)
+
+
+def _members(cls):
+    return {n for base in cls.__mro__ if base.__module__.startswith("onetake") for n in vars(base)}
 
 
 def _parameters(name, function):

@@ -10,7 +10,7 @@ from onetake.jsontext import encode, encode_sorted
 from onetake.ledger.lifecycle import ending, starting
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import PoolEntry, Slot
-from onetake.registry import history_of
+from onetake.reader import history_of
 from tests.support import python
 from tests.workers import rows
 

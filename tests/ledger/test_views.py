@@ -11,7 +11,7 @@ from onetake.analysis.status import status_of
 from onetake.evidence.summaries import summary_of
 from onetake.ledger import listing, views
 from onetake.ledger.records import PoolEntry, ScoreRow
-from onetake.registry import history_of
+from onetake.reader import history_of
 from onetake.stores import reads
 
 

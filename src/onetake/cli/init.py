@@ -14,7 +14,7 @@ from onetake.cli.common import (
     say,
 )
 from onetake.cli.exits import DONE
-from onetake.registry import history_of
+from onetake.reader import history_of
 from onetake.text import counted
 
 EXAMPLE = "onetake init results --items puzzles --lower-is-better"

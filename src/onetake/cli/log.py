@@ -20,7 +20,8 @@ from onetake.ledger.judged import Judged, judged_attempts
 from onetake.ledger.records import ENDINGS
 from onetake.ledger.request import check_name
 from onetake.ledger.views import History
-from onetake.registry import Registry, history_of
+from onetake.reader import history_of
+from onetake.registry import Registry
 from onetake.text import shortened
 
 EXAMPLE = "onetake log results --as human --csv -o attempts.csv"

@@ -20,7 +20,8 @@ from onetake.cli.display import show_summary
 from onetake.cli.exits import BUSY, DONE, FELL_SHORT
 from onetake.cli.run_report import report
 from onetake.errors import InputError
-from onetake.registry import Registry, history_of
+from onetake.reader import history_of
+from onetake.registry import Registry
 from onetake.runner.commands import Command, ScoreMode
 from onetake.runner.options import FLAGS, Keywords
 from onetake.runner.result import RunResult

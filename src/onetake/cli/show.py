@@ -20,7 +20,8 @@ from onetake.ledger.pool import MIN_DIGEST_PREFIX
 from onetake.ledger.records import PoolEntry
 from onetake.ledger.views import History
 from onetake.masking import mask_known, mask_text
-from onetake.registry import Registry, history_of, require_participant
+from onetake.reader import history_of, require_participant
+from onetake.registry import Registry
 from onetake.runner import folders
 from onetake.text import listed
 

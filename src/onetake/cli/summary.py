@@ -16,7 +16,8 @@ from onetake.cli.exits import DONE
 from onetake.cli.metric_options import add_metric_options, metric_options
 from onetake.errors import InputError
 from onetake.evidence.metric_summaries import announce_limits, metric_summaries
-from onetake.registry import Registry, history_of
+from onetake.reader import history_of
+from onetake.registry import Registry
 from onetake.text import listed
 
 EXAMPLE = "onetake summary results --as human"

@@ -13,7 +13,8 @@ from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
 from onetake.ledger.lifecycle import new_id
 from onetake.ledger.store import Store
-from onetake.registry import Registry, history_of
+from onetake.reader import history_of
+from onetake.registry import Registry
 from onetake.report.content import content_of
 from onetake.report.rendering import render
 from onetake.stores import Location

@@ -1,0 +1,275 @@
+"""The reading methods, which a registry and an export share."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from onetake.analysis import Comparison, Summary, compare
+from onetake.analysis.frame import frame_of
+from onetake.analysis.standing import Status
+from onetake.analysis.status import status_of
+from onetake.analysis.summary import AttemptCounts
+from onetake.errors import InputError
+from onetake.evidence.metric_summaries import announce_limits, metric_summaries
+from onetake.evidence.verification import Verification
+from onetake.evidence.verify_store import verify_store
+from onetake.ledger.chain import Seal
+from onetake.ledger.judgements import JudgementRecord
+from onetake.ledger.pool import Pool
+from onetake.ledger.records import (
+    ENDINGS,
+    AttemptRecord,
+    AttemptStatus,
+    Event,
+)
+from onetake.ledger.request import check_name
+from onetake.ledger.store import Store
+from onetake.ledger.views import History
+from onetake.sources import Item
+from onetake.text import listed, notice
+
+
+class HistoryReader:
+    """A pool and its attempts, to look at."""
+
+    _store: Store
+    _pool: Pool
+
+    @property
+    def location(self) -> str:
+        """The folder, or the URL with its password masked."""
+        return self._store.location
+
+    def items(self) -> list[Item]:
+        """The pool in its listed order, without the retired items."""
+        entries = History(self._store).entries()
+        return [self._pool.item(entry) for entry in entries if not entry.retired]
+
+    def participants(self) -> list[str]:
+        """Everyone who has an attempt, by name."""
+        return History(self._store).participants()
+
+    def history(
+        self,
+        participant: str | None = None,
+        *,
+        item: str | None = None,
+        status: AttemptStatus | None = None,
+    ) -> list[AttemptRecord]:
+        """Every attempt, oldest first. `judgements` has what scorers made of them.
+
+        Args:
+            participant: Only this one's. None is everyone.
+            item: Only those on the item with this id. None is every item.
+            status: Only those that are `"running"`, `"completed"`, `"aborted"`, `"error"` or
+                `"abandoned"`. None is all.
+
+        Raises:
+            InputError: There is no such status.
+
+        Example:
+            >>> [(each.number, each.status) for each in registry.history("human", item="a")]
+            [(1, 'completed')]
+        """
+        return list(self.iter_history(participant, item=item, status=status))
+
+    def iter_history(
+        self,
+        participant: str | None = None,
+        *,
+        item: str | None = None,
+        status: AttemptStatus | None = None,
+    ) -> Iterator[AttemptRecord]:
+        """`history`, in flat memory."""
+        for name in filter(None, (participant, item)):
+            check_name(name, "a participant's name or an item's id")
+        if status not in (None, *(known := ("running", *ENDINGS))):
+            raise InputError(f"there is no status {status!r}. The statuses are {listed(known)}.")
+        attempts = History(self._store).attempts(participant, item)
+        return (attempt for attempt in attempts if status in (None, attempt.status))
+
+    def to_frame(self, participant: str | None = None) -> Any:
+        """Every attempt as a row of a pandas frame, oldest first.
+
+        The columns are those of `onetake log --csv`, with times as UTC datetimes; `item_key`;
+        `retired`, for attempts that statistics leave out; one for each metric; and `data.FIELD`
+        for each field of the items. What is missing is NaN. A metric whose name is taken has
+        `result.` or `scorer.` before it. `attrs` holds `pool_size` and `lower_is_better`.
+
+        Args:
+            participant: Only this one's. None is everyone.
+
+        Raises:
+            InputError: pandas is not installed. It comes with `onetake[pandas]`.
+
+        Example:
+            >>> frame = registry.to_frame("human")
+            >>> float(frame[frame.canonical & ~frame.retired].score.mean())
+            0.5
+        """
+        if participant is not None:
+            check_name(participant, "the participant's name")
+        return frame_of(History(self._store), participant)
+
+    def judgements(
+        self, participant: str | None = None, *, item: str | None = None, scorer: str | None = None
+    ) -> list[JudgementRecord]:
+        """Every try at a judgement, oldest first, those of retired scorers included.
+
+        Args:
+            participant, item: As for `history`.
+            scorer: Only this scorer's. None is every scorer.
+        """
+        for name in filter(None, (participant, item, scorer)):
+            check_name(name, "a name or an id")
+        return list(History(self._store).judgements(participant, item, scorer))
+
+    def events(self) -> list[Event]:
+        """The whole chain, oldest first."""
+        return list(self.iter_events())
+
+    def iter_events(self) -> Iterator[Event]:
+        """`events`, in flat memory."""
+        return History(self._store).events()
+
+    def status(self) -> Status:
+        """Every participant's progress, who is running what, and what has failed.
+
+        Each standing's `scorers` says how far each scorer has come. Looking writes nothing.
+
+        Example:
+            >>> [(each.participant, each.completed) for each in registry.status().participants]
+            [('human', 2)]
+        """
+        return status_of(History(self._store))
+
+    def summary(
+        self,
+        participant: str = "default",
+        *,
+        metric: str | None = None,
+        lower_is_better: bool | None = None,
+        higher_is_better: bool | None = None,
+        by: str | None = None,
+        cluster: str | None = None,
+        where: Mapping[str, Any] | None = None,
+    ) -> Summary:
+        """A participant's statistics: a function of the history alone.
+
+        Args:
+            participant: Whose. One who has made no attempt gets an empty summary.
+            metric: `"score"`, `"duration"` (seconds), a number or bool in the result by its dotted
+                path, or a scorer's name, alone or before a path in its result. With None, it is
+                the score or, where no attempt has one, the newest scorer that is not retired.
+            lower_is_better, higher_is_better: The metric's direction. With None, it is the
+                registry's, and lower for a duration.
+            by: A field of the item's row, or else of the result. Each of its values gets a
+                summary in `groups`, and `macro_mean` weighs them equally.
+            cluster: A field whose value related items share. The intervals then allow for that.
+            where: Fields, and the value that an item must have in each, or a list of values.
+
+        Raises:
+            InputError: The metric is unknown, is text or is a retired scorer's; a field is
+                unknown; or no item matches `where`.
+
+        Example:
+            >>> registry.summary("human").first.mean
+            0.5
+            >>> registry.summary("human", metric="duration").lower_is_better
+            True
+        """
+        check_name(participant, "the participant's name")
+        (summary,) = metric_summaries(
+            history := History(self._store),
+            [participant],
+            metric=metric,
+            lower_is_better=lower_is_better,
+            higher_is_better=higher_is_better,
+            by=by,
+            cluster=cluster,
+            where=where,
+        )
+        announce_limits(summary, summary.clusters)
+        if summary.attempts == AttemptCounts():
+            known = history.participants()
+            if known and participant not in known:
+                notice(
+                    f"{participant!r} has made no attempt. The participants are {listed(known)}."
+                )
+        return summary
+
+    def compare(
+        self,
+        a: str,
+        b: str,
+        *,
+        on: Literal["first", "trials"] = "first",
+        margin: float = 0.0,
+        metric: str | None = None,
+        lower_is_better: bool | None = None,
+        higher_is_better: bool | None = None,
+        by: str | None = None,
+        cluster: str | None = None,
+        where: Mapping[str, Any] | None = None,
+    ) -> Comparison:
+        """A minus B, paired over the items that both have a canonical score for.
+
+        The gate passes only once both have a value for every item.
+
+        Args:
+            a, b: Two participants. `b` is the baseline.
+            on: `"first"` compares each item's canonical score, and `"trials"` its mean.
+            margin: The lead, in the metric's units, that the gate asks of A. Below 0, it is how
+                far behind A may be.
+            metric, lower_is_better, higher_is_better, by, cluster, where: As for `summary`, and
+                the same for both. With `by`, `groups` has a comparison for each value.
+
+        Raises:
+            InputError: One of them has made no attempt, their results disagree on a field that
+                items are chosen or grouped by, or as for `summary`.
+
+        Example:
+            >>> registry.compare("human", "human").ties
+            2
+        """
+        history = History(self._store)
+        for name in (a, b):
+            require_participant(name, history.participants())
+        ours, theirs = metric_summaries(
+            history,
+            [a, b],
+            metric=metric,
+            lower_is_better=lower_is_better,
+            higher_is_better=higher_is_better,
+            by=by,
+            cluster=cluster,
+            where=where,
+        )
+        found = compare(ours, theirs, on=on, margin=margin)
+        announce_limits(ours, found.clusters)
+        return found
+
+    def verify(self, seal: str | None = None) -> Verification:
+        """Check that the history is whole. Damage is returned as `problems`, not raised.
+
+        Args:
+            seal: One that was noted earlier, to check also that the history has only grown.
+
+        Raises:
+            InputError: `seal` is not a seal.
+
+        Example:
+            >>> registry.verify(registry.verify().seal).ok
+            True
+        """
+        return verify_store(self._store, None if seal is None else Seal.parse(seal))
+
+
+def history_of(registry: HistoryReader) -> History:
+    """A registry as it stands now, for the layers above that read more than its methods give."""
+    return History(registry._store)
+
+
+def require_participant(name: str, known: list[str]) -> None:
+    if name not in known:
+        others = f"The participants are {listed(known, most=20)}." if known else "Nobody has."
+        raise InputError(f"{name!r} has made no attempt. {others}")
