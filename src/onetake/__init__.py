@@ -31,6 +31,7 @@ __all__ = [
     "ClaimLost",
     "ClaimRefused",
     "Comparison",
+    "Contest",
     "Event",
     "Export",
     "Failure",
@@ -44,6 +45,7 @@ __all__ = [
     "Layout",
     "LivenessUnknown",
     "MarkerUnreadable",
+    "Merge",
     "OnetakeError",
     "PoolBusy",
     "PoolChange",
@@ -67,6 +69,7 @@ __all__ = [
     "claim_area",
     "holders",
     "import_results",
+    "merge",
     "release_area",
     "restore",
     "verify",
@@ -80,6 +83,7 @@ _LATER = {
     "AttemptCounts": "analysis.summary",
     "AttemptRecord": "ledger.records",
     "Comparison": "analysis",
+    "Contest": "evidence.merge_result",
     "Event": "ledger.records",
     "Export": "evidence.export",
     "Failure": "runner.result",
@@ -90,6 +94,7 @@ _LATER = {
     "ItemScores": "analysis.summary",
     "JudgementRecord": "ledger.judgements",
     "Layout": "sources",
+    "Merge": "evidence.merge_result",
     "PoolChange": "ledger.records",
     "PoolSize": "analysis.summary",
     "Problem": "evidence.verification",
@@ -106,6 +111,7 @@ _LATER = {
     "Verification": "evidence.verification",
     "holders": "claims.holders",
     "import_results": "importing",
+    "merge": "evidence.merge",
     "restore": "evidence.locations",
     "verify": "evidence.locations",
     "write_report": "report",
@@ -120,6 +126,8 @@ if TYPE_CHECKING:
     from onetake.claims.holders import Holder, holders
     from onetake.evidence.export import Export
     from onetake.evidence.locations import restore, verify
+    from onetake.evidence.merge import merge
+    from onetake.evidence.merge_result import Contest, Merge
     from onetake.evidence.verification import Problem, Verification
     from onetake.importing import Import, import_results
     from onetake.ledger.attempt import Attempt

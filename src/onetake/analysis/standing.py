@@ -36,6 +36,7 @@ class Standing:
 
     `gone` holds the running attempts whose worker shows no sign of life. The next reservation
     records them as abandoned. `scorers` has each scorer that is not retired, oldest first.
+    `elsewhere` are those of `running` that came with an export from another clone.
     """
 
     participant: str
@@ -46,12 +47,13 @@ class Standing:
     gone: tuple[AttemptRecord, ...]
     failed: tuple[AttemptRecord, ...]
     scorers: tuple[ScorerStanding, ...] = ()
+    elsewhere: tuple[AttemptRecord, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return {
             name: [each.to_dict() for each in value] if isinstance(value, tuple) else value
             for name, value in vars(self).items()
-            if value or name != "scorers"
+            if value or name not in ("scorers", "elsewhere")
         }
 
 
@@ -76,9 +78,13 @@ def standings(
     unsettled: Iterable[AttemptRecord],
     pool_size: int,
     absent: Collection[str],
+    elsewhere: Collection[str],
     scorers: Mapping[str, tuple[ScorerStanding, ...]],
 ) -> tuple[Standing, ...]:
-    """`scores` are each participant's canonical ones, and `absent` the workers that are gone."""
+    """`scores` are each participant's canonical ones.
+
+    `absent` are the workers that are gone, and `elsewhere` those of other clones.
+    """
     by_name: dict[str, list[AttemptRecord]] = {name: [] for name in scores}
     for attempt in unsettled:
         by_name[attempt.participant].append(attempt)
@@ -96,6 +102,7 @@ def standings(
             gone=tuple(attempt for attempt in running if attempt.worker in absent),
             failed=tuple(attempt for attempt in own if attempt.status != "running"),
             scorers=scorers.get(name, ()),
+            elsewhere=tuple(attempt for attempt in running if attempt.worker in elsewhere),
         )
 
     return tuple(map(standing, sorted(scores)))

@@ -1,17 +1,19 @@
 """Reading a history's status: every participant's standing, and each scorer's with them."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from onetake.analysis.standing import ScorerStanding, Status, standings
 from onetake.analysis.statistics import mean
 from onetake.ledger.judged import answer_counts, last_tries
+from onetake.ledger.records import AttemptRecord
 from onetake.ledger.store import stored_score
 from onetake.ledger.views import History
 
 
 def status_of(history: History) -> Status:
     running = history.store.read(lambda db: db.running())
-    absent = history.store.absent({attempt.worker for attempt in running if attempt.worker})
+    absent, elsewhere = _unseen(history, running)
     firsts: dict[str, list[float | None]] = {name: [] for name in history.participants()}
     positions = []
     for position, participant, score, canonical in history.standings():
@@ -22,7 +24,14 @@ def status_of(history: History) -> Status:
     unsettled = list(history.attempts_at(positions))
     size, retired = history.pool_size
     scorers = _scorer_standings(history, list(firsts))
-    return Status(size, retired, standings(firsts, unsettled, size, absent, scorers))
+    return Status(size, retired, standings(firsts, unsettled, size, absent, elsewhere, scorers))
+
+
+def _unseen(history: History, running: Sequence[AttemptRecord]) -> tuple[set[str], set[str]]:
+    """Their workers that show no sign of life: this registry's, and other clones'."""
+    absent = history.store.absent({each.worker for each in running if each.worker})
+    inherited = history.store.read(lambda db: db.inherited_workers()) if absent else set()
+    return absent - inherited, absent & inherited
 
 
 def _scorer_standings(
@@ -32,7 +41,7 @@ def _scorer_standings(
     if not live:
         return {}
     running = history.store.read(lambda db: db.running_judgements())
-    absent = history.store.absent({each.worker for each in running if each.worker})
+    absent, _ = _unseen(history, running)
     states: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     scores: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     for last in last_tries(history):

@@ -157,7 +157,11 @@ def summarize(
     values = list(failed_tries)
     changed_after = set()  # each change is marked on all the attempts of the run that made it
     better = min if lower_is_better else max
+    contested = set()
     for attempt in attempts:
+        if attempt.contested:
+            contested.add(attempt.item_key)
+            continue
         if score := attempt.score:
             values.append(score)
         if (key := attempt.item_key) not in counts:
@@ -241,6 +245,7 @@ def summarize(
         metric=metric,
         total=total(values),
         unscored=unscored,
+        contested=len(contested & ids.keys()),
         clusters=None if clusters is None else len(set(clusters_in(firsts))),
         _unscored_trials=unscored_trials,
         _item_clusters=item_clusters,

@@ -39,6 +39,7 @@ COMMANDS = {
     "verify": "check that a registry or an export is whole, and print its seal",
     "export": "write the history as plain text",
     "restore": "make a registry from an export",
+    "merge": "give a registry and an export that have diverged one history",
     "upgrade": "bring a registry to the newest format version",
     "import": "bring in results that other tools have recorded",
     "completion": "print the script that completes onetake's commands in a shell",

@@ -93,6 +93,7 @@ def show_summary(summary: Summary) -> None:
     for count, what in (
         (summary.restarted, "{} needed more than one attempt to complete"),
         (summary.retired, "{} retired, and left out"),
+        (summary.contested, "{} contested: completed on both sides of a merge, and counted once"),
     ):
         if count:
             say(what.format(counted(count, "item")))

@@ -38,6 +38,7 @@ class Audit:
         self._report = report
         self._formats = [(0, 1)]  # each version, and the position where it begins
         self._abandoned: set[str] = set()
+        self._merged_from: object = object()  # the seal that the last merge cites
         # By participant and item key: the last number, and a bit for each trial that is taken.
         self._numbers: dict[str, dict[int, int]] = defaultdict(dict)
         self._taken: dict[str, dict[int, int]] = defaultdict(dict)
@@ -102,6 +103,10 @@ class Audit:
             raise Broken("comes before the upgrade that it needs")
         if not fields <= fact.keys():
             raise Broken("lacks a field")
+        if kind == "merged":
+            self._merged_from = fact["seal"]
+        elif "merged" in fact and fact["merged"]["seal"] != self._merged_from:
+            raise Broken("cites a merge that is not the last one")
         if version > 1:
             return self.scoring.apply(effect, event, fact)
         if "judgement" in fact:  # a store would take it for a judgement's
@@ -123,7 +128,7 @@ class Audit:
                 self._add(fact, event.position)
             case "retire":
                 for key, item_id in zip(fact["item_keys"], fact["items"], strict=True):
-                    self._require_live(key, item_id)
+                    self._require_item(key, item_id)
                     self.retired[key] = event.position
             case "plan" | "configure":
                 self._plan(fact, event.position)
@@ -162,12 +167,16 @@ class Audit:
         self._numbers[name][key] = number
         bit = _bit(trial)
         self._taken[name][key] = taken | bit
-        self._require_live(key, item)
+        # A merge brings attempts on items that were retired here, and on trials that are taken.
+        self._require_item(key, item, or_retired="merged" in fact)
+        made_as = fact["merged"]["trial"] if "merged" in fact else trial
+        if made_as != trial:
+            require(trial is None and bool(taken & _bit(made_as)), "gives up an open trial (R10)")
         if number != last + 1:
             wrong = f"after attempt {last} (R3)"
         elif taken & bit:
             wrong = "on a trial that is taken (R1, R2)"
-        elif trial != 1 and key not in self._canonical[name]:
+        elif made_as != 1 and key not in self._canonical[name]:
             wrong = "before the canonical one"
         else:
             return attempt
@@ -191,8 +200,9 @@ class Audit:
         require(fact["canonical"] == first, "is wrong about being the first completion (R2)")
         return AttemptEvents(started, start, position, fact)
 
-    def _require_live(self, key: int, item_id: str) -> None:
-        if not 0 < key <= len(self.ids) or self.ids[key - 1] != item_id or key in self.retired:
+    def _require_item(self, key: int, item_id: str, *, or_retired: bool = False) -> None:
+        known = 0 < key <= len(self.ids) and self.ids[key - 1] == item_id
+        if not known or (key in self.retired and not or_retired):
             raise Broken(f"names {item_id!r}, which is not item {key} of the pool")
 
 

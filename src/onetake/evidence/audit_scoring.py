@@ -66,7 +66,8 @@ class ScoringAudit:
         judgement = self.running[fact["judgement"]] = JudgementEvents(event, fact)
         self._tries[name][answer] = fact["try_number"]
         self._taken[name].add(answer)
-        self._live(name)
+        if "merged" not in fact or name not in self.scorers:  # the other side had not retired it
+            self._live(name)
         if answer not in self._completed:
             wrong = "which is no completed attempt"
         elif fact["try_number"] != last + 1:

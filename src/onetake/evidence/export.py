@@ -6,7 +6,7 @@ import json
 import os
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,11 @@ from onetake.evidence.folder import (
     START,
     DamagedLine,
     ExportFolder,
+    GitConflict,
     Offset,
     event_line,
     last_line,
+    merge_command,
     read_normalised,
     record_text,
 )
@@ -33,7 +35,7 @@ from onetake.ledger.store import Store
 from onetake.ledger.views import History, durable_history
 from onetake.system.locks.gate import GateLock
 from onetake.system.storage.durable import exists, make_subfolder, names_in, sync_file, write_whole
-from onetake.text import listed, notice
+from onetake.text import listed, notice, slug
 
 _ATTRIBUTES = b"# Git must not convert the line ends of this evidence.\n* -text\n"
 _NAMING = ("attempt", "participant", "item_key", "number", "judgement", "scorer", "try_number")
@@ -105,6 +107,36 @@ def write_all(store: Store, folder: ExportFolder) -> Export:
     return Export(folder.path, str(history.seal), history.seal.position - events_held)
 
 
+def stale_records(merged: History, folder: ExportFolder, sources: Iterable[History]) -> set[str]:
+    """The files that a merge has renamed. Any other that `merged` does not explain is refused."""
+    stale = folder.record_names(merged.format) - set(map(folder.record_name, _records(merged)))
+    records = (record for each in (merged, *sources) for record in _records(each))
+    known = {f"{slug(record.id)}.json" for record in records} if stale else set()
+    if unknown := sorted(name for name in stale if name.rpartition("-")[2] not in known):
+        raise InputError(
+            f"{folder.path} has files that neither history explains: {listed(unknown)}. Nothing "
+            "was merged. They may be all that is left of some attempts: move them elsewhere first.",
+            path=folder.path,
+        )
+    return stale
+
+
+def write_over(store: Store, folder: ExportFolder, stale: Iterable[str]) -> None:
+    """Make the folder hold a merged history, whatever git has left in it."""
+    history = durable_history(store)
+    for name in stale:
+        (folder.path / name).unlink()
+    _write_lines(folder, folder.pool, lambda: (e.line().encode() for e in history.entries()))
+    _write_records(folder, _records(history))
+    _write_lines(folder, folder.log, lambda: map(event_line, history.events()))
+    _write_summary(history, folder)
+
+
+def _write_lines(folder: ExportFolder, path: Path, lines: Callable[[], Iterable[bytes]]) -> None:
+    if not folder.holds_exactly(path, lines()):
+        write_whole(path, lines())
+
+
 def _records(history: History) -> Iterator[AttemptRecord]:
     """All that has a file of its own."""
     return itertools.chain(history.attempts(), history.judgements())
@@ -120,7 +152,7 @@ def check_changes(store: Store, folder: ExportFolder) -> bool:
     if not (checked and last and summarised) or (last.position, last.hash) != history.seal:
         return False
     logs, subfolders = (folder.log, folder.pool), [folder.attempts]
-    if not _passes_through(history, summarised):
+    if not history.passes_through(summarised):
         return False
     if store.read(lambda db: db.judgements(0, 1, None, None, None)) or (
         history.format > 1 and exists(folder.judgements)
@@ -231,11 +263,6 @@ def _pool_ends_at(history: History, folder: ExportFolder, key: int, position: in
     return found[:1] == [(key, False, True)] and all(new and not same for _, new, same in found[1:])
 
 
-def _passes_through(history: History, seal: Seal) -> bool:
-    event = history.event(seal.position)
-    return event is not None and (event.position, event.hash) == seal
-
-
 def shared_events(history: History, folder: ExportFolder, since: Offset = START) -> int:
     """How many events the folder holds. They must be the start of this history."""
     ours, count = history.events(since.events), since.events
@@ -249,10 +276,10 @@ def shared_events(history: History, folder: ExportFolder, since: Offset = START)
                     path=folder.path,
                 )
             if mine != theirs:
-                whose = (
-                    "another registry's history" if count == 1 else "a history that has diverged"
-                )
-                raise _lacking(history, folder, f"{whose}, from event {count} on")
+                how = "is another registry's" if count == 1 else "has diverged from the registry"
+                raise _diverged(history, folder, f"{how}, from event {count} on")
+    except GitConflict:
+        raise _diverged(history, folder, "has diverged, and is in a git conflict") from None
     except DamagedLine as error:
         raise _lacking(history, folder, f"a damaged line ({str(error).rstrip('.')})") from None
     return count
@@ -283,7 +310,7 @@ def _refuse_foreign_records(history: History, folder: ExportFolder, events_held:
         if unknown := sorted(n.removeprefix(within) for n in foreign if n.startswith(within)):
             raise _lacking(history, folder, f"unknown {subfolder.name}: {listed(unknown)}")
     if seal := folder.summary_seal():
-        if not _passes_through(history, seal):
+        if not history.passes_through(seal):
             raise _lacking(history, folder, "the summary of another history")
     elif exists(folder.summary) and not exists(folder.log):
         raise _lacking(history, folder, "a summary.json of its own")
@@ -297,11 +324,19 @@ def _holds_another_end(path: Path, attempt: AttemptRecord) -> bool:
         return False  # damage, which writing the file again mends
 
 
+def _diverged(history: History, folder: ExportFolder, how: str) -> InputError:
+    return InputError(
+        f"the history in {folder.path} {how}. It holds what {history.store.location} lacks, and "
+        f"neither was changed. Run: {merge_command(folder, history.store.location)}",
+        path=folder.path,
+    )
+
+
 def _lacking(history: History, folder: ExportFolder, what: str) -> InputError:
     return InputError(
         f"{folder.path} holds what the registry at {history.store.location} lacks: {what}. "
-        "Neither was changed. Export to another folder to keep both; `onetake verify` checks "
-        "each, and `onetake import` can bring one's attempts into the other.",
+        "Neither was changed. `onetake verify` checks each. If git has left files of both sides "
+        f"there, run: {merge_command(folder, history.store.location)}",
         path=folder.path,
     )
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from onetake.errors import InputError, StorageError
-from onetake.formats import version1, version2
+from onetake.formats import version2
 from onetake.jsontext import encode
 from onetake.ledger.chain import Seal
 from onetake.ledger.judgements import JudgementRecord
@@ -21,6 +21,7 @@ from onetake.ledger.worker import attempt_name
 from onetake.stores import refuse_url
 from onetake.system.locks.file_locks import LockFile
 from onetake.system.locks.gate import GIVE_UP_AFTER_S
+from onetake.system.processes.quoting import command_text, path_text
 from onetake.system.storage.durable import exists, names_in
 from onetake.system.storage.user_paths import expand_home_of_history
 from onetake.text import slug
@@ -36,6 +37,10 @@ PRETTY = json.JSONEncoder(indent=2, allow_nan=False)
 
 class DamagedLine(InputError):
     """A line of an export's events or pool cannot be understood."""
+
+
+class GitConflict(DamagedLine):
+    """Git has left the lines of two histories in one file."""
 
 
 class Extent(NamedTuple):
@@ -80,9 +85,7 @@ class ExportFolder:
             if event := parse_event(line):
                 yield event
             elif line.endswith(b"\n"):
-                conflict = line.startswith((b"<<<<<<<", b"=======", b">>>>>>>"))
-                why = "holds a git conflict: two histories have diverged" if conflict else None
-                raise DamagedLine(f"{self.log} line {number} {why or 'is not an event'}.")
+                raise self._damaged(self.log, number, line, "an event")
 
     def entries(self, end: int | None = None, since: Offset = START) -> Iterator[PoolEntry]:
         """Every item of the pool, but for a last line that was cut off."""
@@ -91,7 +94,15 @@ class ExportFolder:
             if entry := _parse_entry(key, line):
                 yield entry
             elif line.endswith(b"\n"):
-                raise DamagedLine(f"{self.pool} line {key} is not an item.")
+                raise self._damaged(self.pool, key, line, "an item")
+
+    def _damaged(self, path: Path, number: int, line: bytes, expected: str) -> DamagedLine:
+        if not line.startswith((b"<<<<<<<", b"=======", b">>>>>>>")):
+            return DamagedLine(f"{path} line {number} is not {expected}.")
+        return GitConflict(
+            f"{path} line {number} holds a git conflict: two histories have diverged. "
+            f"Run: {merge_command(self)}"
+        )
 
     def holds_exactly(self, path: Path, lines: Iterable[bytes]) -> bool:
         """Compare a log with what it should hold, without parsing it."""
@@ -201,6 +212,15 @@ def folder_at(path: str | os.PathLike[str]) -> ExportFolder:
     return ExportFolder(Path(expand_home_of_history(path)).resolve())
 
 
+def merge_command(folder: ExportFolder, location: str | None = None) -> str:
+    """What mends a divergence. Without a `location`, a registry beside the export is looked for."""
+    if location is None:
+        beside = [path.parent for path in folder.path.parent.glob("*/registry.db")]
+        location = str(beside[0]) if len(beside) == 1 else "REGISTRY"
+    registry = path_text(Path(location)) if os.path.isabs(location) else location
+    return command_text(["onetake", "merge", registry, path_text(folder.path)])
+
+
 def event_line(event: Event) -> bytes:
     return f'{{"position":{event.position},"hash":"{event.hash}","body":{event.body}}}\n'.encode()
 
@@ -225,7 +245,7 @@ def record_text(record: AttemptRecord) -> bytes:
     content = (
         version2.judgement(record)
         if isinstance(record, JudgementRecord)
-        else version1.attempt(record)
+        else version2.attempt(record)
     )
     return (_indented(content, "\n") + "\n").encode()
 

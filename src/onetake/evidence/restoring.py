@@ -1,5 +1,6 @@
 """Bringing a registry up to an export, event by event and byte for byte."""
 
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from operator import attrgetter
 
@@ -11,9 +12,14 @@ from onetake.evidence.verify_export import verify_export
 from onetake.ledger.chain import Seal
 from onetake.ledger.events import KINDS
 from onetake.ledger.pool import digest_of
-from onetake.ledger.store import Store, Transaction
+from onetake.ledger.records import Event, PoolEntry
+from onetake.ledger.store import Reader, Store, Transaction
 from onetake.ledger.versions import announce, refuse_old_workers
 from onetake.ledger.views import History, paged
+from onetake.stores.worker_locks import WorkerLocks
+
+# onetake 0.1 did not record whether a seed was given. It drew 32 bits, and people give small ones.
+_LIKELY_DRAWN = range(2**25, 2**32)
 
 
 def checked_seal(folder: ExportFolder, *, events_only: bool) -> Seal:
@@ -70,6 +76,10 @@ def catch_up(folder: ExportFolder, seal: Seal, store: Store, since: Offset = STA
         return 0
 
     changed = InputError(f"{folder.path} changed while it was read. Try again.")
+    locks = WorkerLocks(folder.workers, "")
+    sharing = set(locks.shown())
+    # Registries that share a folder draw by one seed, or each would undo the other's draw.
+    is_shared = bool(store.absent(sharing - locks.absent(sharing)))
 
     def append_rest(tx: Transaction) -> int | None:
         tx.lock_exclusive()
@@ -77,20 +87,14 @@ def catch_up(folder: ExportFolder, seal: Seal, store: Store, since: Offset = STA
             return None
         entries = islice(folder.entries(since=since), tx.last_key() - since.items, None)
         events = folder.events(since.log)
-        for event in islice(events, head.position - since.events, seal.position - since.events):
-            fact = event.data
-            if KINDS[event.kind].effect == "upgrade" and head.position:
-                refuse_old_workers(tx, store.location)
-            if event.kind != "added":
-                tx.append(fact, body=event.body)
-                continue
-            held = tx.last_key()
-            tx.append(fact, body=event.body, entries=islice(entries, fact["count"]))
-            # Read back, because the items may not fit in memory.
-            if digest_of(paged(tx.entries, attrgetter("key"), held)) != fact["digest"]:
-                raise changed
+        events = islice(events, head.position - since.events, seal.position - since.events)
+        if head.position:
+            events = _refusing_old_workers(tx, events, store.location)
+        own = running_workers(tx) - tx.inherited_workers()
+        drawn = append_events(tx, events, entries, changed)
         if tx.head() != max(seal, head):
             raise changed
+        inherit(tx, running_workers(tx) - own - sharing, () if is_shared else drawn)
         return max(0, seal.position - head.position)
 
     added = store.transact(append_rest)
@@ -98,3 +102,52 @@ def catch_up(folder: ExportFolder, seal: Seal, store: Store, since: Offset = STA
         announce(store.location)
     # If someone else wrote meanwhile, they may have restored the same events: look again.
     return catch_up(folder, seal, store, since) if added is None else added
+
+
+def append_events(
+    tx: Transaction, events: Iterable[Event], entries: Iterator[PoolEntry], changed: Exception
+) -> set[str]:
+    """Append verbatim, and raise `changed` if `entries` are not the items that the events add.
+
+    Returns the participants whom they leave with a new seed that nobody gave.
+    """
+    drawn = set()
+    for event in events:
+        fact = event.data
+        if event.kind == "planned":
+            old = tx.plan(name := fact["participant"])
+            if old is None or old.seed != fact["seed"]:
+                drawn.discard(name)
+                if fact.get("drawn", fact["seed"] in _LIKELY_DRAWN):
+                    drawn.add(name)
+                tx.set_inherited("seed", name, False)
+        if event.kind != "added":
+            tx.append(fact, body=event.body)
+            continue
+        held = tx.last_key()
+        tx.append(fact, body=event.body, entries=islice(entries, fact["count"]))
+        # Read back, because the items may not fit in memory.
+        if digest_of(paged(tx.entries, attrgetter("key"), held)) != fact["digest"]:
+            raise changed
+    return drawn
+
+
+def running_workers(db: Reader) -> set[str]:
+    return {each.worker for each in (*db.running(), *db.running_judgements()) if each.worker}
+
+
+def inherit(tx: Transaction, workers: Iterable[str], seeds: Iterable[str]) -> None:
+    """Note that these workers, and these participants' seeds, are other clones'."""
+    for worker in workers:
+        tx.set_inherited("worker", worker, True)
+    for participant in seeds:
+        tx.set_inherited("seed", participant, True)
+
+
+def _refusing_old_workers(
+    tx: Transaction, events: Iterable[Event], location: str
+) -> Iterator[Event]:
+    for event in events:
+        if KINDS[event.kind].effect == "upgrade":
+            refuse_old_workers(tx, location)
+        yield event

@@ -13,7 +13,7 @@ from onetake.evidence.verification import Findings, Verification, describe, desc
 from onetake.jsontext import encode
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.judgements import PREFIX
-from onetake.ledger.records import EventBody
+from onetake.ledger.records import EventBody, details_of
 from onetake.ledger.store import DamagedRow, Store
 from onetake.ledger.views import History, durable_history, no_registry, paged
 from onetake.stores import Location, open_store
@@ -141,12 +141,7 @@ class _Rows:
     def _same_start(self, row: SqlRow, expected: AttemptEvents) -> bool:
         start = expected.start
         columns = (*self._start_columns(start), start.get("started", start["at"]), start["worker"])
-        details = {
-            "config": start["config"],
-            "meta": start["meta"],
-            "provenance": start["provenance"],
-        }
-        return row[:_DETAILS] == columns and _holds(row[_DETAILS], details)
+        return row[:_DETAILS] == columns and _holds(row[_DETAILS], details_of(start))
 
 
 class _JudgementRows(_Rows):

@@ -1,10 +1,11 @@
-"""Version 2's judgement files and summary.json, key by key. Its attempt files are version 1's."""
+"""Version 2's attempt files, judgement files and summary.json, key by key."""
 
 from typing import Any
 
 from onetake.analysis import Summary
 from onetake.formats import version1
 from onetake.ledger.judgements import JudgementRecord
+from onetake.ledger.records import AttemptRecord
 
 _JUDGEMENT = (
     *("scorer", "participant", "item", "number", "trial", "try_number", "status", "score"),
@@ -13,12 +14,21 @@ _JUDGEMENT = (
 )
 
 
+def attempt(record: AttemptRecord) -> dict[str, Any]:
+    """As in version 1, unless a merge brought it."""
+    older = version1.attempt(record)
+    if record.merged is None:
+        return older
+    return older | {"merged": record.merged, "contested": record.contested}
+
+
 def judgement(record: JudgementRecord) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in _JUDGEMENT}
+    content = {name: getattr(record, name) for name in _JUDGEMENT}
+    return content if record.merged is None else content | {"merged": record.merged}
 
 
 def summary(of: Summary) -> dict[str, Any]:
     older = version1.summary(of)
     items = older.pop("items")
-    added = {"condition_changes": of.condition_changes, "trial_counts": of.trial_counts}
+    added = {name: getattr(of, name) for name in ("condition_changes", "trial_counts", "contested")}
     return {**older, **added, "items": items}

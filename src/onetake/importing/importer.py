@@ -4,7 +4,6 @@ import contextlib
 import os
 from functools import partial
 from itertools import chain
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
@@ -26,7 +25,7 @@ from onetake.ledger.records import EventBody
 from onetake.ledger.scorers import find_scorer
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.versions import upgrade
-from onetake.ledger.views import History, NoRegistry, attempts_in, entries_in, paged
+from onetake.ledger.views import History, NoRegistry, attempts_in, entries_in, judgements_in
 from onetake.masking import mask_text
 from onetake.sources import Layout, Source, has_field, read_items
 from onetake.stores import Location, local_folder
@@ -185,7 +184,7 @@ def _add(store: Store, results: Results, options: ImportOptions) -> Import:
     def commit(draft: Draft | None, tx: Transaction) -> Draft | PoolBusy | None:
         tx.lock_exclusive()
         tx.require_current()
-        abandon_dead(tx, store.folder)
+        abandon_dead(tx, store.folder, set(results.participants))
         if draft is None:
             draft = plan(_view_within(tx, settings))
         elif not draft.catch_up(tx):
@@ -224,14 +223,10 @@ def _add_verdicts(store: Store, results: Results, scorer: str, *, dry_run: bool)
     def commit(tx: Transaction) -> Verdicts | PoolBusy:
         tx.lock_exclusive()
         tx.require_current()
-        abandon_dead(tx, store.folder)
+        abandon_dead(tx, store.folder, set(results.participants))
         is_known, verdicts = find_scorer(tx, scorer) is not None, planned
         if tx.head() != now.seal:
-            judgements = paged(
-                lambda after, limit: tx.judgements(after, limit, None, scorer, None),
-                attrgetter("position"),
-                0,
-            )
+            judgements = judgements_in(tx, scorer)
             view = _view_within(tx, now.settings)
             verdicts = Verdicts(results, view, judged._replace(judgements=judgements))
         if busy := verdicts.busy():

@@ -4,7 +4,7 @@ import glob
 import json
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from itertools import starmap, zip_longest
+from itertools import zip_longest
 from typing import Any
 
 from onetake.errors import InputError
@@ -52,7 +52,7 @@ def exposed_credentials(configs: Iterable[EventBody]) -> list[str]:
 
 
 def refuse_change(request: Request, pinned: Any) -> InputError:
-    lines = "".join(starmap(_line, _differences(pinned, request.config, "")))
+    lines = differences_between(pinned, request.config)
     who, name = f"{request.participant!r} has attempts", "participant name (--as)"
     if request.scorer:
         who, name = f"the scorer {request.scorer!r} has judgements", "scorer name (--scorer)"
@@ -61,6 +61,11 @@ def refuse_change(request: Request, pinned: Any) -> InputError:
         f"{lines}Use another {name}, or accept and record the change "
         "(--allow-change, or allow_change=True)."
     )
+
+
+def differences_between(old: Any, new: Any, sides: tuple[str, str] = ("was", "now")) -> str:
+    """A line for each setting that differs."""
+    return "".join(_line(*each, sides) for each in _differences(old, new, ""))
 
 
 def _differences(old: Any, new: Any, name: str) -> Iterator[tuple[str, str, str]]:
@@ -74,8 +79,8 @@ def _differences(old: Any, new: Any, name: str) -> Iterator[tuple[str, str, str]
         yield name or "config", was, now
 
 
-def _line(name: str, was: str, now: str) -> str:
+def _line(name: str, was: str, now: str, sides: tuple[str, str]) -> str:
     alike = next((n for n, (a, b) in enumerate(zip_longest(was, now)) if a != b), 0)
     if alike > 120:  # show where they part
         was, now = "..." + was[alike - 40 :], "..." + now[alike - 40 :]
-    return f"  {name}: was {shortened(was, 200)}, now {shortened(now, 200)}\n"
+    return f"  {name}: {sides[0]} {shortened(was, 200)}, {sides[1]} {shortened(now, 200)}\n"

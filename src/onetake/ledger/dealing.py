@@ -95,7 +95,7 @@ class Start:
 
 
 class Dealer:
-    """One transaction's. `wrote` says whether the last `deal` changed a plan or a config."""
+    """One transaction's. `wrote` is set when it changes a plan or a config, or ends an attempt."""
 
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
@@ -105,7 +105,7 @@ class Dealer:
         self.wrote = False
 
     def deal(self, start: Start) -> None:
-        request, self.wrote = start.request, False
+        request = start.request
         self._tx.require_current()
         if request.scorer:
             self._for_scorer(start, request.scorer)
@@ -135,7 +135,7 @@ class Dealer:
     def _for_scorer(self, start: Start, name: str) -> None:
         request, bookmark, tx = start.request, start.bookmark, self._tx
         if not is_settled(scorer := find_scorer(tx, name), request):
-            self._lock_exclusive()
+            self.lock_exclusive()
             start.notices += settle_scorer(tx, scorer, request)
         search = Search(request, () if start.retry else bookmark.set_aside)
         limit, key = start.count + len(self._judged), start.named and start.named.key
@@ -225,14 +225,21 @@ class Dealer:
 
     def _settle_plan(self, request: Request) -> Plan:
         """A first reservation, another seed or more trials changes the participant's queue."""
-        old = self._tx.plan(request.participant)
-        new = old or Plan(seed=int.from_bytes(os.urandom(4)), trials=1, config=None)
-        if request.seed is not None and request.seed != new.seed:
+        old, inherited = self._tx.plan_to_deal_by(request.participant)
+        new = old or Plan(seed=0, trials=1, config=None)
+        if request.seed is not None:
             new = new._replace(seed=request.seed)
+        elif inherited or not old:  # or every clone of a commit would be dealt the same item
+            new = new._replace(seed=int.from_bytes(os.urandom(4)))
+        if inherited:
+            self.lock_exclusive()
+            self._tx.set_inherited("seed", request.participant, False)
         if new.trials < min(request.repeat, _TRIALS_AT_A_TIME):
             trials = min(request.repeat, self._trials_at_a_time())
             new = new._replace(trials=max(new.trials, trials))
-        if new != old:
+        if not old or new.seed != old.seed:
+            self._record_plan(request, new, drawn=request.seed is None)
+        elif new != old:
             self._record_plan(request, new)
         return new
 
@@ -240,10 +247,10 @@ class Dealer:
         """Each planned trial is a row of the queue, so a large `repeat` is planned in steps."""
         return max(1, min(_TRIALS_AT_A_TIME, _ROWS_AT_A_TIME // max(1, self._tx.last_key())))
 
-    def _record_plan(self, request: Request, plan: Plan) -> None:
-        self._lock_exclusive()
-        name = request.participant
-        self._tx.append(new_event("planned", participant=name, seed=plan.seed, trials=plan.trials))
+    def _record_plan(self, request: Request, plan: Plan, **new_seed: bool) -> None:
+        self.lock_exclusive()
+        fields = {"participant": request.participant, "seed": plan.seed, "trials": plan.trials}
+        self._tx.append(new_event("planned", **fields, **new_seed))
 
     def _settle_config(self, start: Start, plan: Plan) -> None:
         request, name = start.request, start.request.participant
@@ -252,7 +259,7 @@ class Dealer:
         pinned, kind = pinned_config(plan.config), "configured"
         if encode_sorted(pinned) == config:
             return
-        self._lock_exclusive()
+        self.lock_exclusive()
         if self._tx.config_is_pinned(name):
             if fills_in(pinned, request.config) and self._pinned_by_first_release(name):
                 start.notices.append(
@@ -271,7 +278,7 @@ class Dealer:
         own += filter(None, [self._tx.last_completed(participant)])
         return not any(a.config is not None and "conditions" in a.provenance for a in own)
 
-    def _lock_exclusive(self) -> None:
+    def lock_exclusive(self) -> None:
         self._tx.lock_exclusive()
         self.write()
         self.wrote = True

@@ -60,6 +60,8 @@ KINDS = {
     ),
     **{f"judgement-{end}": _kind(2, "end", f"{_JUDGEMENT} {_OUTCOME}") for end in ENDINGS},
     "judgement-late": _kind(2, "late", f"{_JUDGEMENT} {_OUTCOME} status"),
+    "merged": _kind(2, "note", "seal"),
+    "judgement-displaced": _kind(2, "note", f"{_JUDGEMENT} {_OUTCOME} status merged"),
 }
 
 

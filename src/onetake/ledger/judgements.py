@@ -45,7 +45,8 @@ class JudgementRecord(AttemptRecord):
     try_number: int = field(kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _SHOWN}
+        shown = {name: getattr(self, name) for name in _SHOWN}
+        return shown | {"merged": self.merged} if self.merged else shown
 
 
 @dataclass(frozen=True)

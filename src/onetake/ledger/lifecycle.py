@@ -11,19 +11,21 @@ A judgement has the same life, with one scorer and one attempt in place of the t
 """
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from onetake.errors import OnetakeError
+from onetake.errors import OnetakeError, PoolBusy
 from onetake.ledger.dealing import Dealer, Start
 from onetake.ledger.events import new_event
 from onetake.ledger.judgements import PREFIX, id_in, identity_of
 from onetake.ledger.outcome import Outcome
-from onetake.ledger.records import AttemptStatus, EventBody, Slot
+from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, Slot
 from onetake.ledger.result_file import left_result
 from onetake.ledger.store import DamagedRow, Transaction
+
+TAKEN_OVER = Outcome("abandoned", reason="another clone took it over")
 
 
 @dataclass(eq=False)
@@ -59,8 +61,9 @@ def start_many(tx: Transaction, starts: Sequence[Start]) -> Dealer:
     dealer = Dealer(tx)
     for start in starts:
         start.started, start.refusal, start.notices, start.track = [], None, [], None
+        dealer.wrote = False
         try:
-            dealer.deal(start)
+            _deal(tx, dealer, start)
         except OnetakeError as refusal:
             if isinstance(refusal, DamagedRow):
                 raise
@@ -70,15 +73,51 @@ def start_many(tx: Transaction, starts: Sequence[Start]) -> Dealer:
     return dealer
 
 
+def _deal(tx: Transaction, dealer: Dealer, start: Start) -> None:
+    """What another clone was running is dealt only when nothing else is left."""
+    try:
+        dealer.deal(start)
+    except PoolBusy as busy:
+        held = _running_elsewhere(tx, start) if type(busy) is PoolBusy else None
+        if held is None:
+            raise
+        dealer.lock_exclusive()
+        tx.append(ending(identity_of(held), TAKEN_OVER))
+        where = held.provenance
+        start.notices.append(
+            f"item {held.item!r} was running in another clone ({where.get('user')} on "
+            f"{where.get('host')}, since {held.started}), and is taken over. If it ends there "
+            "too, `onetake merge` keeps both."
+        )
+        dealer.deal(start)
+
+
+def _running_elsewhere(tx: Transaction, start: Start) -> AttemptRecord | None:
+    """The oldest attempt or judgement of another clone that is in this start's way."""
+    request, workers = start.request, tx.inherited_workers()
+    if not workers or start.bookmark.following:
+        return None
+    found: Iterable[AttemptRecord]
+    if request.scorer:
+        found = (each for each in tx.running_judgements() if each.scorer == request.scorer)
+    else:
+        found = (each for each in tx.running() if each.trial and each.trial <= request.repeat)
+    keys = [start.named.key] if start.named else request.among
+    for each in found:
+        if each.worker in workers and each.participant == request.participant:
+            entry = tx.entry(each.item)
+            if entry and entry.key == each.item_key and (keys is None or entry.key in keys):
+                return each
+    return None
+
+
 def end_many(tx: Transaction, ends: Sequence[End]) -> None:
     for end in ends:
         end.before = tx.status(end.started)
         if end.before == "running":
             tx.append(ending(end.started, end.outcome))
         elif end.before == "abandoned":
-            kind = f"{PREFIX}late" if "judgement" in end.started else "late"
-            late = {"kind": kind, "status": end.outcome.status, "canonical": False}
-            tx.append(ending(end.started, end.outcome) | late)
+            tx.append(late(end.started, end.outcome))
         if end.has_progress:
             tx.save_progress(id_in(end.started), None)
 
@@ -102,9 +141,18 @@ def end_all(
     return endings
 
 
-def abandon_dead(tx: Transaction, home: Path | None) -> list[EventBody]:
-    """Record the attempts of dead workers as abandoned. `home` is the registry's folder."""
+def abandon_dead(
+    tx: Transaction, home: Path | None, taking_over: Collection[str] = ()
+) -> list[EventBody]:
+    """Record the attempts of dead workers as abandoned. `home` is the registry's folder.
+
+    Another clone's workers cannot be seen. They count as dead only if they are at work for a
+    participant whom the caller is `taking_over`.
+    """
     dead = tx.dead_workers()
+    if dead and (elsewhere := tx.inherited_workers()):
+        running = (*tx.running(), *tx.running_judgements()) if taking_over else ()
+        dead -= elsewhere - {each.worker for each in running if each.participant in taking_over}
     return end_all(tx, dead, Outcome("abandoned", reason="its worker died"), home) if dead else []
 
 
@@ -143,6 +191,12 @@ def ending(started: EventBody, outcome: Outcome) -> EventBody:
         result=outcome.result,
         reason=outcome.reason,
     )
+
+
+def late(started: EventBody, outcome: Outcome) -> EventBody:
+    """The event that keeps an outcome which came after its attempt or judgement was abandoned."""
+    kind = f"{PREFIX}late" if "judgement" in started else "late"
+    return ending(started, outcome) | {"kind": kind, "status": outcome.status, "canonical": False}
 
 
 def new_id() -> str:

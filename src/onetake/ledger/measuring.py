@@ -93,7 +93,7 @@ class Values:
         if self._by_position is None:
             return rows
         value_at = self._by_position.get
-        return (ScoreRow(*row[:6], value_at(row.position), row.changed_after) for row in rows)
+        return (ScoreRow(*row[:6], value_at(row.position), *row[7:]) for row in rows)
 
 
 def metrics_of(history: History, participant: str, *, sample: bool) -> set[str]:

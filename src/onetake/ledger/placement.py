@@ -1,7 +1,7 @@
 """Where the next attempt on an item goes: its number, and its trial or none for a replay.
 
-A named item and an imported row are placed here. For any item at all, the queue in the database
-gives the same answer without reading the item's attempts.
+A named item, an imported row and a merged attempt are placed here. For any item at all, the queue
+in the database gives the same answer without reading the item's attempts.
 """
 
 from collections import Counter
@@ -37,6 +37,13 @@ class Track:
     def settled(self) -> int:
         """The attempts up to this number have ended, so they need not be read again."""
         return min(self._running, default=self._number + 1) - 1
+
+    def has_completed(self, trial: int | None) -> bool:
+        return trial in self._completed
+
+    def running_on(self, trial: int | None) -> int | None:
+        """The number of the attempt that is running on this trial."""
+        return next((n for n, each in self._running.items() if trial and each == trial), None)
 
     def update(self, tries: Iterable[Try]) -> None:
         for number, trial, status in tries:

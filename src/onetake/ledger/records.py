@@ -21,7 +21,8 @@ class AttemptRecord:
 
     `item` is the item's id and `item_key` its place in the pool, which tells a retired item from a
     later one with the same id. `trial` is None for a replay. `position` and `end_position` are
-    those of the events that started and ended it.
+    those of the events that started and ended it. If a merge brought it, `merged` has the `seal`
+    of the history that it came from, and the `number` and `trial` that it was made as.
     """
 
     id: str
@@ -43,6 +44,13 @@ class AttemptRecord:
     reason: str | None = None
     ended: str | None = None
     end_position: int | None = None
+    merged: dict[str, Any] | None = None
+
+    @property
+    def contested(self) -> bool:
+        """Whether it completed a trial that a merge gave to another. It enters no statistic."""
+        was_trial = self.merged is not None and self.merged.get("trial") is not None
+        return was_trial and self.trial is None and self.status == "completed"
 
     @property
     def changed_after(self) -> str | None:
@@ -50,7 +58,16 @@ class AttemptRecord:
         return changed_after(self.provenance)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _SHOWN}
+        shown = {name: getattr(self, name) for name in _SHOWN}
+        if self.merged:
+            shown |= {"merged": self.merged, "contested": self.contested}
+        return shown
+
+
+def details_of(started: EventBody) -> dict[str, Any]:
+    """The fields of a start that a store keeps as one JSON text."""
+    names = ("config", "meta", "provenance", "merged")
+    return {name: started[name] for name in names if name != "merged" or name in started}
 
 
 def changed_after(provenance: dict[str, Any]) -> str | None:
@@ -68,6 +85,7 @@ class ScoreRow(NamedTuple):
     canonical: bool
     score: float | None
     changed_after: str | None
+    contested: bool
 
 
 class Timing(NamedTuple):
@@ -85,7 +103,7 @@ class Timing(NamedTuple):
 
 Record = TypeVar("Record", bound=AttemptRecord)
 
-_FIELDS = tuple(field.name for field in fields(AttemptRecord))
+_FIELDS = tuple(field.name for field in fields(AttemptRecord) if field.name != "merged")
 _FIRST = ("participant", "item", "number", "status", "canonical", "trial", "score", "result")
 _SHOWN = tuple(dict.fromkeys((*_FIRST, "reason", "started", "ended", *_FIELDS)))
 
@@ -105,6 +123,7 @@ def started_by(fact: EventBody, position: int) -> AttemptRecord:
         fact["meta"],
         fact["provenance"],
         position,
+        merged=fact.get("merged"),
     )
 
 

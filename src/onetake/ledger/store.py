@@ -70,6 +70,7 @@ class Try(NamedTuple):
 
 
 QueueOrder = Literal["rank", "listed"]
+Inherited = Literal["worker", "seed"]
 
 
 class OpenTrial(NamedTuple):
@@ -201,6 +202,9 @@ class Reader(Protocol):
     def progress(self, running_id: str) -> Any:
         """What a running attempt or judgement last saved, or None."""
 
+    def inherited_workers(self) -> set[str]:
+        """Workers of other clones. They show no sign of life here, and yet may be alive."""
+
     def running(self) -> list[AttemptRecord]:
         """Every running attempt."""
 
@@ -223,6 +227,12 @@ class Transaction(Reader, Protocol):
 
     def plan(self, participant: str) -> Plan | None:
         """The participant's plan, if there is one yet."""
+
+    def plan_to_deal_by(self, participant: str) -> tuple[Plan | None, bool]:
+        """The plan, and whether its seed was drawn in another clone."""
+
+    def set_inherited(self, kind: Inherited, name: str, inherited: bool) -> None:
+        """Note, outside the chain, whether a worker or a participant's seed is another clone's."""
 
     def config_is_pinned(self, participant: str) -> bool:
         """Whether a running or completed attempt of this participant states a config."""

@@ -40,9 +40,7 @@ def upgrade(store: Store) -> bool:
         refuse_old_workers(tx, store.location)
         if any(_is_old(attempt.worker) and attempt.worker not in dead for attempt in tx.running()):
             return None  # its worker has gone, and a server gives it some time to come back
-        # It bears the last event's time, so that clones which each upgrade do not diverge by that.
-        at = tx.events(tx.head().position - 1, 1)[0].data["at"]
-        tx.append(new_event(f"upgraded-to-format-{FORMAT}", at=at, format=FORMAT))
+        append_upgrade(tx)
         return True
 
     if History(store).format == FORMAT:
@@ -55,6 +53,12 @@ def upgrade(store: Store) -> bool:
     if done:
         announce(store.location)
     return done
+
+
+def append_upgrade(tx: Transaction) -> None:
+    # It bears the last event's time, so that clones which each upgrade do not diverge by that.
+    at = tx.events(tx.head().position - 1, 1)[0].data["at"]
+    tx.append(new_event(f"upgraded-to-format-{FORMAT}", at=at, format=FORMAT))
 
 
 def refuse_old_workers(tx: Transaction, location: str) -> None:

@@ -9,6 +9,7 @@ from operator import attrgetter, itemgetter
 from typing import NamedTuple, TypeVar
 
 from onetake.errors import InputError, StorageError
+from onetake.ledger.chain import Seal
 from onetake.ledger.judgements import JudgementRecord, Scorer
 from onetake.ledger.metrics import Measurement
 from onetake.ledger.records import (
@@ -51,6 +52,15 @@ def attempts_in(db: Reader, participant: str | None = None) -> Iterator[AttemptR
     """Attempts as a transaction sees them, oldest first."""
     return paged(
         lambda after, limit: db.attempts(after, limit, participant, None), attrgetter("position"), 0
+    )
+
+
+def judgements_in(db: Reader, scorer: str | None = None) -> Iterator[JudgementRecord]:
+    """Every try at a judgement as a transaction sees them, oldest first."""
+    return paged(
+        lambda after, limit: db.judgements(after, limit, None, scorer, None),
+        attrgetter("position"),
+        0,
     )
 
 
@@ -108,6 +118,11 @@ class History:
         """The event at this position or, if damage has removed it, the next."""
         found = self.store.read(lambda db: db.events(position - 1, 1))
         return next((event for event in found if event.position <= self.seal.position), None)
+
+    def passes_through(self, seal: Seal) -> bool:
+        """Whether this history begins with the one that ends at `seal`."""
+        event = self.event(seal.position)
+        return event is not None and (event.position, event.hash) == seal
 
     def rare_events(self, kind: str) -> list[Event]:
         found = self.store.read(lambda db: db.rare_events(kind))
@@ -267,7 +282,18 @@ class History:
         cursor: Callable[[T], Cursor],
         after: Cursor,
     ) -> Iterator[T]:
-        return paged(lambda *page: self.store.read(lambda db: fetch(db, *page)), cursor, after)
+        def page(db: Reader, after: Cursor, limit: int) -> list[T]:
+            found = fetch(db, after, limit)
+            if self.store.folder and not self._is_in(db):  # a server's history is never replaced
+                raise InputError(f"{self.store.location} was merged while it was read. Try again.")
+            return found
+
+        return paged(lambda *at: self.store.read(lambda db: page(db, *at)), cursor, after)
+
+    def _is_in(self, db: Reader) -> bool:
+        if not self.seal.position or db.head() == self.seal:
+            return True
+        return [event.hash for event in db.events(self.seal.position - 1, 1)] == [self.seal.hash]
 
     def _rows(
         self, fetch: Callable[[Reader, int, int], list[T]], after: int, cursor: str, made_at: str

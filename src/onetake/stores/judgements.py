@@ -73,6 +73,10 @@ class JudgementReads(Reads):
         found = self.rows("progress", {"id": running_id}) if self.has_judgements() else ()
         return json.loads(found[0][0]) if found else None
 
+    def inherited_workers(self) -> set[str]:
+        found = self.rows("inherited_workers", {}) if self.has_judgements() else ()
+        return {name for (name,) in found}
+
     def settled_up_to(self, participant: str) -> int:
         return int(self.rows("settled_up_to", {"participant": participant})[0][0])
 

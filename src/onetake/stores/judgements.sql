@@ -190,3 +190,19 @@ ON CONFLICT (id) DO UPDATE SET result = excluded.result;
 
 -- name: drop_progress
 DELETE FROM progress WHERE id = :id;
+
+-- What came from other clones, which is no part of it either -------------------------------------
+
+-- name: inherited_workers
+SELECT name FROM inherited WHERE kind = 'worker';
+
+-- name: plan_to_deal_by
+SELECT seed, trials, config,
+       EXISTS (SELECT 1 FROM inherited WHERE kind = 'seed' AND name = :participant)
+FROM participants WHERE name = :participant;
+
+-- name: inherit
+INSERT INTO inherited (kind, name) VALUES (:kind, :participant) ON CONFLICT DO NOTHING;
+
+-- name: disinherit
+DELETE FROM inherited WHERE kind = :kind AND name = :participant;

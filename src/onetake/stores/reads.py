@@ -101,8 +101,9 @@ class Reads(ABC):
                 trial == 1 and status == "completed",
                 stored_score(score, start),
                 details and self._changed_after(details, start),
+                bool(displaced) and status == "completed" and self._is_contested(start),
             )
-            for start, key, number, trial, status, score, details in sorted(
+            for start, key, number, trial, status, score, details, displaced in sorted(
                 self.rows("scores", params), key=itemgetter(0)
             )
         ]
@@ -160,6 +161,9 @@ class Reads(ABC):
     def plans(self) -> dict[str, tuple[Plan, int]]:
         return {name: (Plan(*plan), changed) for name, changed, *plan in self.rows("plans", {})}
 
+    def _is_contested(self, position: int) -> bool:
+        return self.attempts_at([position])[0].contested
+
     def _changed_after(self, details: str, position: int) -> str | None:
         try:
             return changed_after(json.loads(details)["provenance"])
@@ -203,5 +207,5 @@ def attempt_from(row: SqlRow) -> AttemptRecord:
         outcome = (as_score(score), result and json.loads(result), reason, ended, end_position)
     except (ValueError, LookupError, TypeError, RecursionError, InputError) as error:
         raise damaged_attempt(position, error) from error
-    values: tuple[Any, ...] = (*start, status, bool(canonical), *outcome)
+    values: tuple[Any, ...] = (*start, status, bool(canonical), *outcome, parsed.get("merged"))
     return AttemptRecord(*values)

@@ -96,7 +96,8 @@ CASE WHEN a.end_position <= :position THEN a.status ELSE 'running' END
 -- Few attempts mark a change of conditions, so only details that may hold one are fetched.
 SELECT a.position, a.item_key, a.number, a.trial, {status_then},
        CASE WHEN a.end_position <= :position THEN a.score END,
-       CASE WHEN a.details LIKE '%"changed":%' THEN substr(a.details, 1, CAST(:number AS INT)) END
+       CASE WHEN a.details LIKE '%"changed":%' THEN substr(a.details, 1, CAST(:number AS INT)) END,
+       a.trial IS NULL AND a.details LIKE '%"merged":%'
 FROM attempts a WHERE {at_positions};
 
 -- name: timings

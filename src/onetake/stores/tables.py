@@ -7,8 +7,8 @@ from typing import Any
 from onetake.jsontext import encode, encode_sorted
 from onetake.ledger.events import KINDS
 from onetake.ledger.judgements import PREFIX
-from onetake.ledger.records import AttemptStatus, Ended, EventBody, Plan, PoolEntry
-from onetake.ledger.store import Leftovers, OpenTrial, QueueOrder, Search
+from onetake.ledger.records import AttemptStatus, Ended, EventBody, Plan, PoolEntry, details_of
+from onetake.ledger.store import Inherited, Leftovers, OpenTrial, QueueOrder, Search
 from onetake.stores.judgements import JudgementReads
 from onetake.stores.reads import Params
 
@@ -52,6 +52,18 @@ class Tables(JudgementReads):
 
     def plan(self, participant: str) -> Plan | None:
         return next((Plan(*row) for row in self.rows("plan", {"participant": participant})), None)
+
+    def plan_to_deal_by(self, participant: str) -> tuple[Plan | None, bool]:
+        if not self.has_judgements():
+            return self.plan(participant), False
+        found = self.rows("plan_to_deal_by", {"participant": participant})
+        return (Plan(*found[0][:3]), bool(found[0][3])) if found else (None, False)
+
+    def set_inherited(self, kind: Inherited, name: str, inherited: bool) -> None:
+        if self.has_judgements():
+            self.write(
+                "inherit" if inherited else "disinherit", {"kind": kind, "participant": name}
+            )
 
     def config_is_pinned(self, participant: str) -> bool:
         return bool(self.rows("config_is_pinned", {"participant": participant})[0][0])
@@ -146,11 +158,10 @@ class Tables(JudgementReads):
         self.write("fill_queues", {"participant": fact["participant"], "after": 0, "trial": first})
 
     def _start(self, fact: EventBody) -> None:
-        details = {"config": fact["config"], "meta": fact["meta"], "provenance": fact["provenance"]}
         columns = {
             "started": fact.get("started", fact["at"]),
             "states_config": fact["config"] is not None,
-            "details": encode(details),
+            "details": encode(details_of(fact)),
         }
         self.write("start_judgement" if "judgement" in fact else "start_attempt", fact | columns)
 

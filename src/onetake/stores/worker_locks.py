@@ -48,6 +48,10 @@ class WorkerLocks:
     def names(self) -> list[str]:
         return self._listed(visible=True)
 
+    def shown(self) -> list[str]:
+        """Everyone who has a file, of any view."""
+        return [*self._listed(visible=True), *self._listed(visible=False)]
+
     def strangers(self) -> list[str]:
         """The files of workers whose locks cannot be seen from here."""
         return [self._path(name) for name in self._listed(visible=False)]

@@ -44,6 +44,10 @@ CREATE INDEX scorer_changes ON events (kind) WHERE kind = 'scorer-reconfigured';
 -- What a running attempt or judgement last saved. It enters the chain only as that ends.
 CREATE TABLE progress (id TEXT COLLATE "C" PRIMARY KEY, result TEXT NOT NULL);
 
+-- What catching up brought from other clones, and this registry has not made its own: the name of
+-- a 'worker' that may be running there, or of a participant whose 'seed' was drawn there.
+CREATE TABLE inherited (kind TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (kind, name));
+
 CREATE FUNCTION judgements_start_in_turn() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF 'running' <> NEW.status

@@ -80,16 +80,16 @@ class PostgresTables(Tables):
             flush = [self._session.call("flush", {})] if self._flush_later else []
             self._send([b"COMMIT", *flush])
 
-    def plan(self, participant: str) -> Plan | None:
+    def plan_to_deal_by(self, participant: str) -> tuple[Plan | None, bool]:
         if not self.is_exclusive and (plan := self._plans.get(participant)):
             self.write("require_plan", {"participant": participant, **plan._asdict()})
             self._assumed = True
-            return plan
+            return plan, False
         self._plans.pop(participant, None)
-        plan = super().plan(participant)
-        if plan and not self.is_exclusive:  # or else it may be about to change
+        plan, inherited = super().plan_to_deal_by(participant)
+        if plan and not inherited and not self.is_exclusive:  # or else it may be about to change
             self._plans[participant] = plan
-        return plan
+        return plan, inherited
 
     def status(self, started: EventBody) -> AttemptStatus | None:
         if self.is_exclusive:

@@ -44,6 +44,10 @@ CREATE INDEX scorer_changes ON events (kind) WHERE kind = 'scorer-reconfigured';
 -- What a running attempt or judgement last saved. It enters the chain only as that ends.
 CREATE TABLE progress (id TEXT PRIMARY KEY, result TEXT NOT NULL);
 
+-- What catching up brought from other clones, and this registry has not made its own: the name of
+-- a 'worker' that may be running there, or of a participant whose 'seed' was drawn there.
+CREATE TABLE inherited (kind TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (kind, name));
+
 CREATE TRIGGER judgements_start_in_turn BEFORE INSERT ON judgements
 WHEN NEW.status <> 'running'
   OR NEW.position <= (SELECT coalesce(max(position), 0) FROM judgements)

@@ -10,22 +10,20 @@ import contextlib
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TypeVar
 
 from onetake.errors import InputError, StorageError
-from onetake.ledger.chain import Seal
-from onetake.ledger.records import FORMAT, Ended, PoolEntry
+from onetake.ledger.records import FORMAT
 from onetake.ledger.request import rank
 from onetake.ledger.store import Reader, Transaction
 from onetake.ledger.views import check_format
-from onetake.stores.reads import Params, SqlRow
 from onetake.stores.sqlite import errors as sqlite_errors
 from onetake.stores.sqlite import folder as sqlite_folder
 from onetake.stores.sqlite.locks import OUTSIDER_WAIT_S, BackupLocks
-from onetake.stores.statements import read_sql, statements
-from onetake.stores.tables import Tables
+from onetake.stores.sqlite.tables import SqliteTables
+from onetake.stores.statements import read_sql
 from onetake.stores.worker_locks import WorkerLocks
 from onetake.system.locks.gate import GateLock
 from onetake.system.locks.marker_files import patiently
@@ -37,75 +35,6 @@ APPLICATION_ID = int.from_bytes(b"1tak")
 _PAGE_SIZE = 2048  # a cycle rewrites a dozen pages, each for a few bytes
 
 T = TypeVar("T")
-
-
-class _SqliteTables(Tables):
-    def __init__(self, connection: sqlite3.Connection, workers: WorkerLocks) -> None:
-        self.connection = connection
-        self._workers = workers
-        self._sql = statements("sqlite")
-        self._version = self.schema_version()
-        self.last_seal: Seal | None = None  # in this transaction
-
-    def rows(self, name: str, params: Params) -> Sequence[SqlRow]:
-        return self.connection.execute(self._sql[name], params).fetchall()
-
-    def write(self, name: str, params: Params) -> None:
-        self.connection.execute(self._sql[name], params)
-
-    def extend_chain(self, kind: str, body: str) -> None:
-        position, link = self.last_seal = (self.last_seal or self.head()).after(body)
-        self.write("append_event", {"position": position, "kind": kind, "hash": link, "body": body})
-
-    def append_ended(self, batch: list[Ended], *, planned: bool) -> None:
-        if planned or self.schema_version() < 2:  # there, each must start as running
-            return super().append_ended(batch, planned=planned)
-        seal, rows = self.last_seal or self.head(), []
-        events: list[SqlRow] = []
-        for each in batch:
-            start = seal.after(each.start)
-            seal = start.after(each.end)
-            events += (*start, "started", each.start), (*seal, each.status, each.end)
-            rows.append((start.position, seal.position, *each[:-2]))
-        self.connection.executemany(self._sql["append_events"], events)
-        self.connection.executemany(self._sql["insert_ended"], rows)
-        self.last_seal = seal
-        return None
-
-    def insert_items(self, entries: Iterable[PoolEntry]) -> None:
-        added = self.head().position
-        self.connection.executemany(self._sql["insert_items"], ((*e[:5], added) for e in entries))
-
-    def lock_exclusive(self) -> None:
-        """The gate has seen to that."""
-
-    def faults(self) -> list[str]:
-        self.connection.execute("PRAGMA shrink_memory")  # judge the file, not pages read earlier
-        found = [line for (line,) in self.connection.execute("PRAGMA integrity_check")]
-        bad_rows = [line for line in found if line.startswith("CHECK constraint failed")]
-        if damage := [line for line in found if line != "ok" and line not in bad_rows]:
-            raise sqlite_errors.Corrupt("; ".join(damage))
-        return bad_rows + super().faults()
-
-    def migrate(self, version: int) -> None:
-        statement = ""  # one at a time, because `executescript` would commit
-        for line in read_sql(f"sqlite/migration{version}.sql").splitlines(keepends=True):
-            if sqlite3.complete_statement(statement := statement + line):
-                self.connection.execute(statement)
-                statement = ""
-
-    def workers(self) -> set[str]:
-        return super().workers() | set(self._workers.names())
-
-    def absent(self, workers: Collection[str]) -> set[str]:
-        return self._workers.absent(workers)
-
-    def dead_workers(self) -> set[str]:
-        query = "busy_workers_and_judges" if self.has_judgements() else "busy_workers"
-        return self._workers.absent({worker for (worker,) in self.rows(query, {})})
-
-    def has_judgements(self) -> bool:
-        return self._version > 1 or super().has_judgements()  # it may have been upgraded since
 
 
 class SqliteStore:
@@ -126,7 +55,7 @@ class SqliteStore:
         self._mount = mount = mount_of(self.location)
         self._wal = mount.local  # WAL needs memory shared between all who use the file
         self._workers = WorkerLocks(folder / "workers", sqlite_folder.view_of(folder, mount))
-        self._tables: _SqliteTables | None = None
+        self._tables: SqliteTables | None = None
         self._closed = False
         with _listing:
             _open_stores.add(self)
@@ -160,7 +89,7 @@ class SqliteStore:
         return self._use(read)
 
     def transact(self, work: Callable[[Transaction], T], *, durable: bool = True) -> T:
-        def transact(tables: _SqliteTables) -> T:
+        def transact(tables: SqliteTables) -> T:
             connection, tables.last_seal = tables.connection, None
             try:
                 if self._wal:
@@ -190,8 +119,20 @@ class SqliteStore:
 
         self._use(sync)
 
+    def copy_to(self, path: Path) -> None:
+        """Write the whole database to a new file, which survives a power cut."""
+
+        def copy(tables: SqliteTables) -> None:
+            draft = path.with_name(".backup")
+            draft.unlink(missing_ok=True)
+            tables.connection.execute("VACUUM INTO ?", [str(draft)])
+            sync_file(draft)
+            patiently(lambda: os.replace(draft, path))
+
+        self._use(lambda: self._gated(copy))
+
     def enlist(self) -> str:
-        def enlist(_: _SqliteTables) -> str:
+        def enlist(_: SqliteTables) -> str:
             return self._workers.visible_name() or self._workers.enlist()
 
         return self._workers.visible_name() or self._use(lambda: self._gated(enlist))
@@ -245,7 +186,7 @@ class SqliteStore:
             finally:
                 self._busy = False
 
-    def _gated(self, work: Callable[[_SqliteTables], T]) -> T:
+    def _gated(self, work: Callable[[SqliteTables], T]) -> T:
         with self._gate:
             if not self._mount.local and self._tables:
                 self._check_database()
@@ -282,7 +223,7 @@ class SqliteStore:
                     path=path,
                 )
 
-    def _connected(self) -> _SqliteTables:
+    def _connected(self) -> SqliteTables:
         self._check_database()
         if self._tables is None:
             sqlite_errors.refuse_if_emptied(self._database)
@@ -303,7 +244,7 @@ class SqliteStore:
             except BaseException:
                 self._close(connection)
                 raise
-            self._tables = _SqliteTables(connection, self._workers)
+            self._tables = SqliteTables(connection, self._workers)
         self._check_log()
         return self._tables
 

@@ -4,18 +4,19 @@ import contextlib
 import os
 import stat
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from onetake.system.locks.marker_files import patiently
 
 
-def write_whole(path: Path, text: bytes, *, draft_name: str = ".draft") -> None:
+def write_whole(path: Path, text: bytes | Iterable[bytes], *, draft_name: str = ".draft") -> None:
     """Replace a file in one step. Writers that share a draft's name must take turns."""
     draft = path.with_name(draft_name)
     try:
         draft.unlink(missing_ok=True)
         with open(draft, "xb") as file:
-            file.write(text)
+            file.writelines([text] if isinstance(text, bytes) else text)
         patiently(lambda: os.replace(draft, path))
     except BaseException:
         with contextlib.suppress(OSError):

@@ -1,0 +1,80 @@
+"""Give a registry and an export one history again, after both were played on.
+
+The export's history is kept, and the registry's further attempts go on top. Where both completed
+an item, the export's attempt counts and the other is contested. In a conflicted `git pull`, the
+side that was pulled is kept. Nothing is committed or pushed.
+"""
+
+import argparse
+
+from onetake.cli.common import add_json_option, add_registry_argument, print_json, say
+from onetake.cli.display import show_table
+from onetake.cli.exits import DONE
+from onetake.evidence.merge import merge
+from onetake.evidence.merge_result import Merge
+from onetake.jsontext import encode
+from onetake.ledger.records import AttemptRecord
+from onetake.system.processes.quoting import command_text, path_text
+from onetake.text import counted
+
+EXAMPLE = "onetake merge results evidence"
+
+_COLUMNS = ("participant", "item", ">trial", "", ">score", "ended", "by")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_registry_argument(parser)
+    parser.add_argument("folder", metavar="EXPORT", help="the export")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="say what would happen, and change nothing"
+    )
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    done = merge(args.registry, args.folder, dry_run=args.dry_run)
+    if args.json:
+        print_json(done.to_dict())
+    else:
+        _show(done)
+    return DONE
+
+
+def _show(done: Merge) -> None:
+    gains = "would gain" if done.dry_run else "gained"
+    counts = {"judgement": done.judgements, "new item": done.added, "retirement": done.retired}
+    brought = [counted(done.attempts, "attempt"), *(counted(n, w) for w, n in counts.items() if n)]
+    say(f"The registry {gains} {counted(done.received, 'attempt')}.")
+    say(f"The export {gains} {', '.join(brought)}.")
+    if done.contested:
+        say("", "Contested, as both sides completed them:")
+        show_table(_COLUMNS, _rows(done))
+        say("")
+    if done.displaced:
+        say(
+            f"{counted(done.displaced, 'verdict')} on attempts that both sides judged: the "
+            "export's count, and the others are in `onetake log --events`."
+        )
+    if done.dry_run:
+        say("This was a dry run. Nothing was changed.")
+        return
+    if done.backup:
+        say(f"backup: {path_text(done.backup)}")
+    say(f"seal: {done.seal}")
+    if done.in_conflict:
+        add = command_text(["git", "add", path_text(done.folder)])
+        say(f"Now run `{add}`, and then `git commit` or `git rebase --continue`.")
+
+
+def _rows(done: Merge) -> list[list[object]]:
+    def row(attempt: AttemptRecord, trial: int | None, fate: str) -> list[object]:
+        score = "-" if attempt.score is None else encode(attempt.score)
+        where = attempt.provenance
+        who = "an import" if "imported" in where else f"{where.get('user')} on {where.get('host')}"
+        return [attempt.participant, attempt.item, trial, fate, score, attempt.ended or "-", who]
+
+    return [
+        row(attempt, kept.trial, fate)
+        for kept, other in done.contested
+        for attempt, fate in ((kept, "counts"), (other, "left out"))
+    ]

@@ -1,0 +1,229 @@
+"""Merging a registry and an export whose histories have diverged.
+
+The merged history is put together and audited in a temporary registry. The registry takes it in
+one transaction, and the export is written last. So after a kill the registry holds either history,
+and the same merge finishes the job.
+"""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import chain, takewhile
+from pathlib import Path
+
+from onetake.errors import InputError, PoolBusy, StorageError
+from onetake.evidence.conflict import sides_of_conflict
+from onetake.evidence.export import exporting, stale_records, write_over
+from onetake.evidence.folder import ExportFolder, folder_at
+from onetake.evidence.merge_result import Merge, result_of
+from onetake.evidence.restoring import (
+    append_events,
+    catch_up,
+    checked_seal,
+    inherit,
+    running_workers,
+)
+from onetake.evidence.verify_export import verify_export
+from onetake.evidence.verify_store import verify_store
+from onetake.ledger.merging import Merger
+from onetake.ledger.records import Event
+from onetake.ledger.store import Store, Transaction
+from onetake.ledger.versions import announce
+from onetake.ledger.views import History, durable_history
+from onetake.stores import Location, open_store
+from onetake.stores.sqlite.store import SqliteStore
+from onetake.stores.sqlite.tables import SqliteTables
+from onetake.system.processes.quoting import command_text, path_text
+from onetake.text import counted
+
+
+def merge(location: Location, export: str | os.PathLike[str], *, dry_run: bool = False) -> Merge:
+    """Give a registry and an export one history again: all of it, or nothing.
+
+    The export's history is kept, so its seals stay valid, and the registry's further attempts,
+    judgements and items go on top. Where both completed an item, the export's attempt stays
+    canonical and the other is contested. It is safe to kill and to repeat, and never commits.
+
+    Args:
+        location: The registry's folder or URL. Its former database stays there as a backup.
+        export: The export's folder. In a git conflict, the side that was pulled is kept.
+        dry_run: Say what would happen, and change nothing.
+
+    Raises:
+        PoolBusy: A worker of the registry is running.
+        InputError: The two have other pools, or other configs under one name; one does not
+            verify; or the registry is on PostgreSQL and would have to be rewritten.
+
+    Example:
+        >>> seal = registry.export("evidence").seal
+        >>> _ = onetake.restore("evidence", "copy")
+        >>> onetake.merge("copy", "evidence").seal == seal
+        True
+    """
+    folder = folder_at(export)
+    if not folder.has_history():
+        raise InputError(f"there is no export at {folder.path}.", path=folder.path)
+    with contextlib.ExitStack() as stack:
+        store = stack.enter_context(contextlib.closing(open_store(location, create=False)))
+        if not dry_run:
+            store.transact(lambda tx: _refuse_workers(tx, store), durable=False)
+        stack.enter_context(folder.reading() if dry_run else exporting(folder))
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="onetake-")))
+
+        def temporary(name: str) -> Store:
+            return stack.enter_context(contextlib.closing(open_store(scratch / name, create=True)))
+
+        ours = _verified(store)
+        kept, local = _sides(folder, scratch)
+        kept_seal = checked_seal(kept, events_only=True)
+        draft, sources = temporary("merged"), [ours]
+        if ours.passes_through(kept_seal):
+            draft.transact(lambda tx: _append_rest(tx, ours))
+        else:
+            catch_up(kept, kept_seal, draft)
+        if local and not ours.passes_through(seal := checked_seal(local, events_only=True)):
+            catch_up(local, seal, committed := temporary("committed"))
+            sources.append(History(committed))  # it may hold what the registry never caught up with
+        for source in sources:
+            _bring(source, draft)
+        merged = _verified(draft)
+        stale = stale_records(merged, folder, sources)
+        rewrites = not merged.passes_through(ours.seal)
+        if rewrites and store.folder is None:
+            raise _never_rewritten(store, folder)
+        backup = _backup_name(ours) if rewrites and not dry_run else None
+        done = result_of(ours, kept_seal, merged, folder.path, backup, local is not None, dry_run)
+        if not dry_run:
+            _adopt(ours, merged, backup)
+            write_over(store, folder, stale)
+        return done
+
+
+def _sides(folder: ExportFolder, scratch: Path) -> tuple[ExportFolder, ExportFolder | None]:
+    """The history to keep and, in a git conflict, the one that was committed here."""
+    sides = sides_of_conflict(folder, scratch)
+    if sides is None:
+        return folder, None
+    pulled = checked_seal(sides.pulled, events_only=True)
+    # It has been merged already, and may have grown since.
+    is_resolved = verify_export(folder, pulled, events_only=True).ok
+    return folder if is_resolved else sides.pulled, sides.local
+
+
+def _verified(store: Store) -> History:
+    history = durable_history(store)
+    if problems := verify_store(store, None).problems:
+        raise StorageError(
+            f"{store.location} does not verify, so nothing was merged: {problems[0]}"
+        )
+    return history
+
+
+def _bring(source: History, draft: Store) -> None:
+    kept = History(draft)
+    shared = sum(1 for _ in _common(source.events(), kept.events()))
+    if not shared:
+        _require_same_pool(source, kept)
+    if shared < source.seal.position:
+        draft.transact(lambda tx: Merger(tx, source, shared).run())
+
+
+def _common(ours: Iterable[Event], theirs: Iterable[Event]) -> Iterator[tuple[Event, Event]]:
+    return takewhile(lambda pair: pair[0].hash == pair[1].hash, zip(ours, theirs, strict=False))
+
+
+def _require_same_pool(source: History, kept: History) -> None:
+    """Two people may each have made the registry, before either had shared an export."""
+
+    def founding(history: History) -> tuple[bool, set[tuple[str, str]]]:
+        first = next(history.entries(), None)
+        entries = takewhile(lambda entry: first and entry.added == first.added, history.entries())
+        return history.settings["lower_is_better"], {(each.id, each.digest) for each in entries}
+
+    (our_way, ours), (their_way, theirs) = founding(source), founding(kept)
+    if ours != theirs or our_way != their_way:
+        how = (
+            f"{counted(len(ours - theirs), 'item')} only in the registry, and "
+            f"{len(theirs - ours):,} only in the export"
+            if ours != theirs
+            else "lower scores are better in only one of them"
+        )
+        raise InputError(
+            f"the export is of another registry, which was made with another pool: {how}. Nothing "
+            "was merged. Keep them apart, or bring results across with `onetake import`."
+        )
+
+
+def _refuse_workers(tx: Transaction, store: Store) -> None:
+    known = tx.workers()
+    if alive := known - tx.absent(known):
+        raise PoolBusy(
+            f"{store.location} has {counted(len(alive), 'worker')} running. Nothing was merged. "
+            "Let each run end, close each registry that has reserved an item, and try again."
+        )
+
+
+def _backup_name(ours: History) -> Path:
+    name = f"before-merge-{ours.seal.position}-{ours.seal.hash[:8]}.db"
+    return Path(ours.store.folder or "", name)
+
+
+def _adopt(ours: History, merged: History, backup: Path | None) -> None:
+    """Make `merged` the registry's history. With a `backup`, it replaces what is there."""
+    store, was_format = ours.store, ours.format
+    if merged.seal == ours.seal:
+        return
+    if backup and isinstance(store, SqliteStore):
+        store.copy_to(backup)
+
+    def adopt(tx: Transaction) -> None:
+        tx.lock_exclusive()
+        _refuse_workers(tx, store)
+        if tx.head() != ours.seal:
+            raise PoolBusy(f"{store.location} changed meanwhile. Nothing was merged. Try again.")
+        own = running_workers(tx) - tx.inherited_workers()
+        running = chain(tx.running(), tx.running_judgements())
+        saved = {each.id: tx.progress(each.id) for each in running}
+        if backup and isinstance(tx, SqliteTables):
+            tx.start_over()
+        drawn = _append_rest(tx, merged)
+        inherit(tx, running_workers(tx) - own, drawn)
+        for each in chain(tx.running(), tx.running_judgements()):
+            tx.save_progress(each.id, saved.get(each.id))
+
+    store.transact(adopt)
+    if was_format < merged.format:
+        announce(store.location)
+
+
+def _append_rest(tx: Transaction, history: History) -> set[str]:
+    events, entries = history.events(tx.head().position), history.entries(tx.last_key())
+    damaged = StorageError(f"the pool of {history.store.location} changed while it was read.")
+    return append_events(tx, events, entries, damaged)
+
+
+def _never_rewritten(store: Store, folder: ExportFolder) -> InputError:
+    url, export = store.location, path_text(folder.path)
+
+    def steps(*commands: list[str]) -> str:
+        return "".join(f"\n  {command_text(['onetake', *words])}" for words in commands)
+
+    keep_export = steps(
+        ["export", url, "server-export"],
+        ["restore", "server-export", "local"],
+        ["merge", "local", export],
+        ["restore", export, "NEW-URL"],
+    )
+    keep_server = steps(
+        ["export", url, "server-export"],
+        ["restore", export, "local"],
+        ["merge", "local", "server-export"],
+        ["restore", "server-export", url],
+    )
+    return InputError(
+        f"{url} has diverged from {export}, and a PostgreSQL registry is never rewritten. Nothing "
+        "was merged. To merge into the server's history, which server-export then holds in place "
+        f"of {export}:{keep_server}\nOr keep the export's history and its seals, and go on under "
+        f"a new ?registry= name:{keep_export}"
+    )

@@ -1,0 +1,105 @@
+"""What a merge did."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from onetake.ledger.chain import Seal
+from onetake.ledger.records import AttemptRecord
+from onetake.ledger.views import History
+
+
+class Contest(NamedTuple):
+    """A trial that both sides completed. `kept` counts, and `other` enters no statistic."""
+
+    kept: AttemptRecord
+    other: AttemptRecord
+
+    def to_dict(self) -> dict[str, Any]:
+        named = {name: getattr(self.kept, name) for name in ("participant", "item", "trial")}
+        return named | {"kept": self.kept.to_dict(), "other": self.other.to_dict()}
+
+
+@dataclass(frozen=True)
+class Merge:
+    """What a merge did, or with `dry_run` would do.
+
+    Attributes:
+        folder: The export.
+        seal: That of both, now. None after a dry run.
+        received: The attempts that the registry gained.
+        attempts, judgements, added, retired: What the export gained; the last two count items.
+        contested: The trials that this merge found completed on both sides.
+        displaced: The verdicts that gave way to the export's, and are kept only as events.
+        backup: The registry's former database, if its history was replaced.
+        in_conflict: Whether git has the export as unmerged, until `git add`.
+    """
+
+    folder: Path
+    seal: str | None
+    received: int
+    attempts: int
+    judgements: int
+    added: int
+    retired: int
+    contested: tuple[Contest, ...]
+    displaced: int
+    backup: Path | None
+    in_conflict: bool
+    dry_run: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {
+            "folder": str(self.folder),
+            "contested": [each.to_dict() for each in self.contested],
+            "backup": self.backup and str(self.backup),
+        }
+
+
+def result_of(
+    ours: History,
+    kept: Seal,
+    merged: History,
+    folder: Path,
+    backup: Path | None,
+    in_conflict: bool,
+    dry_run: bool,
+) -> Merge:
+    """Compare the merged history with the two that it was made of."""
+    gained: Counter[str] = Counter()
+    for event in merged.events(kept.position):
+        if event.kind == "added":
+            gained["added"] += event.data["count"]
+        elif event.kind == "retired":
+            gained["retired"] += len(event.data["items"])
+        elif event.kind != "judgement-displaced" or event.data["status"] == "completed":
+            gained[event.kind] += 1
+    known = {attempt.id for attempt in ours.attempts()}
+    received, losers = 0, []
+    for attempt in merged.attempts():
+        is_new = (attempt.end_position or attempt.position) > kept.position
+        received += attempt.id not in known and not is_new
+        if attempt.contested and is_new:
+            losers.append(attempt)
+    return Merge(
+        folder,
+        seal=None if dry_run else str(merged.seal),
+        received=received,
+        attempts=gained["started"],
+        judgements=gained["judgement-started"],
+        added=gained["added"],
+        retired=gained["retired"],
+        contested=tuple(Contest(_winner(merged, each), each) for each in losers),
+        displaced=gained["judgement-displaced"],
+        backup=backup,
+        in_conflict=in_conflict,
+        dry_run=dry_run,
+    )
+
+
+def _winner(history: History, loser: AttemptRecord) -> AttemptRecord:
+    name, key, trial = loser.participant, loser.item_key, (loser.merged or {})["trial"]
+    tries = history.store.read(lambda db: db.tries(name, key, 0))
+    number = next(t.number for t in tries if (t.trial, t.status) == (trial, "completed"))
+    return history.attempt(name, key, number)
