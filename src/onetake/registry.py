@@ -1,7 +1,7 @@
 """The registry, as users hold it."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, Unpack
 
@@ -35,6 +35,8 @@ from onetake.stores import Location, local_folder
 from onetake.system.storage.user_paths import expand_home
 from onetake.text import notice
 
+_REMEMBERED = ("id_field", "id_hash", "path_field", "sha256_field")
+
 
 class Registry(HistoryReader):
     """A pool of items, and every attempt that was made on them.
@@ -55,6 +57,13 @@ class Registry(HistoryReader):
         layout: How to read a file that could be read in two ways.
         output: The folder under which commands' attempts keep their files. With None, it is
             `output` in the registry's folder, or `./onetake-output` with PostgreSQL.
+        items_at: The dotted path to the rows in a JSON document, in place of the layout's.
+        where: Take only the rows of `items` that have these values in these fields, as in
+            `{"split": "test"}`. A list allows any of its values.
+        path_field: The field that names each row's file, relative to the manifest. The item then
+            has both `path` and `data`. With None, this and `sha256_field` are those that the
+            registry was made with.
+        sha256_field: The field that holds the SHA-256 which that file must have.
 
     Raises:
         InputError: There is no registry and no items, the items differ from the pool, the
@@ -78,7 +87,16 @@ class Registry(HistoryReader):
         id_hash: str | None = None,
         layout: Layout | None = None,
         output: str | os.PathLike[str] | None = None,
+        items_at: str | None = None,
+        where: Mapping[str, Any] | None = None,
+        path_field: str | None = None,
+        sha256_field: str | None = None,
     ) -> None:
+        if where and items is None:  # or a run that was meant for a few would take them all
+            raise InputError(
+                "--where (where=) chooses the rows of --items that make the pool, so it needs "
+                "--items. To run a part of the pool, name those items with --item."
+            )
         home = local_folder(location)
         location = home or location
         output = output and expand_home(output)
@@ -89,11 +107,19 @@ class Registry(HistoryReader):
             self._output,
             *filter(None, (home, evidence.path if evidence else None)),
         }
-        self._reading: dict[str, Any] = {"id_field": id_field, "id_hash": id_hash, "layout": layout}
+        self._reading: dict[str, Any] = {
+            "id_field": id_field,
+            "id_hash": id_hash,
+            "layout": layout,
+            "items_at": items_at,
+            "where": where,
+            "path_field": path_field,
+            "sha256_field": sha256_field,
+        }
         self._closed = False
 
         def read(settings: EventBody) -> Listing | None:
-            given = None if items is None else self._read(items, settings)
+            given = None if items is None else self._read(items, settings, self._reading)
             if given is not None and not settings:
                 given.check_new(given)
             return given
@@ -421,11 +447,21 @@ class Registry(HistoryReader):
         """
         return self._worker.abort_running(reason, of_any_handle=True)
 
-    def add(self, items: Source) -> PoolChange:
+    def add(
+        self,
+        items: Source,
+        *,
+        items_at: str | None = None,
+        where: Mapping[str, Any] | None = None,
+        path_field: str | None = None,
+        sha256_field: str | None = None,
+    ) -> PoolChange:
         """Add the items that the pool lacks, for every participant.
 
         Args:
             items: As for `Registry`. Those that the pool holds are passed over.
+            items_at, where, path_field, sha256_field: As for `Registry`. With None, each is what
+                this handle was opened with. `where={}` takes every row.
 
         Raises:
             InputError: An id is in the pool with other content. Nothing was added.
@@ -434,7 +470,14 @@ class Registry(HistoryReader):
             >>> registry.add(["b", "c"]).changed
             ('c',)
         """
-        change = self._pool.add(self._read(items, self._current().settings))
+        given = {
+            "items_at": items_at,
+            "where": where,
+            "path_field": path_field,
+            "sha256_field": sha256_field,
+        }
+        reading = self._reading | {key: value for key, value in given.items() if value is not None}
+        change = self._pool.add(self._read(items, self._current().settings, reading))
         if change.changed:
             remind_of_export(self._store)
         return change
@@ -551,7 +594,7 @@ class Registry(HistoryReader):
 
     def _open(self, given: Listing | None, lower_is_better: bool) -> None:
         if given is not None:
-            named = {k: v for k, v in self._reading.items() if isinstance(v, str)}
+            named = {k: v for k in _REMEMBERED if isinstance(v := self._reading[k], str)}
             self._pool.create_or_match(given, lower_is_better=bool(lower_is_better), **named)
         if lower_is_better and not History(self._store).settings["lower_is_better"]:
             raise InputError(
@@ -571,11 +614,14 @@ class Registry(HistoryReader):
             self._mirror.refresh()
         return History(self._store)
 
-    def _read(self, items: Source, settings: EventBody) -> Listing:
-        reading = self._reading
+    def _read(self, items: Source, settings: EventBody, reading: dict[str, Any]) -> Listing:
         if settings and reading["id_field"] is None and reading["id_hash"] is None:
             # Read ids as they were read when the registry was made.
             reading = reading | {key: settings.get(key) for key in ("id_field", "id_hash")}
+        if reading["path_field"] is None and "path_field" in settings:
+            # Or a manifest's further rows would go in without their files, and unchecked.
+            checked = reading["sha256_field"] or settings.get("sha256_field")
+            reading = reading | {"path_field": settings["path_field"], "sha256_field": checked}
         return entries_of(read_items(items, exclude=self._own_folders, **reading), self._base)
 
 

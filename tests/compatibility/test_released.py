@@ -63,6 +63,24 @@ def test_what_the_release_stored_opens_whole_and_the_two_work_on_it_in_turns(
         cli("verify", place, "--seal", seal, env=release)
 
 
+def test_the_release_deals_and_checks_items_that_were_added_from_a_manifest(
+    release, location, seal
+):
+    for name in "xy":
+        Path(name).write_bytes(b"1")
+    with Registry(location, export="out") as registry:
+        registry.add([{"id": name, "file": name, "n": 2} for name in "xy"], path_field="file")
+    Path("y").write_bytes(b"5")
+    code = "import sys; print(int(open(sys.argv[1]).read()) + int(sys.argv[2]))"
+    run = ["run", location, "--as", "r", "--export", "out", "--item"]
+    command = ["--", *python(code, "{path}", "{data.n}")]
+    cli(*run, "x", *command, env=release)
+    assert "has changed" in cli(*run, "y", *command, env=release, status=None).stderr
+    cli("verify", "out", "--seal", seal, env=release)
+    with Registry(location) as registry:
+        assert [(a.item, a.score) for a in registry.history("r", status="completed")] == [("x", 3)]
+
+
 def test_the_release_refuses_an_upgraded_registry_and_export_by_name(release, location, seal):
     cli("upgrade", location, "--export", "out")
     after = tree(Path("out"))

@@ -8,7 +8,9 @@ import argparse
 from onetake.cli.common import (
     add_item_options,
     add_json_option,
+    add_manifest_options,
     add_registry_argument,
+    manifest_options,
     print_json,
     reading,
     say,
@@ -23,13 +25,14 @@ EXAMPLE = "onetake add results --items puzzles"
 def configure(parser: argparse.ArgumentParser) -> None:
     add_registry_argument(parser)
     add_item_options(parser, required=True)
+    add_manifest_options(parser)
     parser.add_argument("--export", metavar="FOLDER", help="keep a plain-text export in step")
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     with Registry(args.registry, export=args.export, **reading(args)) as registry:
-        change = registry.add(args.items)
+        change = registry.add(args.items, **manifest_options(args))
     if args.json:
         print_json(change.to_dict())
     else:

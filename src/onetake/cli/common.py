@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from onetake.cli.layout_options import add_layout_options, layout_from
+from onetake.errors import InputError
 from onetake.registry import Registry
 from onetake.text import printable
 
@@ -40,10 +41,47 @@ def add_pool_options(parser: argparse.ArgumentParser, *, required: bool = False)
     parser.add_argument("--lower-is-better", action="store_true", help="a lower score is better")
 
 
+def add_manifest_options(parser: argparse.ArgumentParser) -> None:
+    """Which rows of `--items` to take, and their files. `manifest_options` reads these."""
+    add_where_option(parser, "take only those rows of --items")
+    add = parser.add_argument
+    add("--path-field", metavar="F", help="the field with each row's file, relative to --items")
+    add("--sha256-field", metavar="F", help="the field with the SHA-256 that the file must have")
+
+
+def add_where_option(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        "--where",
+        metavar="FIELD=VALUE",
+        nargs="+",
+        action="extend",
+        help=f"{purpose}; a field that is given twice may have either value",
+    )
+
+
+def where_from(args: argparse.Namespace) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for condition in args.where or ():
+        name, equals, value = condition.partition("=")
+        if not name or not equals:
+            raise InputError(f"--where takes FIELD=VALUE, as in split=test, not {condition!r}.")
+        where.setdefault(name, []).append(value)
+    return where
+
+
+def manifest_options(args: argparse.Namespace) -> dict[str, Any]:
+    """As keywords of `Registry` and `Registry.add`."""
+    return {
+        "where": where_from(args),
+        "path_field": args.path_field,
+        "sha256_field": args.sha256_field,
+    }
+
+
 def open_registry(
     args: argparse.Namespace, *, export: str | None = None, output: str | None = None
 ) -> Registry:
-    """Open the registry of a command that has `add_pool_options`, making it if need be."""
+    """Open the registry of a command with the pool and manifest options, making it if need be."""
     return Registry(
         args.registry,
         items=args.items,
@@ -51,6 +89,7 @@ def open_registry(
         export=export,
         output=output,
         **reading(args),
+        **manifest_options(args),
     )
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from onetake.analysis import Summary
 from onetake.analysis.summary import Scope
 from onetake.cli.common import say
-from onetake.ledger.labels import label_text
 from onetake.ledger.records import ENDINGS
+from onetake.sources.where import label_text
 from onetake.text import counted, printable
 
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ import argparse
 
 from onetake.cli.common import (
     add_json_option,
+    add_manifest_options,
     add_pool_options,
     add_registry_argument,
     open_registry,
@@ -17,12 +18,15 @@ from onetake.cli.exits import DONE
 from onetake.reader import history_of
 from onetake.text import counted
 
-EXAMPLE = "onetake init results --items puzzles --lower-is-better"
+EXAMPLE = """\
+onetake init results --items puzzles --lower-is-better
+onetake init results --items manifest.csv --where split=test --path-field file"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_registry_argument(parser)
     add_pool_options(parser, required=True)
+    add_manifest_options(parser)
     parser.add_argument("--export", metavar="FOLDER", help="keep a plain-text export in step")
     add_json_option(parser)
 

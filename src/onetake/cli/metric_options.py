@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from onetake.errors import InputError
+from onetake.cli.common import add_where_option, where_from
 
 
 def add_metric_options(parser: argparse.ArgumentParser) -> None:
@@ -27,22 +27,10 @@ def add_metric_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--cluster", metavar="FIELD", help="intervals that allow for items related by this field"
     )
-    parser.add_argument(
-        "--where",
-        metavar="FIELD=VALUE",
-        nargs="+",
-        action="extend",
-        help="only those items; a field that is given twice may have either value",
-    )
+    add_where_option(parser, "only those items")
 
 
 def metric_options(args: argparse.Namespace) -> dict[str, Any]:
     """As keywords of `Registry.summary` and `Registry.compare`."""
-    where: dict[str, list[str]] = {}
-    for condition in args.where or ():
-        name, equals, value = condition.partition("=")
-        if not name or not equals:
-            raise InputError(f"--where takes FIELD=VALUE, as in split=test, not {condition!r}.")
-        where.setdefault(name, []).append(value)
     names = ("metric", "lower_is_better", "higher_is_better", "by", "cluster")
-    return {name: getattr(args, name) for name in names} | {"where": where}
+    return {name: getattr(args, name) for name in names} | {"where": where_from(args)}

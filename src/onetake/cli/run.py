@@ -15,7 +15,13 @@ from collections.abc import Callable, Container
 from functools import partial
 from typing import Any, cast, get_args
 
-from onetake.cli.common import add_pool_options, add_registry_argument, open_registry, print_json
+from onetake.cli.common import (
+    add_manifest_options,
+    add_pool_options,
+    add_registry_argument,
+    open_registry,
+    print_json,
+)
 from onetake.cli.display import show_summary
 from onetake.cli.exits import BUSY, DONE, FELL_SHORT
 from onetake.cli.run_report import report
@@ -36,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s REGISTRY [--items SOURCE] [--as NAME] [options] -- COMMAND..."
     add_registry_argument(parser)
     add_pool_options(parser)
+    add_manifest_options(parser)
     add_run_options(parser)
 
 

@@ -23,6 +23,7 @@ from onetake.masking import mask_known, mask_text
 from onetake.reader import history_of, require_participant
 from onetake.registry import Registry
 from onetake.runner import folders
+from onetake.sources.files import bare_digest
 from onetake.text import listed
 
 EXAMPLE = "onetake show results level-07 --as model-a"
@@ -62,12 +63,13 @@ def run(args: argparse.Namespace) -> int:
 def _find(history: History, name: str) -> list[PoolEntry]:
     """The item, after any retired ones that had its id."""
     ids, stems, digests = [], [], []
+    prefix = bare_digest(name)
     for entry in history.entries():
         if entry.id == name:
             ids.append(entry)
         elif entry.path and PurePosixPath(entry.path).stem == name:
             stems.append(entry)
-        elif len(name) >= MIN_DIGEST_PREFIX and entry.digest.startswith(name.lower()):
+        elif len(prefix) >= MIN_DIGEST_PREFIX and entry.digest.startswith(prefix):
             digests.append(entry)
     if not (matches := ids or stems or digests):
         raise InputError(f"the pool has no item {name!r}. `onetake summary --json` lists the ids.")

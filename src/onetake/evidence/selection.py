@@ -5,9 +5,10 @@ from typing import Any
 
 from onetake.analysis.summary import Scope
 from onetake.errors import InputError
-from onetake.ledger.labels import check_field, check_where, label_text, matches, read_labels
+from onetake.ledger.labels import read_labels
 from onetake.ledger.metrics import as_number
 from onetake.ledger.views import History
+from onetake.sources.where import check_field, check_where, label_text, matches
 from onetake.text import listed
 
 NO_GROUP = "(none)"

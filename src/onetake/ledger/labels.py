@@ -1,18 +1,15 @@
 """What each item has in a field, for choosing and grouping items."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from onetake.errors import InputError
-from onetake.jsontext import encode_sorted, plain
 from onetake.ledger.measuring import LISTED_FROM, parse_metric
-from onetake.ledger.metrics import as_number, leaves
+from onetake.ledger.metrics import leaves
 from onetake.ledger.views import History
-from onetake.sources import field
+from onetake.sources.where import look_up, matches
 from onetake.text import listed, shortened
-
-_BLANK = (None, "", "NaN")
 
 
 class Labels(NamedTuple):
@@ -30,7 +27,7 @@ def read_labels(
     for entry in history.entries() if names else ():
         row = entry.data and json.loads(entry.data)
         for name, values in in_rows.items():
-            if (value := _look_up(row, "data", name)) is not None:
+            if (value := look_up(row, "data", name)) is not None:
                 values[entry.key] = value
     if in_rows.get("id") == {}:
         in_rows["id"] = history.ids.live | history.ids.retired
@@ -38,55 +35,6 @@ def read_labels(
         name: Labels(values, set()) if values else _from_results(history, name, participants)
         for name, values in in_rows.items()
     }
-
-
-def label_text(value: Any) -> str:
-    """7, 7.0 and "7" are one label."""
-    if isinstance(value, str):
-        return value
-    return encode_sorted(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def check_where(where: object) -> dict[str, list[Any]]:
-    """Each field, and the values of which it must have one."""
-    if not isinstance(where, Mapping):
-        raise InputError(f"where maps fields to values, as in {{'split': 'test'}}, not {where!r}.")
-    return {
-        check_field(name, "where"): plain(
-            list(wanted) if isinstance(wanted, list | tuple | set | frozenset) else [wanted],
-            f"the value for {name!r}",
-        )
-        for name, wanted in where.items()
-    }
-
-
-def check_field(name: object, option: str) -> str:
-    if not isinstance(name, str) or not name:
-        raise InputError(f"{option} needs a field's name, such as 'category', not {name!r}.")
-    return name
-
-
-def matches(value: Any, wanted: Any) -> bool:
-    """A command line and a CSV file hold only text, so text can match a number or a bool."""
-    if value is None or wanted in _BLANK:
-        return value is None and wanted in _BLANK
-    if label_text(value) == label_text(wanted):
-        return True
-    if isinstance(value, str) == isinstance(wanted, str):
-        return False
-    number = as_number(value, imported=True)
-    return number is not None and abs(number) < 2**53 and number == as_number(wanted, imported=True)
-
-
-def _look_up(data: Any, prefix: str, name: str) -> Any:
-    """None if it is missing or blank. The name may start with `prefix`, to say where to look."""
-    for within in (data, {prefix: data}):
-        try:
-            value = field(within, name)
-        except KeyError:
-            continue
-        return None if value in _BLANK else value
-    return None
 
 
 def _from_results(history: History, name: str, participants: Sequence[str]) -> Labels:
@@ -98,7 +46,7 @@ def _from_results(history: History, name: str, participants: Sequence[str]) -> L
         for row in history.measurements(participant, scorer, results=True):
             if final := row.canonical and row.completed:
                 labels.pending.discard(row.item_key)
-            value = _look_up(row.result, "result", part)
+            value = look_up(row.result, "result", part)
             if value is None and part == "score":
                 value = row.score
             if value is not None and (final or row.item_key not in own):

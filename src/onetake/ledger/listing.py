@@ -35,7 +35,9 @@ class Listing:
         batch, size = [], 0
         for entry in entries:
             batch.append(tuple(entry))
-            size += len(entry.id) + len(entry.digest) + len(entry.data or entry.path or "")
+            size += (
+                len(entry.id) + len(entry.digest) + len(entry.data or "") + len(entry.path or "")
+            )
             if size > _BATCH_BYTES:
                 self._keep(batch)
                 batch, size = [], 0

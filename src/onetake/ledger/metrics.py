@@ -1,7 +1,6 @@
 """Metrics: the numbers that can be read from what attempts and judgements store."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple, Self
@@ -11,10 +10,9 @@ from onetake.ledger.judgements import JudgementRecord
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import AttemptRecord
 from onetake.sources import field
+from onetake.sources.where import number_in
 from onetake.text import shortened
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
-_TRUTHS = {"true": 1, "false": 0}
 _NO_VALUE = (None, "", "NaN", "Infinity", "-Infinity")  # JSON has no NaN, so it is stored as text
 _OWN_PARTS = ("score", "duration")
 
@@ -157,8 +155,7 @@ def leaves(mapping: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
 def as_number(value: Any, *, imported: bool) -> float | None:
     """A result's value as a metric, if it is one. The cells of an imported table are text."""
     if imported and isinstance(value, str):
-        text = value.strip().lower()
-        value = float(text) if len(text) < 400 and _NUMBER.fullmatch(text) else _TRUTHS.get(text)
+        value = number_in(value)
     if isinstance(value, int | float) and abs(value) < math.inf:
         try:
             return as_score(value)

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from onetake.errors import InputError
-from onetake.jsontext import encode
+from onetake.jsontext import encode, encode_sorted
 from onetake.ledger.events import new_event
 from onetake.ledger.lifecycle import new_id
 from onetake.ledger.listing import Listing
@@ -17,7 +17,8 @@ from onetake.ledger.provenance import author
 from onetake.ledger.records import FORMAT, PoolChange, PoolEntry
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.views import History, entries_in
-from onetake.sources import Item, check_unchanged, only_line_ends_differ
+from onetake.sources import Item, check_unchanged, digest_data, only_line_ends_differ
+from onetake.sources.files import bare_digest
 from onetake.sources.item import ItemWithLegacy, Legacy
 from onetake.sources.pools import MAX_ITEMS
 from onetake.text import counted, listed, notice
@@ -57,33 +58,35 @@ class Pool:
     def add(self, given: Listing) -> PoolChange:
         """Add what is new. An id that is in the pool with other content is refused."""
 
-        def live_digests(tx: Transaction) -> dict[str, str]:
+        def live_contents(tx: Transaction) -> dict[str, str]:
             """A few items are looked up, so that adding them one by one is not quadratic."""
             if len(given) > _MOST_LOOKED_UP:
-                return {entry.id: entry.digest for entry in entries_in(tx) if not entry.retired}
+                return {entry.id: _content(entry) for entry in entries_in(tx) if not entry.retired}
             names = [*(entry.id for entry in given), *(old.id for old in given.legacy.values())]
-            return {entry.id: entry.digest for entry in map(tx.entry, names) if entry}
+            return {entry.id: _content(entry) for entry in map(tx.entry, names) if entry}
 
         def still_retired(tx: Transaction, new: list[PoolEntry]) -> set[str]:
-            retired = {(entry.id, entry.digest) for entry in entries_in(tx) if entry.retired}
-            forms = ((e.id, form) for e in new for form in (e, given.legacy.get(e.id, e)))
-            return {name for name, form in forms if (form.id, form.digest) in retired}
+            retired = {(entry.id, _content(entry)) for entry in entries_in(tx) if entry.retired}
+            legacy = {name for name, old in given.legacy.items() if (old.id, old.digest) in retired}
+            return {e.id for e in new if e.id in legacy or (e.id, _content(e)) in retired}
 
         def add(tx: Transaction) -> tuple[list[PoolEntry], list[str], list[str]]:
             tx.lock_exclusive()
-            live = live_digests(tx)
-            new, known, changed = [], [], []
+            live = live_contents(tx)
+            new, known, changed, first = [], [], [], None
             for entry in given.as_held(lambda name, digest: live.get(name) == digest):
                 if entry.id not in live:
                     new.append(entry)
-                elif entry.digest == live[entry.id]:
+                elif _content(entry) == live[entry.id]:
                     known.append(entry.id)
                 else:
+                    first = first or entry
                     changed.append(entry.id)
-            if changed:
+            if first:
+                how = _row_change(tx.entry(first.id), first)
                 raise InputError(
-                    f"the pool already holds {listed(changed)} with other content. Nothing was "
-                    "added. To replace an item, `onetake retire` it first."
+                    f"the pool already holds {listed(changed)} with other content. {how}Nothing "
+                    "was added. To replace an item, `onetake retire` it first."
                 )
             # A whole pool's listing still shows its faulty items.
             left_out = still_retired(tx, new) if known and new else set()
@@ -127,13 +130,13 @@ class Pool:
         if exact := self._store.read(lambda db: db.entry(name)):
             return exact
         stems, digests = [], []
-        retired = False
+        retired, prefix = False, bare_digest(name)
         for entry in History(self._store).entries():
             if entry.retired:
                 retired |= entry.id == name
             elif entry.path and PurePosixPath(entry.path).stem == name:
                 stems.append(entry)
-            elif len(name) >= MIN_DIGEST_PREFIX and entry.digest.startswith(name.lower()):
+            elif len(prefix) >= MIN_DIGEST_PREFIX and entry.digest.startswith(prefix):
                 digests.append(entry)
         matches = stems or digests
         if retired:
@@ -160,7 +163,7 @@ class Pool:
             if entry.retired:
                 retired.add(entry.id)
             else:
-                held[entry.id] = entry.digest, entry.path
+                held[entry.id] = _content(entry), entry.path
         as_text = {
             old.id: old.digest
             for old in given.legacy.values()
@@ -172,9 +175,9 @@ class Pool:
                 names = (entry.id, given.legacy.get(entry.id, entry).id)
                 new += [entry.id] if retired.isdisjoint(names) else []
                 continue
-            digest, path = held.pop(entry.id)
-            if entry.digest != digest:
-                changed.append(self.item(entry._replace(digest=digest)))
+            content, path = held.pop(entry.id)
+            if _content(entry) != content:
+                changed.append(entry)
             elif entry.path not in (None, path):
                 self._local_paths[entry.id] = str(entry.path)
         if new or held or changed:
@@ -187,7 +190,9 @@ class Pool:
                 "registry, or retire those items and add them alone."
             )
 
-    def _different(self, new: list[str], missing: list[str], changed: list[Item]) -> InputError:
+    def _different(
+        self, new: list[str], missing: list[str], changed: list[PoolEntry]
+    ) -> InputError:
         lines = [f"these are not the items that the registry at {self._store.location} holds."]
         if new:
             lines.append(f"  {len(new):,} new: {listed(new)}. `onetake add` adds them.")
@@ -197,17 +202,48 @@ class Pool:
                 "Put them back, or `onetake retire` them."
             )
         if changed:
-            ids = listed(item.id for item in changed)
-            path, digest = changed[0].path, changed[0].digest
-            if path is not None and only_line_ends_differ(path, digest, self.exclude):
+            ids = listed(entry.id for entry in changed)
+            held = self._store.read(lambda db: db.entry(changed[0].id))
+            path = self.item(changed[0]).path
+            if held and path and only_line_ends_differ(path, held.digest, self.exclude):
                 advice = (
                     f"In {changed[0].id!r} only line ends differ. To stop git converting them, "
                     "put `* -text` in a .gitattributes beside the items and check them out again."
                 )
             else:
-                advice = "Undo the change, or `onetake retire` and then `onetake add` them."
+                advice = _row_change(held, changed[0])
+                advice += "Undo the change, or `onetake retire` and then `onetake add` them."
             lines.append(f"  {len(changed):,} changed: {ids}. {advice}")
         return InputError("\n".join(lines))
+
+
+def _content(entry: PoolEntry) -> str:
+    """What tells two items of one id apart. The digest of a manifest's item is its file's alone."""
+    if entry.path is None or entry.data is None:
+        return entry.digest
+    return entry.digest + digest_data(json.loads(entry.data))
+
+
+def _row_change(held: PoolEntry | None, given: PoolEntry) -> str:
+    """A sentence on how a manifest's item differs, if looking at its file would not show that."""
+    if held is None or held.path is None:
+        both = given.path and given.data
+        return f"The pool has {given.id!r} without a file, unlike --path-field. " if both else ""
+    if held.data and not (given.path and given.data):
+        return f"The pool has {given.id!r} from a manifest: give that, with --path-field. "
+    if held.digest != given.digest or given.data is None:
+        return ""
+    if held.data is None:
+        return f"The pool has {given.id!r} as a file without a row. "
+    old, new = (_encoded_fields(data) for data in (held.data, given.data))
+    names = [name for name in old | new if old.get(name) != new.get(name)]
+    return f"The file of {given.id!r} is the same, but its row differs in {listed(names)}. "
+
+
+def _encoded_fields(data: str) -> dict[str, str]:
+    row = json.loads(data)
+    pairs = row.items() if isinstance(row, dict) else enumerate(row)
+    return {str(name): encode_sorted(value) for name, value in pairs}
 
 
 def entries_of(items: Iterable[Item], base: Path) -> Listing:

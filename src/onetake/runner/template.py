@@ -92,7 +92,8 @@ def _of_item(name: str, item: Item) -> str:
         if item.path is None:
             raise InputError(
                 f"item {item.id!r} is not a file, so it has no {{path}}. Use {{id}}, "
-                "{data.FIELD}, or the row in the file that ONETAKE_ITEM names."
+                "{data.FIELD}, or the row in the file that ONETAKE_ITEM names. If the rows name "
+                "files, make the pool with --path-field."
             )
         return str(item.path)
     try:

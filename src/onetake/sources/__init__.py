@@ -17,6 +17,7 @@ from onetake.sources.row import Cell, Row, digest_data, digest_rows
 from onetake.sources.rows import Source, read_rows
 from onetake.sources.scores import decimal_mark, read_score
 from onetake.sources.times import read_times
+from onetake.sources.where import rows_where
 
 __all__ = [
     "Cell",
@@ -40,4 +41,5 @@ __all__ = [
     "read_score",
     "read_times",
     "row_id",
+    "rows_where",
 ]

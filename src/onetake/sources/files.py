@@ -10,6 +10,11 @@ from onetake.errors import InputError
 from onetake.sources.item import Item
 from onetake.sources.lookup import exists, is_file, is_folder, is_pattern, matches, reading
 
+LINE_END_ADVICE = (
+    "Git may have converted them: to stop that, put the line `* -text` in a .gitattributes file "
+    "beside the items, and check them out again."
+)
+
 _CLUTTER = ("__pycache__", "__macosx", "thumbs.db", "desktop.ini")
 _CHUNK_BYTES = 1 << 20
 
@@ -96,6 +101,11 @@ def digest_path(path: Path, excluded: Excluded, line_end: bytes | None = None) -
         return digest.hexdigest()
 
 
+def bare_digest(text: str) -> str:
+    """A digest as onetake writes it: in lower case, and without `sha256:`."""
+    return text.strip().lower().removeprefix("sha256:").lstrip()
+
+
 def check_unchanged(item: Item, exclude: Collection[Path] = ()) -> None:
     """Refuse a file or folder item that is missing, or is not what went into the pool."""
     path = item.path
@@ -112,8 +122,7 @@ def check_unchanged(item: Item, exclude: Collection[Path] = ()) -> None:
     if only_line_ends_differ(path, item.digest, exclude):
         raise InputError(
             f"The item {item.id!r} ({path}) has changed since the pool was made, but only its "
-            "line ends differ. Git may have converted them: to stop that, put the line `* -text` "
-            "in a .gitattributes file beside the items, and check them out again.",
+            f"line ends differ. {LINE_END_ADVICE}",
             path=path,
         )
     raise InputError(

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """One member of a pool. A bare id has neither `path` nor `data`.
+    """One member of a pool. A bare id has neither `path` nor `data`; a manifest's row has both.
 
     Attributes:
         id: Its name, which is unique in the pool.
-        digest: The SHA-256 of its content, in hex.
+        digest: The SHA-256 of its content, in hex: of its file, if it has one.
         path: Where it is, if it is a file or a folder. Otherwise None.
         data: Its content, if it is a row of a table or a JSON value. Otherwise None.
 

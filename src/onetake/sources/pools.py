@@ -2,26 +2,31 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from onetake.errors import InputError
 from onetake.sources import files
 from onetake.sources.fields import (
     IdField,
     check_id,
+    find_field,
     find_id_field,
     has_field,
     hashed_id,
     id_text,
     row_id,
 )
-from onetake.sources.formats import read_file
+from onetake.sources.formats import STDIN, read_file
 from onetake.sources.item import Item, ItemWithLegacy, Legacy
 from onetake.sources.layout import Layout
+from onetake.sources.lookup import is_file
+from onetake.sources.manifests import Manifest
 from onetake.sources.missing import as_plain
 from onetake.sources.row import Row, digest_data
 from onetake.sources.rows import Source, describe, given_rows, list_entries, locate
+from onetake.sources.where import check_field, rows_where
 from onetake.text import shortened
 
 MAX_ITEMS = 10_000_000
@@ -35,20 +40,33 @@ def read_items(
     id_hint: str | None = None,
     exclude: Collection[Path] = (),
     layout: Layout | None = None,
+    items_at: str | None = None,
+    where: Mapping[str, Any] | None = None,
+    path_field: str | None = None,
+    sha256_field: str | None = None,
 ) -> Iterator[Item]:
     """The source's items in listed order, keeping nothing but their ids in memory.
 
     `id_hint` is the id field if the rows have it. The `exclude` folders are neither items nor
     hashed. Bad input raises InputError only when the reading reaches it, so read to the end before
-    acting on any item.
+    acting on any item. The other arguments are `Registry`'s.
     """
     if id_field is not None and id_hash is not None:
         raise InputError("Give --id-field or --id-hash, not both.")
     if isinstance(source, list | tuple | range) and len(source) > MAX_ITEMS:
         raise _too_many(source)
-    maker = _ItemMaker(id_field, id_hash, id_hint, files.Excluded(exclude))
+    if items_at is not None:
+        check_field(items_at, "items_at")
+    excluded, manifest = files.Excluded(exclude), None
+    if path_field is not None:
+        manifest = Manifest(_folder_of(source), path_field, sha256_field, excluded)
+    elif sha256_field is not None:
+        raise InputError("--sha256-field needs --path-field (path_field=), which names the files.")
+    maker = _ItemMaker(id_field, id_hash, id_hint, excluded, manifest)
+    fields = maker.wants_fields or bool(where)
+    rows = _pool_rows(source, layout or Layout(), items_at, excluded, fields=fields)
     seen: dict[str, int | str] = {}
-    for row in _pool_rows(source, layout or Layout(), maker):
+    for row in rows_where(rows, where, describe(source)):
         item = maker.item(row)
         if item.id in seen:
             raise _repeated(item, seen[item.id], row)
@@ -58,16 +76,24 @@ def read_items(
         yield item
     if not seen:
         raise InputError(f"{describe(source)} has no items. A pool needs at least one.")
+    if manifest:
+        manifest.warn_of_shared_files()
 
 
 class _ItemMaker:
     """Turns rows into items. The first row with fields settles the id field for all."""
 
     def __init__(
-        self, id_field: IdField, id_hash: str | None, id_hint: str | None, excluded: files.Excluded
+        self,
+        id_field: IdField,
+        id_hash: str | None,
+        id_hint: str | None,
+        excluded: files.Excluded,
+        manifest: Manifest | None,
     ) -> None:
-        self.excluded = excluded
-        self.wants_fields = isinstance(id_field, str) or id_hash is not None
+        self._excluded = excluded
+        self._manifest = manifest
+        self.wants_fields = isinstance(id_field, str) or id_hash is not None or bool(manifest)
         self._id_field = id_field
         self._id_hash = id_hash
         self._id_hint = id_hint
@@ -75,6 +101,10 @@ class _ItemMaker:
         self._settled = False
 
     def item(self, row: Row) -> Item:
+        if self._manifest:  # 0.1 read no manifests, so these rows have no legacy form
+            name = self._item(row).id
+            path, digest = self._manifest.file_of(row)
+            return Item(name, digest, path, row.data)
         if row.legacy is None:
             return self._item(row)
         try:
@@ -106,26 +136,39 @@ class _ItemMaker:
     def _file_item(self, row: Row) -> Item:
         if self.wants_fields:
             raise InputError(
-                f"{row.data} is itself an item, whose name is its id, so --id-field and --id-hash "
-                "do not apply. To read the rows of a file, give that file alone."
+                f"{row.data} is itself an item, whose name is its id, so --id-field, --id-hash "
+                "and --path-field do not apply, whether given now or when the registry was made. "
+                "To read the rows of a file, give that file alone."
             )
         path = files.absolute(row.data)
         if self._id_field is None:
             name = check_id(row.key or files.portable(path.name), f"The name of {row.data}")
         else:
             name = row_id(row, self._id_field)
-        return Item(name, files.digest_path(path, self.excluded), path)
+        return Item(name, files.digest_path(path, self._excluded), path)
 
 
-def _pool_rows(source: Source, layout: Layout, maker: _ItemMaker) -> Iterable[Row]:
+def _pool_rows(
+    source: Source, layout: Layout, at: str | None, excluded: files.Excluded, *, fields: bool
+) -> Iterable[Row]:
     """A row for each item. That of a file or a folder holds its Path."""
     if not isinstance(source, str | os.PathLike):
-        return _from_python(source, maker.excluded)
+        if isinstance(source, Mapping) and at is not None and at.strip("."):
+            source = find_field(Row(source, describe(source)), at)
+            if isinstance(source, str):  # whose letters would pass for ids
+                raise InputError(f"The mapping given has a single value at {at!r}, not rows.")
+        return _from_python(source, excluded)
     path = locate(source)
-    entries = list_entries(path, maker.excluded)
+    entries = list_entries(path, excluded)
     if entries is None:
-        return read_file(path, layout, at=layout.items_at, fields=maker.wants_fields)
+        return read_file(path, layout, at=at or layout.items_at, fields=fields)
     return (Row(entry, str(entry), key=name) for name, entry in entries)
+
+
+def _folder_of(source: Source) -> Path:
+    """Where a manifest's paths start. Rows from a pipe or from Python have only the current one."""
+    path = locate(source) if isinstance(source, str | os.PathLike) else STDIN
+    return Path(path).parent if path != STDIN and is_file(path) else Path()
 
 
 def _from_python(source: Source, excluded: files.Excluded) -> Iterator[Row]:
@@ -149,10 +192,10 @@ def _repeated(item: Item, earlier: int | str, row: Row) -> InputError:
     if isinstance(item, ItemWithLegacy) and item.legacy.refusal:
         return InputError(item.legacy.refusal)
     first = earlier if isinstance(earlier, str) else f"{row.origin} {earlier}"
-    if item.path is not None:
-        advice = "Rename one, or give a glob, whose matches are named by their paths."
-    elif item.data is not None:
+    if item.data is not None:
         advice = "Remove one, or name a field that tells them apart with --id-field (id_field=)."
+    elif item.path is not None:
+        advice = "Rename one, or give a glob, whose matches are named by their paths."
     else:
         advice = "Remove one."
     return InputError(f"{first} and {row.where} have the same id, {shortened(item.id)!r}. {advice}")
