@@ -31,11 +31,10 @@ from onetake.runner.functions import run_function
 from onetake.runner.options import Keywords, Options, check_options
 from onetake.runner.result import RunResult
 from onetake.sources import IdField, Layout, Source, read_items
+from onetake.sources.pools import REMEMBERED
 from onetake.stores import Location, local_folder
 from onetake.system.storage.user_paths import expand_home
 from onetake.text import notice
-
-_REMEMBERED = ("id_field", "id_hash", "path_field", "sha256_field")
 
 
 class Registry(HistoryReader):
@@ -594,7 +593,7 @@ class Registry(HistoryReader):
 
     def _open(self, given: Listing | None, lower_is_better: bool) -> None:
         if given is not None:
-            named = {k: v for k in _REMEMBERED if isinstance(v := self._reading[k], str)}
+            named = {k: v for k in REMEMBERED if isinstance(v := self._reading[k], str)}
             self._pool.create_or_match(given, lower_is_better=bool(lower_is_better), **named)
         if lower_is_better and not History(self._store).settings["lower_is_better"]:
             raise InputError(

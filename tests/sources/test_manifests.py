@@ -217,6 +217,19 @@ def test_the_keyword_stands_in_for_the_layouts_items_at(rows):
     assert len(list(read_items(MANIFEST, layout=Layout(items_at="other"), **HUMAN))) == 3
 
 
+@pytest.mark.parametrize(("stored", "named"), [("\xe9", "e\u0301"), ("e\u0301", "\xe9")])
+def test_accents_may_be_composed_either_way(stored, named):
+    write(stored, "1")
+    (item,) = read_items([{"name": "a", "file": named, "sha": sha("1")}], **FILES)
+    assert item.path.read_text() == "1"
+
+
+def test_an_import_reads_its_items_as_the_registry_did(rows):
+    source = write("data/all.csv", as_csv(rows))
+    Registry("results", items=source, **FILES).close()
+    assert onetake.import_results("results", [{"id": "m1", "score": 1}], items=source).imported == 1
+
+
 @posix_only("links need a privilege on Windows")
 def test_a_link_keeps_its_own_name(rows):
     Path("data/link.csv").symlink_to("maps/m1.csv")
@@ -288,9 +301,9 @@ def test_rows_are_chosen_as_a_summary_chooses_items(where, ids):
     assert (seen, mean * len(ids)) == (6, pytest.approx(sum(2 ** "abcdef".index(i) for i in ids)))
 
 
-def test_rows_that_miss_only_by_case_or_spaces_are_left_out_aloud(rows, capsys):
-    save([*rows, row(5, "Human "), row(6, "HUMAN")])
+def test_rows_that_miss_only_by_their_spelling_are_left_out_aloud(rows, capsys):
+    save([*rows, row(5, "Human "), row(6, "human."), row(7, "\uff48uman")])
     assert len(list(read_items(MANIFEST, **HUMAN))) == 3
     said = capsys.readouterr().err
-    assert "left out 2 rows" in said
+    assert "left out 3 rows" in said
     assert "entry 5, with 'Human '" in said

@@ -28,6 +28,7 @@ from onetake.ledger.versions import upgrade
 from onetake.ledger.views import History, NoRegistry, attempts_in, entries_in, judgements_in
 from onetake.masking import mask_text
 from onetake.sources import Layout, Source, has_field, read_items
+from onetake.sources.pools import REMEMBERED
 from onetake.stores import Location, local_folder
 from onetake.text import notice
 
@@ -119,9 +120,7 @@ def _read_pool(
     items: Source, home: Path | None, options: ImportOptions, settings: EventBody
 ) -> _NewRegistry:
     """Read `items` as the registry does, or else by the results' id field if they have it."""
-    made_with: EventBody = {
-        key: settings[key] for key in ("id_field", "id_hash") if key in settings
-    }
+    made_with: EventBody = {key: settings[key] for key in REMEMBERED if key in settings}
     if not made_with and options.get("id_hash") is not None:
         made_with["id_hash"] = options["id_hash"]
     id_field = options.get("id_field")

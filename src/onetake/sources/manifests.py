@@ -1,6 +1,7 @@
 """Manifests: rows that each name a file, and perhaps its SHA-256."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from onetake.errors import InputError
@@ -56,8 +57,12 @@ class Manifest:
                 "be. Fill it in, or leave the row out."
             )
         # A backslash separates on every system, so that one manifest means the same on all.
-        path = self._folder / value.strip().replace("\\", "/")
-        if "\0" in value or not exists(path):
+        text = value.strip().replace("\\", "/")
+        # macOS may store accents separately, in the manifest or in the file's name.
+        spellings = (text, files.portable(text), unicodedata.normalize("NFD", text))
+        path = next(filter(exists, (self._folder / each for each in spellings)), None)
+        if path is None:
+            path = self._folder / text
             raise InputError(
                 f"{row.where} names {shortened(value, 300)!r}, which is missing: there is no "
                 f"{shortened(str(path.absolute()), 300)}. Put it there, or correct the row.",

@@ -30,6 +30,8 @@ from onetake.sources.where import check_field, rows_where
 from onetake.text import shortened
 
 MAX_ITEMS = 10_000_000
+REMEMBERED = ("id_field", "id_hash", "path_field", "sha256_field")
+"""The arguments of `read_items` that a registry keeps in its settings, for later sources."""
 
 
 def read_items(

@@ -1,6 +1,7 @@
 """`--where`: when a field has a wanted value, and the rows of a source that do."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -41,8 +42,8 @@ def rows_where(rows: Iterable[Row], where: Mapping[str, Any] | None, source: str
         raise seen.refusal(source)
     if near_misses:
         notice(
-            f"--where left out {counted(near_misses, 'row')} whose value differs only in case or "
-            f"spaces, such as {first_miss}. To take those too, give that value as well."
+            f"--where left out {counted(near_misses, 'row')} whose value is only spelled "
+            f"differently, such as {first_miss}. To take those too, give that value as well."
         )
 
 
@@ -103,8 +104,12 @@ def number_in(text: str) -> float | None:
 
 
 def _nearly_matches(value: Any, options: list[Any]) -> bool:
-    rough = (label_text(option).strip().casefold() for option in options)
-    return isinstance(value, str) and value.strip().casefold() in rough
+    return isinstance(value, str) and _roughly(value) in map(_roughly, map(label_text, options))
+
+
+def _roughly(text: str) -> str:
+    """Without case, outer spaces, a final full stop, and forms of one letter."""
+    return unicodedata.normalize("NFKC", text).casefold().strip().rstrip(".")
 
 
 class _Seen:
