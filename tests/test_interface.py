@@ -68,7 +68,7 @@ def test_every_type_that_the_interface_returns_can_be_imported():
         for c in classes_in(hints(f).get("return"))
     }
     for _ in range(3):
-        fields = (hint for each in found for hint in hints(each).values())
+        fields = (hint for each in found for name, hint in hints(each).items() if name[0] != "_")
         found |= {inner for hint in list(fields) for inner in classes_in(hint)}
     assert onetake.Standing in found
     assert [each for each in found if getattr(onetake, each.__name__, None) is not each] == []

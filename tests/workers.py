@@ -60,3 +60,8 @@ def tree(folder):
     """Every file under a folder, with its bytes."""
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def tree_with_times(folder):
+    """`tree`, and when each file and folder was last changed."""
+    return tree(folder), {path: path.stat().st_mtime_ns for path in (folder, *folder.rglob("*"))}

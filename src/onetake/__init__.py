@@ -34,6 +34,7 @@ __all__ = [
     "Contest",
     "Event",
     "Export",
+    "ExportReader",
     "Failure",
     "Gate",
     "Holder",
@@ -70,6 +71,7 @@ __all__ = [
     "holders",
     "import_results",
     "merge",
+    "open_export",
     "release_area",
     "restore",
     "verify",
@@ -86,6 +88,7 @@ _LATER = {
     "Contest": "evidence.merge_result",
     "Event": "ledger.records",
     "Export": "evidence.export",
+    "ExportReader": "export_reader",
     "Failure": "runner.result",
     "Gate": "analysis.comparison",
     "Holder": "claims.holders",
@@ -112,6 +115,7 @@ _LATER = {
     "holders": "claims.holders",
     "import_results": "importing",
     "merge": "evidence.merge",
+    "open_export": "export_reader",
     "restore": "evidence.locations",
     "verify": "evidence.locations",
     "write_report": "report",
@@ -129,6 +133,7 @@ if TYPE_CHECKING:
     from onetake.evidence.merge import merge
     from onetake.evidence.merge_result import Contest, Merge
     from onetake.evidence.verification import Problem, Verification
+    from onetake.export_reader import ExportReader, open_export
     from onetake.importing import Import, import_results
     from onetake.ledger.attempt import Attempt
     from onetake.ledger.judgements import Answer, JudgementRecord

@@ -11,9 +11,10 @@ from onetake.registry import Registry
 from onetake.text import printable
 
 
-def add_registry_argument(parser: argparse.ArgumentParser) -> None:
+def add_registry_argument(parser: argparse.ArgumentParser, *, or_export: bool = False) -> None:
+    what = "a registry's or an export's folder" if or_export else "a folder"
     parser.add_argument(
-        "registry", metavar="REGISTRY", help="a folder, or postgresql://...?registry=NAME"
+        "registry", metavar="REGISTRY", help=f"{what}, or postgresql://...?registry=NAME"
     )
 
 

@@ -14,14 +14,14 @@ from onetake.cli.common import add_json_option, add_registry_argument, print_jso
 from onetake.cli.display import interval, number, scope_lines, show_table
 from onetake.cli.exits import DONE, FELL_SHORT
 from onetake.cli.metric_options import add_metric_options, metric_options
-from onetake.registry import Registry
+from onetake.export_reader import open_to_read
 from onetake.text import counted, notice
 
 EXAMPLE = "onetake compare results model-a human --gate --margin 0.02"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_registry_argument(parser)
+    add_registry_argument(parser, or_export=True)
     parser.add_argument("a", metavar="A", help="a participant")
     parser.add_argument("b", metavar="B", help="another one: the baseline")
     parser.add_argument(
@@ -44,7 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     options = metric_options(args)
-    with Registry(args.registry) as registry:
+    with open_to_read(args.registry) as registry:
         found = registry.compare(args.a, args.b, on=args.on, margin=args.margin or 0, **options)
     gate = f"gate {'passed' if found.gate.passed else 'not met'}: {found.gate.reason}"
     if args.json:

@@ -15,13 +15,13 @@ from onetake.cli.csv_output import print_csv
 from onetake.cli.display import number
 from onetake.cli.exits import DONE
 from onetake.cli.output_file import printing_to
+from onetake.export_reader import open_to_read
 from onetake.jsontext import encode
 from onetake.ledger.judged import Judged, judged_attempts
 from onetake.ledger.records import ENDINGS
 from onetake.ledger.request import check_name
 from onetake.ledger.views import History
 from onetake.reader import history_of
-from onetake.registry import Registry
 from onetake.text import shortened
 
 EXAMPLE = "onetake log results --as human --csv -o attempts.csv"
@@ -33,7 +33,7 @@ Record = dict[str, Any]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_registry_argument(parser)
+    add_registry_argument(parser, or_export=True)
     parser.add_argument("--as", dest="participant", metavar="NAME", help="only this participant")
     parser.add_argument("--item", metavar="ID", help="only this item")
     which = parser.add_mutually_exclusive_group()
@@ -48,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with Registry(args.registry) as registry, printing_to(args.output):
+    with open_to_read(args.registry) as registry, printing_to(args.output):
         (_print_events if args.events else _print_attempts)(history_of(registry), args)
     return DONE
 

@@ -2,7 +2,7 @@
 
 It shows the leaderboard, paired differences, first against latest and best, a timeline with the
 crashes in it, every item's scores, and the seal. The history is verified first. If it is damaged,
-the page says so and the exit status is 1.
+the page says so and the exit status is 1. An export that is damaged is refused.
 """
 
 import argparse
@@ -16,7 +16,7 @@ EXAMPLE = "onetake report results -o report.html"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_registry_argument(parser)
+    add_registry_argument(parser, or_export=True)
     parser.add_argument(
         "-o", "--output", metavar="FILE.html", required=True, help="the file to write, or replace"
     )

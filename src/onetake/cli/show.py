@@ -15,13 +15,13 @@ from onetake.cli.display import number
 from onetake.cli.exits import DONE
 from onetake.cli.log import attempt_line, judgements_in
 from onetake.errors import InputError
+from onetake.export_reader import ExportReader, open_to_read
 from onetake.ledger.judged import judged_attempts
 from onetake.ledger.pool import MIN_DIGEST_PREFIX
 from onetake.ledger.records import PoolEntry
 from onetake.ledger.views import History
 from onetake.masking import mask_known, mask_text
 from onetake.reader import history_of, require_participant
-from onetake.registry import Registry
 from onetake.runner import folders
 from onetake.sources.files import bare_digest
 from onetake.text import listed
@@ -37,19 +37,20 @@ Record = dict[str, Any]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_registry_argument(parser)
+    add_registry_argument(parser, or_export=True)
     parser.add_argument("item", metavar="ITEM", help="an id, a file's stem or a digest's start")
     parser.add_argument("--as", dest="participant", metavar="NAME", help="only this participant")
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    with Registry(args.registry) as registry:
+    with open_to_read(args.registry) as registry:
         history = history_of(registry)
         if args.participant is not None:
             require_participant(args.participant, history.participants())
         *earlier, newest = (
-            _describe(history, entry, args.participant) for entry in _find(history, args.item)
+            _describe(history, entry, args.participant, exported=isinstance(registry, ExportReader))
+            for entry in _find(history, args.item)
         )
     if args.json:
         print_json(newest | {"earlier": earlier})
@@ -80,12 +81,15 @@ def _find(history: History, name: str) -> list[PoolEntry]:
     return [entry for entry in matches if entry.id in named]
 
 
-def _describe(history: History, entry: PoolEntry, participant: str | None) -> Record:
+def _describe(
+    history: History, entry: PoolEntry, participant: str | None, *, exported: bool
+) -> Record:
     def located(stored: str | None) -> str | None:
         return stored and os.path.abspath(Path(history.store.folder or "", stored))
 
     def with_output(record: Record) -> Record:
-        folder = located(record["provenance"].get("output"))
+        # An export holds no output, and one from elsewhere must not choose which files are read.
+        folder = None if exported else located(record["provenance"].get("output"))
         ends = {name: _end_of(Path(folder, name)) if folder else "" for name in _STREAMS}
         return record | {"folder": folder, **ends}
 

@@ -8,16 +8,16 @@ import argparse
 import contextlib
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from datetime import UTC, datetime, timedelta
 
 from onetake.analysis.standing import Standing, Status
 from onetake.cli.common import add_json_option, add_registry_argument, print_json
 from onetake.cli.display import number, show_table, table
 from onetake.cli.exits import DONE
+from onetake.export_reader import is_outdated, open_to_read
 from onetake.jsontext import encode
 from onetake.ledger.records import AttemptRecord
-from onetake.registry import Registry
 from onetake.text import counted, shortened
 
 EXAMPLE = "onetake status results --watch"
@@ -34,7 +34,7 @@ Section = tuple[tuple[str, ...], list[list[object]]]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_registry_argument(parser)
+    add_registry_argument(parser, or_export=True)
     parser.add_argument(
         "--watch",
         action="store_true",
@@ -44,22 +44,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with Registry(args.registry) as registry:
-        if args.watch:
-            with contextlib.suppress(KeyboardInterrupt):
-                _watch(registry, as_json=args.json)
-        elif args.json:
+    if args.watch:
+        with (
+            contextlib.suppress(KeyboardInterrupt),
+            contextlib.closing(_again_and_again(args.registry)) as statuses,
+        ):
+            _watch(statuses, as_json=args.json)
+        return DONE
+    with open_to_read(args.registry) as registry:
+        if args.json:
             print_json(registry.status().to_dict())
         else:
             _show(registry.status())
     return DONE
 
 
-def _watch(registry: Registry, *, as_json: bool) -> None:
+def _watch(statuses: Iterator[Status], *, as_json: bool) -> None:
     if sys.stdout.isatty() and not as_json:
-        _watch_in_place(registry)
+        _watch_in_place(statuses)
     shown = None
-    for status in _again_and_again(registry):
+    for status in statuses:
         if status != shown:
             if as_json:
                 print(encode(status.to_dict()))
@@ -70,22 +74,27 @@ def _watch(registry: Registry, *, as_json: bool) -> None:
         shown = status
 
 
-def _watch_in_place(registry: Registry) -> None:
+def _watch_in_place(statuses: Iterator[Status]) -> None:
     from rich.console import Group
     from rich.live import Live
 
     with Live(auto_refresh=False) as live:
-        for status in _again_and_again(registry):
+        for status in statuses:
             parts = [part for section in _sections(status) for part in ("", table(*section))]
             live.update(Group(_headline(status), *parts), refresh=True)
 
 
-def _again_and_again(registry: Registry) -> Iterator[Status]:
+def _again_and_again(location: str) -> Generator[Status, None, None]:
+    began = time.monotonic()
     while True:
-        began = time.monotonic()
-        yield registry.status()
-        # Watching a large registry must not take a core from its workers.
-        time.sleep(max(_REFRESH_S, 4 * (time.monotonic() - began)))
+        with open_to_read(location) as registry:
+            while True:
+                yield registry.status()
+                # Watching a large registry must not take a core from its workers.
+                time.sleep(max(_REFRESH_S, 4 * (time.monotonic() - began)))
+                began = time.monotonic()
+                if is_outdated(registry):
+                    break
 
 
 def _show(status: Status) -> None:

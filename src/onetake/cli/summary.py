@@ -16,8 +16,8 @@ from onetake.cli.exits import DONE
 from onetake.cli.metric_options import add_metric_options, metric_options
 from onetake.errors import InputError
 from onetake.evidence.metric_summaries import announce_limits, metric_summaries
+from onetake.export_reader import open_to_read
 from onetake.reader import history_of
-from onetake.registry import Registry
 from onetake.text import listed
 
 EXAMPLE = "onetake summary results --as human"
@@ -26,7 +26,7 @@ _BATCH = 1000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_registry_argument(parser)
+    add_registry_argument(parser, or_export=True)
     parser.add_argument("--as", dest="participant", metavar="NAME", help="the participant")
     add_metric_options(parser)
     add_json_option(parser)
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     options = metric_options(args)
-    with Registry(args.registry) as registry:
+    with open_to_read(args.registry) as registry:
         known = registry.participants()
         names = (known or ["default"]) if args.participant is None else [args.participant]
         if args.json:

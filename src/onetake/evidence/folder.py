@@ -205,6 +205,13 @@ class ExportFolder:
                 os.utime(self.attributes)
 
 
+class ReadOnlyFolder(ExportFolder):
+    """An export in which not even a file's time may change."""
+
+    def show_life(self) -> None:
+        """Its reader does not hold the folder, so nobody waits for a sign."""
+
+
 def folder_at(path: str | os.PathLike[str]) -> ExportFolder:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise InputError(f"an export is a folder, not {path!r}.")

@@ -11,6 +11,7 @@ from onetake.errors import InputError, StorageError
 from onetake.evidence.export import warn_of_credentials
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
+from onetake.export_reader import ExportReader, open_to_read
 from onetake.ledger.lifecycle import new_id
 from onetake.ledger.store import Store
 from onetake.reader import history_of
@@ -39,7 +40,10 @@ class Report:
 
 
 def write_report(
-    registry: Registry | Location, path: str | os.PathLike[str], *, title: str | None = None
+    registry: Registry | ExportReader | Location,
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
 ) -> Report:
     """Verify a registry, and write its results as one self-contained HTML file.
 
@@ -47,12 +51,13 @@ def write_report(
     that does not verify, the page says so at its top.
 
     Args:
-        registry: An open registry, or its folder or URL.
+        registry: An open registry or export, or its folder or URL.
         path: The file to write or replace. Its name ends in `.html`.
-        title: The heading. With None, it is the registry's name.
+        title: The heading. With None, it is the registry's or the export's name.
 
     Raises:
-        InputError: There is no such registry, or `path` is not acceptable.
+        InputError: There is no such registry, an export does not verify, or `path` is not
+            acceptable.
         StorageError: The file could not be written.
 
     Example:
@@ -61,8 +66,9 @@ def write_report(
     """
     target = _target(path)
     with contextlib.ExitStack() as stack:
-        if not isinstance(registry, Registry):
-            registry = stack.enter_context(Registry(registry))
+        if not isinstance(registry, Registry | ExportReader):
+            registry = open_to_read(registry)
+            stack.callback(registry.close)
         history = history_of(registry)
         # Workers may be adding to it. A whole chain that passes through our seal vouches for ours.
         verification = verify_store(history.store, history.seal)

@@ -267,12 +267,7 @@ class SqliteStore:
             self._locks.keep_log()
             pragma("schema_version")  # opens the log, if the mode has only now been set
             self._locks.keep_index()
-        connection.create_function("item_rank", 2, rank, deterministic=True)
-        if fresh:
-            connection.executescript(
-                f"BEGIN IMMEDIATE; {read_sql('sqlite/schema.sql')} "
-                f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT"
-            )
+        prepare_connection(connection, fresh=fresh)
 
     def _disconnect(self) -> None:
         if self._tables is not None:
@@ -295,6 +290,16 @@ class SqliteStore:
             with contextlib.suppress(OSError):
                 times.append(os.stat(f"{self._database}{suffix}").st_mtime_ns)
         return times
+
+
+def prepare_connection(connection: sqlite3.Connection, *, fresh: bool) -> None:
+    """Define the function that the queries call, and give a `fresh` database its schema."""
+    connection.create_function("item_rank", 2, rank, deterministic=True)
+    if fresh:
+        connection.executescript(
+            f"BEGIN IMMEDIATE; {read_sql('sqlite/schema.sql')} "
+            f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT"
+        )
 
 
 def _create(database: Path) -> None:

@@ -1,0 +1,102 @@
+"""Reading an export as if it were a registry."""
+
+import os
+from typing import Self
+
+from onetake.errors import InputError
+from onetake.evidence.folder import ExportFolder, ReadOnlyFolder, folder_at
+from onetake.evidence.restoring import catch_up
+from onetake.evidence.verify_export import verify_export
+from onetake.ledger.chain import Seal
+from onetake.ledger.pool import Pool
+from onetake.reader import HistoryReader, history_of
+from onetake.registry import Registry
+from onetake.stores import Location, local_folder
+from onetake.stores.sqlite.folder import DATABASE
+from onetake.stores.sqlite.temporary import TemporaryStore
+
+
+class ExportReader(HistoryReader):
+    """An export as it stood when `open_export` was called, with a registry's reading methods."""
+
+    def __init__(self, folder: ExportFolder) -> None:
+        self._folder = folder
+        with folder.reading():
+            seal = _verified_seal(folder)
+            self._store = TemporaryStore(folder.path)
+            try:
+                if catch_up(folder, seal, self._store) != seal.position:
+                    raise InputError(f"{folder.path} changed while it was read. Try again.")
+            except BaseException:
+                self._store.close()
+                raise
+        self._pool = Pool(self._store, folder.path, ())
+
+    def close(self) -> None:
+        """Drop the private copy. May be repeated."""
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<ExportReader {self.location}>"
+
+
+def open_export(folder: str | os.PathLike[str]) -> ExportReader:
+    """Verify an export, and read it with a registry's reading methods. Nothing is written to it.
+
+    The history is copied as it is opened, so later changes to the folder are not seen. An attempt
+    that is running in the export is never shown as gone: it may be running in someone's clone.
+
+    Args:
+        folder: The export's folder, which may be read-only.
+
+    Raises:
+        InputError: There is no export, it does not verify, or its format is too new.
+        StorageError: It could not be read, or there is no room for the temporary copy.
+
+    Example:
+        >>> folder = registry.export("evidence").folder
+        >>> with onetake.open_export(folder) as evidence:
+        ...     evidence.summary("human").first.mean
+        0.5
+    """
+    return ExportReader(ReadOnlyFolder(folder_at(folder).path))
+
+
+def open_to_read(location: Location) -> Registry | ExportReader:
+    """The registry or the export that is at `location`."""
+    if (path := local_folder(location)) is not None:
+        with (folder := ReadOnlyFolder(path)).reading():
+            if folder.exists():
+                return ExportReader(folder)
+    return Registry(location)
+
+
+def is_outdated(reader: HistoryReader) -> bool:
+    """Whether this is a copy of an export that has since moved to another event."""
+    if not isinstance(reader, ExportReader):
+        return False
+    with reader._folder.reading():
+        last = reader._folder.last_event()
+    return last is not None and (last.position, last.hash) != history_of(reader).seal
+
+
+def _verified_seal(folder: ExportFolder) -> Seal:
+    if (folder.path / DATABASE).is_file():
+        raise InputError(
+            f"{folder.path} is a registry, not an export. Open it with `Registry`.",
+            path=folder.path,
+        )
+    found = verify_export(folder)
+    if found.seal is None:
+        raise InputError(
+            f"the export at {folder.path} does not verify, so nothing is shown from it: "
+            f"{found.problems[0]} `onetake verify` lists every problem.",
+            path=folder.path,
+        )
+    return Seal.parse(found.seal)
