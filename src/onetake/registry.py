@@ -51,7 +51,8 @@ class Registry(HistoryReader):
         id_field: The field that holds a row's id, or a function of the row. With None, it is
             the one that the registry was made with, or else one that is named like an id.
         lower_is_better: Whether a lower score is better. It is fixed when the registry is made.
-        export: A folder of plain-text evidence to keep in step, in both directions.
+        export: A folder of plain-text evidence to keep in step, in both directions. A handle
+            that only reads leaves it as it is, unless it is new or damaged.
         id_hash: For rows with no id: the field whose digest serves as one.
         layout: How to read a file that could be read in two ways.
         output: The folder under which commands' attempts keep their files. With None, it is
@@ -570,7 +571,7 @@ class Registry(HistoryReader):
         try:
             self._worker.abort_running("its registry was closed")
             if self._mirror:
-                self._mirror.reconcile()
+                self._mirror.finish()
             elif self._worker.has_reserved:
                 remind_of_export(self._store)
         finally:

@@ -12,7 +12,7 @@ from onetake import InputError, PoolComplete, Registry
 from onetake.evidence.audit import Audit
 from onetake.evidence.stamp import stamped_at
 from tests.support import cli, need, posix_only, python
-from tests.workers import play, rows, tree
+from tests.workers import play, rows, tree, tree_with_times
 
 
 def test_the_export_follows_each_start_and_end_and_its_summary_follows_closing(location, tmp_path):
@@ -114,6 +114,86 @@ def test_when_both_clones_played_neither_history_is_overwritten(clones):
         assert tree(one.folder / "evidence") == before
         assert onetake.verify(one.location).seal == seal
         one.git("checkout", "--theirs", "evidence/events.jsonl", "evidence/summary.json")
+
+
+@pytest.fixture
+def on_an_older_branch(clones):
+    """A clone whose registry has played two items, and whose checkout shows one."""
+    one, _ = clones
+    with one.open() as registry:
+        play(registry, "human")
+    one.commit()
+    one.git("checkout", "-b", "older", "HEAD~")
+    return one
+
+
+def test_only_looking_leaves_an_older_branch_as_it_is(on_an_older_branch, monkeypatch, capsys):
+    evidence = on_an_older_branch.folder / "evidence"
+    before = tree_with_times(evidence)
+    monkeypatch.setattr("onetake.evidence.folder._SHOW_LIFE_EVERY_S", -1)  # as in a large one
+    with on_an_older_branch.open() as registry:
+        assert registry.summary("human").completed == 2
+        assert registry.import_results([{"id": "a", "score": 1}], dry_run=True).imported == 1
+    assert tree_with_times(evidence) == before
+    assert "is 2 events behind the registry" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("how", ["play", "add", "export"])
+def test_the_first_write_brings_an_older_branch_up_to_date(on_an_older_branch, capsys, how):
+    evidence = on_an_older_branch.folder / "evidence"
+    with on_an_older_branch.open() as registry:
+        {
+            "play": lambda: play(registry, "human"),
+            "add": lambda: registry.add(["d"]),
+            "export": lambda: registry.export(evidence),
+        }[how]()
+        assert onetake.verify(evidence).seal == registry.verify().seal
+        whole = registry.export("whole").folder
+    assert tree(evidence) == tree(whole)
+    assert "behind" not in capsys.readouterr().err
+
+
+def test_catching_up_leaves_even_an_outdated_summary_as_it_is(clones):
+    one, two = clones
+    with one.open() as registry:
+        play(registry, "human")
+        one.commit()  # before closing has rewritten the summary
+    two.pull(one)
+    before = tree_with_times(two.folder / "evidence")
+    with two.open() as registry:
+        assert registry.summary("human").completed == 2
+    assert tree_with_times(two.folder / "evidence") == before
+
+
+def test_looking_makes_a_new_export_but_not_one_that_this_branch_lacks(tmp_path):
+    Registry("r", items=["a"]).close()
+    Registry("r", export="out").close()
+    assert onetake.verify("out").ok
+    shutil.rmtree("out")
+    with Registry("r", export="out") as registry:
+        registry.status()
+    assert not (tmp_path / "out").exists()
+    with Registry("r", export="out") as registry:
+        play(registry)
+    assert onetake.verify("out").seal == onetake.verify("r").seal
+
+
+def test_a_run_with_nothing_left_exports_what_a_killed_worker_did_not(location, spawn):
+    code = """
+        import os, sys, onetake, onetake.evidence.mirror as mirror
+        registry = onetake.Registry(sys.argv[1], items=["a"], export="out")
+        attempt, write_news = registry.reserve(), mirror.write_news
+        def die_after_the_commit(*arguments):
+            return os._exit(9) if registry.history(status="completed") else write_news(*arguments)
+        mirror.write_news = die_after_the_commit
+        attempt.complete(1)
+    """
+    spawn(python(code, location)).finish(9)
+    assert onetake.verify("out").events == onetake.verify(location).events - 1
+    with Registry(location, export="out") as registry:
+        assert registry.run(lambda attempt: 0).started == 0
+    found = onetake.verify("out")
+    assert (found.seal, found.notes) == (onetake.verify(location).seal, ())
 
 
 def test_two_registries_on_one_export_act_as_one(site, tmp_path):
@@ -228,7 +308,7 @@ def test_a_checked_export_grows_without_being_checked_again(eventful, site, tmp_
     need(stamped_at(tmp_path / "out/summary.json"), "a file system with fine times")
     onetake.restore("out", site.location("a"))
     onetake.restore("out", site.location("b"))
-    forbid(monkeypatch, "mirror.write_all")
+    forbid(monkeypatch, "mirror.write_all", "mirror.verify_export")
     with (
         Registry(site.location("a"), export="out") as a,
         Registry(site.location("b"), export="out") as b,

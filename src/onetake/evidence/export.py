@@ -142,7 +142,7 @@ def _records(history: History) -> Iterator[AttemptRecord]:
     return itertools.chain(history.attempts(), history.judgements())
 
 
-def check_changes(store: Store, folder: ExportFolder) -> bool:
+def check_changes(store: Store, folder: ExportFolder, *, read_only: bool = False) -> bool:
     """Check the files that have changed since the last check, and bring the summary up to date.
 
     Returns False, having written nothing, if the folder needs `write_all`.
@@ -167,6 +167,8 @@ def check_changes(store: Store, folder: ExportFolder) -> bool:
         return True
     if not _matches(history, folder, changed):
         return False
+    if read_only:
+        return True
     if summarised == history.seal:
         stamp(folder.summary)
     else:

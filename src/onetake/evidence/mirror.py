@@ -2,6 +2,9 @@
 
 Several registries may share one export folder. They then act as one: each write catches up,
 commits and is exported under the folder's lock, and each worker shows there that it is alive.
+
+A handle that only reads leaves a sound export as it is, since git may have checked out an older
+one on purpose.
 """
 
 import contextlib
@@ -9,11 +12,12 @@ import os
 from collections.abc import Callable, Collection
 from typing import TypeVar, cast
 
-from onetake.errors import OnetakeError
+from onetake.errors import InputError, OnetakeError
 from onetake.evidence.export import ExportIsAhead, check_changes, exporting, write_all, write_news
-from onetake.evidence.folder import ExportFolder, last_line
+from onetake.evidence.folder import ExportFolder, ReadOnlyFolder, last_line
 from onetake.evidence.restoring import Follower, catch_up, checked_seal
 from onetake.evidence.stamp import stamped_at
+from onetake.evidence.verify_export import verify_export
 from onetake.ledger.chain import Seal
 from onetake.ledger.store import Reader, Store, Transaction
 from onetake.ledger.views import History
@@ -38,11 +42,33 @@ class MirroredStore:
         self._follower = Follower(export, store)
         self._workers = WorkerLocks(export.workers, "")
         self._worker: tuple[int, str] | None = None  # its process, and its name
+        self._has_written = False  # or has tried to: a run with nothing left mends the export too
+
+    def look(self) -> None:
+        """Check the folder and catch up from it. Only one that does not verify is written to."""
+        with self._export.reading():
+            if self._export.exists() and (self._passes_quick_check() or self._passes_full_check()):
+                return
+        self.reconcile()
 
     def refresh(self) -> None:
-        """Catch up and export what is new. It leaves the summary as it is."""
-        with exporting(self._export):
-            self._refresh()
+        """Catch up, for work that reads the history before it writes."""
+        if self._has_written:
+            with exporting(self._export):
+                self._refresh()
+        elif self._export.has_history() and self._events_to_export() is None:
+            self.look()
+
+    def finish(self) -> None:
+        """Before closing: complete the export after a write, or else say if it is behind."""
+        if self._has_written:
+            self.reconcile()
+        elif missing := self._events_to_export():
+            notice(
+                f"the export at {self._export.path} is {counted(missing, 'event')} behind the "
+                "registry, and was left as it is. The next write, or `onetake export`, brings it "
+                "up to date."
+            )
 
     def reconcile(self) -> None:
         """Catch up, check what has changed in the folder, and write all that it lacks."""
@@ -55,6 +81,7 @@ class MirroredStore:
         return self._store.read(work)
 
     def transact(self, work: Callable[[Transaction], T], *, durable: bool = True) -> T:
+        self._has_written = True
         with contextlib.ExitStack() as stack:
             behind = None
             synced: Seal | None = None
@@ -107,6 +134,38 @@ class MirroredStore:
                 with contextlib.suppress(OnetakeError), exporting(self._export):
                     self._tidy()
 
+    def _passes_quick_check(self) -> bool:
+        """For a folder that onetake was the last to write: look only at what has changed."""
+        if not stamped_at(self._export.summary):
+            return False
+        with exporting(self._export):
+            self._follow()
+            return check_changes(self._store, self._export, read_only=True)
+
+    def _passes_full_check(self) -> bool:
+        """Without the writers' lock, which may have to make its file."""
+        folder = ReadOnlyFolder(self._export.path)
+        if (seal := verify_export(folder).seal) is None:
+            return False
+        try:
+            self._announce(catch_up(folder, Seal.parse(seal), self._store))
+        except InputError:  # diverged, or met in the middle of a write: judge it under the lock
+            return False
+        return True
+
+    def _events_to_export(self) -> int | None:
+        """How many events the folder lacks. None if it does not end with one of the registry's."""
+        with self._export.reading():
+            last, is_empty = self._export.last_event(), not self._export.has_history()
+        history = History(self._store)
+        if last and history.event(last.position) == last:
+            return history.seal.position - last.position
+        return history.seal.position if is_empty else None
+
+    def _announce(self, added: int | None) -> None:
+        if added:
+            notice(f"caught up from {self._export.path}: {counted(added, 'event')}")
+
     def _refresh(self, synced: Seal | None = None) -> None:
         if not write_news(self._store, self._export, synced) and not self._follow():
             self._reconcile()
@@ -117,8 +176,7 @@ class MirroredStore:
         ahead = last and last.position > History(self._store).seal.position
         if not ahead or not stamped_at(self._export.summary):
             return False
-        if added := self._follower.catch_up():
-            notice(f"caught up from {self._export.path}: {counted(added, 'event')}")
+        self._announce(added := self._follower.catch_up())
         return bool(added)
 
     def _reconcile(self) -> None:
@@ -128,8 +186,7 @@ class MirroredStore:
             write_all(self._store, self._export)
         except ExportIsAhead:
             seal = checked_seal(self._export, events_only=True)
-            added = catch_up(self._export, seal, self._store)
-            notice(f"caught up from {self._export.path}: {counted(added, 'event')}")
+            self._announce(catch_up(self._export, seal, self._store))
             write_all(self._store, self._export)
 
     def _show_alive(self) -> None:

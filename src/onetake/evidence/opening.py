@@ -25,7 +25,9 @@ def open_in_step(location: Location, export: ExportFolder | None, *, create: boo
         return store
     mirrored = MirroredStore(store, export)
     try:
-        mirrored.reconcile()
+        # One that was kept in step and is gone may be missing only from this branch.
+        if export.has_history() or _last_export(store) != export.path:
+            mirrored.look()
         warn_of_credentials(store, "export")
     except BaseException:
         store.close()
@@ -38,13 +40,20 @@ def open_in_step(location: Location, export: ExportFolder | None, *, create: boo
 
 def remind_of_export(store: Store) -> None:
     """After a change: say so, if the export that was last kept in step has not followed it."""
-    if store.folder and not isinstance(store, MirroredStore):
+    if not isinstance(store, MirroredStore) and (path := _last_export(store)):
         with contextlib.suppress(OSError, ValueError, OnetakeError):
-            stored = (store.folder / _LAST_EXPORT).read_text("utf-8")
-            export = ExportFolder(Path(os.path.normpath(store.folder / stored)))
-            last = export.last_event()
+            last = ExportFolder(path).last_event()
             if last and last.position < History(store).seal.position:
-                command = command_text(["onetake", "export", str(store.folder), str(export.path)])
+                command = command_text(["onetake", "export", str(store.folder), str(path)])
                 notice(
                     f"the export is now out of date. Give --export next time; now run: {command}"
                 )
+
+
+def _last_export(store: Store) -> Path | None:
+    """The export that was last kept in step. Only a registry in a folder remembers it."""
+    if store.folder:
+        with contextlib.suppress(OSError, ValueError):
+            stored = (store.folder / _LAST_EXPORT).read_text("utf-8")
+            return Path(os.path.normpath(store.folder / stored))
+    return None
