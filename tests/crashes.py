@@ -53,13 +53,15 @@ class Run(NamedTuple):
     folder: Path
 
 
-def at_every_step(code, fault, prepare=lambda folder: None):
+def at_every_step(code, fault, prepare=lambda folder: None, *, thinned=False):
     """Yield each struck `Run` once its process has ended, until one gets through every step.
 
     `prepare(folder)` sets the scene for each run, and may return a list for its `sys.argv[1:]`.
+    Code with a great many steps is `thinned` to some of them, except in the soak.
     """
     command = [sys.executable, "-uP", ROOT / "tests" / "saboteur.py", textwrap.dedent(code), fault]
     stride = {"Ctrl-C": 1, "meddling": _MEDDLING_STRIDE}.get(fault, _STRIDE)
+    stride *= 23 if thinned and not SOAK else 1
     base = Path(tempfile.mkdtemp(prefix=fault, dir=".")).resolve()
     with contextlib.ExitStack() as stack:
         server = None if WINDOWS else stack.enter_context(Child(command))

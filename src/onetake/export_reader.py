@@ -5,8 +5,7 @@ from typing import Self
 
 from onetake.errors import InputError
 from onetake.evidence.folder import ExportFolder, ReadOnlyFolder, folder_at
-from onetake.evidence.restoring import catch_up
-from onetake.evidence.verify_export import verify_export
+from onetake.evidence.restoring import catch_up, checked_seal
 from onetake.ledger.chain import Seal
 from onetake.ledger.pool import Pool
 from onetake.reader import HistoryReader, history_of
@@ -92,11 +91,4 @@ def _verified_seal(folder: ExportFolder) -> Seal:
             f"{folder.path} is a registry, not an export. Open it with `Registry`.",
             path=folder.path,
         )
-    found = verify_export(folder)
-    if found.seal is None:
-        raise InputError(
-            f"the export at {folder.path} does not verify, so nothing is shown from it: "
-            f"{found.problems[0]} `onetake verify` lists every problem.",
-            path=folder.path,
-        )
-    return Seal.parse(found.seal)
+    return checked_seal(folder, events_only=False, undone="read from it")

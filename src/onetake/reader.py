@@ -91,8 +91,9 @@ class HistoryReader:
         """Every attempt as a row of a pandas frame, oldest first.
 
         The columns are those of `onetake log --csv`, with times as UTC datetimes; `item_key`;
-        `retired`, for attempts that statistics leave out; one for each metric; and `data.FIELD`
-        for each field of the items. What is missing is NaN. A metric whose name is taken has
+        `contested` and `retired`, for attempts that statistics leave out; one for each metric;
+        and `data.FIELD` for each field of the items.
+        What is missing is NaN. A metric whose name is taken has
         `result.` or `scorer.` before it. `attrs` holds `pool_size` and `lower_is_better`.
 
         Args:

@@ -386,4 +386,24 @@ SCORING = [
     ),
 ]
 
-CONTROLS = CLAIMS + REGISTRY + POSTGRES + RUNNER + SCORING
+CLONES = [
+    Control(
+        "a contested attempt counts as a replay",
+        "tests/evidence/test_merge.py::test_a_contested_attempt_enters_no_statistic_but_contested",
+        [Edit("src/onetake/analysis/summary.py", "if attempt.contested:", "if False:")],
+    ),
+    Control(
+        "a merge keeps the side that was not pulled",
+        "tests/evidence/test_merge.py"
+        "::test_in_a_conflicted_pull_the_side_that_was_pulled_is_kept[--rebase]",
+        [Edit("src/onetake/evidence/conflict.py", "if other in _PULLED else", "if True else")],
+    ),
+    Control(
+        "a merge does not match attempts by id",
+        "tests/evidence/test_clones_at_random.py"
+        "::test_clones_always_end_with_one_history_that_has_every_attempt_once[0]",
+        [Edit("src/onetake/ledger/merging.py", "held = self._held.get(first_id)", "held = None")],
+    ),
+]
+
+CONTROLS = CLAIMS + REGISTRY + POSTGRES + RUNNER + SCORING + CLONES

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -11,6 +10,7 @@ import onetake
 from onetake import InputError, PoolComplete, Registry
 from onetake.evidence.audit import Audit
 from onetake.evidence.stamp import stamped_at
+from tests.clones import Clone
 from tests.support import cli, need, posix_only, python
 from tests.workers import play, rows, tree, tree_with_times
 
@@ -45,34 +45,13 @@ def test_a_result_is_recorded_even_if_the_export_cannot_follow(location, tmp_pat
         registry.close()
 
 
-class Clone:
-    def __init__(self, folder, site):
-        self.folder, self.location = folder, site.location(f"{folder.name}-registry")
-
-    def git(self, *words, check=True):
-        identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
-        command = ["git", *identity, "-c", "core.autocrlf=true", *words]
-        return subprocess.run(command, cwd=self.folder, check=check, capture_output=True)
-
-    def open(self):
-        return Registry(self.location, items=["a", "b", "c"], export=self.folder / "evidence")
-
-    def commit(self):
-        self.git("add", "-A")
-        self.git("commit", "-m", "play")
-
-    def pull(self, other, **options):
-        return self.git("pull", "--no-rebase", "--no-edit", other.folder, **options)
-
-
 @pytest.fixture
 def clones(tmp_path, site):
     """Two clones of a baseline in which one item has been played."""
-    need(shutil.which("git"), "git")
-    one, two = Clone(tmp_path / "one", site), Clone(tmp_path / "two", site)
+    one, two = (Clone(tmp_path / n, site.location(f"{n}-registry")) for n in ("one", "two"))
     one.folder.mkdir()
     one.git("init")
-    with one.open() as registry:
+    with one.open(items=["a", "b", "c"]) as registry:
         play(registry, "human")
     one.commit()
     one.git("clone", ".", two.folder)
@@ -84,13 +63,13 @@ def test_two_clones_take_turns_on_one_baseline(clones):
     with two.open() as registry:  # a new registry
         play(registry, "human")
     two.commit()
-    one.pull(two)
+    assert one.pull("--no-rebase", two.folder)
     options = ["--as", "human", "--export", one.folder / "evidence"]
     cli("run", one.location, *options, "--", *python("print(1)"))  # an older one
     one.commit()
 
     with two.open() as registry:  # one that is open during the pull
-        two.pull(one)
+        assert two.pull("--no-rebase", one.folder)
         with pytest.raises(PoolComplete):
             registry.reserve("human")
         assert sorted(rows(registry, "item", "canonical")) == [(item, True) for item in "abc"]
@@ -106,7 +85,7 @@ def test_when_both_clones_played_neither_history_is_overwritten(clones):
         clone.commit()
     seal = onetake.verify(one.location).seal
 
-    assert one.pull(two, check=False).returncode == 1
+    assert not one.pull("--no-rebase", two.folder)
     for why in ("git conflict", "diverged"):
         before = tree(one.folder / "evidence")
         with pytest.raises(InputError, match=why):
@@ -158,7 +137,7 @@ def test_catching_up_leaves_even_an_outdated_summary_as_it_is(clones):
     with one.open() as registry:
         play(registry, "human")
         one.commit()  # before closing has rewritten the summary
-    two.pull(one)
+    assert two.pull("--no-rebase", one.folder)
     before = tree_with_times(two.folder / "evidence")
     with two.open() as registry:
         assert registry.summary("human").completed == 2

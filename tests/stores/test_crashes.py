@@ -138,3 +138,22 @@ def test_a_restore_that_is_cut_short_can_be_repeated(fault):
     for run in struck_runs(code, fault, played):
         seal = onetake.restore(run.folder / "out", run.folder / "copy").seal
         assert onetake.verify(run.folder / "copy").seal == seal, run.step
+
+
+def test_a_merge_that_is_cut_short_is_all_or_nothing_and_can_be_repeated(fault):
+    def diverged(folder):
+        played(folder)
+        with Registry(folder / "theirs", export=folder / "out") as theirs:
+            play(theirs, item="b", score=2)
+
+    code = "import onetake.evidence.merge\nwith struck():\n    onetake.merge('results', 'out')"
+    for run in at_every_step(PRELUDE + code, fault, diverged, thinned=True):
+        assert fault == "kill" or run.status == 0, f"{run.step}\n{run.err}"
+        results, out = run.folder / "results", run.folder / "out"
+        with Registry(results) as registry:
+            assert rows(registry, "score") in ([(1,), (1,)], [(1,), (2,), (1,)]), run.step
+            assert registry.verify().ok, run.step
+        seal = onetake.merge(results, out).seal
+        kept = onetake.verify(run.folder / "theirs").seal
+        assert onetake.verify(out, seal=kept).seal == onetake.verify(results).seal == seal, run.step
+        assert finish(run) == [("completed", 1), ("completed", 2), ("completed", 1)], run.step

@@ -11,7 +11,7 @@ ATTEMPT_COLUMNS = (
     *("participant", "item", "number", "status", "canonical", "trial", "score", "started"),
     *("ended", "reason", "result", "id", "config", "meta", "provenance"),
 )
-_TAKEN = (*ATTEMPT_COLUMNS, "item_key", "retired")
+_TAKEN = (*ATTEMPT_COLUMNS, "item_key", "retired", "contested")
 
 
 class Source(NamedTuple):

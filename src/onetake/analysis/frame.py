@@ -16,7 +16,7 @@ _TYPES = {
     **dict.fromkeys(("number", "item_key"), "int64"),
     **dict.fromkeys(("trial", "score"), "float64"),
     **dict.fromkeys(("result", "config", "meta", "provenance"), "object"),
-    **dict.fromkeys(("canonical", "retired"), "bool"),
+    **dict.fromkeys(("canonical", "retired", "contested"), "bool"),
     **dict.fromkeys(_TIMES, "datetime64[us, UTC]"),
 }
 
@@ -31,7 +31,7 @@ def frame_of(history: History, participant: str | None) -> Any:
             'pip install "onetake[pandas]"'
         ) from None
 
-    cells: dict[str, list[Any]] = {name: [] for name in (*ATTEMPT_COLUMNS, "item_key")}
+    cells: dict[str, list[Any]] = {name: [] for name in (*ATTEMPT_COLUMNS, "item_key", "contested")}
     metrics, values = MetricColumns(history), []
     for judged in judged_attempts(history, participant):
         values.append(metrics.values(judged))

@@ -34,6 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with open_registry(args, export=args.export) as registry:
         size, _ = history_of(registry).pool_size
+        if args.export:
+            registry.export(args.export)
     if args.json:
         print_json({"registry": registry.location, "pool": {"size": size}})
     else:

@@ -104,8 +104,11 @@ def _with_details(event: Record) -> Record:
 
 
 def attempt_line(attempt: Record) -> str:
-    trial = "replay" if attempt["trial"] is None else f"trial {attempt['trial']}"
-    role = "canonical" if attempt["canonical"] else "" if attempt["trial"] == 1 else trial
+    made_as = attempt.get("merged", attempt)["trial"]
+    role = "replay" if made_as is None else "" if made_as == 1 else f"trial {made_as}"
+    role = (
+        "canonical" if attempt["canonical"] else "contested" if attempt.get("contested") else role
+    )
     score = "" if attempt["score"] is None else f"score {number(attempt['score'])}"
     last_tries = {each["scorer"]: each for each in attempt.get("judgements", ())}
     verdicts = (_verdict(last_tries[scorer]) for scorer in sorted(last_tries))

@@ -1,6 +1,7 @@
 """Make a registry from an export, or bring an older one up to it. Work can go on from there.
 
-The export must verify. A registry whose history has diverged from it is refused.
+The export must verify. A registry whose history has diverged from it is refused, and
+needs `onetake merge`.
 """
 
 import argparse

@@ -139,7 +139,8 @@ def _attempt_rows(standing: Standing) -> Iterator[list[object]]:
         return [attempt.participant, shortened(attempt.item, 60), attempt.number, state, detail]
 
     for attempt in standing.running:
-        yield row(attempt, "running", f"{_who(attempt)}, for {_age(attempt)}")
+        state = "in another clone" if attempt in standing.elsewhere else "running"
+        yield row(attempt, state, f"{_who(attempt)}, for {_age(attempt)}")
     for attempt in standing.gone:
         yield row(attempt, "worker gone", f"{_who(attempt)}; the next run takes it over")
     for attempt in standing.failed[-_MOST_FAILURES:]:

@@ -100,8 +100,7 @@ class ExportFolder:
         if not line.startswith((b"<<<<<<<", b"=======", b">>>>>>>")):
             return DamagedLine(f"{path} line {number} is not {expected}.")
         return GitConflict(
-            f"{path} line {number} holds a git conflict: two histories have diverged. "
-            f"Run: {merge_command(self)}"
+            f"{path} line {number} holds a git conflict: two histories have diverged"
         )
 
     def holds_exactly(self, path: Path, lines: Iterable[bytes]) -> bool:

@@ -15,7 +15,7 @@ from pathlib import Path
 from onetake.errors import InputError, PoolBusy, StorageError
 from onetake.evidence.conflict import sides_of_conflict
 from onetake.evidence.export import exporting, stale_records, write_over
-from onetake.evidence.folder import ExportFolder, folder_at
+from onetake.evidence.folder import DamagedLine, ExportFolder, GitConflict, folder_at
 from onetake.evidence.merge_result import Merge, result_of
 from onetake.evidence.restoring import (
     append_events,
@@ -26,6 +26,7 @@ from onetake.evidence.restoring import (
 )
 from onetake.evidence.verify_export import verify_export
 from onetake.evidence.verify_store import verify_store
+from onetake.ledger.chain import Seal
 from onetake.ledger.merging import Merger
 from onetake.ledger.records import Event
 from onetake.ledger.store import Store, Transaction
@@ -34,6 +35,7 @@ from onetake.ledger.views import History, durable_history
 from onetake.stores import Location, open_store
 from onetake.stores.sqlite.store import SqliteStore
 from onetake.stores.sqlite.tables import SqliteTables
+from onetake.stores.sqlite.temporary import TemporaryStore
 from onetake.system.processes.quoting import command_text, path_text
 from onetake.text import counted
 
@@ -71,23 +73,23 @@ def merge(location: Location, export: str | os.PathLike[str], *, dry_run: bool =
         stack.enter_context(folder.reading() if dry_run else exporting(folder))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="onetake-")))
 
-        def temporary(name: str) -> Store:
-            return stack.enter_context(contextlib.closing(open_store(scratch / name, create=True)))
+        def temporary() -> Store:
+            return stack.enter_context(contextlib.closing(TemporaryStore(folder.path)))
 
-        ours = _verified(store)
+        ours = _verified(store, store.location)
         kept, local = _sides(folder, scratch)
-        kept_seal = checked_seal(kept, events_only=True)
-        draft, sources = temporary("merged"), [ours]
+        kept_seal = _seal_of(kept)
+        draft, sources = temporary(), [ours]
         if ours.passes_through(kept_seal):
             draft.transact(lambda tx: _append_rest(tx, ours))
         else:
             catch_up(kept, kept_seal, draft)
-        if local and not ours.passes_through(seal := checked_seal(local, events_only=True)):
-            catch_up(local, seal, committed := temporary("committed"))
+        if local and not ours.passes_through(seal := _seal_of(local)):
+            catch_up(local, seal, committed := temporary())
             sources.append(History(committed))  # it may hold what the registry never caught up with
         for source in sources:
             _bring(source, draft)
-        merged = _verified(draft)
+        merged = _verified(draft, "the merged history")
         stale = stale_records(merged, folder, sources)
         rewrites = not merged.passes_through(ours.seal)
         if rewrites and store.folder is None:
@@ -105,18 +107,31 @@ def _sides(folder: ExportFolder, scratch: Path) -> tuple[ExportFolder, ExportFol
     sides = sides_of_conflict(folder, scratch)
     if sides is None:
         return folder, None
-    pulled = checked_seal(sides.pulled, events_only=True)
+    pulled = _seal_of(sides.pulled)
     # It has been merged already, and may have grown since.
     is_resolved = verify_export(folder, pulled, events_only=True).ok
     return folder if is_resolved else sides.pulled, sides.local
 
 
-def _verified(store: Store) -> History:
+def _seal_of(folder: ExportFolder) -> Seal:
+    try:
+        for _ in chain(folder.events(), folder.entries()):
+            pass
+    except GitConflict:
+        raise InputError(
+            "the export holds git's conflict markers, but git does not have it as unmerged, so "
+            "it is not known which side was pulled. Nothing was merged. Put that side back, as "
+            'with `git checkout "@{upstream}" -- FOLDER`, and merge again.'
+        ) from None
+    except DamagedLine:
+        pass  # named below
+    return checked_seal(folder, events_only=True, undone="merged")
+
+
+def _verified(store: Store, name: str) -> History:
     history = durable_history(store)
     if problems := verify_store(store, None).problems:
-        raise StorageError(
-            f"{store.location} does not verify, so nothing was merged: {problems[0]}"
-        )
+        raise InputError(f"{name} does not verify, so nothing was merged: {problems[0]}")
     return history
 
 

@@ -22,13 +22,16 @@ from onetake.stores.worker_locks import WorkerLocks
 _LIKELY_DRAWN = range(2**25, 2**32)
 
 
-def checked_seal(folder: ExportFolder, *, events_only: bool) -> Seal:
+def checked_seal(
+    folder: ExportFolder, *, events_only: bool, undone: str = "restored from it"
+) -> Seal:
     """The export's seal, if it verifies."""
     found = verify_export(folder, events_only=events_only)
     if found.seal is None:
+        more = " `onetake verify` lists every problem." if found.problems[1:] else ""
         raise InputError(
-            f"the export at {folder.path} does not verify, so nothing was restored from it: "
-            f"{found.problems[0]} `onetake verify` lists every problem.",
+            f"the export at {folder.path} does not verify, so nothing was {undone}: "
+            f"{found.problems[0]}{more}",
             path=folder.path,
         )
     return Seal.parse(found.seal)

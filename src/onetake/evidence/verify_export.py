@@ -15,12 +15,20 @@ from onetake.evidence.folder import (
     DamagedLine,
     ExportFolder,
     Extent,
+    GitConflict,
+    merge_command,
     read_normalised,
     record_text,
     seal_in,
 )
 from onetake.evidence.summaries import summary_document
-from onetake.evidence.verification import Findings, Verification, describe, describe_judgement
+from onetake.evidence.verification import (
+    Findings,
+    Problem,
+    Verification,
+    describe,
+    describe_judgement,
+)
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.judgements import JudgementRecord
 from onetake.ledger.records import FORMAT, AttemptRecord, as_of
@@ -39,6 +47,14 @@ def verify_export(
 
     With `events_only`, judge just what a registry is restored from: the events and the pool.
     """
+    try:
+        return _verify(folder, seal, events_only)
+    except GitConflict as conflict:  # whatever else seems wrong follows from it
+        problem = Problem("chain", str(conflict), f"Run: {merge_command(folder)}")
+        return Verification(False, (problem,), None, 0, ())
+
+
+def _verify(folder: ExportFolder, seal: Seal | None, events_only: bool) -> Verification:
     _check_kind(folder)
     findings = Findings()
     # Read first, so that the events up to the extent explain them.
@@ -128,6 +144,8 @@ def _check_kind(folder: ExportFolder) -> None:
 def _readable(records: Iterable[T], kind: str, report: ProblemSink) -> Iterator[T]:
     try:
         yield from records
+    except GitConflict:
+        raise
     except DamagedLine as error:
         report(kind, str(error))
 

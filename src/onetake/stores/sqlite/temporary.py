@@ -13,7 +13,8 @@ from typing import NoReturn, TypeVar
 
 from onetake.errors import InputError, StorageError
 from onetake.ledger.store import Reader, Transaction
-from onetake.stores.sqlite.store import SqliteTables, prepare_connection
+from onetake.stores.sqlite.store import prepare_connection
+from onetake.stores.sqlite.tables import SqliteTables
 from onetake.stores.worker_locks import WorkerLocks
 
 _CACHE_KIB = 32 << 10
