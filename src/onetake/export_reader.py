@@ -5,6 +5,7 @@ from typing import Self
 
 from onetake.errors import InputError
 from onetake.evidence.folder import ExportFolder, ReadOnlyFolder, folder_at
+from onetake.evidence.opening import warn_if_behind
 from onetake.evidence.restoring import catch_up, checked_seal
 from onetake.ledger.chain import Seal
 from onetake.ledger.pool import Pool
@@ -73,7 +74,9 @@ def open_to_read(location: Location) -> Registry | ExportReader:
         with (folder := ReadOnlyFolder(path)).reading():
             if folder.exists():
                 return ExportReader(folder)
-    return Registry(location)
+    registry = Registry(location)
+    warn_if_behind(history_of(registry).store)
+    return registry
 
 
 def is_outdated(reader: HistoryReader) -> bool:

@@ -89,3 +89,11 @@ def test_an_import_takes_over_only_from_its_own_participant(clone, tmp_path):
     clone.import_results("old.csv", participant="model")
     assert rows(clone, "status", participant="p", item="a") == [("running",)]
     assert once_free(lambda: clone.import_results("old.csv", participant="p")).canonical == 1
+
+
+def test_a_copy_of_an_export_in_use_does_not_call_its_worker_dead():
+    with Registry("first", items=["a", "b"], export="evidence") as first, first.reserve("p"):
+        onetake.restore("evidence", "copy")
+        with Registry("copy") as copy:
+            play(copy)
+            assert rows(copy, "status") == [("running",), ("completed",)]

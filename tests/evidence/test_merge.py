@@ -160,6 +160,18 @@ def test_judgements_come_along_and_the_exports_verdict_stays():
     assert registry.summary("p", metric="new").first.count == 2
 
 
+def test_a_verdict_that_was_displaced_as_abandoned_still_comes():
+    split("a", does("a"))
+    with Registry("results") as ours:
+        ours.score(lambda _: ours.export("running") and 111, "p", scorer="judge")
+    onetake.restore("running", "third")
+    on("third", judges(3))
+    on("theirs", judges(2))
+    onetake.merge("third", "evidence")
+    displaced = [e.data for e in merged()[1].events() if e.kind == "judgement-displaced"]
+    assert [each["score"] for each in displaced] == [None, 3, 111]
+
+
 def test_an_import_comes_along_and_is_not_made_again():
     split()
     Path("old.csv").write_text("id,score\nb,1\n")
@@ -168,6 +180,52 @@ def test_an_import_comes_along_and_is_not_made_again():
     _, registry = merged()
     assert registry.import_results("old.csv", participant="q").already_imported == 1
     assert kinds(registry).count("imported") == 1
+
+
+def test_rows_that_both_sides_imported_come_once():
+    split()
+    Path("old.csv").write_text("id,score\na,10\nb,1\nb,2\n")
+    on("theirs", does("a"))
+    for name in ("theirs", "results"):
+        on(name, lambda registry: registry.import_results("old.csv", participant="p"))
+    on("results", judges(1))
+    done, registry = merged()
+    assert (done.attempts, done.judgements, registry.summary("p").total) == (0, 3, 14)
+
+
+def test_what_an_attempt_saved_is_kept_although_another_clone_took_it_over(spawn):
+    split("a")
+    child = hold(spawn, "results")
+    child.say("attempt.save({'cost': 50}); print('saved'); input()")
+    child.hear()
+    cli("export", "results", "evidence")
+    child.crash()
+    on("theirs", does("a"))
+    _, registry = merged()
+    assert [e.data["result"] for e in registry.events() if e.kind == "late"] == [{"cost": 50}]
+
+
+def test_an_item_that_was_retired_unused_clashes_with_nothing():
+    split([{"id": "a"}])
+    right, typo = {"id": "x", "v": 1}, {"id": "x", "v": 11}
+    on("theirs", lambda registry: registry.add([right]))
+    on(
+        "results",
+        lambda r: r.add([typo]),
+        lambda r: r.retire("x", "typo"),
+        lambda r: r.add([right]),
+    )
+    on("results", does("x"))
+    assert merged()[1].summary("p").completed == 1
+
+
+def test_a_return_to_an_earlier_config_comes_along():
+    split(before=lambda r: (does("a", config=1)(r), does("b", config=2, allow_change=True)(r)))
+    on("theirs", does("a", participant="q"))
+    on("results", does("c", config=1, allow_change=True))
+    _, registry = merged()
+    assert registry.summary("p").config_changes == 2
+    registry.replay("p", item="a", config=1).complete()
 
 
 def test_a_result_that_another_clone_gave_up_for_lost_still_counts():
@@ -280,6 +338,17 @@ def test_one_that_is_only_behind_catches_up_verbatim(ahead):
     assert (done.seal, done.backup) == (seal, None)
 
 
+def test_a_merge_that_was_killed_between_the_pool_and_the_events_can_be_repeated():
+    split()
+    on("theirs", does("a"))
+    on("results", lambda registry: registry.add(["x"]))
+    kept = {name: Path("evidence", name).read_bytes() for name in ("events.jsonl", "summary.json")}
+    seal = onetake.merge("results", "evidence").seal
+    for name, text in kept.items():
+        Path("evidence", name).write_bytes(text)
+    assert onetake.merge("results", "evidence").seal == onetake.verify("evidence").seal == seal
+
+
 def test_a_dry_run_says_the_same_and_changes_nothing():
     split()
     on("theirs", does("a"))
@@ -299,6 +368,14 @@ def test_a_history_of_version_1_is_upgraded_by_a_merge(capsys):
     _, registry = merged()
     assert registry.summary("new").completed == 2
     assert "to format version 2" in capsys.readouterr().err
+
+
+def test_a_merge_undoes_no_upgrade():
+    shutil.copytree(ROOT / "tests/compatibility/version1", ".", dirs_exist_ok=True)
+    shutil.move("export", "evidence")
+    on("theirs", does("a", participant="new"))
+    on("results", Registry.upgrade)
+    assert "upgraded-to-format-2" in kinds(merged()[1])
 
 
 def test_a_read_that_spans_a_merge_is_refused_and_the_handle_goes_on():
@@ -388,12 +465,52 @@ def test_work_that_was_stashed_over_a_pull_goes_on_top(diverged):
     assert onetake.verify(clone.evidence, seal=pushed).ok
 
 
-def test_conflict_markers_that_were_committed_are_refused_with_the_way_out(diverged):
+ADD, COMMIT = "add evidence", "commit --no-edit"
+MISTAKES = {
+    "markers added": ["pull --no-rebase", ADD],
+    "markers added in a rebase": ["pull --rebase", ADD],
+    "markers committed": ["pull --no-rebase", ADD, COMMIT],
+    "markers pushed": ["pull --no-rebase", ADD, COMMIT, "push"],
+    "mine kept": ["pull --no-rebase", "checkout --ours evidence", ADD, COMMIT],
+    "mine kept in a rebase": ["pull --rebase", "checkout --theirs evidence", ADD],
+    "theirs kept": ["pull --no-rebase", "checkout --theirs evidence", ADD, COMMIT],
+    "aborted after a merge": ["pull --rebase", None, ADD, "rebase --abort"],
+}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_a_conflict_that_was_resolved_wrongly_is_mended(diverged, mistake):
     clone, pushed = diverged
-    clone.pull("--no-rebase")
-    clone.commit()
-    with pytest.raises(InputError, match="git checkout"):
-        clone.merge()
-    clone.git("checkout", "@{upstream}", "--", "evidence")
-    assert clone.merge().attempts == 2
+    for step in MISTAKES[mistake]:
+        clone.git(*step.split(), check="pull" not in step) if step else clone.merge()
+    clone.merge()
     assert onetake.verify(clone.evidence, seal=pushed).ok
+    with clone.open() as registry:
+        assert rows(registry, "score", "canonical") == [(0.25, True), (0.75, False), (1, True)]
+
+
+def test_a_conflict_can_be_merged_without_a_registry(diverged):
+    clone, _ = diverged
+    shutil.rmtree(clone.location)
+    with pytest.raises(InputError, match="`onetake restore` an export"):
+        clone.merge()
+    clone.pull("--no-rebase")
+    assert clone.merge(dry_run=True).attempts == 2
+    assert not clone.location.exists()
+    assert clone.merge().seal == onetake.verify(clone.location).seal
+
+
+def test_markers_outside_git_are_refused(diverged):
+    clone, _ = diverged
+    clone.pull("--no-rebase")
+    shutil.copytree(clone.evidence, "evidence")
+    shutil.copytree(clone.location, "results")
+    assert is_refused(InputError, "git checkout COMMIT -- evidence")
+
+
+def test_figures_of_a_registry_that_is_behind_its_export_say_so():
+    split()
+    Registry("results", export="evidence").close()
+    assert cli("summary", "results").stderr == ""
+    on("theirs", does("a"))
+    assert "Run: onetake merge results evidence" in cli("summary", "results").stderr

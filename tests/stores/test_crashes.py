@@ -143,6 +143,9 @@ def test_a_restore_that_is_cut_short_can_be_repeated(fault):
 def test_a_merge_that_is_cut_short_is_all_or_nothing_and_can_be_repeated(fault):
     def diverged(folder):
         played(folder)
+        with Registry(folder / "results") as registry:
+            registry.add(["c"])
+            registry.retire("c", "only for pool.jsonl to change")
         with Registry(folder / "theirs", export=folder / "out") as theirs:
             play(theirs, item="b", score=2)
 

@@ -52,7 +52,9 @@ class Audit:
     def version(self) -> int:
         return self._formats[-1][1]
 
-    def replay(self, events: Iterable[Event]) -> Iterator[tuple[Event, AttemptEvents | None]]:
+    def replay(
+        self, events: Iterable[Event], *, spare_items: bool = False
+    ) -> Iterator[tuple[Event, AttemptEvents | None]]:
         """Check each event, and yield it with the attempt or judgement that it starts or ends."""
         for event in events:
             attempt = None
@@ -66,7 +68,7 @@ class Audit:
             yield event, attempt
         if not self.settings:
             self._report("chain", "the history has no first event")
-        if extra := next(self.entries, None):
+        if not spare_items and (extra := next(self.entries, None)):
             self._report(
                 "pool", f"no event added item {extra.id!r}, number {extra.key} of the pool"
             )

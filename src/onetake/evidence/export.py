@@ -115,7 +115,8 @@ def stale_records(merged: History, folder: ExportFolder, sources: Iterable[Histo
     if unknown := sorted(name for name in stale if name.rpartition("-")[2] not in known):
         raise InputError(
             f"{folder.path} has files that neither history explains: {listed(unknown)}. Nothing "
-            "was merged. They may be all that is left of some attempts: move them elsewhere first.",
+            "was merged. They may be all that the export has left of someone's attempts. Whoever "
+            "made those should pull and merge. If nobody can, move the files elsewhere.",
             path=folder.path,
         )
     return stale

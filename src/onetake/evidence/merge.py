@@ -11,9 +11,10 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain, takewhile
 from pathlib import Path
+from typing import NoReturn
 
 from onetake.errors import InputError, PoolBusy, StorageError
-from onetake.evidence.conflict import sides_of_conflict
+from onetake.evidence.conflict import sides_of
 from onetake.evidence.export import exporting, stale_records, write_over
 from onetake.evidence.folder import DamagedLine, ExportFolder, GitConflict, folder_at
 from onetake.evidence.merge_result import Merge, result_of
@@ -26,18 +27,17 @@ from onetake.evidence.restoring import (
 )
 from onetake.evidence.verify_export import verify_export
 from onetake.evidence.verify_store import verify_store
-from onetake.ledger.chain import Seal
 from onetake.ledger.merging import Merger
 from onetake.ledger.records import Event
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.versions import announce
-from onetake.ledger.views import History, durable_history
+from onetake.ledger.views import History, NoRegistry, durable_history
 from onetake.stores import Location, open_store
 from onetake.stores.sqlite.store import SqliteStore
 from onetake.stores.sqlite.tables import SqliteTables
 from onetake.stores.sqlite.temporary import TemporaryStore
 from onetake.system.processes.quoting import command_text, path_text
-from onetake.text import counted
+from onetake.text import counted, notice
 
 
 def merge(location: Location, export: str | os.PathLike[str], *, dry_run: bool = False) -> Merge:
@@ -67,70 +67,73 @@ def merge(location: Location, export: str | os.PathLike[str], *, dry_run: bool =
     if not folder.has_history():
         raise InputError(f"there is no export at {folder.path}.", path=folder.path)
     with contextlib.ExitStack() as stack:
-        store = stack.enter_context(contextlib.closing(open_store(location, create=False)))
-        if not dry_run:
-            store.transact(lambda tx: _refuse_workers(tx, store), durable=False)
-        stack.enter_context(folder.reading() if dry_run else exporting(folder))
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="onetake-")))
 
         def temporary() -> Store:
             return stack.enter_context(contextlib.closing(TemporaryStore(folder.path)))
 
+        try:
+            store = stack.enter_context(contextlib.closing(open_store(location, create=False)))
+        except NoRegistry:
+            if verify_export(folder, events_only=True).ok:  # or there is no other way to make one
+                raise
+            store = temporary() if dry_run else open_store(location, create=True)
+            stack.callback(store.close)
+        if not dry_run:
+            store.transact(lambda tx: _refuse_workers(tx, store), durable=False)
+        stack.enter_context(folder.reading() if dry_run else exporting(folder))
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="onetake-")))
         ours = _verified(store, store.location)
-        kept, local = _sides(folder, scratch)
-        kept_seal = _seal_of(kept)
+        kept, others, in_conflict = sides_of(folder, scratch, ours.passes_through) or _refuse(
+            folder
+        )
+        if kept.folder is not folder and not in_conflict:
+            notice(f"keeping the history that git pulled ({kept.seal}), which the folder had lost")
+
         draft, sources = temporary(), [ours]
-        if ours.passes_through(kept_seal):
+        if ours.passes_through(kept.seal):
             draft.transact(lambda tx: _append_rest(tx, ours))
         else:
-            catch_up(kept, kept_seal, draft)
-        if local and not ours.passes_through(seal := _seal_of(local)):
-            catch_up(local, seal, committed := temporary())
-            sources.append(History(committed))  # it may hold what the registry never caught up with
+            catch_up(*kept, draft)
+        for other in others:  # a commit may hold what the registry never caught up with
+            if not ours.passes_through(other.seal):
+                catch_up(*other, committed := temporary())
+                sources.append(History(committed))
         for source in sources:
-            _bring(source, draft)
+            if source.seal.position:
+                _bring(source, draft)
         merged = _verified(draft, "the merged history")
         stale = stale_records(merged, folder, sources)
         rewrites = not merged.passes_through(ours.seal)
         if rewrites and store.folder is None:
             raise _never_rewritten(store, folder)
         backup = _backup_name(ours) if rewrites and not dry_run else None
-        done = result_of(ours, kept_seal, merged, folder.path, backup, local is not None, dry_run)
+        done = result_of(ours, kept.seal, merged, folder.path, backup, in_conflict, dry_run)
         if not dry_run:
             _adopt(ours, merged, backup)
             write_over(store, folder, stale)
         return done
 
 
-def _sides(folder: ExportFolder, scratch: Path) -> tuple[ExportFolder, ExportFolder | None]:
-    """The history to keep and, in a git conflict, the one that was committed here."""
-    sides = sides_of_conflict(folder, scratch)
-    if sides is None:
-        return folder, None
-    pulled = _seal_of(sides.pulled)
-    # It has been merged already, and may have grown since.
-    is_resolved = verify_export(folder, pulled, events_only=True).ok
-    return folder if is_resolved else sides.pulled, sides.local
-
-
-def _seal_of(folder: ExportFolder) -> Seal:
+def _refuse(folder: ExportFolder) -> NoReturn:
     try:
         for _ in chain(folder.events(), folder.entries()):
             pass
     except GitConflict:
         raise InputError(
-            "the export holds git's conflict markers, but git does not have it as unmerged, so "
-            "it is not known which side was pulled. Nothing was merged. Put that side back, as "
-            'with `git checkout "@{upstream}" -- FOLDER`, and merge again.'
+            f"{folder.path} holds git's conflict markers, and git does not show which side was "
+            "pulled. Nothing was merged. Find the last commit of the others' that has no markers, "
+            f"and merge again after: git checkout COMMIT -- {path_text(folder.path)}",
+            path=folder.path,
         ) from None
     except DamagedLine:
-        pass  # named below
-    return checked_seal(folder, events_only=True, undone="merged")
+        pass
+    checked_seal(folder, events_only=True, undone="merged")
+    raise InputError("the export that git pulled does not verify, so nothing was merged.")
 
 
 def _verified(store: Store, name: str) -> History:
     history = durable_history(store)
-    if problems := verify_store(store, None).problems:
+    if history.seal.position and (problems := verify_store(store, None).problems):
         raise InputError(f"{name} does not verify, so nothing was merged: {problems[0]}")
     return history
 
@@ -140,8 +143,7 @@ def _bring(source: History, draft: Store) -> None:
     shared = sum(1 for _ in _common(source.events(), kept.events()))
     if not shared:
         _require_same_pool(source, kept)
-    if shared < source.seal.position:
-        draft.transact(lambda tx: Merger(tx, source, shared).run())
+    draft.transact(lambda tx: Merger(tx, source, shared).run())
 
 
 def _common(ours: Iterable[Event], theirs: Iterable[Event]) -> Iterator[tuple[Event, Event]]:
@@ -186,7 +188,7 @@ def _backup_name(ours: History) -> Path:
 
 def _adopt(ours: History, merged: History, backup: Path | None) -> None:
     """Make `merged` the registry's history. With a `backup`, it replaces what is there."""
-    store, was_format = ours.store, ours.format
+    store, was_format = ours.store, (ours if ours.seal.position else merged).format
     if merged.seal == ours.seal:
         return
     if backup and isinstance(store, SqliteStore):

@@ -148,7 +148,7 @@ class MirroredStore:
         if (seal := verify_export(folder).seal) is None:
             return False
         try:
-            self._announce(catch_up(folder, Seal.parse(seal), self._store))
+            self._announce(catch_up(folder, Seal.parse(seal), self._store, in_step=True))
         except InputError:  # diverged, or met in the middle of a write: judge it under the lock
             return False
         return True
@@ -186,7 +186,7 @@ class MirroredStore:
             write_all(self._store, self._export)
         except ExportIsAhead:
             seal = checked_seal(self._export, events_only=True)
-            self._announce(catch_up(self._export, seal, self._store))
+            self._announce(catch_up(self._export, seal, self._store, in_step=True))
             write_all(self._store, self._export)
 
     def _show_alive(self) -> None:

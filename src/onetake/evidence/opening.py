@@ -6,8 +6,9 @@ from pathlib import Path
 
 from onetake.errors import OnetakeError
 from onetake.evidence.export import warn_of_credentials
-from onetake.evidence.folder import ExportFolder
+from onetake.evidence.folder import ExportFolder, merge_command
 from onetake.evidence.mirror import MirroredStore
+from onetake.ledger.chain import Seal
 from onetake.ledger.pool import relative
 from onetake.ledger.store import Store
 from onetake.ledger.views import History
@@ -47,6 +48,18 @@ def remind_of_export(store: Store) -> None:
                 command = command_text(["onetake", "export", str(store.folder), str(path)])
                 notice(
                     f"the export is now out of date. Give --export next time; now run: {command}"
+                )
+
+
+def warn_if_behind(store: Store) -> None:
+    """Before figures are shown: say so, if the export has gained history, as by a pull."""
+    if path := _last_export(store):
+        with contextlib.suppress(OSError, OnetakeError):
+            last = ExportFolder(path).last_event()
+            if last and not History(store).passes_through(Seal(last.position, last.hash)):
+                notice(
+                    f"the export at {path} has history that this registry lacks, and these figures "
+                    f"leave it out. Run: {merge_command(ExportFolder(path), store.location)}"
                 )
 
 

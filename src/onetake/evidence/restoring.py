@@ -55,7 +55,7 @@ class Follower:
                 pass
         except DamagedLine:
             return None
-        added = catch_up(self._folder, audit.seal, self._store, since)
+        added = catch_up(self._folder, audit.seal, self._store, since, in_step=True)
         self._audited = audit, Offset(audit.seal.position, len(audit.ids), extent.log, extent.pool)
         return added
 
@@ -64,11 +64,13 @@ def _refuse(kind: str, message: str) -> None:
     raise DamagedLine(message)
 
 
-def catch_up(folder: ExportFolder, seal: Seal, store: Store, since: Offset = START) -> int:
+def catch_up(
+    folder: ExportFolder, seal: Seal, store: Store, since: Offset = START, *, in_step: bool = False
+) -> int:
     """Append the events up to `seal` that the registry lacks, all or none, and count them.
 
     A registry whose history has diverged from the export's is refused. What lies before `since`
-    is known to be shared.
+    is known to be shared. A registry that is kept `in_step` can see the folder's other workers.
     """
     history = History(store)
     try:
@@ -80,7 +82,7 @@ def catch_up(folder: ExportFolder, seal: Seal, store: Store, since: Offset = STA
 
     changed = InputError(f"{folder.path} changed while it was read. Try again.")
     locks = WorkerLocks(folder.workers, "")
-    sharing = set(locks.shown())
+    sharing = set(locks.shown() if in_step else ())
     # Registries that share a folder draw by one seed, or each would undo the other's draw.
     is_shared = bool(store.absent(sharing - locks.absent(sharing)))
 
@@ -104,7 +106,7 @@ def catch_up(folder: ExportFolder, seal: Seal, store: Store, since: Offset = STA
     if added and history.seal.position and history.format < History(store).format:
         announce(store.location)
     # If someone else wrote meanwhile, they may have restored the same events: look again.
-    return catch_up(folder, seal, store, since) if added is None else added
+    return catch_up(folder, seal, store, since, in_step=in_step) if added is None else added
 
 
 def append_events(

@@ -41,20 +41,27 @@ _NOTHING: dict[str, Any] = {}
 
 
 def verify_export(
-    folder: ExportFolder, seal: Seal | None = None, *, events_only: bool = False
+    folder: ExportFolder,
+    seal: Seal | None = None,
+    *,
+    events_only: bool = False,
+    spare_items: bool = False,
 ) -> Verification:
     """Judge the export as it stood when the call began, while writers go on.
 
     With `events_only`, judge just what a registry is restored from: the events and the pool.
+    With `spare_items`, the pool may end with items that no event adds.
     """
     try:
-        return _verify(folder, seal, events_only)
+        return _verify(folder, seal, events_only, spare_items)
     except GitConflict as conflict:  # whatever else seems wrong follows from it
         problem = Problem("chain", str(conflict), f"Run: {merge_command(folder)}")
         return Verification(False, (problem,), None, 0, ())
 
 
-def _verify(folder: ExportFolder, seal: Seal | None, events_only: bool) -> Verification:
+def _verify(
+    folder: ExportFolder, seal: Seal | None, events_only: bool, spare_items: bool
+) -> Verification:
     _check_kind(folder)
     findings = Findings()
     # Read first, so that the events up to the extent explain them.
@@ -65,7 +72,7 @@ def _verify(folder: ExportFolder, seal: Seal | None, events_only: bool) -> Verif
     events = _readable(folder.events(0, extent.log), "chain", findings.report)
     events = findings.watching(events, seal)
     if events_only:
-        for _ in audit.replay(events):
+        for _ in audit.replay(events, spare_items=spare_items):
             pass
         return findings.conclude(audit.seal)
     files = _RecordFiles(folder, names, findings.report)

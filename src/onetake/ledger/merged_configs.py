@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from onetake.errors import InputError
 from onetake.jsontext import encode_sorted
@@ -13,12 +13,19 @@ from onetake.ledger.records import AttemptRecord, EventBody
 from onetake.ledger.store import Reader
 from onetake.ledger.views import History
 
+CHANGES = ("reconfigured", "scorer-reconfigured")
+
 
 class ConfigsInUse:
     """The configs that one history's running and completed work states, as JSON, oldest first."""
 
     def __init__(self) -> None:
         self._stated: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        self.changed: set[tuple[str, str]] = set()  # since the split
+
+    def note_change(self, fact: EventBody) -> None:
+        role = "scorer" if "scorer" in fact else "participant"
+        self.changed.add((role, fact[role]))
 
     def note(self, record: AttemptRecord) -> None:
         if record.config is not None and record.status in ("running", "completed"):
@@ -38,10 +45,11 @@ def config_events(
     db: Reader, kept: ConfigsInUse, source: History, own: ConfigsInUse
 ) -> Iterator[EventBody]:
     """The events that `db` needs before it takes the source's work."""
-    plans = db.plans()
+    plans, moved = db.plans(), own.changed - kept.changed
     for name, (plan, _) in source.store.read(lambda db: db.plans()).items():
         theirs = kept.of("participant", name, plans[name][0].config)
-        yield from _changes("participant", name, theirs, own.of("participant", name, plan.config))
+        ours = own.of("participant", name, plan.config)
+        yield from _changes("participant", name, theirs, ours, moved)
     scorers = {scorer.name: scorer for scorer in db.scorers()}
     for scorer in source.scorers:
         held, ours = scorers.get(scorer.name), own.of("scorer", scorer.name, scorer.config)
@@ -49,11 +57,16 @@ def config_events(
             yield new_event("scorer-configured", scorer=scorer.name, config=None)
         elif held is None or not (held.retired or scorer.retired):
             theirs = kept.of("scorer", scorer.name, held and held.config)
-            yield from _changes("scorer", scorer.name, theirs, ours)
+            yield from _changes("scorer", scorer.name, theirs, ours, moved)
 
 
-def _changes(role: str, name: str, theirs: list[str], ours: list[str]) -> Iterator[EventBody]:
-    """Two configs may be mixed only if one side has recorded a change from one to the other."""
+def _changes(
+    role: str, name: str, theirs: list[str], ours: list[str], moved: Container[tuple[str, str]]
+) -> Iterator[EventBody]:
+    """Two configs may be mixed only if one side has recorded a change from one to the other.
+
+    The kept config stays the current one, unless ours is new or only we have `moved`.
+    """
     if theirs and ours and ours[-1] not in theirs and theirs[-1] not in ours:
         way_out = "`onetake retire --scorer` it, or " if role == "scorer" else ""
         lines = differences_between(
@@ -66,8 +79,9 @@ def _changes(role: str, name: str, theirs: list[str], ours: list[str]) -> Iterat
             "--allow-change, but without --export."
         )
     steps = [each for each in ours if each not in theirs]
-    if steps and ours[-1] in theirs:
-        steps.append(theirs[-1])
+    if ours and ours[-1] in theirs:
+        last = ours[-1] if (role, name) in moved else theirs[-1]
+        steps += [last] if steps or last != theirs[-1] else []
     prefix = "scorer-" if role == "scorer" else ""
     for index, config in enumerate(steps):
         kind = "reconfigured" if theirs or index else "configured"

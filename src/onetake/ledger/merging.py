@@ -16,7 +16,7 @@ from onetake.errors import InputError
 from onetake.ledger.events import new_event
 from onetake.ledger.judgements import PREFIX, JudgementRecord, id_in, identity_of
 from onetake.ledger.lifecycle import TAKEN_OVER, ending, late
-from onetake.ledger.merged_configs import ConfigsInUse, config_events
+from onetake.ledger.merged_configs import CHANGES, ConfigsInUse, config_events
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.placement import Track
 from onetake.ledger.pool import append_entries
@@ -44,14 +44,19 @@ class Merger:
         self._answers: dict[str, str] = {}  # the first id of each of the source's attempts
         self._tracks: dict[tuple[str, int], Track] = {}
         self._last_tries: dict[tuple[str, str], JudgementRecord] = {}  # by scorer and attempt
-        self._notes: set[tuple[str, str]] = set()
+        self._notes: set[tuple[str, ...]] = set()
+        self._kept_rows, self._own_rows = Counter[str](), Counter[str]()
         self._kept_configs, self._own_configs = ConfigsInUse(), ConfigsInUse()
 
     def run(self) -> None:
+        if format_of(self._tx, self._tx.head().position) < self._source.format:
+            append_upgrade(self._tx)
         self._read_kept()
         self._bring_pool()
         for record in chain(self._source.attempts(), self._source.judgements()):
             self._own_configs.note(record)
+        for fact in self._since_split(*CHANGES):
+            self._own_configs.note_change(fact)
         self._bring_plans()
         for event in config_events(self._tx, self._kept_configs, self._source, self._own_configs):
             self._append(event)
@@ -66,10 +71,14 @@ class Merger:
         for record in chain(attempts_in(tx), judgements_in(tx)):
             self._kept_configs.note(record)
             if self._is_since_split(record) or isinstance(record, JudgementRecord):
-                self._hold(record)
+                bare = self._hold(record)
+                if row := _imported_row(record, record.item_key, self._kept_rows):
+                    self._held[row] = bare
         for event in paged(tx.events, attrgetter("position"), self._shared):
             if event.kind in ("imported", _DISPLACED, *_LATE):
                 self._notes.add(_note_key(event.data))
+            elif event.kind in CHANGES:
+                self._kept_configs.note_change(event.data)
 
     def _bring_pool(self) -> None:
         """The nth item of one id and content is the same item on both sides."""
@@ -92,6 +101,13 @@ class Merger:
                 self._add(entries)
 
     def _add(self, entries: list[PoolEntry]) -> None:
+        for entry in entries:  # a mistake that was retired unused need not stand in the way
+            attempts = self._source.attempts(item_id=entry.id)
+            in_the_way = entry.retired and self._tx.entry(entry.id)
+            if in_the_way and all(each.item_key != entry.key for each in attempts):
+                self._keys[entry.key] = 0
+        if not (entries := [entry for entry in entries if entry.key not in self._keys]):
+            return
         if taken := [entry.id for entry in entries if self._tx.entry(entry.id)]:
             raise InputError(
                 f"both sides added {listed(taken)}, with different content. Nothing was merged. "
@@ -120,6 +136,9 @@ class Merger:
 
     def _bring(self, record: AttemptRecord) -> None:
         first_id, own_id = _first_id(record), record.id
+        row = _imported_row(record, self._key(record.item_key), self._own_rows)
+        if row in self._held and first_id not in self._held:  # both sides imported it
+            first_id = row
         self._answers[record.id] = first_id
         held = self._held.get(first_id)
         if held and held.status == "running" and record.status != "running":
@@ -128,10 +147,10 @@ class Merger:
                 return
             held = self._end(held, TAKEN_OVER)
         if held:
-            if held.status != "abandoned" or record.status in ("running", "abandoned"):
+            if held.status != "abandoned":
                 return
             if record.status != "completed":
-                self._bring_note(late(identity_of(held), _outcome(record)))
+                self._bring_late(held, record)
                 return
             # An end never changes, so a result that was given up for lost needs a new record.
             own_id = sha256(f"{first_id} completed".encode()).hexdigest()[:16]
@@ -142,6 +161,16 @@ class Merger:
             self._place_judgement(record, own_id, {"try_number": record.try_number} | origin)
         else:
             self._place(record, own_id, {"number": record.number, "trial": record.trial} | origin)
+
+    def _bring_late(self, abandoned: AttemptRecord, record: AttemptRecord) -> None:
+        """Keep how it ended in its own clone, or what it had saved there."""
+        outcome = _outcome(record)
+        if record.status == "running":
+            saved = self._source.store.read(lambda db: db.progress(record.id))
+            outcome = Outcome("abandoned", result=saved)
+        is_other_end = record.ended is None or record.ended != abandoned.ended
+        if outcome.status != "abandoned" or (outcome.result is not None and is_other_end):
+            self._bring_note(late(identity_of(abandoned), outcome))
 
     def _place(self, record: AttemptRecord, own_id: str, origin: EventBody) -> None:
         key, trial = self._key(record.item_key), origin["trial"]
@@ -154,7 +183,8 @@ class Merger:
         self._write(replace(placed, id=own_id, merged=origin))
 
     def _place_judgement(self, record: JudgementRecord, own_id: str, origin: EventBody) -> None:
-        if (_DISPLACED, _first_id(record)) in self._notes:
+        first_id = _first_id(record)
+        if any((_DISPLACED, first_id, end) in self._notes for end in (record.status, "completed")):
             return
         cited = self._cite(identity_of(record))
         last = self._last_tries.get((record.scorer, cited["attempt"]))
@@ -272,7 +302,15 @@ def _start(record: AttemptRecord) -> EventBody:
     return new_event("started", **{name: named[name] for name in names})
 
 
-def _note_key(fact: EventBody) -> tuple[str, str]:
+def _imported_row(record: AttemptRecord, key: int, seen: Counter[str]) -> str:
+    """What names an imported attempt in any clone: its source, and its turn on its item."""
+    if "imported" not in record.provenance or isinstance(record, JudgementRecord):
+        return ""
+    seen[name := json.dumps([record.provenance["imported"], record.participant, key])] += 1
+    return f"{name}{seen[name]}"
+
+
+def _note_key(fact: EventBody) -> tuple[str, ...]:
     if fact["kind"] == "imported":
         return fact["kind"], json.dumps(fact)
-    return fact["kind"], fact.get("merged", {}).get("id") or id_in(fact)
+    return fact["kind"], fact.get("merged", {}).get("id") or id_in(fact), fact["status"]

@@ -130,22 +130,25 @@ class Pool:
         if exact := self._store.read(lambda db: db.entry(name)):
             return exact
         stems, digests = [], []
-        retired, prefix = False, bare_digest(name)
+        retired, retired_stem, prefix = False, False, bare_digest(name)
         for entry in History(self._store).entries():
             if entry.retired:
                 retired |= entry.id == name
+                retired_stem |= PurePosixPath(entry.path or "").stem == name
             elif entry.path and PurePosixPath(entry.path).stem == name:
                 stems.append(entry)
             elif len(prefix) >= MIN_DIGEST_PREFIX and entry.digest.startswith(prefix):
                 digests.append(entry)
         matches = stems or digests
-        if retired:
+        if retired or (retired_stem and not matches):
             raise InputError(f"item {name!r} was retired. `onetake log --events` says why.")
         if len(matches) == 1:
             return matches[0]
         if matches:
             raise InputError(f"{name!r} fits {listed(e.id for e in matches)}. Give the whole id.")
-        raise InputError(f"the pool has no item {name!r}. `onetake summary --json` lists the ids.")
+        raise InputError(
+            f"the pool has no item {name!r}. `onetake summary REGISTRY --json` lists the ids."
+        )
 
     def item(self, entry: PoolEntry) -> Item:
         stored = self._local_paths.get(entry.id, entry.path)
@@ -199,7 +202,8 @@ class Pool:
         if missing:
             lines.append(
                 f"  {len(missing):,} missing: {listed(missing)}. "
-                "Put them back, or `onetake retire` them."
+                "Put them back, or `onetake retire` them. If they were added since, leave the "
+                "items out: the registry has its pool."
             )
         if changed:
             ids = listed(entry.id for entry in changed)

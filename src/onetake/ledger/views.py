@@ -122,7 +122,7 @@ class History:
     def passes_through(self, seal: Seal) -> bool:
         """Whether this history begins with the one that ends at `seal`."""
         event = self.event(seal.position)
-        return event is not None and (event.position, event.hash) == seal
+        return not seal.position or (event is not None and (event.position, event.hash) == seal)
 
     def rare_events(self, kind: str) -> list[Event]:
         found = self.store.read(lambda db: db.rare_events(kind))
@@ -326,7 +326,7 @@ def format_of(db: Reader, position: int) -> int:
 def no_registry(location: str) -> NoRegistry:
     return NoRegistry(
         f"there is no registry at {location}. Make one with `onetake init`, "
-        "or give the items (--items, or items=)."
+        "or give the items (--items, or items=), or `onetake restore` an export."
     )
 
 
