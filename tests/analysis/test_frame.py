@@ -52,7 +52,7 @@ def test_each_verdict_is_on_its_attempts_row_and_a_gap_is_nan(registry, monkeypa
     registry.retire(scorer="faulty", reason="always 0")
     monkeypatch.setattr(views, "PAGE_ROWS", 1)
     frame = registry.to_frame()
-    assert list(frame.columns[17:]) == [
+    assert list(frame.columns[18:]) == [
         *("duration", "usage.cost", "judge", "judge.clear", "judge.duration")
     ]
     assert list(frame["judge"].fillna(-1)) == [10, -1, 30] * 2
