@@ -45,6 +45,11 @@ def claims(folder, sized):
 
     show("claim and release", "filelock", *claims.claim_and_release(folder), 0.8)
     show("hand-off to a waiter", "filelock", *claims.hand_off(folder), 0.25)
+    crowd = sized(100, least=3)
+    many = claims.hand_off_in_a_crowd(folder, crowd, rounds=sized(30, least=2))
+    show(f"hand-off with {crowd} waiters", "one waiter", *many, 3)
+    idle = claims.idle_waiters(folder, crowd, seconds=sized(10, least=1))
+    show(f"processor time of one of {crowd} idle waiters", "its wait", *idle, 0.01)
     show("import, claim and release", "filelock", *claims.whole_process(folder), 0.5)
     show("`hold -- true`", "`python -c pass`", *claims.hold_true(folder), 4.5)
 

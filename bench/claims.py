@@ -4,6 +4,7 @@ Each row takes an empty folder, measures the two sides in turns, and returns one
 the peer's, in seconds.
 """
 
+import contextlib
 import os
 import random
 import shutil
@@ -20,6 +21,7 @@ import onetake
 
 Timings = tuple[list[float], list[float]]
 
+_CLAIM = "onetake.claim_area(sys.argv[1], 'judge', wait=600)"
 _WAITER = """
 import sys, time
 {imports}
@@ -73,7 +75,7 @@ def hand_off(folder: Path, rounds: int = 40) -> Timings:
         return held.release
 
     with (
-        _waiter("import onetake", "onetake.claim_area(sys.argv[1], 'judge', wait=60)", area) as us,
+        _waiter("import onetake", _CLAIM, area) as us,
         _waiter("import filelock", "filelock.FileLock(sys.argv[1], timeout=60)", lock) as them,
     ):
         return _in_turns(
@@ -81,6 +83,72 @@ def hand_off(folder: Path, rounds: int = 40) -> Timings:
             lambda: timed(take_theirs, them),
             rounds,
         )
+
+
+def hand_off_in_a_crowd(folder: Path, crowd: int = 100, rounds: int = 40) -> Timings:
+    """The hand-off to the first of a crowd of waiters, beside that to the only one."""
+    chance = random.Random(0)
+
+    def timer(area: Path, size: int, stack: contextlib.ExitStack) -> Callable[[], float]:
+        first = stack.enter_context(_waiter("import onetake", _CLAIM, str(area)))
+        rest = [
+            stack.enter_context(_waiter("import onetake", _CLAIM, str(area)))
+            for _ in range(size - 1)
+        ]
+
+        def timed() -> float:
+            claim = onetake.claim_area(area, "judge")
+            _queue_up(area, [first])
+            _queue_up(area, rest)
+            time.sleep(chance.uniform(0.05, 0.15))
+            began = time.perf_counter()
+            claim.release()
+            return [float(_line_from(each)) for each in (first, *rest)][0] - began  # noqa: RUF015
+
+        return timed
+
+    with contextlib.ExitStack() as stack:
+        return _in_turns(
+            timer(folder / "many", crowd, stack), timer(folder / "one", 1, stack), rounds
+        )
+
+
+def idle_waiters(folder: Path, crowd: int = 100, seconds: float = 10) -> Timings:
+    """The processor time that one waiter in a crowd takes, beside the time that it waits."""
+    import psutil
+
+    with contextlib.ExitStack() as stack:
+        area = folder / "idle"
+        waiters = [
+            stack.enter_context(_waiter("import onetake", _CLAIM, str(area))) for _ in range(crowd)
+        ]
+        stack.enter_context(onetake.claim_area(area, "judge"))
+        _queue_up(area, waiters)
+
+        def used() -> float:
+            return sum(sum(psutil.Process(each.pid).cpu_times()[:2]) for each in waiters)
+
+        before = used()
+        time.sleep(seconds)
+        spent = used() - before
+        for each in waiters:
+            each.kill()
+    return [spent / crowd], [seconds]
+
+
+def _queue_up(area: Path, waiters: "list[subprocess.Popen[str]]") -> None:
+    size = len(onetake.waiters(area)) + len(waiters)
+    for each in waiters:
+        print(file=each.stdin, flush=True)
+    for each in waiters:
+        _line_from(each)
+    while len(onetake.waiters(area)) < size:
+        time.sleep(0.01)
+
+
+def _line_from(waiter: "subprocess.Popen[str]") -> str:
+    assert waiter.stdout
+    return waiter.stdout.readline()
 
 
 def whole_process(folder: Path, rounds: int = 40) -> Timings:

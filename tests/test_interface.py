@@ -33,7 +33,7 @@ OPTIONS = {"Registry.run": Keywords, "Registry.import_results": ImportOptions}
 def test_every_argument_is_explained(name):
     text = inspect.getdoc(CALLABLES[name])
     if same := re.match(r"`(\w+)`(,| for)", text):  # "`run` for an async function"
-        text = inspect.getdoc(getattr(Registry, same[1]))
+        text = inspect.getdoc(FUNCTIONS.get(same[1]) or getattr(Registry, same[1]))
     arguments = {*inspect.signature(CALLABLES[name]).parameters} - {"self", "options"}
     arguments |= set(getattr(OPTIONS.get(name), "__annotations__", ()))
     assert [each for each in arguments if not re.search(rf"\b{each}[:,`]", text)] == []

@@ -71,6 +71,20 @@ def test_the_evaluation_recipe_keeps_its_answers_when_its_scorer_fails():
         assert [each.status for each in registry.judgements()] == ["error"] * 4 + ["completed"] * 4
 
 
+def test_the_gpu_recipe_gives_each_command_a_gpu_that_nobody_else_has(tmp_path):
+    (recipe,) = (each for each in blocks("docs/recipes.md", "sh") if "--slot-env" in each)
+    (tmp_path / "questions.jsonl").write_text("".join(f'{{"id": {n}}}\n' for n in range(8)))
+    (tmp_path / "evaluate.py").write_text(
+        "import os\nos.mkdir(gpu := os.environ['CUDA_VISIBLE_DEVICES'])\nos.rmdir(gpu)\nprint(gpu)"
+    )
+    names = {"onetake": ONETAKE, "python": [sys.executable], "/srv/gpus": ["gpus"]}
+    words = shlex.split(recipe.replace("\\\n", ""))[1:]
+    with onetake.claim_area("gpus", "gpu", slots=4), onetake.claim_area("gpus", "gpu", slots=4):
+        cli(*(part for word in words for part in names.get(word, [word])))
+    with onetake.Registry("results") as registry:
+        assert [each.score in (2, 3) for each in registry.history()] == [True] * 8
+
+
 def test_every_command_line_in_the_manual_and_in_the_help_parses():
     scripts = [block for page in PAGES for block in blocks(page, "sh")]
     scripts += [command.epilog for command in commands().values()]

@@ -48,6 +48,7 @@ __all__ = [
     "MarkerUnreadable",
     "Merge",
     "OnetakeError",
+    "PendingClaim",
     "PoolBusy",
     "PoolChange",
     "PoolComplete",
@@ -67,7 +68,9 @@ __all__ = [
     "StorageError",
     "Summary",
     "Verification",
+    "aclaim_area",
     "claim_area",
+    "exclusive",
     "holders",
     "import_results",
     "merge",
@@ -75,6 +78,7 @@ __all__ = [
     "release_area",
     "restore",
     "verify",
+    "waiters",
     "write_report",
 ]
 
@@ -98,6 +102,7 @@ _LATER = {
     "JudgementRecord": "ledger.judgements",
     "Layout": "sources",
     "Merge": "evidence.merge_result",
+    "PendingClaim": "claims.coroutines",
     "PoolChange": "ledger.records",
     "PoolSize": "analysis.summary",
     "Problem": "evidence.verification",
@@ -112,12 +117,15 @@ _LATER = {
     "Status": "analysis.standing",
     "Summary": "analysis",
     "Verification": "evidence.verification",
+    "aclaim_area": "claims.coroutines",
+    "exclusive": "claims.coroutines",
     "holders": "claims.holders",
     "import_results": "importing",
     "merge": "evidence.merge",
     "open_export": "export_reader",
     "restore": "evidence.locations",
     "verify": "evidence.locations",
+    "waiters": "claims.queue",
     "write_report": "report",
 }
 
@@ -127,7 +135,9 @@ if TYPE_CHECKING:
     from onetake.analysis.comparison import Gate, Restarted
     from onetake.analysis.standing import ScorerStanding, Standing, Status
     from onetake.analysis.summary import AttemptCounts, ItemScores, PoolSize, Scope
+    from onetake.claims.coroutines import PendingClaim, aclaim_area, exclusive
     from onetake.claims.holders import Holder, holders
+    from onetake.claims.queue import waiters
     from onetake.evidence.export import Export
     from onetake.evidence.locations import restore, verify
     from onetake.evidence.merge import merge

@@ -15,6 +15,10 @@ class InputError(OnetakeError):
     """An argument or a file was not acceptable. Nothing was written."""
 
 
+class Misuse(InputError, TypeError):
+    """A claim was used in a way that another function is for."""
+
+
 class ClaimRefused(OnetakeError):
     """The area was not claimed, and nothing in it was changed."""
 

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from tests.claims.support import HOLDER
@@ -31,6 +33,19 @@ def holder(contender):
         word, _, pid = child.hear().partition(" ")
         assert word == "held", pid
         child.real_pid = int(pid)
+        return child
+
+    return start
+
+
+@pytest.fixture
+def waiter(contender):
+    """A contender that has said that it is waiting."""
+
+    def start(*args, wait=math.inf, **options):
+        child = contender(*args, wait=wait, **options)
+        child.notice = child.stderr.readline()
+        assert child.notice.startswith("onetake: waiting"), child.notice
         return child
 
     return start

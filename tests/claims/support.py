@@ -22,6 +22,9 @@ while (line := sys.stdin.readline()).strip():
     print("done")
 """
 
+# The waiter then looks again only when it is woken, so a missed wake-up is a hang.
+NO_TIMER = "import onetake.claims.waiting as w; w._LOOK_AGAIN_S = 3600\n"
+
 
 def code(text):
     return textwrap.dedent(text)

@@ -59,6 +59,38 @@ def test_the_next_run_recovers_from_a_fault_at_any_step_of_a_release(fault):
         recovers(run)
 
 
+@pytest.mark.soak
+@pytest.mark.parametrize("fault", ["kill", "EIO"])
+@pytest.mark.parametrize("has_anchors", [True, False])
+def test_the_next_run_recovers_from_a_fault_at_any_step_of_a_slot(fault, has_anchors):
+    cycle = f"""
+        import contextlib, onetake, onetake.claims.waiting, onetake.claims.slots
+        onetake.claims.slots.HAS_ANCHORS &= {has_anchors}
+        with contextlib.suppress(onetake.OnetakeError), sabotaged():
+            onetake.claim_area("area", "judge", slots=2).release()
+    """
+    for run in at_every_step(cycle, fault):
+        assert "Traceback" not in run.err, run
+        granted(run.folder / "area", slots=2, wait=60)
+        recovers(run)
+
+
+@pytest.mark.soak
+def test_a_waiter_that_is_killed_at_any_step_holds_nobody_up(area):
+    wait = """
+        import contextlib, sys, onetake, onetake.claims.waiting
+        with contextlib.suppress(onetake.AreaHeld), sabotaged():
+            onetake.claim_area(sys.argv[1], "judge", wait=0.01)
+    """
+    claims = [onetake.claim_area(area, "judge")]
+    for _ in at_every_step(wait, "kill", lambda _: [area]):
+        until(lambda: not onetake.waiters(area))
+        claims.pop().release()
+        claims.append(onetake.claim_area(area, "judge"))
+    with claims.pop() as last:
+        last.check()
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_no_fault_in_a_contender_displaces_a_live_holder(area, fault):
     contend = """

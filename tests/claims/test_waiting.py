@@ -1,4 +1,3 @@
-import math
 import shutil
 import signal
 import threading
@@ -8,24 +7,8 @@ import pytest
 
 import onetake
 from onetake.testing import live_claim
-from tests.claims.support import code, crash, granted, hand_written, markers, refused
+from tests.claims.support import NO_TIMER, code, crash, granted, hand_written, markers, refused
 from tests.support import WINDOWS, linux_only, posix_only
-
-# The waiter then looks again only when it is woken, so a missed wake-up is a hang.
-NO_TIMER = "import onetake.claims.waiting as w; w._LOOK_AGAIN_S = 3600\n"
-
-
-@pytest.fixture
-def waiter(contender):
-    """A contender that has said that it is waiting."""
-
-    def start(*args, wait=math.inf, **options):
-        child = contender(*args, wait=wait, **options)
-        child.notice = child.stderr.readline()
-        assert child.notice.startswith("onetake: waiting"), child.notice
-        return child
-
-    return start
 
 
 @pytest.mark.parametrize("ending", ["release", "kill"])

@@ -245,3 +245,14 @@ def test_the_command_may_delete_the_rest_of_the_area_and_is_not_displaced():
     done = hold(*python(command))
     assert sys.platform == "darwin" or done.stdout == "refused\n"
     assert (done.stderr, markers(AREA)) == ("", {})
+
+
+def test_for_cron_a_busy_area_can_be_silent_and_have_another_status():
+    words = ["hold", "area", "--tool", "judge", "--busy-status", "0"]
+    with onetake.claim_area("area", "judge"):
+        loud = cli(*words, "--", "unused")
+        quiet = cli(*words, "--quiet", "--wait", "0.01", "--", "unused")
+    assert ("already running" in loud.stderr, quiet.stdout + quiet.stderr) == (True, "")
+    Path("area/judge.running").write_text("?")
+    assert "unreadable" in cli(*words, "--quiet", "--", "unused", status=74).stderr
+    cli("hold", "area", "--busy-status", "256", "--", "unused", status=2)

@@ -47,3 +47,12 @@ def test_a_file_is_no_area():
 def test_a_markers_text_stays_text():
     hand_written(Path(), "judge", ended_pid(), argv=["\x1b[2J"], reads=["\x1b[1m"], user="\ud800")
     assert cli("who", ".").stdout.replace("\n", "").isprintable()
+
+
+def test_recursive_shows_every_area_below():
+    with onetake.claim_area("top/a/deep", "judge"), onetake.claim_area("top/b", "score"):
+        assert "No markers" in cli("who", "top").stdout
+        lines = cli("who", "top", "--recursive").stdout.splitlines()
+        found = json.loads(cli("who", "top", "--recursive", "--json").stdout)
+    assert [each["tool"] for each in found] == ["judge", "score"]
+    assert [line for line in lines if line[:3] == "In "] == [f"In {f['area']}:" for f in found]

@@ -145,3 +145,27 @@ def test_the_two_exclude_each_others_claims_and_take_over_after_a_kill(release, 
     cli("hold", "area", "--tool", "other", *nothing, env=second)
     child.crash()
     cli("hold", "area", "--tool", "judge", *nothing, env=second)
+
+
+@pytest.mark.parametrize("has_anchors", [True, False])
+def test_the_release_is_kept_out_until_the_last_slot_is_free(release, monkeypatch, has_anchors):
+    if not has_anchors:  # as on macOS, on Windows, and from another machine
+        monkeypatch.setattr("onetake.claims.slots.HAS_ANCHORS", False)
+        monkeypatch.setattr("onetake.claims.claim.HeldLocks.take_anchors", lambda _: None)
+    old = ["hold", "area", "--tool", "judge", "--", *python("pass")]
+    claims = [onetake.claim_area("area", "judge", slots=2) for _ in range(2)]
+    seen = json.loads(cli("who", "area", "--json", env=release).stdout)
+    assert [each["tool"] for each in seen if each["state"] == "live"] == ["judge@0", "judge@1"]
+    for claim in claims:
+        assert cli(*old, env=release, status=None).returncode in (74, 75)
+        claim.release()
+    cli(*old, env=release)
+
+
+def test_a_claim_of_the_release_keeps_out_every_slot_and_is_waited_for(release, spawn):
+    child = spawn(python(CLAIM), env=release)
+    assert child.hear() == "held"
+    with pytest.raises(onetake.AreaHeld, match="held by pid"):
+        onetake.claim_area("area", "judge", slots=2, wait=0.01)
+    child.say()
+    onetake.claim_area("area", "judge", slots=2, wait=60).release()

@@ -73,7 +73,7 @@ CLAIMS = [
     Control(
         "deleting the area frees the claim",
         "tests/claims/test_holding.py::test_deleting_does_not_let_a_second_run_in[the area]",
-        [Edit(CLAIMING, "if not locks.anchor.take():", "if False:")],
+        [Edit(CLAIMING, "if taken := locks.take_anchors():", "if False:")],
     ),
 ]
 
@@ -386,6 +386,33 @@ SCORING = [
     ),
 ]
 
+_UNDER_LOAD = (
+    "tests/claims/test_slots_under_load.py"
+    "::test_no_slot_has_two_holders_and_no_live_waiter_is_passed_over[1500-6-10]"
+)
+QUEUE = [
+    Control(
+        "nobody gives way to a waiter",
+        _UNDER_LOAD,
+        [Edit(CLAIMING, "(waiter := queue.ahead(request))", "(waiter := None)")],
+    ),
+    Control(
+        "a later waiter gets an earlier place",
+        _UNDER_LOAD,
+        [Edit("src/onetake/claims/queue.py", "int(last[0][:12]) + 1", "1")],
+    ),
+    Control(
+        "each process has markers of its own for the slots",
+        _UNDER_LOAD,
+        [Edit("src/onetake/claims/marker.py", "{''.join(plain)}", "{''.join(plain)}{os.getpid()}")],
+    ),
+    Control(
+        "holders may disagree on the slots",
+        "tests/claims/test_slots.py::test_holders_that_disagree_on_the_slots_are_refused",
+        [Edit("src/onetake/claims/obstacles.py", "if differ else None", "if False else None")],
+    ),
+]
+
 CLONES = [
     Control(
         "a contested attempt counts as a replay",
@@ -406,4 +433,4 @@ CLONES = [
     ),
 ]
 
-CONTROLS = CLAIMS + REGISTRY + POSTGRES + RUNNER + SCORING + CLONES
+CONTROLS = CLAIMS + QUEUE + REGISTRY + POSTGRES + RUNNER + SCORING + CLONES

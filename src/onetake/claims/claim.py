@@ -4,12 +4,14 @@ import _thread
 import atexit
 import functools
 import os
+import sys
 import zlib
 
-from onetake.claims.marker import ClaimRequest, child_note, marker_path
-from onetake.errors import ClaimLost, InputError, StorageError
+from onetake.claims.marker import SLOT_MARK, ClaimRequest, child_note, marker_path
+from onetake.errors import ClaimLost, InputError, Misuse, StorageError
 from onetake.system import machine
 from onetake.system.locks.anchors import Anchor
+from onetake.system.locks.file_locks import LockFile
 from onetake.system.locks.gate import GateLock
 from onetake.system.locks.marker_files import MarkerFile
 from onetake.system.storage.mounts import Mount
@@ -18,7 +20,7 @@ from onetake.text import notice
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
-    from typing import Self
+    from typing import NoReturn, Self
 
     from onetake.claims.holders import Holder
 
@@ -32,29 +34,57 @@ _held: set["HeldLocks"] = set()
 class HeldLocks:
     """The gate, anchor and marker behind one claim. `end` and `close` release them."""
 
+    _guard: LockFile | None = None  # a slot's. Windows will not delete it while it is open
+
     def __init__(self, request: ClaimRequest, mount: Mount) -> None:
         self.request, self.mount, self.id = request, mount, os.urandom(8).hex()
-        self.pid, self.thread = os.getpid(), _thread.get_ident()
+        self.pid, self.thread, self.task = os.getpid(), _thread.get_ident(), current_task()
         user = machine.user()
-        marker, draft, gate = _paths(request.area, request.tool, user, mount.device)
+        marker, draft, gate = _paths(request.area, request.name, user, mount.device)
         self.marker = MarkerFile(
             marker, draft, request.content(self.id, self.pid, user, mount), mount
         )
         self.gate = GateLock(gate)
-        self.anchor = Anchor(request.area, request.tool)
+        self.anchor = Anchor(request.area, request.name)
+
+    def take_anchors(self) -> str | None:
+        """None, or the name of the one that another has.
+
+        Slots also share their tool's anchor, and a second one which says that it is slots that do.
+        """
+        if not self.anchor.take():
+            return self.request.name
+        if self.request.slot is not None:
+            tool, has = self.request.tool, self.anchor.held_by_another
+            self.anchor.share(tool)
+            if not has(tool + SLOT_MARK) and has(tool):
+                return tool
+            self.anchor.share(tool + SLOT_MARK)
+        return None
 
     def begin(self, *, replacing: bool) -> None:
         """Put the marker in place. The caller holds the gate lock."""
         if self.request.launcher:  # keeps out onetake 0.1, which would claim that name
             self.anchor.share(self.request.launcher)
+        if self.request.slot is not None:
+            from onetake.claims.slots import place_guard
+
+            self._guard = LockFile(place_guard(self), os.O_RDONLY)
         self.marker.place(replacing=replacing)
         _held.add(self)
 
-    def end(self) -> None:
+    def end(self, *, in_gate: bool = False) -> None:
         """Remove the marker if it is still this one, and unlock the anchor. May be repeated."""
         try:
             if self.marker.is_in_place():
                 self.marker.remove()
+            if self._guard is not None:
+                from onetake.claims.slots import drop_guard
+
+                self._guard.close()
+                self._guard = None
+                if in_gate:
+                    drop_guard(self.request.area, self.request.tool)
         except OSError as error:
             notice(
                 f"could not remove {self.marker.path}: {error.strerror}. "
@@ -66,9 +96,11 @@ class HeldLocks:
 
     def close(self) -> None:
         self.gate.close()
+        if self._guard is not None:
+            self._guard.close()
         self.marker.close()  # last, because it wakes the waiters
 
-    def release(self) -> None:
+    def release(self, *, may_wait: bool = True) -> None:
         if self.pid != os.getpid():  # a forked child holds nothing
             return
         try:
@@ -77,8 +109,10 @@ class HeldLocks:
             return
         ended = False
         try:
+            if not may_wait and not self.gate.is_locked:
+                self.gate.lock_now()
             with self.gate:  # so that no contender finds the claim half gone
-                self.end()
+                self.end(in_gate=True)
                 ended = True
         except (OSError, StorageError):
             pass  # release the area even if the gate cannot be locked
@@ -109,6 +143,7 @@ class Claim:
         tool: The tool's name, as in the marker's.
         took_over: The stale `Holder` whose marker this claim replaced, or None if there was none.
         marker: The file that shows this claim.
+        slot: The slot that it has, or None if it was asked for without `slots`.
 
     Example:
         with onetake.claim_area("work", "judge") as claim:
@@ -119,7 +154,7 @@ class Claim:
 
     def __init__(self, locks: HeldLocks, took_over: "Holder | None") -> None:
         self._locks = locks
-        self.tool = locks.request.tool
+        self.tool, self.slot = locks.request.tool, locks.request.slot
         self.took_over = took_over
 
     @property
@@ -156,9 +191,22 @@ class Claim:
     def __exit__(self, *_: object) -> None:
         self._locks.release()
 
+    def __aenter__(self) -> "NoReturn":
+        self._refuse("`async with`, and would block the loop as it waits. Use onetake.aclaim_area")
+
+    def __aexit__(self, *_: object) -> None:
+        """Python looks for it before it calls `__aenter__`."""
+
+    def __call__(self, *_: object) -> "NoReturn":
+        self._refuse("decorating, as it claims at once. Use @onetake.exclusive")
+
+    def _refuse(self, use: str) -> "NoReturn":
+        self._locks.release()
+        raise Misuse(f"claim_area is not for {use}, with the same arguments. Nothing is held.")
+
     def __repr__(self) -> str:
         state = "held" if self._locks in _held else "released"
-        return f"<Claim of {self._locks.request.area!r} for {self.tool!r}, {state}>"
+        return f"<Claim of {self._locks.request.area!r} for {self._locks.request.name!r}, {state}>"
 
 
 def release_area(claim: Claim) -> None:
@@ -194,10 +242,25 @@ def note_child(claim: Claim, pid: int) -> None:
     claim._locks.marker.amend(child_note(pid))
 
 
-def own_locks(area: str, tool: str) -> HeldLocks | None:
-    """This process's claim on the area for the tool, if it has one."""
-    wanted = (area, tool, os.getpid())
-    return next((h for h in list(_held) if (h.request.area, h.request.tool, h.pid) == wanted), None)
+def own_locks(area: str, name: str) -> HeldLocks | None:
+    """This process's claim on the area under that marker's name, if it has one."""
+    wanted = (area, name, os.getpid())
+    return next((h for h in list(_held) if (h.request.area, h.request.name, h.pid) == wanted), None)
+
+
+def callers_claims(request: ClaimRequest) -> list[HeldLocks]:
+    """The claims in the area that nobody can release for as long as this request waits."""
+    wanted = request.area, os.getpid(), _thread.get_ident()
+    own = (each for each in list(_held) if (each.request.area, each.pid, each.thread) == wanted)
+    return [each for each in own if request.task is None or each.task in (None, request.task)]
+
+
+def current_task() -> object:
+    asyncio = sys.modules.get("asyncio")  # importing it would take longer than a claim
+    try:
+        return asyncio and asyncio._get_running_loop() and asyncio.current_task()
+    except AttributeError:  # another thread is still importing it
+        return None
 
 
 @atexit.register

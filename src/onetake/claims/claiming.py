@@ -10,20 +10,24 @@ import stat
 import sys
 import time
 from collections.abc import Iterable
+from os import F_OK
 
 from onetake.claims.claim import Claim, HeldLocks
-from onetake.claims.marker import ClaimRequest, marker_paths, recordable
+from onetake.claims.marker import ClaimRequest, marker_path, recordable, signs_of_others
 from onetake.claims.paths import StrPath, declared, not_a_folder, real_area
 from onetake.claims.tools import tool_name
 from onetake.errors import InputError
 from onetake.system.locks.anchors import is_anchored
+from onetake.system.locks.marker_files import remove
 from onetake.system.storage.mounts import Mount, mount_on
 from onetake.text import notice
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from onetake.claims.holders import Holder
+    from onetake.claims.holders import Finding, Holder
     from onetake.claims.obstacles import Obstacle
+
+Slots = int | Iterable[str] | None
 
 _MAX_RETRIES = 20
 
@@ -35,6 +39,7 @@ def claim_area(
     reads: StrPath | Iterable[StrPath] = (),
     writes: StrPath | Iterable[StrPath] = (),
     wait: float = 0,
+    slots: Slots = None,
 ) -> Claim:
     """Claim `area` for `tool`, and return the `Claim`, which is already held.
 
@@ -49,9 +54,12 @@ def claim_area(
             A folder covers all that is in it, and a pattern such as `"logs/*.json"` is allowed.
         writes: Likewise, the paths that the run writes.
         wait: Seconds to wait for a live run to end. 0 refuses at once; `math.inf` never gives up.
+            Waiters whose requests clash are served in the order they came.
+        slots: A count or a list of names, to let that many runs of the tool in at once. Each gets
+            a free one as `claim.slot`; a count is named from "0". None excludes every slot.
 
     Raises:
-        AreaHeld: A live run is still in the way after `wait` seconds.
+        AreaHeld: A live run, or an earlier waiter, is still in the way after `wait` seconds.
         MarkerUnreadable: A marker in the way cannot be read. Raised without waiting.
         LivenessUnknown: Its run may or may not be alive. Raised without waiting.
         InputError: An argument is invalid, such as a path outside the area.
@@ -61,50 +69,63 @@ def claim_area(
         with onetake.claim_area("work", "judge", reads="trials", writes="scores", wait=60):
             judge_trials()
     """
-    return claim_for(_own_command(), area, tool, reads, writes, wait)
+    return take(request_for(own_command(), area, tool, reads, writes, wait, slots), wait)
 
 
 @functools.cache
-def _own_command() -> tuple[str, ...]:
+def own_command() -> tuple[str, ...]:
     return recordable(sys.orig_argv)
 
 
-def claim_for(
+def request_for(
     command: tuple[str, ...],
     area: StrPath,
     tool: str,
     reads: StrPath | Iterable[StrPath],
     writes: StrPath | Iterable[StrPath],
     wait_s: float,
-    launcher: str | None = None,
-) -> Claim:
-    """`claim_area`, for a marker that shows `command`, which is already `recordable`."""
+    slots: Slots,
+) -> ClaimRequest:
+    """`claim_area`'s arguments, checked. The marker shows `command`, which is `recordable`."""
     if not isinstance(wait_s, (int, float)) or isinstance(wait_s, bool) or not wait_s >= 0:
         raise InputError(f"wait is a number of seconds, 0 or more (inf: for ever), not {wait_s!r}.")
     area = real_area(area)
     paths = declared(area, reads, "reads"), declared(area, writes, "writes")
-    request, began = (
-        ClaimRequest(area, tool_name(tool), command, *paths, launcher),
-        time.monotonic(),
-    )
-    outcome = _claim_now(request)
+    request = ClaimRequest(area, tool_name(tool), command, *paths, wait_s > 0)
+    if slots is not None:
+        from onetake.claims.slots import slot_names
+
+        request.slots = slot_names(request.tool, slots)
+    return request
+
+
+def take(request: ClaimRequest, wait_s: float) -> Claim:
+    began, outcome = time.monotonic(), first_try(request)
     if isinstance(outcome, Claim):
         return outcome
-    from onetake.claims.obstacles import is_own_launch
     from onetake.claims.waiting import Waiting
 
-    if is_own_launch(outcome, request):
-        # `hold` keeps other runs out, so this claim only has to keep out those inside it.
-        request = ClaimRequest(area, f"{request.tool}.inner", command, *paths)
-        outcome = _claim_now(request)
-    waiting = Waiting(wait_s, began)
-    while not isinstance(outcome, Claim):
-        waiting.sleep_or_refuse(outcome)
-        outcome = _claim_now(request)
+    with Waiting(request, wait_s, began) as waiting:
+        while not isinstance(outcome, Claim):
+            waiting.sleep_or_refuse(outcome)
+            outcome = claim_now(request)
     return outcome
 
 
-def _claim_now(request: ClaimRequest) -> "Claim | Obstacle":
+def first_try(request: ClaimRequest) -> "Claim | Obstacle":
+    if isinstance(outcome := claim_now(request), Claim):
+        return outcome
+    from onetake.claims.obstacles import is_own_launch
+
+    if not is_own_launch(outcome, request):
+        return outcome
+    # `hold` keeps other runs out, so this claim only has to keep out those inside it.
+    request.tool = request.name = f"{request.tool}.inner"
+    request.launcher = None
+    return claim_now(request)
+
+
+def claim_now(request: ClaimRequest) -> "Claim | Obstacle":
     retries = 0
     while True:
         try:
@@ -121,16 +142,53 @@ def _claim_now(request: ClaimRequest) -> "Claim | Obstacle":
 
 def _look_and_attempt(request: ClaimRequest, *, retrying: bool) -> "Claim | Obstacle":
     if (mount := _prepare(request)) is None:
-        return _anchored(request)
-    own, harness = marker_paths(request.area, request.tool)
-    marked = retrying or os.access(own, os.F_OK) or os.access(harness, os.F_OK)
+        return _anchored(request, request.tool)
+    if request.slots:
+        return _any_slot(request, mount)
+    own, harness, guard, queue = signs_of_others(request.area, request.tool)
+    marked = retrying or os.access(own, F_OK) or os.access(harness, F_OK) or os.access(guard, F_OK)
     if marked:
         from onetake.claims import obstacles
 
         # A held lock needs no gate to judge, so a crowd that is refused never delays the release.
         if obstacle := obstacles.locked(request):
             return obstacle
+    if os.access(queue, F_OK) and (obstacle := _not_its_turn(request)):
+        return obstacle
     return _attempt(HeldLocks(request, mount), marked)
+
+
+def _any_slot(request: ClaimRequest, mount: Mount) -> "Claim | Obstacle":
+    """Try each slot as a claim of its own. One that is in doubt is passed over, aloud."""
+    from onetake.claims import messages, obstacles
+
+    taken: list[Finding] = []
+    has_turn = False
+    for each in map(request.copy, request.slots):
+        outcome: Claim | Obstacle | None = obstacles.locked(each)
+        if outcome is None:
+            if not has_turn and (outcome := obstacles.locked(request) or _not_its_turn(request)):
+                return outcome
+            has_turn, outcome = True, _attempt(HeldLocks(each, mount), marked=True)
+        if isinstance(outcome, Claim):
+            for doubt in (found for found in taken if found.holder.state != "live"):
+                notice(f"passing over a slot: {messages.refusal(obstacles.Obstacle(doubt))}")
+            return outcome
+        if outcome.finding.holder.name != each.name or outcome.other_slots:
+            return outcome  # it is in the way of every slot
+        taken.append(outcome.finding)
+    first, *others = sorted(taken, key=lambda found: found.holder.state == "live")
+    return obstacles.Obstacle(first, others=tuple(others))
+
+
+def _not_its_turn(request: ClaimRequest) -> "Obstacle | None":
+    from onetake.claims import obstacles, queue
+
+    if (waiter := queue.ahead(request)) is None or request.ticket:
+        return waiter
+    # A newcomer learns more from a holder's name, and must hear of doubt at once.
+    holder = None if request.slots else obstacles.judge(request)[0]
+    return holder or waiter
 
 
 def _prepare(request: ClaimRequest) -> Mount | None:
@@ -138,7 +196,8 @@ def _prepare(request: ClaimRequest) -> Mount | None:
     try:
         seen = os.stat(request.area)
     except FileNotFoundError:
-        if is_anchored(request.area, request.tool) and not os.path.exists(request.area):
+        is_held = not request.slots and is_anchored(request.area, request.tool)
+        if is_held and not os.path.exists(request.area):
             return None
         os.makedirs(request.area, exist_ok=True)
         seen = os.stat(request.area)
@@ -152,21 +211,23 @@ def _prepare(request: ClaimRequest) -> Mount | None:
 def _attempt(locks: HeldLocks, marked: bool) -> "Claim | Obstacle":
     claim = None
     try:
+        if locks.request.task is not None:
+            locks.gate.lock_now()
         # Without the gate, two contenders could both judge one marker stale and both replace it.
         with locks.gate:
             try:
                 obstacle, stale = _judge_and_take(locks, marked)
             except BaseException:
-                locks.end()
+                locks.end(in_gate=True)
                 raise
             if obstacle:
-                locks.end()
+                locks.end(in_gate=True)
                 return obstacle
-        if stale:
+        for holder in stale:
             from onetake.claims.messages import takeover
 
-            notice(takeover(stale))
-        claim = Claim(locks, stale)
+            notice(takeover(holder))
+        claim = Claim(locks, stale[-1] if stale else None)
         return claim
     finally:
         if claim is None:
@@ -174,22 +235,39 @@ def _attempt(locks: HeldLocks, marked: bool) -> "Claim | Obstacle":
             locks.close()
 
 
-def _judge_and_take(locks: HeldLocks, marked: bool) -> "tuple[Obstacle | None, Holder | None]":
-    """What is in the way, or else the stale holder that was replaced, if there was one."""
-    request, stale = locks.request, None
+def _judge_and_take(locks: HeldLocks, marked: bool) -> "tuple[Obstacle | None, list[Holder]]":
+    """What is in the way, or else the stale holders that were replaced."""
+    request = locks.request
+    stale: list[Holder] = []
     has_paths = bool(request.reads or request.writes)
     # A marker that has come since is met at the anchor, or at its name.
-    if marked or has_paths or request.launcher:
+    if judged := marked or has_paths or bool(request.launcher):
         from onetake.claims import obstacles
 
         obstacle, stale = obstacles.judge(request)
         if obstacle:
-            return obstacle, None
-    if not locks.anchor.take():
-        return _anchored(request), None
-    _begin(locks, stale)
+            return obstacle, []
+    if taken := locks.take_anchors():
+        return _anchored(request, taken), []
+    if judged:
+        _clear_the_way(request, stale)
+    _begin(locks, next((each for each in stale if each.name == request.name), None))
     # Another machine may be beyond the gate's reach. Of two that both got here, one sees the other.
     return obstacles.in_paths(request, locks.id) if has_paths else None, stale
+
+
+def _clear_the_way(request: ClaimRequest, stale: "list[Holder]") -> None:
+    """Remove what a claim with slots finds of one without, and the other way round."""
+    from onetake.claims import messages, slots
+
+    for holder in stale:
+        if holder.name != request.name:
+            try:
+                remove(marker_path(holder.area, holder.name))
+            except PermissionError as error:
+                raise messages.irremovable(holder, error) from error
+    if request.slot is None:
+        slots.drop_guard(request.area, request.tool)
 
 
 def _begin(locks: HeldLocks, stale: "Holder | None") -> None:
@@ -203,9 +281,11 @@ def _begin(locks: HeldLocks, stale: "Holder | None") -> None:
         raise irremovable(stale, error) from error
 
 
-def _anchored(request: ClaimRequest) -> "Obstacle":
+def _anchored(request: ClaimRequest, name: str) -> "Obstacle":
     """The run that has the anchor, by name if its marker is there."""
     from onetake.claims import holders, obstacles
 
     named = obstacles.locked(request) or obstacles.launched_by(request)
-    return named or obstacles.Obstacle(holders.nameless(request.area, request.tool))
+    if named is None and request.slot is None:
+        named = obstacles.slot_holder(request)
+    return named or obstacles.Obstacle(holders.nameless(request.area, name))

@@ -19,7 +19,7 @@ class Clash(NamedTuple):
     theirs: str
 
 
-def clash(area: str, ours: ClaimRequest, theirs: Record) -> Clash | None:
+def clash(area: str, ours: ClaimRequest | Record, theirs: Record) -> Clash | None:
     """The first path that one writes and the other uses: the same one, a parent or a child."""
     our_uses, their_uses = list(_uses(area, ours)), list(_uses(area, theirs))
     if found := _first_inside(our_uses, their_uses):

@@ -6,8 +6,10 @@ import os
 from onetake.claims import messages
 from onetake.claims.claim import GATE_NAME
 from onetake.claims.holders import Holder, examine, nameless
-from onetake.claims.marker import marker_path
+from onetake.claims.marker import SLOT_MARK, marker_path
+from onetake.claims.obstacles import Obstacle
 from onetake.claims.paths import StrPath, not_a_folder, real_area
+from onetake.claims.slots import drop_guard
 from onetake.claims.tools import tool_name
 from onetake.errors import InputError
 from onetake.system.locks import marker_files
@@ -29,7 +31,9 @@ def clear(area: StrPath, tool: str) -> Holder | None:
             return None  # without leaving a gate in a folder that may be no area at all
         gate = GateLock(os.path.join(area, GATE_NAME))
         with contextlib.closing(gate), gate:
-            return _clear(area, name)
+            removed = _clear(area, name)
+            drop_guard(area, name.rpartition(SLOT_MARK)[0] or name)
+            return removed
     except OSError as error:
         raise messages.storage_failure("clear", area, error) from error
 
@@ -39,7 +43,7 @@ def _clear(area: str, tool: str) -> Holder | None:
     if found is None:
         return None
     if found.holder.state == "live":
-        raise messages.refusal(found.holder, advice=_LIVE)
+        raise messages.refusal(Obstacle(found), _LIVE)
     try:
         _remove(marker_path(area, tool))
     except PermissionError as error:

@@ -1,10 +1,12 @@
 """Looking at an area's markers. Nothing here changes a file or makes a contender fail."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onetake.claims import witnesses
-from onetake.claims.marker import MOST_BYTES, SUFFIX, marker_path
+from onetake.claims.marker import MOST_BYTES, SUFFIX, marker_path, slot_name
 from onetake.claims.paths import StrPath, not_a_folder, real_area
 from onetake.claims.record import Record, Unreadable, parse
 from onetake.claims.verdict import Facts, State, verdict
@@ -32,10 +34,13 @@ class Holder(NamedTuple):
         user: The name of its account.
         reads: The paths that it reads, relative to the area.
         writes: The paths that it writes, likewise.
-        state: `live`, `stale` (it has ended), `unknown` or `unreadable`.
+        state: `live`, `stale` (it has ended), `unknown` or `unreadable`. Each of `waiters` is
+            `waiting`.
         reason: Why it has that state, for people to read.
         area: The area's absolute path, with links resolved.
         child: The pid of the command that `onetake hold` started. None for any other claim.
+        slot: The slot that it holds, if the tool has `slots`.
+        slots: All the slots that it would have taken.
 
     Example:
         for holder in onetake.holders("work"):
@@ -54,18 +59,26 @@ class Holder(NamedTuple):
     reason: str
     area: str
     child: int | None = None
+    slot: str | None = None
+    slots: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """What its marker is named after, and `onetake clear --tool` takes: `judge`, or `gpu@0`."""
+        return slot_name(self.tool, self.slot)
 
     @property
     def marker(self) -> "Path":
         """The path of the marker file."""
         from pathlib import Path
 
-        return Path(marker_path(self.area, self.tool))
+        return Path(marker_path(self.area, self.name))
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields and `marker`, as JSON values."""
-        lists = {"argv": list(self.argv), "reads": list(self.reads), "writes": list(self.writes)}
-        return {**self._asdict(), **lists, "marker": marker_path(self.area, self.tool)}
+        """The fields and `marker`, as JSON values. `slot` and `slots` only if it has any."""
+        fields = {k: list(v) if isinstance(v, tuple) else v for k, v in self._asdict().items()}
+        shown = {k: v for k, v in fields.items() if self.slots or k not in ("slot", "slots")}
+        return {**shown, "marker": marker_path(self.area, self.name)}
 
 
 class Finding(NamedTuple):
@@ -87,15 +100,22 @@ def holders(area: StrPath) -> list[Holder]:
     Example:
         running = [each.tool for each in onetake.holders("work") if each.state == "live"]
     """
-    folder = real_area(area)
-    try:
+    with looking_into(folder := real_area(area)):
         findings = [examine(folder, tool) for tool in tools_in(folder)]
+    return [finding.holder for finding in findings if finding]
+
+
+@contextlib.contextmanager
+def looking_into(folder: str) -> Iterator[None]:
+    if os.path.isfile(folder):
+        raise not_a_folder(folder)
+    try:
+        yield
+    except NotADirectoryError:
+        raise not_a_folder(folder) from None
     except OSError as error:
-        if isinstance(error, NotADirectoryError) or os.path.isfile(folder):  # Wine's error differs
-            raise not_a_folder(folder) from None
         message = f"cannot look into {folder}: {error.strerror}. Check its permissions and mount."
         raise StorageError(message, path=folder) from error
-    return [finding.holder for finding in findings if finding]
 
 
 def tools_in(area: str) -> list[str]:
@@ -124,17 +144,19 @@ def examine(area: str, tool: str) -> Finding | None:
 
 def nameless(area: str, tool: str) -> Finding:
     """A run that is known only by its anchor."""
-    return Finding(_holder(area, tool, None, "live", "its marker was removed or replaced"), None)
+    return Finding(holder_of(area, tool, None, "live", "its marker was removed or replaced"), None)
 
 
-def _judge(area: str, tool: str, snapshot: MarkerSnapshot) -> Finding:
+def _judge(area: str, tool: str, snapshot: MarkerSnapshot) -> Finding | None:
+    record, problem = _read(snapshot)
+    if record and record.is_guard:
+        return None
     if not snapshot.locked and is_anchored(area, tool):
         return nameless(area, tool)
-    record, problem = _read(snapshot)
     state, reason = verdict(_facts(area, tool, snapshot.locked, record))
     if record is None:
         reason = f"its marker cannot be read: {problem}" if snapshot.locked else problem
-    return Finding(_holder(area, tool, record, state, reason), record, snapshot.locked)
+    return Finding(holder_of(area, tool, record, state, reason), record, snapshot.locked)
 
 
 def _read(snapshot: MarkerSnapshot) -> tuple[Record | None, str]:
@@ -161,9 +183,13 @@ def _facts(area: str, tool: str, locked: bool, record: Record | None) -> Facts:
     )
 
 
-def _holder(area: str, tool: str, record: Record | None, state: State, reason: str) -> Holder:
+def holder_of(area: str, tool: str, record: Record | None, state: State, reason: str) -> Holder:
     if record is None:
         return Holder(tool, None, (), None, None, None, (), (), state, reason, area)
     who = record.pid, record.argv, record.started, record.host, record.user
     child, _ = record.command_process()
-    return Holder(tool, *who, record.reads, record.writes, state, reason, area, child)
+    base = record.base_tool
+    # Under another name, as a copy of a slot's marker would be, it is no slot.
+    tool, slot = (base, record.slot) if slot_name(base, record.slot) == tool else (tool, None)
+    paths = record.reads, record.writes
+    return Holder(tool, *who, *paths, state, reason, area, child, slot, record.slots)

@@ -15,6 +15,8 @@ from onetake.text import shortened
 
 VERSION = 1
 SUFFIX = ".running"
+SLOT_MARK = "@"
+QUEUE_NAME = ".onetake.queue"
 MOST_BYTES = 1024 * 1024
 _MOST_WORDS, _MOST_WORD_LENGTH = 64, 500
 
@@ -29,10 +31,23 @@ def marker_path(area: str, tool: str) -> str:
     return os.path.join(area, tool + SUFFIX)
 
 
+def guard_path(area: str, tool: str) -> str:
+    return os.path.join(area, f".{tool}.slots")
+
+
 @functools.lru_cache(maxsize=64)
-def marker_paths(area: str, tool: str) -> tuple[str, str]:
-    """The tool's marker, and the one that a harness which calls it `judge.py` would keep."""
-    return marker_path(area, tool), marker_path(area, f"{tool}.py")
+def signs_of_others(area: str, tool: str) -> tuple[str, str, str, str]:
+    """The tool's marker, a harness's that calls it `judge.py`, its slots' guard, and the queue."""
+    markers = marker_path(area, tool), marker_path(area, f"{tool}.py")
+    return *markers, guard_path(area, tool), os.path.join(area, QUEUE_NAME)
+
+
+def slot_name(tool: str, slot: str | None) -> str:
+    """What names the marker and the anchor. The slot is spelled as any file system allows."""
+    if slot is None:
+        return tool
+    plain = (chr(b) if bytes([b]).isalnum() or b in b"-_" else f"%{b:02x}" for b in slot.encode())
+    return f"{tool}{SLOT_MARK}{''.join(plain)}"
 
 
 @functools.lru_cache(maxsize=1)
@@ -48,10 +63,14 @@ def recordable(argv: Sequence[str]) -> tuple[str, ...]:
 
 
 class ClaimRequest:
-    """What one call asks for. `command` is `recordable`, and the paths are `declared`.
+    """What one call asks for. `command` is `recordable`, and the paths are `declared`."""
 
-    `launcher` is the name that onetake 0.1 gives the same command, if that is not `tool`.
-    """
+    launcher: str | None = None  # the name that onetake 0.1 gives the command, if not `tool`
+    slots: tuple[str, ...] = ()
+    slot: str | None = None  # the one of them that is being tried
+    quiet = False  # about waiting
+    ticket: str | None = None  # its place in the queue, once it has one
+    task: object = None  # the asyncio task that awaits it, and must not be kept at the gate
 
     def __init__(
         self,
@@ -60,14 +79,20 @@ class ClaimRequest:
         command: tuple[str, ...],
         reads: Paths,
         writes: Paths,
-        launcher: str | None = None,
+        waits: bool,
     ) -> None:
-        self.area, self.tool, self.command = area, tool, command
-        self.reads, self.writes, self.launcher = reads, writes, launcher
+        self.area, self.tool, self.name, self.command = area, tool, tool, command
+        self.reads, self.writes, self.waits = reads, writes, waits
+
+    def copy(self, slot: str | None = None) -> "ClaimRequest":
+        """The same request for another call, or for one of its slots."""
+        twin = object.__new__(ClaimRequest)
+        vars(twin).update(vars(self), slot=slot, name=slot_name(self.tool, slot))
+        return twin
 
     def content(self, claim_id: str, pid: int, user: str, mount: Mount) -> bytes:
         """The marker of a claim that this process makes now."""
-        asked = self.tool, self.command, self.reads, self.writes
+        asked = self.name, self.command, self.reads, self.writes, self.slot, self.slots
         first = _first_fields(pid, user, mount, *asked)
         content = (first + _LAST_FIELDS % (timestamp(int(time.time())), claim_id)).encode()
         if len(content) > MOST_BYTES:
@@ -87,6 +112,8 @@ def _first_fields(
     argv: tuple[str, ...],
     reads: Paths,
     writes: Paths,
+    slot: str | None,
+    slots: tuple[str, ...],
 ) -> str:
     namespace, birth = listing.own_identity()
     fields = {
@@ -104,8 +131,14 @@ def _first_fields(
         "birth": birth,
         "device": str(mount.device),
         "locks": mount.reach,
+        **({"slot": slot, "slots": slots} if slots else {}),
     }
     return json.dumps(fields, separators=(",", ":")).removesuffix("}")
+
+
+def amended(content: bytes, **fields: object) -> bytes:
+    """A marker's content with other fields, for a ticket or a guard."""
+    return f"{json.dumps(json.loads(content) | fields)}\n".encode()
 
 
 def child_note(pid: int) -> bytes:

@@ -2,12 +2,14 @@
 
 import errno
 
-from onetake.claims.clashes import Clash
 from onetake.claims.holders import Holder
 from onetake.claims.marker import marker_path
+from onetake.claims.obstacles import Obstacle
 from onetake.errors import AreaHeld, ClaimRefused, LivenessUnknown, MarkerUnreadable, StorageError
 from onetake.system.processes.quoting import command_text
-from onetake.text import printable, shortened
+from onetake.text import listed, printable, shortened
+
+_MOST_SLOTS = 16
 
 
 def describe(holder: Holder) -> str:
@@ -22,23 +24,37 @@ def describe(holder: Holder) -> str:
     return printable(f"pid {holder.pid}{f' ({details})' if details else ''}{command}")
 
 
-def obstacle(holder: Holder, clash: Clash | None) -> str:
+def in_the_way(obstacle: Obstacle) -> str:
     """Who is in the way, and of what."""
-    tool, area = printable(holder.tool), printable(holder.area)
-    if clash is None:
-        return f"{tool} is already running in {area}, held by {describe(holder)}"
-    theirs, ours = printable(clash.theirs), printable(clash.ours)
-    return f"this run {ours}, but {tool} {theirs} in {area}, held by {describe(holder)}"
+    holder, clash = obstacle.finding.holder, obstacle.clash
+    tool, area, who = printable(holder.tool), printable(holder.area), describe(holder)
+    if obstacle.ticket:
+        wish = f", as it {printable(clash.theirs)}" if clash else ""
+        return f"a run of {tool} came first, and is waiting in {area}{wish}: {who}"
+    if clash:
+        theirs, ours = printable(clash.theirs), printable(clash.ours)
+        return f"this run {ours}, but {tool} {theirs} in {area}, held by {who}"
+    if obstacle.other_slots:
+        ours, theirs = (listed(each, most=16) for each in (obstacle.other_slots, holder.slots))
+        return f"this run has the slots {ours}, but {tool} in {area} has {theirs}, held by {who}"
+    if obstacle.others:
+        held = [each.holder for each in obstacle.findings]
+        lines = [f"\n  {printable(each.name)}: {describe(each)}" for each in held[:_MOST_SLOTS]]
+        more = f"\n  and {len(held) - len(lines):,} more" * (len(held) > len(lines))
+        return f"all {len(held):,} slots in {area} are held:{''.join(lines)}{more}"
+    slot = "" if holder.slot is None else f", in slot {printable(holder.slot)}"
+    return f"{tool} is already running in {area}{slot}, held by {who}"
 
 
-def refusal(holder: Holder, clash: Clash | None = None, advice: str = "") -> ClaimRefused:
-    """The error for a marker that is in the way. `advice` is for a live holder."""
-    path = marker_path(holder.area, holder.tool)
-    if holder.state == "live":
-        advice = advice or "Wait for that run to end, or stop it."
-        return AreaHeld(f"{obstacle(holder, clash)}\n{advice}", path=path)
-    clear = command_text(["onetake", "clear", holder.area, "--tool", holder.tool])
-    way_out = printable(f"If {holder.tool} is not running, remove that marker: {clear}")
+def refusal(obstacle: Obstacle, advice: str = "") -> ClaimRefused:
+    """The error for what is in the way. `advice` is for a live holder."""
+    holder = obstacle.finding.holder
+    path = marker_path(holder.area, holder.name)
+    if holder.state in ("live", "waiting"):
+        advice = advice or _advice(obstacle)
+        return AreaHeld(f"{in_the_way(obstacle)}\n{advice}", path=obstacle.ticket or path)
+    clear = command_text(["onetake", "clear", holder.area, "--tool", holder.name])
+    way_out = printable(f"If {holder.name} is not running, remove that marker: {clear}")
     if holder.state == "unreadable":
         problem = printable(f"the marker {path} is unreadable: {holder.reason}.")
         return MarkerUnreadable(f"{problem}\n{way_out}", path=path)
@@ -46,13 +62,21 @@ def refusal(holder: Holder, clash: Clash | None = None, advice: str = "") -> Cla
     return LivenessUnknown(f"{problem}\nIt names {describe(holder)}\n{way_out}", path=path)
 
 
+def _advice(obstacle: Obstacle) -> str:
+    if obstacle.ticket:
+        return "Wait for your turn (--wait, or wait=)."
+    if obstacle.other_slots:
+        return "Give the same slots, or wait for those runs to end."
+    return f"Wait for {'one of those runs' if obstacle.others else 'that run'} to end, or stop it."
+
+
 def takeover(holder: Holder) -> str:
-    path = marker_path(holder.area, holder.tool)
+    path = marker_path(holder.area, holder.name)
     return f"taking over the stale marker {path}, as {holder.reason}. It named {describe(holder)}"
 
 
 def irremovable(holder: Holder, error: OSError) -> ClaimRefused:
-    path = marker_path(holder.area, holder.tool)
+    path = marker_path(holder.area, holder.name)
     return ClaimRefused(
         printable(
             f"the marker {path} is {holder.state} ({holder.reason}), but this account cannot "

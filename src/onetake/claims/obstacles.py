@@ -7,30 +7,71 @@ from onetake.claims.claim import ENCLOSING
 from onetake.claims.clashes import Clash, clash
 from onetake.claims.command_lines import outer_name, tool_of
 from onetake.claims.holders import Finding, Holder, examine, tools_in
-from onetake.claims.marker import ClaimRequest
+from onetake.claims.marker import ClaimRequest, marker_path, signs_of_others
+from onetake.claims.slots import marked_slots
 from onetake.claims.tools import same_tool
 
 
 class Obstacle(NamedTuple):
-    """A marker that is not stale. With a `clash`, it is another tool's."""
+    """A marker that is not stale, or the `ticket` of a waiter who came first.
+
+    With a `clash`, it is another tool's. If every slot is taken, `others` hold the rest.
+    """
 
     finding: Finding
     clash: Clash | None = None
+    others: tuple[Finding, ...] = ()
+    ticket: str | None = None
+    other_slots: tuple[str, ...] = ()  # those asked for, if the holder has different ones
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.finding, *self.others
+
+    def markers(self) -> list[str]:
+        return [marker_path(each.holder.area, each.holder.name) for each in self.findings]
 
 
 def locked(request: ClaimRequest) -> Obstacle | None:
-    """The tool's marker, if its lock is held."""
-    found = examine(request.area, request.tool)
-    return Obstacle(found) if found and found.locked else None
+    """The marker that the request would have, if its lock is held."""
+    found = examine(request.area, request.name)
+    return (_other_slots(request, found) or Obstacle(found)) if found and found.locked else None
 
 
-def judge(request: ClaimRequest) -> tuple[Obstacle | None, Holder | None]:
-    """What is in the way, or else the stale holder whose marker may be replaced inside the gate."""
-    own, harness = examine(request.area, request.tool), examine(request.area, f"{request.tool}.py")
-    for found in (own, harness):
-        if found and found.holder.state != "stale":
-            return Obstacle(found), None
-    return _named_after_launcher(request) or in_paths(request), own.holder if own else None
+def judge(request: ClaimRequest) -> tuple[Obstacle | None, list[Holder]]:
+    """What is in the way, or else the stale holders whose markers may go inside the gate."""
+    area, tool, stale = request.area, request.tool, []
+    own, harness = examine(area, tool), examine(area, f"{tool}.py")
+    if harness and harness.holder.state != "stale" and (not own or own.holder.state == "stale"):
+        return Obstacle(harness), []
+    for name in (tool, *_slots_to_judge(request)):
+        found = own if name == tool else examine(area, name)
+        excludes = request.slot is None or name in (tool, request.name)
+        if found and found.holder.state == "stale":
+            stale += [found.holder] * excludes
+        elif found and (obstacle := _other_slots(request, found) or (excludes and Obstacle(found))):
+            return obstacle, []
+    return _named_after_launcher(request) or in_paths(request), stale
+
+
+def _slots_to_judge(request: ClaimRequest) -> list[str]:
+    """An area may be large, so it is listed only if there is a sign of slots."""
+    own, _, guard, _ = signs_of_others(request.area, request.tool)
+    if request.slots or os.path.lexists(guard) or os.path.lexists(own):
+        return marked_slots(request.area, request.tool)
+    return []
+
+
+def _other_slots(request: ClaimRequest, found: Finding) -> Obstacle | None:
+    theirs = found.holder.slots
+    differ = request.slots and theirs and set(theirs) != set(request.slots)
+    return Obstacle(found, other_slots=request.slots) if differ else None
+
+
+def slot_holder(request: ClaimRequest) -> Obstacle | None:
+    """For a request without slots: a slot of its tool whose lock is held."""
+    found = (examine(request.area, name) for name in marked_slots(request.area, request.tool))
+    return next((Obstacle(each) for each in found if each and each.locked), None)
 
 
 def _named_after_launcher(request: ClaimRequest) -> Obstacle | None:
@@ -57,7 +98,7 @@ def is_own_launch(obstacle: Obstacle, request: ClaimRequest) -> bool:
     """Whether it is the `hold` around this process, which started this tool through a launcher."""
     found = obstacle.finding
     encloses = found.record and found.record.id in os.environ.get(ENCLOSING, "").split()
-    return bool(encloses and found.holder.tool == request.tool and _launcher(found))
+    return bool(encloses and found.holder.name == request.tool and _launcher(found))
 
 
 def _launcher(found: Finding) -> str:
@@ -70,7 +111,7 @@ def in_paths(request: ClaimRequest, own_id: str | None = None) -> Obstacle | Non
     if not request.reads and not request.writes:
         return None
     for tool in tools_in(request.area):
-        found = examine(request.area, tool) if tool != request.tool else None
+        found = examine(request.area, tool) if tool != request.name else None
         if found is None or found.holder.state == "stale":
             continue
         if found.record is None:  # its paths cannot be read, so they may be ours

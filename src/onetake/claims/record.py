@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from onetake.claims.marker import MOST_BYTES, VERSION, recordable, timestamp
+from onetake.claims.marker import MOST_BYTES, SLOT_MARK, VERSION, recordable, timestamp
 from onetake.claims.paths import is_path
 
 
@@ -30,6 +30,22 @@ class Record(NamedTuple):
     locks: str | None = None
     # The pid and birth of the command that `hold` started
     child: str | None = None
+    # The slot that it holds, of those that it would have taken
+    slot: str | None = None
+    slots: tuple[str, ...] = ()
+    # In a waiter's ticket: the id of the claim that it first found in its way
+    behind: str | None = None
+
+    @property
+    def base_tool(self) -> str:
+        """The tool's name without the slot's."""
+        tool = self.tool or ""
+        return tool if self.slot is None else tool.rpartition(SLOT_MARK)[0]
+
+    @property
+    def is_guard(self) -> bool:
+        """Of what is in a marker's place: whether it only stands for the tool's slots."""
+        return bool(self.slots) and self.slot is None
 
     def command_process(self) -> tuple[int | None, str | None]:
         pid, _, birth = (self.child or "").strip().partition(" ")
@@ -37,7 +53,7 @@ class Record(NamedTuple):
         return (int(pid), birth or None) if named else (None, None)
 
 
-_LISTS = ("argv", "reads", "writes")
+_LISTS = ("argv", "reads", "writes", "slots")
 _TEXTS = [name for name in Record._fields if name not in ("pid", "version", *_LISTS)]
 _NEEDED_FROM_ONETAKE = ("tool", "id", "machine", "boot", "namespace", "device", "locks")
 
@@ -80,7 +96,7 @@ def _object(content: bytes) -> dict[str, Any]:
 
 
 def _hand_written(fields: dict[str, Any]) -> dict[str, Any]:
-    kept = {name: fields.get(name) for name in ("started", "host", "user", *_LISTS)}
+    kept = {name: fields.get(name) for name in ("started", "host", "user", *_LISTS[:3])}
     if type(fields.get("started")) in (int, float) and 0 <= fields["started"] < 2**34:
         kept["started"] = timestamp(int(fields["started"]))
     if isinstance(kept["argv"], str):

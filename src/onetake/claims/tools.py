@@ -5,7 +5,7 @@ import functools
 from onetake.errors import InputError
 from onetake.text import shortened
 
-_MOST_BYTES = 100
+MOST_BYTES = 100
 _ENDINGS = (
     *(".py", ".pyw", ".pyc", ".pyz", ".exe", ".bat", ".cmd", ".ps1", ".sh", ".bash"),
     *(".js", ".mjs", ".ts", ".rb", ".pl", ".r", ".jl", ".jar"),
@@ -37,8 +37,8 @@ def _checked(tool: str) -> str:
             f"{shortened(tool)!r} cannot name a tool, because the name becomes part of a file's "
             "name. Use a plain one, such as 'judge'."
         )
-    if len(name.encode()) > _MOST_BYTES:
-        raise InputError(f"the tool's name {shortened(tool)!r} is over {_MOST_BYTES} bytes long.")
+    if len(name.encode()) > MOST_BYTES:
+        raise InputError(f"the tool's name {shortened(tool)!r} is over {MOST_BYTES} bytes long.")
     return name
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-State = Literal["live", "stale", "unknown", "unreadable"]
+State = Literal["live", "stale", "unknown", "unreadable", "waiting"]  # the last is no verdict
 
 # What the process listing says of the recorded pid.
 Listed = Literal["this tool", "another tool", "something else", "ended", "hidden"]

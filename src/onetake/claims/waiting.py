@@ -1,16 +1,20 @@
-"""Waiting for a live run to end, or refusing."""
+"""Waiting in the queue for a live run to end, or refusing."""
 
+import contextlib
 import os
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from typing import Self
 
 from onetake.claims import messages
-from onetake.claims.claim import ENCLOSING, own_locks
+from onetake.claims.claim import ENCLOSING, callers_claims, own_locks
 from onetake.claims.holders import Finding
-from onetake.claims.marker import marker_path
+from onetake.claims.marker import ClaimRequest
 from onetake.claims.obstacles import Obstacle
-from onetake.system.locks.lock_watch import await_unlock
+from onetake.claims.queue import Ticket, ahead
+from onetake.system.locks.lock_watch import Wake, watching
 from onetake.text import notice
 
 _LOOK_AGAIN_S = 1.0
@@ -18,37 +22,62 @@ _FIRST_POLL_S, _LAST_POLL_S = 0.001, 0.05  # for a holder with no lock to sleep 
 
 
 class Waiting:
-    """The deadline of one call, which `began` at that monotonic time."""
+    """The deadline and the ticket of one call, which `began` at that monotonic time."""
 
-    def __init__(self, wait_s: float, began: float) -> None:
+    def __init__(self, request: ClaimRequest, wait_s: float, began: float) -> None:
+        self._request = request
         self._wait_s = min(wait_s, sys.float_info.max)
         self._deadline = began + self._wait_s
-        self._poll_s = _FIRST_POLL_S
-        self._told = False
+        self._poll_s = 0.0
+        self._ticket: Ticket | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._ticket:
+            self._ticket.remove()
 
     def sleep_or_refuse(self, obstacle: Obstacle) -> None:
         """Return when it is worth looking again."""
-        holder, left_s = obstacle.finding.holder, self._deadline - time.monotonic()
-        if advice := _self_deadlock_advice(obstacle.finding, left_s > 0):
-            raise messages.refusal(holder, obstacle.clash, advice)
-        if holder.state != "live" or left_s <= 0:
-            advice = f"Gave up after waiting {self._wait_s:g} s." if self._told else ""
-            raise messages.refusal(holder, obstacle.clash, advice)
-        if not self._told:
-            self._told = True
-            notice(f"waiting, as {messages.obstacle(holder, obstacle.clash)}")
-        if await_unlock(marker_path(holder.area, holder.tool), min(left_s, _LOOK_AGAIN_S)):
-            self._poll_s = _FIRST_POLL_S
+        woken = threading.Event()
+        with self.pause(obstacle, woken.set) as most_s:
+            woken.wait(most_s)
+
+    @contextlib.contextmanager
+    def pause(self, obstacle: Obstacle, wake: Wake) -> Iterator[float]:
+        """Refuse, or yield how long to sleep unless `wake` is called first."""
+        request, left_s = self._request, self._deadline - time.monotonic()
+        advices = [_self_deadlock_advice(each, request, left_s > 0) for each in obstacle.findings]
+        if all(advices):
+            raise messages.refusal(obstacle, advices[0])
+        if obstacle.finding.holder.state not in ("live", "waiting") or left_s <= 0:
+            advice = f"Gave up after waiting {self._wait_s:g} s." if self._ticket else ""
+            raise messages.refusal(obstacle, advice)
+        if self._ticket:
+            self._ticket.renew()
         else:
-            time.sleep(min(left_s, self._poll_s))
-            self._poll_s = min(2 * self._poll_s, _LAST_POLL_S)
+            self._ticket = Ticket(request, obstacle.finding)
+            self._ticket.renew()
+            request.ticket = self._ticket.name
+            if not request.quiet:
+                notice(f"waiting, as {messages.in_the_way(obstacle)}")
+        # Only the first in line sleeps on the holder, so a release wakes one and not a crowd.
+        before = obstacle if obstacle.ticket else ahead(request)
+        paths = [before.ticket or ""] if before else obstacle.markers()
+        with watching(paths, wake, may_keep_open=bool(before)) as is_watched:
+            most_s = _LOOK_AGAIN_S if is_watched else self._poll_s
+            self._poll_s = 0 if is_watched else min(2 * most_s or _FIRST_POLL_S, _LAST_POLL_S)
+            yield min(left_s, most_s)
 
 
-def _self_deadlock_advice(finding: Finding, would_wait: bool) -> str:
-    """Say so if the holder is the caller itself. Another thread may wait: the first can go on."""
+def _self_deadlock_advice(finding: Finding, request: ClaimRequest, would_wait: bool) -> str:
+    """Say so if the holder is the caller itself. Another thread or task may wait for it."""
     holder = finding.holder
-    own = own_locks(holder.area, holder.tool)
-    if own and (own.thread == threading.get_ident() or not would_wait):
+    if holder.state == "waiting":
+        return ""
+    own = own_locks(holder.area, holder.name)
+    if own and (own in callers_claims(request) or not would_wait):
         return "This process already holds that claim itself. Use it, or release it first."
     if finding.record and finding.record.id in os.environ.get(ENCLOSING, "").split():
         return (

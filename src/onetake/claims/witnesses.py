@@ -13,7 +13,7 @@ def out_of_reach(record: Record, here: Mount) -> bool:
     """Whether the run, or another contender for its marker, could be hidden from here."""
     if record.version is None:  # it took no lock, so only the listing can speak for it
         return record.host != machine.host() if record.host else not here.local
-    if _same_kernel(record) and record.device == str(here.device):
+    if same_kernel(record) and record.device == str(here.device):
         return False
     # Both ends count: the folder that a VM reaches over virtiofs is a local one to its host. The
     # machine's name is no help, as a clone of this machine looks like its earlier boot.
@@ -26,7 +26,7 @@ def listed(record: Record, tool: str, others: list[str]) -> Listed:
         process = listing.find(record.pid)
         return _by_command_line(process.argv, tool, others) if process else "ended"
     # A run that could not read its namespace may well have been in ours.
-    if not _same_kernel(record) or record.namespace not in ("", listing.own_identity()[0]):
+    if not same_kernel(record) or record.namespace not in ("", listing.own_identity()[0]):
         return "ended"  # an earlier boot, or another container: the free lock proves it
     fate = _by_birth(record.pid, record.birth)
     child, birth = record.command_process()
@@ -58,7 +58,7 @@ def _by_command_line(argv: tuple[str, ...] | None, tool: str, others: list[str])
     return "another tool" if any(runs_tool(argv, other) for other in others) else "something else"
 
 
-def _same_kernel(record: Record) -> bool:
+def same_kernel(record: Record) -> bool:
     if record.boot and machine.boot_id():
         return record.boot == machine.boot_id()
     return record.machine == machine.machine_id()

@@ -8,18 +8,20 @@ over, as it can after a long partition from NFS, the command is stopped and the 
 import argparse
 
 from onetake.claims.claim import inheritance, note_child
-from onetake.claims.claiming import claim_for
+from onetake.claims.claiming import request_for, take
 from onetake.claims.command_lines import outer_name, tool_of
 from onetake.claims.marker import recordable
 from onetake.claims.tools import tool_name
 from onetake.claims.watch import Watch
-from onetake.errors import InputError
+from onetake.cli.exits import BUSY
+from onetake.errors import AreaHeld, InputError
 from onetake.system.processes.wrapping import Wrapper
 from onetake.text import notice
 
 EXAMPLE = "onetake hold scoring --reads trials --writes bundles -- python judge.py"
 
 CANNOT_RUN, NOT_FOUND = 126, 127
+SLOT = "ONETAKE_SLOT"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +48,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=0,
         help="how long to wait for a live run to end (default: 0; inf: for ever)",
     )
+    parser.add_argument(
+        "--slots",
+        metavar="N|A,B,...",
+        help=f"let this many runs in at once; the command finds its slot in {SLOT}",
+    )
+    parser.add_argument(
+        "--slot-env", metavar="NAME", help="also put the slot in NAME, such as CUDA_VISIBLE_DEVICES"
+    )
+    parser.add_argument("--quiet", action="store_true", help="say nothing if the area is busy")
+    parser.add_argument(
+        "--busy-status",
+        metavar="N",
+        type=int,
+        default=BUSY,
+        help=f"the exit status if the area is busy (default: {BUSY})",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -53,7 +71,19 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"hold takes one area, then `--`, then the command, as in: {EXAMPLE}")
     tool, launcher = _default_names(args.command) if args.tool is None else (args.tool, None)
     shown = recordable(args.command)
-    claim = claim_for(shown, args.area, tool, args.reads, args.writes, args.wait, launcher)
+    if not 0 <= args.busy_status <= 255:
+        raise InputError(f"--busy-status is from 0 to 255, not {args.busy_status}.")
+    request = request_for(shown, args.area, tool, args.reads, args.writes, args.wait, _slots(args))
+    request.launcher, request.quiet = launcher, args.quiet
+    try:
+        claim = take(request, args.wait)
+    except AreaHeld as busy:
+        if not args.quiet:
+            notice(str(busy))
+        return int(args.busy_status)
+    locks, variables = inheritance(claim)
+    if claim.slot is not None:
+        variables |= dict.fromkeys(filter(None, (SLOT, args.slot_env)), claim.slot)
     with Wrapper() as wrapper, claim:  # in this order, so that no signal cuts the release short
         watch = Watch(claim, wrapper.stop)
 
@@ -62,13 +92,28 @@ def run(args: argparse.Namespace) -> int:
             watch.start()
 
         try:
-            return wrapper.run(args.command, *inheritance(claim), started)
+            return wrapper.run(args.command, locks, variables, started)
         except OSError as error:
             missing = isinstance(error, FileNotFoundError | NotADirectoryError)
             notice(f"cannot run {shown[0]}: {'command not found' if missing else error.strerror}")
             return NOT_FOUND if missing else CANNOT_RUN
         finally:
             watch.finish()
+
+
+def _slots(args: argparse.Namespace) -> int | list[str] | None:
+    name = args.slot_env
+    if name is not None and (args.slots is None or not name or "=" in name):
+        raise InputError("--slot-env takes a variable's name, and needs --slots.")
+    if args.slots is None:
+        return None
+    text: str = args.slots.strip()
+    if text == "0":
+        raise InputError("--slots 0 would let nobody in. For one slot that is named 0: --slots 0,")
+    try:
+        return int(text)
+    except ValueError:
+        return [each.strip() for each in text.removesuffix(",").split(",")]
 
 
 def _default_names(command: list[str]) -> tuple[str, str | None]:

@@ -13,6 +13,7 @@ from onetake.system.locks.file_locks import NO_LOCKS, LockFile
 
 # Whether a claim outlasts an attempt to delete its marker
 OUTLASTS_DELETION = sys.platform in ("linux", "win32")
+HAS_ANCHORS = sys.platform == "linux"
 
 if sys.platform == "linux":
     import errno
@@ -24,14 +25,15 @@ if sys.platform == "linux":
     _OFFSETS = 0x3A5C_96E1_B47D_2F1B  # irregular, so that similar names land far apart
     _NO_SUCH_LOCKS = (*NO_LOCKS, errno.EINVAL, errno.EBADF, errno.EISDIR, errno.EACCES, errno.EPERM)
     _HELD = struct.pack("h", fcntl.F_RDLCK)
+    _LIFT_ALL = _FLOCK.pack(fcntl.F_UNLCK, 0, 0, 0, 0)
 
     class _Place:
         """A folder, and the requests for one byte of it."""
 
         def __init__(self, folder: str, key: str) -> None:
             self.folder, offset = folder, int.from_bytes(os.fsencode(key)) % _OFFSETS
-            kinds = fcntl.F_RDLCK, fcntl.F_WRLCK, fcntl.F_UNLCK
-            self.set, self.probe, self.lift = (_FLOCK.pack(kind, 0, offset, 1, 0) for kind in kinds)
+            kinds = fcntl.F_RDLCK, fcntl.F_WRLCK
+            self.set, self.probe = (_FLOCK.pack(kind, 0, offset, 1, 0) for kind in kinds)
 
     @functools.lru_cache(maxsize=64)
     def _places(folder: str, name: str) -> tuple[_Place, _Place]:
@@ -43,11 +45,10 @@ if sys.platform == "linux":
 
         def __init__(self, folder: str, name: str) -> None:
             self._folder = folder
-            self._shared: Anchor | None = None
-            self._open: list[tuple[LockFile, _Place]] = []
-            for place in _places(folder, name):
+            self._open: list[tuple[LockFile, _Place, int]] = []
+            for index, place in enumerate(_places(folder, name)):
                 try:
-                    self._open.append((LockFile(place.folder, os.O_DIRECTORY), place))
+                    self._open.append((LockFile(place.folder, os.O_DIRECTORY), place, index))
                 except (FileNotFoundError, NotADirectoryError, PermissionError):
                     continue
                 except BaseException:
@@ -56,33 +57,32 @@ if sys.platform == "linux":
 
         def take(self) -> bool:
             """Set the anchor. If that returns False, another has it: `close` this one."""
-            for file, place in self._open:
+            for file, place, _ in self._open:
                 _ask(file, fcntl.F_OFD_SETLK, place.set)
             return not self.held_by_another()
 
         def share(self, name: str) -> None:
             """Also set the anchor called `name`, whoever else has it. Nobody can then take it."""
-            self._shared = Anchor(self._folder, name)
-            self._shared.take()
+            for file, _, index in self._open:
+                _ask(file, fcntl.F_OFD_SETLK, _places(self._folder, name)[index].set)
 
-        def held_by_another(self) -> bool:
-            for file, place in self._open:
+        def held_by_another(self, name: str | None = None) -> bool:
+            """Whether another has this anchor, or else the one called `name`."""
+            for file, own, index in self._open:
+                place = own if name is None else _places(self._folder, name)[index]
                 if _ask(file, fcntl.F_OFD_GETLK, place.probe).startswith(_HELD):
                     return True
             return False
 
         def descriptors(self) -> list[int]:
-            shared = self._shared.descriptors() if self._shared else []
-            return [file.fd for file, _ in self._open] + shared
+            return [file.fd for file, _, _ in self._open]
 
         def close(self) -> None:
-            """Unlock the anchor, also for processes that inherited it. May be repeated."""
-            if self._shared:
-                self._shared.close()
+            """Unlock all that it set, also for processes that inherited it. May be repeated."""
             while self._open:
-                file, place = self._open.pop()
+                file, _, _ = self._open.pop()
                 try:
-                    fcntl.fcntl(file.fd, fcntl.F_OFD_SETLK, place.lift)
+                    fcntl.fcntl(file.fd, fcntl.F_OFD_SETLK, _LIFT_ALL)
                 except OSError:
                     pass  # closing unlocks it too, if nobody inherited it
                 finally:
@@ -110,7 +110,7 @@ else:
         def share(self, name: str) -> None:
             pass
 
-        def held_by_another(self) -> bool:
+        def held_by_another(self, name: str | None = None) -> bool:
             return False
 
         def descriptors(self) -> list[int]:

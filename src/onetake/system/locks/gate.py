@@ -14,6 +14,10 @@ GIVE_UP_AFTER_S = 30.0
 _NAPS_S = (0.0005, 0.002, 0.005, 0.01, 0.02, 0.03, *[0.05] * 4, *[0.1] * 4)
 
 
+class GateBusy(StorageError):
+    """Another holds the gate."""
+
+
 class GateLock:
     """One holder at a time. A waiter says whom it waits for, and gives up in the end.
 
@@ -29,12 +33,15 @@ class GateLock:
         self._signed = signed
         self._progress = progress
         self._file: LockFile | None = None
+        self.is_locked = False  # ahead of `with`
 
     def __enter__(self) -> None:
         if self._file is None or self._file.fd < 0:  # first use, or a forked child
             self._file = self._open()
         try:
-            if not self._file.try_lock() and not _try_again(self._file):
+            if self.is_locked:
+                self.is_locked = False
+            elif not self._file.try_lock() and not _try_again(self._file):
                 self._queue(self._file)
             if self._signed:
                 self._sign(self._file)
@@ -42,23 +49,35 @@ class GateLock:
             self.close()
             raise
 
+    def lock_now(self) -> None:
+        """Lock it for a `with` that follows, which then does not wait. Or raise `GateBusy`."""
+        if self._file is None or self._file.fd < 0:
+            self._file = self._open()
+        if not self._file.try_lock():
+            raise self._gave_up()
+        self.is_locked = True
+
     def __exit__(self, *_: object) -> None:
         if self._file is not None and self._file.fd >= 0:
             self._file.unlock()
 
     def close(self) -> None:
+        self.is_locked = False
         if self._file is not None:
             self._file.close()
 
     def _queue(self, file: LockFile) -> None:
         self._file = None  # unless it is granted, `lock` closes the file when that is safe
         if not file.lock(self._keep_waiting()):
-            raise StorageError(
-                f"gave up after {GIVE_UP_AFTER_S:g} s waiting for {self._holder()}, which holds "
-                f"{self.path}. It may be suspended: resume or end it, then try again.",
-                path=self.path,
-            )
+            raise self._gave_up(self._holder())
         self._file = file
+
+    def _gave_up(self, holder: str = "another process") -> GateBusy:
+        return GateBusy(
+            f"gave up after {GIVE_UP_AFTER_S:g} s waiting for {holder}, which holds "
+            f"{self.path}. It may be suspended: resume or end it, then try again.",
+            path=self.path,
+        )
 
     def _open(self) -> LockFile:
         # No O_CREAT on an existing file: Linux refuses that on another account's file in /tmp.

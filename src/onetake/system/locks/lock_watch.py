@@ -1,66 +1,89 @@
-"""Sleeping until another process lets go of a file's lock."""
+"""Being woken when another process lets go of a file's lock."""
 
 import contextlib
 import os
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterable, Iterator
 
 from onetake.system.locks.file_locks import LockFile, is_locked, lock_descriptor
 
-if sys.platform == "win32":
-    _POLL_S = 0.01
+Wake = Callable[[], object]
 
-    def await_unlock(path: str, timeout_s: float) -> bool:
-        """Sleep until the file is unlocked or the time is up. False if it was not locked."""
-        # Blocking needs the file open, and its holder cannot delete an open file.
-        deadline, slept = time.monotonic() + timeout_s, False
-        with contextlib.suppress(OSError):
-            while is_locked(path) and (left_s := deadline - time.monotonic()) > 0:
-                time.sleep(min(_POLL_S, left_s))
-                slept = True
-        return slept
+_POLL_S = 0.01
 
-else:
-    # A blocked request cannot be withdrawn, so all waits on one file share a thread.
-    _watches: dict[tuple[int, int], threading.Event] = {}
-    os.register_at_fork(after_in_child=_watches.clear)
+# A blocked request cannot be withdrawn, so all waits on one file share a thread.
+_watches: dict[tuple[int, int], set[Wake]] = {}
+_changing = threading.Lock()
 
-    def await_unlock(path: str, timeout_s: float) -> bool:
-        """Sleep until the file is unlocked or the time is up. False if it was not locked."""
+
+@contextlib.contextmanager
+def watching(paths: Iterable[str], wake: Wake, *, may_keep_open: bool = False) -> Iterator[bool]:
+    """Within the block, another thread calls `wake` when any of the files is unlocked.
+
+    Yields False if one is not locked, or cannot be watched. Blocking needs the file open, and on
+    Windows its holder then cannot delete it. So there it is polled, unless we `may_keep_open`.
+    """
+    blocks, joined, all_locked = may_keep_open or sys.platform != "win32", [], True
+    try:
         try:
-            if not is_locked(path):
-                return False
-            unlocked = _watch(path)
+            for path in paths:
+                if all_locked := all_locked and is_locked(path):
+                    joined.append(_join(path, wake, blocks))
         except (OSError, RuntimeError):  # it has just gone, or no thread can be started
-            return False
-        unlocked.wait(timeout_s)
-        return True
+            all_locked = False
+        yield all_locked
+    finally:
+        with _changing:
+            for wakes in joined:
+                wakes.discard(wake)
 
-    def _watch(path: str) -> threading.Event:
-        file, fresh = LockFile(path, os.O_RDONLY), threading.Event()
+
+def _join(path: str, wake: Wake, blocks: bool) -> set[Wake]:
+    with contextlib.ExitStack() as unless_kept, _changing:
+        file = unless_kept.enter_context(LockFile(path, os.O_RDONLY))
         seen = os.fstat(file.fd)
-        key = (seen.st_dev, seen.st_ino)
-        if (unlocked := _watches.setdefault(key, fresh)) is not fresh:
-            file.close()
-            return unlocked
-        try:
-            threading.Thread(target=_block, args=(file, key), daemon=True).start()
-        except RuntimeError:
-            del _watches[key]
-            file.close()
-            raise
-        return unlocked
+        if (key := (seen.st_dev, seen.st_ino)) not in _watches:
+            threading.Thread(target=_watch, args=(file, key, blocks), daemon=True).start()
+            _watches[key] = set()
+            if blocks:
+                unless_kept.pop_all()
+        _watches[key].add(wake)
+        return _watches[key]
 
-    def _block(file: LockFile, key: tuple[int, int]) -> None:
+
+def _watch(file: LockFile, key: tuple[int, int], blocks: bool) -> None:
+    if sys.platform != "win32":
         import signal
 
         # A signal that lands here would neither wake the waiter nor reach `hold`'s command.
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        with file:
-            try:
-                lock_descriptor(file.fd, shared=True, block=True)
-            except OSError:
-                time.sleep(0.05)  # a mount that cannot block is polled
-            unlocked = _watches.pop(key)
-        unlocked.set()
+    try:
+        if blocks:
+            lock_descriptor(file.fd, shared=True, block=True)
+        while not blocks and _is_awaited(key) and is_locked(file.path):
+            time.sleep(_POLL_S)
+    except OSError:
+        time.sleep(5 * _POLL_S)  # a mount that cannot block is polled
+    with _changing:
+        wakes = list(_watches.pop(key, ()))
+        file.close()  # only now may another file get its number
+    for wake in wakes:
+        wake()
+
+
+def _is_awaited(key: tuple[int, int]) -> bool:
+    with _changing:
+        return bool(_watches.get(key))
+
+
+def _forget() -> None:
+    _watches.clear()
+    _changing.release()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=_changing.acquire, after_in_parent=_changing.release, after_in_child=_forget
+    )

@@ -26,7 +26,7 @@ class MarkerFile:
 
     def __init__(self, path: str, draft: str, content: bytes, mount: Mount) -> None:
         self.path = path
-        self._draft, self._content, self._mount = draft, content, mount
+        self.draft, self.content, self._mount = draft, content, mount
         self._file: LockFile | None = None
         self._identity: os.stat_result | None = None
 
@@ -41,16 +41,16 @@ class MarkerFile:
             if _WINDOWS:  # an open file cannot be moved; the gate covers the moment without a lock
                 self._identity = os.fstat(file.fd)  # so that Ctrl-C in the move leaves no marker
                 file.close()
-                patiently(lambda: (os.replace if replacing else os.rename)(self._draft, self.path))
+                patiently(lambda: (os.replace if replacing else os.rename)(self.draft, self.path))
                 self._finish_or_remove(self._reopen)
             elif replacing:
-                os.replace(self._draft, self.path)
+                os.replace(self.draft, self.path)
             else:
                 self._add()
         except BaseException:
             with contextlib.suppress(OSError):
                 self.close()
-                os.unlink(self._draft)
+                os.unlink(self.draft)
             raise
 
     def is_in_place(self) -> bool:
@@ -59,23 +59,23 @@ class MarkerFile:
             return False
         try:
             now = os.lstat(self.path)
-            if not os.path.samestat(self._identity, now) or now.st_size != len(self._content):
+            if not os.path.samestat(self._identity, now) or now.st_size != len(self.content):
                 return False
             if self._file.fd >= 0:
-                return self._file.read(now.st_size) == self._content
+                return self._file.read(now.st_size) == self.content
             with LockFile(self.path, os.O_RDONLY) as file:  # a closed file's number may be reused
-                return file.read(now.st_size) == self._content
+                return file.read(now.st_size) == self.content
         except (FileNotFoundError, NotADirectoryError):
             return False
 
     def amend(self, ending: bytes) -> None:
         """Write over the last bytes, if the disk allows."""
         assert self._file is not None
-        kept = self._content[: -len(ending)]
+        kept = self.content[: -len(ending)]
         with contextlib.suppress(OSError):
             os.lseek(self._file.fd, len(kept), os.SEEK_SET)
             written = os.write(self._file.fd, ending)
-            self._content = kept + ending[:written] + self._content[len(kept) + written :]
+            self.content = kept + ending[:written] + self.content[len(kept) + written :]
 
     def remove(self) -> None:
         """Remove whatever is at the marker's path."""
@@ -99,11 +99,11 @@ class MarkerFile:
 
     def _write_draft(self) -> LockFile:
         try:
-            file = self._file = LockFile(self._draft, _NEW)
+            file = self._file = LockFile(self.draft, _NEW)
         except FileExistsError:  # a run was killed as it wrote this
-            remove(self._draft)
-            file = self._file = LockFile(self._draft, _NEW)
-        rest = self._content
+            remove(self.draft)
+            file = self._file = LockFile(self.draft, _NEW)
+        rest = self.content
         while rest:
             rest = rest[os.write(file.fd, rest) :]
         if sys.platform != "win32":
@@ -124,26 +124,26 @@ class MarkerFile:
 
     def _add(self) -> None:
         try:
-            os.link(self._draft, self.path)
+            os.link(self.draft, self.path)
         except FileExistsError:
-            if os.stat(self._draft).st_nlink != 2:  # NFS says so to a request that it got twice
+            if os.stat(self.draft).st_nlink != 2:  # NFS says so to a request that it got twice
                 raise
         except FileNotFoundError:
             raise
         except OSError:  # no hard links here, so the marker is empty for a moment
             os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
-            self._finish_or_remove(lambda: os.replace(self._draft, self.path))
+            self._finish_or_remove(lambda: os.replace(self.draft, self.path))
             return
         self._finish_or_remove(self._drop_link)
 
     def _drop_link(self) -> None:
         if self._mount.links_share_locks:
-            remove(self._draft)
+            remove(self.draft)
             return
         self.close()
-        remove(self._draft)
+        remove(self.draft)
         self._write_draft()
-        os.replace(self._draft, self.path)
+        os.replace(self.draft, self.path)
 
     def _finish_or_remove(self, step: Callable[[], None]) -> None:
         try:

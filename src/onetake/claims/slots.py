@@ -1,0 +1,80 @@
+"""Slots: each is an ordinary claim under a name of its own, such as `gpu@0`.
+
+While any has a marker, a guard file tells claims without slots to look for them. onetake 0.1 does
+not look. Where the tool's anchor cannot keep it out, the guard therefore takes the name of the
+tool's own marker, and reads to 0.1 as a run that it cannot check.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterable
+
+from onetake.claims.claim import HeldLocks
+from onetake.claims.holders import tools_in
+from onetake.claims.marker import SLOT_MARK, amended, guard_path, marker_path, slot_name
+from onetake.claims.record import Unreadable, parse
+from onetake.claims.tools import MOST_BYTES, same_tool
+from onetake.errors import InputError
+from onetake.system.locks import marker_files
+from onetake.system.locks.anchors import HAS_ANCHORS
+from onetake.system.locks.marker_snapshot import look
+from onetake.text import shortened
+
+MOST_SLOTS = 1000
+
+
+def slot_names(tool: str, slots: object) -> tuple[str, ...]:
+    """The slots that a count, or a list of names, stands for."""
+    if isinstance(slots, int) and not isinstance(slots, bool) and 0 < slots <= MOST_SLOTS:
+        slots = range(slots)
+    is_list = isinstance(slots, Iterable) and not isinstance(slots, str | bytes)
+    given = [*zip(slots, range(MOST_SLOTS + 1), strict=False)] if is_list else []  # type: ignore[call-overload]
+    names = tuple(str(each) if type(each) is int else each for each, _ in given)
+    if not 0 < len(names) <= MOST_SLOTS:
+        raise InputError(
+            f"slots is a count from 1 to {MOST_SLOTS:,}, or a list of names such as ['0', '1'], "
+            f"not {shortened(repr(slots))}."
+        )
+    for name in names:
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise InputError(f"a slot's name is text, such as '0', not {shortened(repr(name))}.")
+        if len(slot_name(tool, name).encode()) > MOST_BYTES:
+            raise InputError(f"the slot's name {shortened(name)!r} is too long for a file's name.")
+    if len({name.casefold() for name in names}) < len(names):
+        raise InputError(f"two of the slots have one name: {shortened(', '.join(names))}.")
+    return names
+
+
+def marked_slots(area: str, tool: str) -> list[str]:
+    """The names of the tool's slots that have a marker."""
+    return [name for name in tools_in(area) if same_tool(name.rpartition(SLOT_MARK)[0], tool)]
+
+
+def place_guard(locks: HeldLocks) -> str:
+    """Inside the gate. Returns its path, or raises `FileExistsError` if a marker has that."""
+    area, tool = locks.request.area, locks.request.tool
+    is_anchored = HAS_ANCHORS and locks.mount.local
+    path = guard_path(area, tool) if is_anchored else marker_path(area, tool)
+    if not _is_guard(path):
+        nowhere = {"tool": tool, "slot": None, "machine": "-", "boot": "-", "locks": "unshared"}
+        content = amended(locks.marker.content, **nowhere, reads=[], writes=[])
+        guard = marker_files.MarkerFile(path, locks.marker.draft, content, locks.mount)
+        with contextlib.closing(guard):
+            guard.place(replacing=is_anchored and os.path.lexists(path))
+    return path
+
+
+def drop_guard(area: str, tool: str) -> None:
+    """Inside the gate, once no slot has a marker."""
+    paths = [path for path in (guard_path(area, tool), marker_path(area, tool)) if _is_guard(path)]
+    if paths and not marked_slots(area, tool):
+        for path in paths:
+            marker_files.remove(path)
+
+
+def _is_guard(path: str) -> bool:
+    snapshot = look(path, 1 << 21)
+    try:
+        return bool(snapshot and parse(snapshot.content or b"").is_guard)
+    except Unreadable:
+        return False
