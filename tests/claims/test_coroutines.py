@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import inspect
 import os
 
@@ -17,10 +18,9 @@ async def until_waiting(area, count):
 @pytest.mark.parametrize(("slots", "most"), [(None, 1), (3, 3)])
 def test_tasks_exclude_each_other_and_go_in_order(area, slots, most):
     inside, order, crowds = set(), [], []
-    shared = aclaim_area(area, "judge", slots=slots, wait=60)
 
     async def work(number, go):
-        async with shared as claim:
+        async with aclaim_area(area, "judge", slots=slots, wait=60) as claim:
             assert claim.slot not in inside
             inside.add(claim.slot)
             order.append(number)
@@ -145,4 +145,50 @@ def test_misuse_leaves_nothing_held_and_names_the_right_function(area):
         pass
     with pytest.raises(TypeError, match="generator"):
         onetake.exclusive(area, "judge")(lambda: (yield))
+    assert markers(area) == {}
+
+
+def test_one_pending_claim_serves_one_block_at_a_time(area):
+    async def main():
+        async with (pending := aclaim_area(area, "gpu", slots=2)), pending:
+            pass
+
+    with pytest.raises(TypeError, match="anew for each"):
+        asyncio.run(main())
+    assert markers(area) == {}
+
+
+def test_an_early_release_leaves_the_gate_open(area, holder):
+    async def main():
+        async with aclaim_area(area, "judge") as claim:
+            claim.release()
+        return claim
+
+    kept = asyncio.run(main())
+    assert holder().real_pid == onetake.holders(kept.marker.parent)[0].pid
+
+
+def test_calls_of_a_coroutine_function_behind_a_wrapper_take_turns(area):
+    async def judge():
+        await asyncio.sleep(0.001)
+        return len(markers(area))
+
+    claimed = onetake.exclusive(area, "judge", wait=60)(functools.wraps(judge)(lambda: judge()))  # noqa: PLW0108
+
+    async def main():
+        first = asyncio.ensure_future(claimed())
+        await asyncio.sleep(0)
+        return await claimed(), await first
+
+    assert asyncio.run(main()) == (1, 1)
+
+
+def test_awaiting_claim_area_or_decorating_with_aclaim_area_holds_nothing(area):
+    async def main():
+        await onetake.claim_area(area, "judge")
+
+    with pytest.raises(TypeError, match="aclaim_area"):
+        asyncio.run(main())
+    with pytest.raises(TypeError, match="exclusive"):
+        aclaim_area(area, "judge")(main)
     assert markers(area) == {}

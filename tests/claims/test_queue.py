@@ -137,3 +137,18 @@ def test_who_shows_the_queue_in_order(area, holder, waiter):
         ["zeta", "alpha"],
     )
     assert [each.tool for each in onetake.holders(area)] == ["judge"]
+
+
+def test_a_slots_holder_does_not_queue_behind_a_waiter_for_the_slots(area, waiter):
+    with onetake.claim_area(area, "gpu", slots=1):
+        waiter("gpu", slots=1, reads="out")
+        granted(area, "save", writes="out", wait=60)
+
+
+def test_a_holder_that_waits_goes_first_once_another_waits_for_it(area, holder, waiter):
+    a, b = holder("x", first=OFTEN), holder("y", writes="p")
+    waiter("w", writes=["p", "q"])
+    a.say("onetake.claim_area(sys.argv[1], 'z', writes='q', wait=inf); claim.release()")
+    until(lambda: queue(area) == ["w", "z"])
+    b.say("onetake.claim_area(sys.argv[1], 'x', wait=inf)")
+    assert (a.hear(), b.hear()) == ("done", "done")

@@ -170,3 +170,32 @@ def test_a_killed_hold_frees_no_slot_while_its_command_lives(area, spawn, first)
     refused(area)
     hold.say()
     assert granted(area, slots=1, wait=60).took_over
+
+
+@posix_only("way to remove an open file")
+def test_the_slots_stay_in_force_if_the_old_release_clears_their_stand_in(area, holder, contender):
+    holder(first=NO_ANCHORS, slots=2)
+    (area / "judge.running").unlink()
+    assert "in slot 0" in contender(first=NO_ANCHORS).hear()
+
+
+@pytest.mark.parametrize("text", ["0-3", "0..3"])
+def test_a_range_is_not_taken_for_one_slots_name(area, text):
+    done = cli("hold", area, "--tool", "gpu", "--slots", text, "--", "true", status=2)
+    assert "0,1,2,3" in done.stderr
+
+
+def test_slots_without_a_tool_say_who_shares_them(area):
+    assert "--tool NAME" in cli("hold", area, "--slots", "2", "--", *python("pass")).stderr
+
+
+def test_clearing_a_tool_with_slots_names_them(area, holder):
+    crash(holder(slots=2), area)
+    assert "judge@0" in cli("clear", area, "--tool", "judge", status=2).stderr
+
+
+def test_a_waiter_for_other_slots_is_named_as_the_cause(area, holder, spawn):
+    holder(slots=2)
+    spawn(python(f"import onetake; onetake.claim_area({str(area)!r}, 'judge', slots=3, wait=60)"))
+    until(lambda: onetake.waiters(area))
+    assert "for other slots (" in refused(area, slots=2)

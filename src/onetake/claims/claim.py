@@ -197,6 +197,9 @@ class Claim:
     def __aexit__(self, *_: object) -> None:
         """Python looks for it before it calls `__aenter__`."""
 
+    def __await__(self) -> "NoReturn":
+        self._refuse("`await`, and would block the loop as it waits. Use onetake.aclaim_area")
+
     def __call__(self, *_: object) -> "NoReturn":
         self._refuse("decorating, as it claims at once. Use @onetake.exclusive")
 

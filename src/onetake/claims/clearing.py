@@ -9,12 +9,13 @@ from onetake.claims.holders import Holder, examine, nameless
 from onetake.claims.marker import SLOT_MARK, marker_path
 from onetake.claims.obstacles import Obstacle
 from onetake.claims.paths import StrPath, not_a_folder, real_area
-from onetake.claims.slots import drop_guard
+from onetake.claims.slots import drop_guard, marked_slots
 from onetake.claims.tools import tool_name
 from onetake.errors import InputError
 from onetake.system.locks import marker_files
 from onetake.system.locks.anchors import is_anchored
 from onetake.system.locks.gate import GateLock
+from onetake.text import listed
 
 _LIVE = "A live claim is never cleared. Wait for that run to end, or stop it."
 
@@ -27,6 +28,11 @@ def clear(area: StrPath, tool: str) -> Holder | None:
     spellings = (tool, name, f"{name}.py")  # a harness may have left `judge.py.running`
     name = next((each for each in spellings if os.path.lexists(marker_path(area, each))), name)
     try:
+        if slots := marked_slots(area, name):
+            raise InputError(
+                f"{name} has slots here, and each is a claim of its own. "
+                f"Name the one to clear: {listed(slots)}."
+            )
         if not os.path.lexists(marker_path(area, name)) and not is_anchored(area, name):
             return None  # without leaving a gate in a folder that may be no area at all
         gate = GateLock(os.path.join(area, GATE_NAME))

@@ -28,27 +28,38 @@ _GATE_POLL_S, _LAST_GATE_POLL_S = 0.0005, 0.05
 class PendingClaim:
     """What `aclaim_area` returns. It holds nothing until it is entered, or awaited."""
 
-    def __init__(self, request: Callable[[], ClaimRequest], wait_s: float) -> None:
+    def __init__(self, request: ClaimRequest, wait_s: float) -> None:
         self._request, self._wait_s = request, wait_s
-        self._claims: dict[object, Claim] = {}  # by task, since several may enter one of these
+        self._claim: Claim | None = None
+        self._entered = False
 
     def __await__(self) -> Generator[Any, None, Claim]:
-        return _take(self._request(), self._wait_s).__await__()
+        return _take(self._request.copy(), self._wait_s).__await__()
 
     async def __aenter__(self) -> Claim:
-        claim = self._claims[current_task()] = await self
-        return claim
+        if self._entered:  # `__aexit__` is not told which block has ended
+            raise Misuse("this is in use. Call aclaim_area(...) anew for each `async with`.")
+        self._entered = True
+        try:
+            self._claim = await self
+        except BaseException:
+            self._entered = False
+            raise
+        return self._claim
 
     async def __aexit__(self, *_: object) -> None:
-        # A generator's block may be left by another task than the one that entered it.
-        claim = self._claims.pop(current_task(), None) or self._claims.popitem()[1]
-        await _release(claim)
+        claim, self._claim, self._entered = self._claim, None, False
+        if claim is not None:
+            await _release(claim)
 
     def __enter__(self) -> None:
         raise Misuse("aclaim_area is for `async with`. With a plain `with`, use claim_area.")
 
     def __exit__(self, *_: object) -> None:
         """Python looks for it before it calls `__enter__`."""
+
+    def __call__(self, *_: object) -> None:
+        raise Misuse("aclaim_area is not for decorating. Use @onetake.exclusive.")
 
 
 def aclaim_area(
@@ -73,7 +84,7 @@ def aclaim_area(
             await evaluate(device=claim.slot)
     """
     request = request_for(own_command(), area, tool, reads, writes, wait, slots)
-    return PendingClaim(request.copy, wait)
+    return PendingClaim(request, wait)
 
 
 def exclusive(
@@ -105,6 +116,8 @@ def exclusive(
             )
 
         def claimed(*args: Any, **keywords: Any) -> Any:
+            if current_task() and inspect.iscoroutinefunction(inspect.unwrap(function)):
+                return aclaimed(*args, **keywords)
             with take(request.copy(), wait):
                 result = function(*args, **keywords)
             if inspect.iscoroutine(result):  # of an async function behind another decorator
@@ -112,7 +125,7 @@ def exclusive(
             return result
 
         async def awaited(call: Callable[[], Any]) -> Any:
-            async with PendingClaim(request.copy, wait):
+            async with PendingClaim(request, wait):
                 return await call()
 
         async def aclaimed(*args: Any, **keywords: Any) -> Any:
@@ -150,11 +163,13 @@ def _wake(loop: "asyncio.AbstractEventLoop", woken: "asyncio.Event") -> None:
 
 
 async def _release(claim: Claim) -> None:
+    locks = claim._locks
     try:
         with contextlib.suppress(OSError, StorageError):
-            await _past_the_gate(lambda _: claim._locks.gate.lock_now(), claim._locks.request)
+            await _past_the_gate(lambda _: locks.gate.lock_now(), locks.request)
     finally:
-        claim._locks.release(may_wait=False)
+        with contextlib.closing(locks.gate):  # if it was released early, nothing else unlocks that
+            locks.release(may_wait=False)
 
 
 async def _past_the_gate(step: Callable[[ClaimRequest], T], request: ClaimRequest) -> T:

@@ -30,6 +30,8 @@ def in_the_way(obstacle: Obstacle) -> str:
     tool, area, who = printable(holder.tool), printable(holder.area), describe(holder)
     if obstacle.ticket:
         wish = f", as it {printable(clash.theirs)}" if clash else ""
+        if obstacle.other_slots:
+            wish = f" for other slots ({listed(holder.slots, most=16)}), so for every holder to end"
         return f"a run of {tool} came first, and is waiting in {area}{wish}: {who}"
     if clash:
         theirs, ours = printable(clash.theirs), printable(clash.ours)
@@ -67,6 +69,8 @@ def _advice(obstacle: Obstacle) -> str:
         return "Wait for your turn (--wait, or wait=)."
     if obstacle.other_slots:
         return "Give the same slots, or wait for those runs to end."
+    if (child := obstacle.finding.holder.child) and not obstacle.others:
+        return f"Wait for that run to end, or stop it. Its command, pid {child}, keeps the claim."
     return f"Wait for {'one of those runs' if obstacle.others else 'that run'} to end, or stop it."
 
 

@@ -24,7 +24,7 @@ from onetake.claims.record import Record, Unreadable, parse
 from onetake.claims.tools import same_tool
 from onetake.errors import StorageError
 from onetake.system import machine
-from onetake.system.locks.file_locks import LockFile
+from onetake.system.locks.file_locks import LockFile, is_locked
 from onetake.system.locks.marker_snapshot import look
 from onetake.system.storage.mounts import mount_on
 
@@ -105,7 +105,10 @@ def ahead(request: ClaimRequest) -> Obstacle | None:
         if is_same or (found and (request.waits or not _can_spare(theirs, request))):
             if _keeps_a_waiter_out(request):
                 return None  # behind that one, it would wait for itself
-            return Obstacle(waiter.finding(area, "it came first"), found, ticket=waiter.path)
+            finding = waiter.finding(area, "it came first")
+            differ = is_same and theirs.slots and set(theirs.slots) != set(request.slots)
+            slots = request.slots if differ else ()
+            return Obstacle(finding, found, ticket=waiter.path, other_slots=slots)
     return None
 
 
@@ -153,14 +156,18 @@ def _keeps_a_waiter_out(request: ClaimRequest) -> bool:
     area = request.area
     ids = {*os.environ.get(ENCLOSING, "").split(), *(each.id for each in callers_claims(request))}
     own = [each for each in _holding(area) if each.id in ids] if ids else []
-    queue = _queue(area, before=request.ticket, tidy=False) if own else ()
-    return any(_excludes(area, held, waiter.record) for waiter in queue for held in own)
+    queue = _queue(area, before=None, tidy=False) if own else ()
+    others = (each.record for each in queue if os.path.basename(each.path) != request.ticket)
+    return any(_excludes(request, held, waiter) for waiter in others for held in own)
 
 
-def _excludes(area: str, held: Record, waiter: Record) -> bool:
-    may_get_another_slot = held.slots and set(held.slots) == set(waiter.slots)
+def _excludes(request: ClaimRequest, held: Record, waiter: Record) -> bool:
+    # Who has one slot and wants another takes turns with the rest.
+    wants_more = held.slots and request.slots and same_tool(held.base_tool, request.tool)
     is_same = same_tool(held.base_tool, waiter.tool or "")
-    return (is_same and not may_get_another_slot) or clash(area, held, waiter) is not None
+    if is_same and not (wants_more and set(held.slots) == set(waiter.slots)):
+        return True
+    return clash(request.area, held, waiter) is not None
 
 
 def _holding(area: str) -> list[Record]:
@@ -187,7 +194,9 @@ def _queue(area: str, *, before: str | None, tidy: bool) -> Iterator[_Waiter]:
             if record:
                 yield _Waiter(path, record, is_stalled)
         elif tidy and (is_stalled or (record and witnesses.same_kernel(record))):
-            _remove(path)
+            with contextlib.suppress(OSError):
+                if not is_locked(path):  # it may have been locked and written since that was seen
+                    _remove(path)
 
 
 def _names(folder: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Slots: each is an ordinary claim under a name of its own, such as `gpu@0`.
 
 While any has a marker, a guard file tells claims without slots to look for them. onetake 0.1 does
-not look. Where the tool's anchor cannot keep it out, the guard therefore takes the name of the
+not look. Where the tool's anchor cannot keep it out, a copy therefore stands in for the
 tool's own marker, and reads to 0.1 as a run that it cannot check.
 """
 
@@ -21,6 +21,10 @@ from onetake.system.locks.marker_snapshot import look
 from onetake.text import shortened
 
 MOST_SLOTS = 1000
+
+_OF_NO_RUN: dict[str, object] = {"slot": None, "reads": [], "writes": []}
+_OF_NO_RUN |= {"machine": "-", "boot": "-", "locks": "unshared"}
+_OF_NO_RUN |= {"argv": ["(this stands for the tool's slots: do not clear it while one is held)"]}
 
 
 def slot_names(tool: str, slots: object) -> tuple[str, ...]:
@@ -51,17 +55,21 @@ def marked_slots(area: str, tool: str) -> list[str]:
 
 
 def place_guard(locks: HeldLocks) -> str:
-    """Inside the gate. Returns its path, or raises `FileExistsError` if a marker has that."""
+    """Inside the gate. Raises `FileExistsError` if a marker has the stand-in's name.
+
+    Returns the last file's path.
+    """
     area, tool = locks.request.area, locks.request.tool
-    is_anchored = HAS_ANCHORS and locks.mount.local
-    path = guard_path(area, tool) if is_anchored else marker_path(area, tool)
-    if not _is_guard(path):
-        nowhere = {"tool": tool, "slot": None, "machine": "-", "boot": "-", "locks": "unshared"}
-        content = amended(locks.marker.content, **nowhere, reads=[], writes=[])
-        guard = marker_files.MarkerFile(path, locks.marker.draft, content, locks.mount)
-        with contextlib.closing(guard):
-            guard.place(replacing=is_anchored and os.path.lexists(path))
-    return path
+    paths = [guard := guard_path(area, tool)]
+    if not (HAS_ANCHORS and locks.mount.local):
+        paths.append(marker_path(area, tool))
+    for path in paths:
+        if not _is_guard(path):
+            content = amended(locks.marker.content, tool=tool, **_OF_NO_RUN)
+            file = marker_files.MarkerFile(path, locks.marker.draft, content, locks.mount)
+            with contextlib.closing(file):
+                file.place(replacing=path == guard and os.path.lexists(path))
+    return paths[-1]
 
 
 def drop_guard(area: str, tool: str) -> None:

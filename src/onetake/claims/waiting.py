@@ -18,6 +18,7 @@ from onetake.system.locks.lock_watch import Wake, watching
 from onetake.text import notice
 
 _LOOK_AGAIN_S = 1.0
+_MOST_WATCHED = 32  # each takes a thread and a descriptor
 _FIRST_POLL_S, _LAST_POLL_S = 0.001, 0.05  # for a holder with no lock to sleep on
 
 
@@ -65,7 +66,7 @@ class Waiting:
         # Only the first in line sleeps on the holder, so a release wakes one and not a crowd.
         before = obstacle if obstacle.ticket else ahead(request)
         paths = [before.ticket or ""] if before else obstacle.markers()
-        with watching(paths, wake, may_keep_open=bool(before)) as is_watched:
+        with watching(paths[:_MOST_WATCHED], wake, may_keep_open=bool(before)) as is_watched:
             most_s = _LOOK_AGAIN_S if is_watched else self._poll_s
             self._poll_s = 0 if is_watched else min(2 * most_s or _FIRST_POLL_S, _LAST_POLL_S)
             yield min(left_s, most_s)

@@ -74,6 +74,8 @@ def run(args: argparse.Namespace) -> int:
     if not 0 <= args.busy_status <= 255:
         raise InputError(f"--busy-status is from 0 to 255, not {args.busy_status}.")
     request = request_for(shown, args.area, tool, args.reads, args.writes, args.wait, _slots(args))
+    if request.slots and args.tool is None:
+        notice(f"only runs named {tool} share these slots. For other commands too: --tool NAME")
     request.launcher, request.quiet = launcher, args.quiet
     try:
         claim = take(request, args.wait)
@@ -110,6 +112,12 @@ def _slots(args: argparse.Namespace) -> int | list[str] | None:
     text: str = args.slots.strip()
     if text == "0":
         raise InputError("--slots 0 would let nobody in. For one slot that is named 0: --slots 0,")
+    first, dash, last = text.replace("..", "-").partition("-")
+    if dash and first.isdecimal() and last.isdecimal():
+        raise InputError(
+            f"--slots {text} would be one slot of that name. Give a count, such as 4, "
+            "or each name, such as 0,1,2,3."
+        )
     try:
         return int(text)
     except ValueError:
