@@ -8,6 +8,7 @@ python dev.py controls    break each guard in a copy, and see that a test notice
 python dev.py soak ...    the crash, race and model tests at their full length
 python dev.py bench ...   onetake beside its peers (further arguments choose parts)
 python dev.py questions   test the example with a real model, in .venv-questions (over 1 GB)
+python dev.py tools ...   test against Inspect and lm-eval, in .venv-tools (1 GB)
 python dev.py lint        ruff, strict mypy for three platforms, and the import direction
 """
 
@@ -88,7 +89,9 @@ def lowest_versions() -> list[str]:
     import tomllib
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    groups = [project["dependencies"], *project["optional-dependencies"].values()]
+    # The lowest Inspect and lm-eval are the pinned ones, which `tools` tests.
+    extras = project["optional-dependencies"]
+    groups = [project["dependencies"], *(extras[e] for e in extras.keys() - {"inspect", "lm-eval"})]
     declared = [requirement for group in groups for requirement in group]
     if unbounded := [each for each in declared if ">=" not in each.partition(";")[0]]:
         sys.exit(f"pyproject.toml gives no lowest version (>=) for {', '.join(unbounded)}.")
@@ -117,6 +120,13 @@ def run_questions(arguments: tuple[str, ...]) -> None:
     run([PYTHON, "-m", "pytest", "tests/examples/test_questions.py", *arguments])
 
 
+def run_tools(arguments: tuple[str, ...]) -> None:
+    folder = VENV.with_name(f"{VENV.name}-tools")
+    install("tools", folder)
+    scripts = folder / SCRIPTS.name
+    run([str(scripts / "python"), "-m", "pytest", "tests/tools", *arguments], scripts)
+
+
 def unpack_released(folder: Path) -> None:
     """Put the released commit in `folder`, and name that in ONETAKE_RELEASED."""
     archive = folder / "released.zip"
@@ -129,11 +139,9 @@ def unpack_released(folder: Path) -> None:
 def main(task: str = "", *arguments: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - this script may be started by any Python
         sys.exit("onetake needs Python 3.11 or later.")
-    if task == "lowest":
-        run_on_lowest(arguments)
-        return
-    if task == "questions":
-        run_questions(arguments)
+    elsewhere = {"lowest": run_on_lowest, "questions": run_questions, "tools": run_tools}
+    if task in elsewhere:
+        elsewhere[task](arguments)
         return
     if task not in TASKS:
         sys.exit(__doc__)

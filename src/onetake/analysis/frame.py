@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from onetake.analysis.columns import ATTEMPT_COLUMNS, MetricColumns
-from onetake.errors import InputError
+from onetake.extras import needs_extra
 from onetake.ledger.judged import judged_attempts
 from onetake.ledger.views import History
 
@@ -23,13 +23,8 @@ _TYPES = {
 
 def frame_of(history: History, participant: str | None) -> Any:
     """As `Registry.to_frame`."""
-    try:
+    with needs_extra("pandas", "a data frame", "pandas"):
         import pandas as pd  # type: ignore[import-untyped]
-    except ImportError as error:
-        raise InputError(
-            f"a data frame needs pandas ({error}). Install onetake's `pandas` extra: "
-            'pip install "onetake[pandas]"'
-        ) from None
 
     cells: dict[str, list[Any]] = {name: [] for name in (*ATTEMPT_COLUMNS, "item_key", "contested")}
     metrics, values = MetricColumns(history), []

@@ -5,7 +5,7 @@ import math
 import os
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from onetake.ledger.outcome import as_score
 from onetake.ledger.records import EventBody
 from onetake.ledger.request import check_participant
 from onetake.sources import (
+    Row,
     Source,
     check_id,
     find_id_field,
@@ -49,10 +50,17 @@ class Results:
     """
 
     def __init__(
-        self, source: Source, options: ImportOptions, settings: EventBody, spool: Spool
+        self,
+        source: Source,
+        options: ImportOptions,
+        settings: EventBody,
+        spool: Spool,
+        rows: Iterable[Row] | None = None,
     ) -> None:
+        """`rows` are what a tool's reader has made of the source."""
         check_options(options)
-        rows = read_rows(source, at=options.get("at"), layout=options.get("layout"))
+        if rows is None:
+            rows = read_rows(source, at=options.get("at"), layout=options.get("layout"))
         self.columns = columns = Columns(rows, describe(source), spool)
         self.notices: list[str] = []
         id_field, self.ids = _ids(columns, options, settings)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from onetake.errors import InputError
 
-FORMATS = ("csv", "tsv", "json", "jsonl", "ids")
+FORMATS = ("csv", "tsv", "json", "jsonl", "ids", "parquet", "xlsx")
+TOOLS = ("inspect", "lm-eval", "swe-bench", "terminal-bench", "harbor", "promptfoo", "junit")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -13,15 +14,17 @@ class Layout:
     """How a file is laid out. Whatever is left as None is worked out from the file.
 
     Args:
-        format: `csv`, `tsv`, `json`, `jsonl`, or `ids` for one id on each line.
+        format: `csv`, `tsv`, `json`, `jsonl`, `parquet`, `xlsx`, or `ids` for one id on each line.
+            For an import, also the tool that wrote it, such as `lm-eval`.
         encoding: The name of a codec, such as `cp1251`. A byte-order mark overrides it.
         delimiter: The one character between a table's cells.
         quotes: Whether double quotes enclose cells. False makes them ordinary characters.
-        header_line: The line that names the columns, counted from 1.
+        header_line: The line that names the columns, counted from 1. With 0 there is none, and
+            they are `column 1`, `column 2` and so on.
         footer_rows: How many rows to drop from a table's end. 0 keeps a row named `Total`.
         decimal: The decimal mark of scores, `"."` or `","`.
-        items_at: The dotted path to the rows inside a JSON document. `"."` says that the
-            document's keys are the ids.
+        items_at: The dotted path to the rows inside a JSON document, or a workbook's sheet.
+            `"."` says that the document's keys are the ids.
 
     Raises:
         InputError: A value is none of these.
@@ -41,12 +44,12 @@ class Layout:
     items_at: str | None = None
 
     def __post_init__(self) -> None:
-        if self.format not in (None, *FORMATS):
-            raise InputError(f"The format {self.format!r} is not one of {', '.join(FORMATS)}.")
+        if self.format not in (None, *(known := FORMATS + TOOLS)):
+            raise InputError(f"The format {self.format!r} is not one of {', '.join(known)}.")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise InputError(f"{self.delimiter!r} cannot be a delimiter. Give one character.")
-        if self.header_line is not None and self.header_line < 1:
-            raise InputError("The header line is counted from 1.")
+        if self.header_line is not None and self.header_line < 0:
+            raise InputError("The header line is counted from 1, and 0 says that there is none.")
         if self.footer_rows is not None and self.footer_rows < 0:
             raise InputError("The number of footer rows cannot be negative.")
         if self.decimal not in (None, ".", ","):

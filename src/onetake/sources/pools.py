@@ -19,13 +19,14 @@ from onetake.sources.fields import (
     row_id,
 )
 from onetake.sources.formats import STDIN, read_file
+from onetake.sources.given import given_rows
 from onetake.sources.item import Item, ItemWithLegacy, Legacy
 from onetake.sources.layout import Layout
 from onetake.sources.lookup import is_file
 from onetake.sources.manifests import Manifest
 from onetake.sources.missing import as_plain
 from onetake.sources.row import Row, digest_data
-from onetake.sources.rows import Source, describe, given_rows, list_entries, locate
+from onetake.sources.rows import Source, describe, list_entries, locate
 from onetake.sources.where import check_field, rows_where
 from onetake.text import shortened
 

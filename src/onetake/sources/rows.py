@@ -2,16 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from onetake import jsontext
 from onetake.errors import InputError
 from onetake.masking import mask_text
 from onetake.sources import files
-from onetake.sources.fields import find_field, id_text
+from onetake.sources.fields import find_field
 from onetake.sources.formats import STDIN, display_name, read_file, read_record_file, suffix
+from onetake.sources.given import given_rows
 from onetake.sources.layout import Layout
 from onetake.sources.lookup import exists, is_file, is_folder, is_pattern
 from onetake.sources.missing import as_plain
@@ -72,31 +72,6 @@ def list_entries(path: str, excluded: files.Excluded) -> Iterator[tuple[str, Pat
     if path != STDIN and not exists(path):
         return files.list_matches(path, excluded)
     return None
-
-
-def given_rows(source: Any) -> Iterator[Row]:
-    """The members of a Python collection, as they are. A mapping is keyed by id."""
-    if hasattr(source, "to_dicts"):  # Polars; a data frame would otherwise give its columns
-        source = source.to_dicts()
-    elif hasattr(source, "columns") and hasattr(source, "to_dict"):
-        named_index = any(name is not None for name in source.index.names)
-        source = (source.reset_index() if named_index else source).to_dict("records")
-    if isinstance(source, bytes | bytearray) or not _is_iterable(source):
-        raise InputError(
-            f"A source is a path, or an iterable of ids, paths or mappings, not {type(source)}."
-        )
-    if isinstance(source, Mapping):
-        for number, (key, value) in enumerate(source.items(), 1):
-            row = Row(value, "entry", number)
-            yield row._replace(key=id_text(jsontext.plain(key, row.where), row))
-        return
-    unordered = isinstance(source, Set) and not hasattr(source, "mapping")  # a dict's keys have one
-    for number, value in enumerate(sorted(source, key=str) if unordered else source, 1):
-        yield Row(value, "entry", number)
-
-
-def _is_iterable(source: object) -> bool:
-    return isinstance(source, Iterable) or hasattr(source, "__getitem__")
 
 
 def _any_rows(source: Source, at: str | None, layout: Layout) -> Iterator[Row]:

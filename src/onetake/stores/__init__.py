@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from onetake.errors import InputError
+from onetake.extras import needs_extra
 from onetake.ledger.store import Store
 from onetake.system.storage.user_paths import expand_home_of_history
 
@@ -41,11 +42,6 @@ def _open_server(url: str, *, create: bool) -> Store:
     if not url.startswith(("postgresql://", "postgres://")):
         scheme = url.partition("://")[0]
         raise InputError(f"a registry is a folder or a postgresql:// URL, not a {scheme}:// URL.")
-    try:
+    with needs_extra("postgres", "a registry on PostgreSQL", "psycopg"):
         from onetake.stores.postgres.store import PostgresStore
-    except ImportError as error:
-        raise InputError(
-            f"a registry on PostgreSQL needs psycopg ({error}). Install onetake's `postgres` "
-            'extra: pip install "onetake[postgres]"'
-        ) from None
     return PostgresStore(url, create=create)
