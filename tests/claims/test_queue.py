@@ -19,7 +19,12 @@ def queue(area):
 
 def test_waiters_are_served_in_the_order_they_came(area, holder, waiter, tmp_path):
     (log := tmp_path / "log").touch()
-    first, waiters = holder(), [waiter() for _ in range(6)]
+    first, waiters, pids = holder(), [], []
+    for _ in range(6):
+        waiters.append(waiter())
+        *earlier, last = (each.pid for each in onetake.waiters(area))
+        assert earlier == pids
+        pids.append(last)
     for number, child in enumerate(waiters):
         child.say(f"print({number}, file=open({str(log)!r}, 'a'), flush=True)\n")
     first.finish()

@@ -398,8 +398,14 @@ QUEUE = [
     ),
     Control(
         "a later waiter gets an earlier place",
-        _UNDER_LOAD,
-        [Edit("src/onetake/claims/queue.py", "int(last[0][:12]) + 1", "1")],
+        "tests/claims/test_queue.py::test_waiters_are_served_in_the_order_they_came",
+        [
+            Edit(
+                "src/onetake/claims/queue.py",
+                "int(last[0][:12]) + 1",
+                "-time.time_ns() // 10**6 % 10**12",
+            )
+        ],
     ),
     Control(
         "each process has markers of its own for the slots",
@@ -427,8 +433,7 @@ CLONES = [
     ),
     Control(
         "a merge does not match attempts by id",
-        "tests/evidence/test_clones_at_random.py"
-        "::test_clones_always_end_with_one_history_that_has_every_attempt_once[0]",
+        "tests/evidence/test_merge.py::test_rows_that_both_sides_imported_come_once",
         [Edit("src/onetake/ledger/merging.py", "held = self._held.get(first_id)", "held = None")],
     ),
 ]
