@@ -31,7 +31,8 @@ from onetake.runner.functions import run_function
 from onetake.runner.options import Keywords, Options, check_options
 from onetake.runner.result import RunResult
 from onetake.sources import IdField, Layout, Source, read_items
-from onetake.sources.pools import REMEMBERED
+from onetake.sources.fields import one_id_field
+from onetake.sources.pools import remembered
 from onetake.stores import Location, local_folder
 from onetake.system.storage.user_paths import expand_home
 from onetake.text import notice
@@ -48,8 +49,10 @@ class Registry(HistoryReader):
         items: A folder, a glob, a file, a data frame, or an iterable of ids or rows. A missing
             registry is made from them, and one that exists must hold them, in any order. With
             None, the registry must exist.
-        id_field: The field that holds a row's id, or a function of the row. With None, it is
-            the one that the registry was made with, or else one that is named like an id.
+        id_field: The field that holds a row's id, a list of fields, or a function of the row.
+            With None, it is the one that the registry was made with, or else one that is named
+            like an id.
+        id_fields: Several fields, whose values are joined by `/`, in place of `id_field`.
         lower_is_better: Whether a lower score is better. It is fixed when the registry is made.
         export: A folder of plain-text evidence to keep in step, in both directions. A handle
             that only reads leaves it as it is, unless it is new or damaged.
@@ -91,6 +94,7 @@ class Registry(HistoryReader):
         where: Mapping[str, Any] | None = None,
         path_field: str | None = None,
         sha256_field: str | None = None,
+        id_fields: str | Sequence[str] | None = None,
     ) -> None:
         if where and items is None:  # or a run that was meant for a few would take them all
             raise InputError(
@@ -108,7 +112,7 @@ class Registry(HistoryReader):
             *filter(None, (home, evidence.path if evidence else None)),
         }
         self._reading: dict[str, Any] = {
-            "id_field": id_field,
+            "id_field": one_id_field(id_field, id_fields),
             "id_hash": id_hash,
             "layout": layout,
             "items_at": items_at,
@@ -527,15 +531,22 @@ class Registry(HistoryReader):
                 row for an item judges its canonical attempt, unless a `trial`, `number` or
                 `attempt_id` field picks another.
             at: The dotted path to the rows in a JSON document.
-            id_field, id_hash, layout: As for `Registry`.
+            id_field, id_fields, id_hash, layout: As for `Registry`.
+            where: Take only the rows that have these values in these fields.
+            wide: Each column but the id's is a participant, and holds its scores.
             score_field: The field that holds the score, or `"none"`. With None, it is `score`,
                 or the only one that is named like a score.
+            score_words: The score that each of the source's own words or codes stands for.
+            blank_score: The score of a completed row that has none. With None, it is an error.
+            error_field: A row in which this field is not empty is an error. `"none"` says that
+                no field means that.
             status_field: The field that says how each attempt ended, or `"none"`.
             status_words: The status that each of the source's own words stands for.
             order_field: The field, of numbers or times, that orders an item's rows. With None,
                 the source's order does.
             started_field, ended_field: The fields that hold those times.
             time_format: How times are written, as for `strptime`. With None, they must be clear.
+            trials: Rows with one id are trials, though a field seems to say otherwise.
             append: Take every row for a further attempt, even one that was imported before.
             dry_run: Say what would be imported, and write nothing.
 
@@ -594,7 +605,7 @@ class Registry(HistoryReader):
 
     def _open(self, given: Listing | None, lower_is_better: bool) -> None:
         if given is not None:
-            named = {k: v for k in REMEMBERED if isinstance(v := self._reading[k], str)}
+            named = remembered(self._reading)
             self._pool.create_or_match(given, lower_is_better=bool(lower_is_better), **named)
         if lower_is_better and not History(self._store).settings["lower_is_better"]:
             raise InputError(
@@ -617,7 +628,7 @@ class Registry(HistoryReader):
     def _read(self, items: Source, settings: EventBody, reading: dict[str, Any]) -> Listing:
         if settings and reading["id_field"] is None and reading["id_hash"] is None:
             # Read ids as they were read when the registry was made.
-            reading = reading | {key: settings.get(key) for key in ("id_field", "id_hash")}
+            reading = reading | {k: settings.get(k) for k in ("id_field", "id_fields", "id_hash")}
         if reading["path_field"] is None and "path_field" in settings:
             # Or a manifest's further rows would go in without their files, and unchecked.
             checked = reading["sha256_field"] or settings.get("sha256_field")

@@ -209,9 +209,9 @@ def test_a_given_delimiter_is_used():
 @pytest.mark.parametrize(
     "layout",
     [
-        {"format": "xlsx"},
+        {"format": "yaml"},
         {"delimiter": "::"},
-        {"header_line": 0},
+        {"header_line": -1},
         {"footer_rows": -1},
         {"decimal": ";"},
         {"encoding": "klingon"},

@@ -2,12 +2,14 @@
 
 import argparse
 import json
+import re
 import sys
 from typing import Any
 
 from onetake.cli.layout_options import add_layout_options, layout_from
 from onetake.errors import InputError
 from onetake.registry import Registry
+from onetake.sources.fields import one_id_field
 from onetake.text import printable
 
 
@@ -32,6 +34,7 @@ def add_item_options(parser: argparse.ArgumentParser, *, required: bool = False)
     )
     ids = parser.add_mutually_exclusive_group()
     ids.add_argument("--id-field", metavar="F", help="the field that holds each row's id")
+    ids.add_argument("--id-fields", metavar="A,B", help="several fields, joined by / into an id")
     ids.add_argument("--id-hash", metavar="F", help="for rows with no id: use a digest of field F")
     add_layout_options(parser)
 
@@ -63,10 +66,10 @@ def add_where_option(parser: argparse.ArgumentParser, purpose: str) -> None:
 def where_from(args: argparse.Namespace) -> dict[str, list[str]]:
     where: dict[str, list[str]] = {}
     for condition in args.where or ():
-        name, equals, value = condition.partition("=")
-        if not name or not equals:
+        # A field may hold an = of its own, as in tags.[name=level].value
+        if not (parts := re.fullmatch(r"((?:\[[^\]]*\]|[^=])+?)=(.*)", condition, re.DOTALL)):
             raise InputError(f"--where takes FIELD=VALUE, as in split=test, not {condition!r}.")
-        where.setdefault(name, []).append(value)
+        where.setdefault(parts[1], []).append(parts[2])
     return where
 
 
@@ -95,7 +98,8 @@ def open_registry(
 
 
 def reading(args: argparse.Namespace) -> dict[str, Any]:
-    return {"id_field": args.id_field, "id_hash": args.id_hash, "layout": layout_from(args)}
+    id_field = one_id_field(args.id_field, args.id_fields)
+    return {"id_field": id_field, "id_hash": args.id_hash, "layout": layout_from(args)}
 
 
 def print_json(value: object) -> None:

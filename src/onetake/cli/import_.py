@@ -11,9 +11,11 @@ from onetake.cli.common import (
     add_json_option,
     add_pool_options,
     add_registry_argument,
+    add_where_option,
     print_json,
     reading,
     say,
+    where_from,
 )
 from onetake.cli.exits import DONE
 from onetake.importing import Import, import_results
@@ -24,6 +26,7 @@ EXAMPLE = "onetake import results runs.csv --as model-a --score-field reward --o
 _FIELDS = {
     "score": "holds the score, or `none` (default: `score`, or the only one like `reward`)",
     "status": "says how each attempt ended, or `none` to count every row",
+    "error": "is not empty in the rows that are errors, or `none`",
     "order": "puts an item's rows in order, by number or time (default: the file's order)",
     "started": "holds the time when the attempt started",
     "ended": "holds the time when it ended",
@@ -37,8 +40,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     who = parser.add_mutually_exclusive_group()
     who.add_argument("--as", dest="participant", metavar="NAME", help="whose results they are")
     who.add_argument("--as-field", metavar="F", help="the field that names each row's participant")
+    who.add_argument("--wide", action="store_true", help="each other column is a participant")
     add("--scorer", metavar="S", help="the rows are this scorer's verdicts on existing attempts")
     add("--at", metavar="PATH", help="the dotted path to the rows in a JSON document")
+    add_where_option(parser, "take only those rows of SOURCE")
     for name, purpose in _FIELDS.items():
         add(f"--{name}-field", metavar="F", help=f"the field that {purpose}")
     add(
@@ -49,6 +54,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="what a word means: completed, aborted, error or abandoned; may be repeated",
     )
+    add(
+        "--score-word",
+        metavar="WORD=X",
+        type=_worth,
+        nargs="+",
+        action="extend",
+        default=[],
+        help="the score that a word or a code stands for",
+    )
+    add("--blank-score", metavar="X", type=float, help="the score of a row that has none")
+    add("--trials", action="store_true", help="rows with one id are trials, whatever divides them")
     add("--time-format", metavar="FORMAT", help="how times are written, such as '%%d/%%m/%%Y'")
     add("--append", action="store_true", help="every row is a further attempt, and no repeat")
     add("--dry-run", action="store_true", help="say what would be imported, and write nothing")
@@ -69,6 +85,12 @@ def run(args: argparse.Namespace) -> int:
         scorer=args.scorer,
         at=args.at,
         score_field=args.score_field,
+        score_words=dict(args.score_word),
+        blank_score=args.blank_score,
+        error_field=args.error_field,
+        where=where_from(args),
+        wide=args.wide,
+        trials=args.trials,
         status_field=args.status_field,
         status_words=dict(args.status_word),
         order_field=args.order_field,
@@ -91,6 +113,14 @@ def _meaning(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError("give WORD=STATUS, such as gave_up=aborted")
     return word, status
+
+
+def _worth(text: str) -> tuple[str, float]:
+    try:
+        word, score = text.rsplit("=", 1)
+        return word, float(score)
+    except ValueError:
+        raise argparse.ArgumentTypeError("give WORD=NUMBER, such as partial=0.5") from None
 
 
 def _show(done: Import) -> None:

@@ -5,18 +5,22 @@ import json
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from onetake.errors import InputError
 from onetake.importing.spool import Spool
 from onetake.jsontext import encode
 from onetake.sources import Cell, Row, decimal_mark, field, read_score, read_times
-from onetake.sources.fields import folded
+from onetake.sources.fields import PLACES, leaves
 from onetake.sources.row import MISSING, digested
+from onetake.sources.vocabulary import plain_name
 from onetake.text import listed
 
 FEW_VALUES = 10_000  # so many different cells of a column are worth remembering
+SAMPLE_ROWS = 500  # nested fields are looked for in so many
 
+_MOST_PATHS = 2000
 _LABEL = re.compile(r"(\D*)([0-9]{1,15})(\D*)")
 
 
@@ -63,6 +67,24 @@ class Columns:
             differs = legacy and index in self.legacy
             yield self.row(index, json.loads(self.legacy[index]) if differs else data)
 
+    def at(self, index: int) -> Row:
+        return self.row(index, json.loads(self.json(index)))
+
+    def sample(self) -> Iterator[Row]:
+        """Rows from all over the source. The step is uneven, as rows often come in cycles."""
+        size = min(len(self), SAMPLE_ROWS)
+        step = len(self) // size
+        return (self.at(n * len(self) // size + n % step) for n in range(size))
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """Every field, and the nested ones that a sample of the rows has."""
+        found = dict.fromkeys(self.fields)
+        for row in self.sample():
+            if len(found) < _MOST_PATHS:
+                found.update(dict.fromkeys(path for path, _ in leaves(row.data)))
+        return list(found)
+
     def named(self, *names: str) -> list[str]:
         """The fields that have one of these names, in any spelling."""
         found: dict[str, str] = {}
@@ -76,7 +98,7 @@ class Columns:
         values: list[Any] = []
         texts: dict[str, str] = {}  # equal cells share their memory
         found = False
-        for data in self._data():
+        for data in self.rows() if name in PLACES else self._data():
             try:
                 value, found = field(data, name), True
             except KeyError:
@@ -113,9 +135,17 @@ class _Cells(Sequence[Cell]):
         return Cell(self._values[index], self._columns.row(index))
 
 
-def plain_name(text: str) -> str:
-    """`Is First`, `is-first` and `isFirst` as `is_first`."""
-    return folded(re.sub("(?<=[a-z])(?=[A-Z])|-", "_", text))
+def value_in(row: Row, name: str) -> Any:
+    """None if the row lacks the field, or has nothing in it."""
+    try:
+        value = field(row, name)
+    except KeyError:
+        return None
+    return None if is_blank(value) else value
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().lower() in MISSING)
 
 
 def read_order(cells: Sequence[Cell], time_format: str | None) -> list[Any]:

@@ -1,14 +1,22 @@
 """How a source of results is to be read."""
 
-from collections.abc import Mapping
-from typing import TypedDict
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
 
 from onetake.errors import InputError
 from onetake.ledger.request import check_participant, check_scorer
 from onetake.sources import IdField, Layout
 
 NONE = "none"
-"""As `score_field` or `status_field`, says that no field is to be read as that."""
+"""As `score_field`, `status_field` or `error_field`, says that no field is to be read as that."""
+
+_EITHER = (
+    ("participant", "participant_field"),
+    ("id_field", "id_hash"),
+    ("id_fields", "id_hash"),
+    *(("wide", other) for other in ("participant", "participant_field", "score_field")),
+)
 
 
 class ImportOptions(TypedDict, total=False):
@@ -19,8 +27,14 @@ class ImportOptions(TypedDict, total=False):
     scorer: str | None
     at: str | None
     id_field: IdField
+    id_fields: str | Sequence[str] | None
     id_hash: str | None
+    where: Mapping[str, Any] | None
+    wide: bool
     score_field: str | None
+    score_words: Mapping[Any, float] | None
+    blank_score: float | None
+    error_field: str | None
     status_field: str | None
     status_words: Mapping[str, str] | None
     order_field: str | None
@@ -28,6 +42,7 @@ class ImportOptions(TypedDict, total=False):
     ended_field: str | None
     time_format: str | None
     layout: Layout | None
+    trials: bool
     append: bool
     dry_run: bool
 
@@ -35,9 +50,16 @@ class ImportOptions(TypedDict, total=False):
 def check_options(options: ImportOptions) -> None:
     if unknown := options.keys() - ImportOptions.__optional_keys__:
         raise TypeError(f"import_results() got an unexpected keyword argument {min(unknown)!r}")
-    for one, other in (("participant", "participant_field"), ("id_field", "id_hash")):
-        if options.get(one) is not None and options.get(other) is not None:
+    given = {name for name, value in options.items() if value is not None and value is not False}
+    for one, other in _EITHER:
+        if one in given and other in given:
             raise InputError(f"give {one} or {other}, not both.")
+    if not isinstance(words := options.get("score_words") or {}, Mapping):
+        raise InputError(f"score_words maps words to scores, as in {{'ok': 1}}, not {words!r}.")
+    blank = options.get("blank_score")
+    for score in [*words.values(), *([] if blank is None else [blank])]:
+        if not isinstance(score, int | float) or not abs(score) <= sys.float_info.max:
+            raise InputError(f"--score-word and --blank-score take finite numbers, not {score!r}.")
     if (participant := options.get("participant")) is not None:
         check_participant(participant)
     if (scorer := options.get("scorer")) is not None:

@@ -4,14 +4,18 @@ import math
 import re
 import unicodedata
 from array import array
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from onetake.errors import InputError
-from onetake.importing.columns import FEW_VALUES, Columns
+from onetake.importing.advice import flag, kind_of_row, score_paths
+from onetake.importing.columns import Columns, value_in
+from onetake.importing.faults import is_error
 from onetake.importing.options import NONE, ImportOptions
+from onetake.importing.scoring import Scoring
 from onetake.ledger.records import AttemptStatus
-from onetake.sources import Layout, Row, decimal_mark, read_score
-from onetake.text import listed, shortened
+from onetake.sources import Row
+from onetake.text import counted, listed, shortened
 
 _MEANINGS: dict[AttemptStatus, str] = {
     "completed": "completed complete success successful succeeded ok done finished pass passed",
@@ -20,10 +24,6 @@ _MEANINGS: dict[AttemptStatus, str] = {
     "abandoned": "abandoned started running inprogress incomplete unfinished",
 }
 WORDS = {word: status for status, words in _MEANINGS.items() for word in words.split()}
-SCORE_FIELDS = (
-    *("reward", "correct", "is_correct", "passed", "resolved", "solved", "success"),
-    *("accuracy", "acc", "exact_match", "value"),
-)
 
 Ending = tuple[AttemptStatus, str | None]  # and the reason
 
@@ -31,20 +31,7 @@ _COMPLETED: Ending = ("completed", None)
 _UNSCORED: Ending = ("error", "imported with no score")
 _FAILED = ("fail", "failed", "failure")  # a crash, or a test that ran and scored 0
 _PASSED = ("pass", "passed")
-
-
-def find_score_field(columns: Columns, options: ImportOptions) -> str | None:
-    """The field that was given, else `score`, else the only one named like a score."""
-    if (given := options.get("score_field")) is not None:
-        return None if given == NONE else given
-    found = columns.named("score") or columns.named(*SCORE_FIELDS)
-    if len(found) == 1:
-        return found[0]
-    problem = f"could take its scores from any of {listed(found)}" if found else "has no `score`"
-    raise InputError(
-        f"{columns.name} {problem}. Name the field with --score-field (score_field=), or give "
-        f"--score-field {NONE} for attempts without scores. {columns.describe_fields()}"
-    )
+_LIMITS = ("timeout", "timedout", "killed")
 
 
 def read_outcomes(
@@ -52,23 +39,23 @@ def read_outcomes(
 ) -> tuple[list[Ending], Sequence[float]]:
     """How each row ended, and its score or else NaN. Only a completed attempt has a score."""
     endings = _endings(columns, options, notices)
+    if (name := options.get("error_field")) not in (None, NONE):
+        for row, value in enumerate(columns.values(str(name))):
+            if is_error(value):
+                endings[row] = "error", f"imported with the error {shortened(str(value))!r}"
     scores = array("d", [math.nan]) * len(columns)
     if score_field is None:
         return endings, scores
-    values = columns.values(score_field)
+    try:
+        values = columns.values(score_field)
+    except InputError as error:
+        offers = " or ".join(flag("score-field", path) for path in score_paths(columns)[:5])
+        raise InputError(f"{error} Try {offers}." if offers else str(error)) from None
     completed = array("q", (row for row, ending in enumerate(endings) if ending == _COMPLETED))
-    decimal = (options.get("layout") or Layout()).decimal
-    decimal = decimal or decimal_mark(values[row] for row in completed)
-    known: dict[str, float | None] = {}
+    scoring = Scoring([values[row] for row in completed], options)
     unscored = array("q")
     for row in completed:
-        if isinstance(value := values[row], str) and value in known:
-            score = known[value]
-        else:
-            score = read_score(value, columns.where(row), decimal=decimal)
-            if isinstance(value, str) and len(known) < FEW_VALUES:
-                known[value] = score
-        if score is None:
+        if (score := scoring.read(values[row], columns.where(row))) is None:
             unscored.append(row)
             endings[row] = _UNSCORED
         else:
@@ -80,9 +67,46 @@ def read_outcomes(
         )
     if unscored:
         more = f" and {len(unscored) - 1:,} more" if unscored[1:] else ""
-        where = columns.where(unscored[0]) + more
-        notices.append(f"no score in {where}: taken as an error, and not as 0")
+        advice = kind_of_row(columns, lambda row: value_in(row, score_field) is not None)
+        notices.append(
+            f"no score in {columns.where(unscored[0])}{more}: taken as an error, and not as 0, so "
+            "in no mean and no pass@k. "
+            + (advice or "If a blank means a wrong answer, give --blank-score 0")
+        )
     return endings, scores
+
+
+def dropped_scores(
+    columns: Columns,
+    score_field: str,
+    endings: list[Ending],
+    pairs: Callable[[int], Hashable],
+    options: ImportOptions,
+) -> list[str]:
+    """A notice, if rows have scores that their status keeps from counting.
+
+    A failure that was tried again needs none, unless it is a limit, which tools often score.
+    """
+    name = options.get("status_field")
+    if name is None or name == NONE or all(each in (_COMPLETED, _UNSCORED) for each in endings):
+        return []
+    told = {*_FAILED, *(_word(str(text)) for text in options.get("status_words") or ())}
+    done = {hash(pairs(row)) for row, ending in enumerate(endings) if ending == _COMPLETED}
+    error_field = options.get("error_field") or NONE
+    counts = Counter[str]()
+    for index, row in enumerate(columns.rows()):
+        if endings[index] != _COMPLETED and value_in(row, score_field) is not None:
+            word = _word(str(value_in(row, name) or ""))
+            is_fault = error_field != NONE and is_error(value_in(row, error_field))
+            if not is_fault and word not in told and WORDS.get(word, "completed") != "completed":
+                counts[word] += word in _LIMITS or hash(pairs(index)) not in done
+    if not (counts := +counts):
+        return []
+    flags = " ".join(f"--status-word {word}=completed" for word in counts)
+    return [
+        f"the status {listed(counts)} keeps the scores of {counted(counts.total(), 'row')} from "
+        f"counting. To count them, give {flags}"
+    ]
 
 
 def _endings(columns: Columns, options: ImportOptions, notices: list[str]) -> list[Ending]:
@@ -116,19 +140,19 @@ def _meanings(
         own.setdefault("", own["nan"])
     known, words = WORDS | own, {text: _word(text) for text in first_with}
     for text, word in words.items():
-        flag = f"--status-word {shortened(word)}="
+        start = f"--status-word {shortened(word)}="
         if word not in known:
             raise InputError(
                 f"{first_with[text].where} has the status {shortened(text)!r}, which onetake does "
-                f"not know. Say what it means: {flag}completed (or aborted, error, abandoned)."
+                f"not know. Say what it means: {start}completed (or aborted, error, abandoned)."
             )
         if word in _FAILED and word not in own:
             if any(other in _PASSED for other in words.values()):
                 raise InputError(
                     f"{first_with[text].where} has the status {text!r}, which could be a result or "
-                    f"a fault. Give {flag}completed to count such rows, or {flag}error not to."
+                    f"a fault. Give {start}completed to count such rows, or {start}error not to."
                 )
-            notices.append(f"{text!r} is taken as an error; {flag}completed would count such rows")
+            notices.append(f"{text!r} is taken as an error; {start}completed would count such rows")
     return {text: known[word] for text, word in words.items()}
 
 

@@ -11,10 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from onetake.errors import InputError
+from onetake.importing.advice import flag, rows_inside
 from onetake.importing.columns import Columns, read_numbers, read_order
+from onetake.importing.faults import unread_faults
+from onetake.importing.ids import IdRule, check_guess, find_id_rule, summary_keys
 from onetake.importing.options import NONE, ImportOptions, check_options
-from onetake.importing.outcomes import find_score_field, read_outcomes
+from onetake.importing.outcomes import dropped_scores, read_outcomes
+from onetake.importing.score_field import check_score_field, find_score_field
 from onetake.importing.spool import Spool
+from onetake.importing.trials import Repeats
+from onetake.importing.wide import SCORE, WHO, lengthen
 from onetake.ledger.imports import ImportedAttempt
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import EventBody
@@ -23,20 +29,19 @@ from onetake.sources import (
     Row,
     Source,
     check_id,
-    find_id_field,
-    has_field,
     read_rows,
     read_times,
-    row_id,
+    rows_where,
 )
-from onetake.sources.fields import hashed_id
+from onetake.sources.fields import id_names
 from onetake.sources.files import Excluded, digest_path
 from onetake.sources.formats import STDIN
-from onetake.sources.lookup import is_file
+from onetake.sources.lookup import is_file, is_folder
 from onetake.sources.rows import describe, locate
+from onetake.sources.where import label_text
 from onetake.text import listed
 
-_OTHER_ROLES = ("participant", "status", "order", "started", "ended")
+_OTHER_ROLES = ("participant", "status", "error", "order", "started", "ended")
 _WHO = ("participant", "model", "model_name", "agent", "player", "solver")
 _FIRST_FLAGS = ("canonical", "is_canonical", "first", "is_first", "first_attempt")
 _COUNTERS = ("attempt", "attempt_number", "attempt_no", "number", "trial", "epoch")
@@ -57,14 +62,28 @@ class Results:
         spool: Spool,
         rows: Iterable[Row] | None = None,
     ) -> None:
-        """`rows` are what a tool's reader has made of the source."""
+        """`rows` are what a tool's reader has made of the source, so nothing is guessed of them."""
         check_options(options)
+        guess = rows is None
         if rows is None:
             rows = read_rows(source, at=options.get("at"), layout=options.get("layout"))
-        self.columns = columns = Columns(rows, describe(source), spool)
         self.notices: list[str] = []
-        id_field, self.ids = _ids(columns, options, settings)
-        score_field = find_score_field(columns, options)
+        rows = rows_where(rows, options.get("where"), describe(source))
+        with contextlib.closing(Spool()) as wide:
+            columns = Columns(rows, describe(source), wide if options.get("wide") else spool)
+            if not len(columns):
+                raise InputError(f"{columns.name} has no rows.")
+            is_tree = guess and _is_tree(source, columns)
+            rule = find_id_rule(columns, options, settings, is_tree=is_tree)
+            if options.get("wide"):
+                cells = lengthen(columns, rule.names, options, self.notices)
+                columns = Columns(cells, columns.name, spool)
+                options = options | {"participant_field": WHO, "score_field": SCORE}
+        self.columns = columns
+        self.ids = rule.read(columns, options)
+        score_field = find_score_field(columns, options, is_tree=is_tree)
+        if guess and score_field is not None:
+            self.notices += check_score_field(columns, score_field)
         self.endings, self._scores = read_outcomes(columns, score_field, options, self.notices)
         untimed: list[str | None] = [None] * len(columns)
         self._started = _times(columns, options.get("started_field"), options) or untimed
@@ -72,10 +91,17 @@ class Results:
         self.order: Sequence[float] = ()
         self.sequence: Sequence[int] = range(len(columns))
         ranks = self._put_in_order(options)
-        self.participants = _participants(columns, options)
-        if options.get("scorer") is None:
+        self.participants = _participants(columns, options, guess=guess)
+        chosen = options | {"score_field": score_field}
+        self.notices += Repeats(columns, self.ids, rule.names, self.participants, chosen).check(
+            self.endings, guess=guess
+        )
+        if guess:
+            self.notices += self._doubts(rule, score_field, options, settings)
+        if guess and options.get("scorer") is None:
             self.notices += self._contests(ranks)
-        fields = {"id": id_field, "score": score_field}
+        id_name = rule.hash or ",".join(id_names(rule.field)) or None
+        fields: dict[str, object] = {"id": id_name, "score": score_field}
         fields |= {role: options.get(f"{role}_field") for role in _OTHER_ROLES}
         self.fields = {
             k: name for k, name in fields.items() if isinstance(name, str) and name != NONE
@@ -84,7 +110,7 @@ class Results:
         self.legacy_ids: dict[str, str] = {}
         if columns.legacy:
             with contextlib.suppress(InputError):  # then nothing was ever imported from these rows
-                legacy_ids = _ids(columns, options, settings, legacy=True)[1]
+                legacy_ids = rule.read(columns, options, legacy=True)
                 self.legacy_ids = dict(zip(self.ids, legacy_ids, strict=True))
 
     def attempt(self, row: int, item: str) -> ImportedAttempt:
@@ -131,6 +157,28 @@ class Results:
             self.order = array("d", order)
         return order
 
+    def _doubts(
+        self, rule: IdRule, score_field: str | None, options: ImportOptions, settings: EventBody
+    ) -> Iterator[str]:
+        """Notices of fields that were not read, and would change the figures if they were."""
+        columns = self.columns
+        is_open = not settings or settings.get("ids_seen")  # or else the pool vouches for the ids
+        if rule.is_guess and isinstance(rule.field, str) and is_open and not options.get("scorer"):
+            yield from check_guess(columns, rule.field, self.ids)
+        if rule.field is None and rule.hash is None and is_open:
+            yield from summary_keys(self.ids)
+        if inside := rows_inside(columns, options, least=2):
+            yield f"{columns.where(0)} is taken as one row, but may hold a whole run. {inside}"
+        if options.get("error_field") is None:
+            states = options.get("status_field") is None
+            read = {str(score_field), str(options.get("status_field"))}
+            yield from unread_faults(columns, self.endings, read, states=states)
+        if score_field is not None:
+            yield from dropped_scores(columns, score_field, self.endings, self._pair, options)
+
+    def _pair(self, row: int) -> tuple[str, str]:
+        return self.participants[row], self.ids[row]
+
     def _contests(self, ranks: Sequence[Any]) -> list[str]:
         """A notice, if a completed row that comes later has a claim to be its item's first.
 
@@ -148,7 +196,7 @@ class Results:
                 continue
             first = firsts[self.participants[row]].setdefault(self.ids[row], row)
             if first != row and (
-                any(str(flag[row]).strip().lower() in ("true", "yes", "1") for flag in flags)
+                any(str(each[row]).strip().lower() in ("true", "yes", "1") for each in flags)
                 or any(ranking[row] <= ranking[first] for ranking in rankings)
             ):
                 rivals.setdefault(self.ids[row], (first, row))
@@ -162,23 +210,14 @@ class Results:
         ]
 
 
-def _ids(
-    columns: Columns, options: ImportOptions, settings: EventBody, *, legacy: bool = False
-) -> tuple[object, list[str]]:
-    """The field that the ids come from, and each row's id."""
-    first, rows = next(columns.rows(legacy=legacy)), columns.rows(legacy=legacy)
-    id_field, id_hash = options.get("id_field"), options.get("id_hash")
-    if id_field is None and id_hash is None:
-        usual = {key: settings.get(key) for key in ("id_field", "id_hash")}
-        id_field, id_hash = (n if n and has_field(first, n) else None for n in usual.values())
-    if id_hash is not None:
-        return id_hash, [hashed_id(row, id_hash) for row in rows]
-    if id_field is None:
-        id_field = find_id_field(first)
-    return id_field, [row_id(row, id_field) for row in rows]
+def _is_tree(source: Source, columns: Columns) -> bool:
+    """Whether the source is a folder whose records lie in the folders below it."""
+    if not isinstance(source, str | os.PathLike) or not is_folder(folder := locate(source)):
+        return False
+    return Path(folder) in Path(columns.row(0).file).parent.parents
 
 
-def _participants(columns: Columns, options: ImportOptions) -> list[str]:
+def _participants(columns: Columns, options: ImportOptions, *, guess: bool) -> list[str]:
     if (name := options.get("participant_field")) is not None:
         known: dict[str, str] = {}
         participants = []
@@ -187,20 +226,22 @@ def _participants(columns: Columns, options: ImportOptions) -> list[str]:
                 known[text] = _participant(value, columns.where(row))
             participants.append(known[text])
         return participants
-    if options.get("participant") is None:
+    if guess and options.get("participant") is None:
         for name in columns.named(*_WHO):
-            names = dict.fromkeys(str(value) for value in columns.values(name) if value)
+            texts = (str(value).strip() for value in columns.values(name) if value)
+            names = dict.fromkeys(filter(None, texts))
             if len(names) > 1:
                 raise InputError(
-                    f"{columns.name} has {listed(names)} in {name!r}. Give --as-field {name} to "
-                    "keep their results apart, or --as NAME if they are one participant's."
+                    f"{columns.name} has {listed(names)} in {name!r}. Give "
+                    f"{flag('as-field', name)} to keep their results apart, or --as NAME if "
+                    "they are one participant's."
                 )
     return [options.get("participant") or "default"] * len(columns)
 
 
 def _participant(cell: Any, where: str) -> str:
     value = "" if cell is None else cell
-    name = str(value).strip() if type(value) is int or isinstance(value, str) else value
+    name = value if isinstance(value, dict | list) else label_text(value).strip()
     name = check_id(name, f"The participant of {where}")
     try:
         check_participant(name)

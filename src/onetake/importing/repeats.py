@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from onetake.importing.columns import plain_name
+from onetake.errors import InputError
+from onetake.importing.columns import is_blank
+from onetake.importing.trials import DIGEST
 from onetake.jsontext import encode_sorted
 from onetake.ledger.imports import ImportedAttempt
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import AttemptRecord
 from onetake.sources.missing import without_legacy_nan
+from onetake.sources.vocabulary import plain_name
 
 _TRUTHS = {"true": "1", "false": "0"}
 
@@ -41,7 +44,17 @@ def match(arrivals: Sequence[ImportedAttempt], earlier: Sequence[AttemptRecord])
             twins.pop()
         else:
             new.append(index)
-    return Match(new, [attempt for attempts in unpaired.values() for attempt in attempts])
+    missing = [attempt for attempts in unpaired.values() for attempt in attempts]
+    last = max((a.number for a in earlier if a.status == "completed"), default=0)
+    passed_over = [a.result for a in missing if a.status != "completed" and a.number < last]
+    for index in new:
+        if now[index].status == "completed" and now[index].result in passed_over:
+            raise InputError(
+                f"{arrivals[index].where} was imported before as not completed, and a later row "
+                "has taken its trial. Nothing was imported. A recorded attempt never changes, so "
+                "import this reading under another name (--as), or into a new registry."
+            )
+    return Match(new, missing)
 
 
 def could_double(
@@ -56,6 +69,28 @@ def could_double(
         return None  # the source itself numbers them as later trials
     statuses = {"completed", *(arrival.status for arrival in new)}
     return next((attempt for attempt in missing if attempt.status in statuses), None)
+
+
+def refuse_other_question(
+    arrivals: Sequence[ImportedAttempt], earlier: Sequence[AttemptRecord]
+) -> None:
+    """Refuse rows whose question's digest is not that of the attempts imported on their item."""
+    before = {
+        name: (value, attempt)
+        for attempt in earlier
+        for name, value in attempt.result.items()
+        if DIGEST.fullmatch(plain_name(name)) and not is_blank(value)
+    }
+    for arrival in arrivals if before else ():
+        row = arrival.outcome().result
+        for name, (value, attempt) in before.items():
+            if not is_blank(row.get(name)) and _loosely(row[name]) != _loosely(value):
+                raise InputError(
+                    f"{arrival.where} differs in {name!r} from what was imported on item "
+                    f"{attempt.item!r} (from {attempt.provenance['from']}), so it is another "
+                    "question. Nothing was imported. Give both files at once to a new registry, "
+                    "or put a field that tells them apart in the ids, with --id-fields."
+                )
 
 
 def _names(outcomes: Sequence[Outcome]) -> set[str]:

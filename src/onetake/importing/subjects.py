@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from onetake.errors import InputError
-from onetake.importing.columns import plain_name
 from onetake.importing.names import find_items
 from onetake.importing.reading import Results
 from onetake.ledger.records import AttemptRecord, PoolEntry
 from onetake.sources.row import MISSING
+from onetake.sources.vocabulary import plain_name
 from onetake.text import counted, shortened
 
 # What a field may count. Other tools say "attempt" for either.

@@ -1,12 +1,14 @@
 """JSON and JSON Lines, read into rows."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from onetake.errors import InputError
 from onetake.sources.fields import folded, is_plainly_id, names_an_id
 from onetake.sources.row import Row
 from onetake.sources.scanner import Scanner
+from onetake.sources.wrappers import MOST_KEYS, Wrapper, is_wrapper, tables_in
 from onetake.text import listed
 
 
@@ -14,17 +16,17 @@ def read_json(scanner: Scanner, *, lines: bool, at: str | None) -> Iterator[Row]
     """The rows of an array, of an object keyed by id, or of a run of values.
 
     `lines` says that an object standing alone is a row. `at` is the dotted path to the rows
-    inside the document; "." is the document itself.
+    inside the document; a final "." says that the keys there are ids, whatever they look like.
     """
     first = scanner.peek()
     if at is not None:
         while scanner.peek():
             yield from _descend(scanner, at.strip("."), at)
     elif first == "[" or (first == "{" and not lines and _is_keyed(scanner)):
-        for row in _members(scanner):
+        for row in _unwrapped(scanner, None):
             # Asked again, because a document may have been too large to look over as a whole.
             if row.key is not None and _is_a_table(row.key, row.data):
-                raise _unclear(scanner, [row.key])
+                raise Wrapper(scanner.name, {row.key: row.data})
             yield row
         if scanner.peek():
             raise scanner.invalid("more follows the end of the document; a row must be an object")
@@ -59,12 +61,58 @@ def _members(scanner: Scanner) -> Iterator[Row]:
         yield Row(scanner.value(), origin, number, key)
 
 
+def _unwrapped(scanner: Scanner, at: str | None) -> Iterator[Row]:
+    """The members, unless they turn out to be those of a wrapper."""
+    if scanner.peek() == "[":
+        yield from _members(scanner)
+        return
+    origin = f"{scanner.name} entry"
+    outline: dict[str, Any] = {}
+    for number, key in enumerate(scanner.members(), 1):
+        try:
+            value = scanner.value()
+        except InputError:
+            if large := _start_of_large(scanner):
+                outline[str(key)] = large
+                if any(table.has_ids and table.has_fields for table in tables_in({key: large})):
+                    raise Wrapper(scanner.name, outline, at) from None
+            raise
+        if number <= MOST_KEYS:
+            outline[str(key)] = _outline(value)
+        yield Row(value, origin, number, key)
+    if is_wrapper(outline):
+        raise Wrapper(scanner.name, outline, at)
+
+
+def _outline(value: Any, most: int = MOST_KEYS) -> Any:
+    """Enough of a value to tell its shape by."""
+    if isinstance(value, dict):
+        return {key: _outline(each, 3) for key, each in islice(value.items(), MOST_KEYS)}
+    if isinstance(value, list):
+        return [_outline(each, 3) for each in value[:most]]
+    return value[:100] if isinstance(value, str) else value
+
+
+def _start_of_large(scanner: Scanner, depth: int = 0) -> Any:
+    """The outline of a value that is too large for a row, as far as its first large part."""
+    if depth > 10 or (opener := scanner.peek()) not in ("[", "{") or scanner.preview()[0]:
+        return None
+    found: dict[Any, Any] = {}
+    for index, key in enumerate(islice(scanner.members(), MOST_KEYS)):
+        try:
+            found[key or index] = _outline(scanner.value())
+        except InputError:
+            found[key or index] = _start_of_large(scanner, depth + 1)
+            break
+    return found if opener == "{" else list(found.values())
+
+
 def _descend(scanner: Scanner, path: str, at: str) -> Iterator[Row]:
     if scanner.peek() not in ("[", "{"):
         scanner.value()
         raise InputError(f"{scanner.name} has a single value at {at!r}, not an array or an object.")
     if not path:
-        yield from _members(scanner)
+        yield from _members(scanner) if at.endswith(".") else _unwrapped(scanner, at)
         return
     passed: list[str] = []
     found = False
@@ -90,8 +138,8 @@ def _is_keyed(scanner: Scanner) -> bool:
         return True
     if more_follows:
         return False
-    if holders := _holders_of_rows(document):
-        raise _unclear(scanner, holders)
+    if _holders_of_rows(document):
+        raise Wrapper(scanner.name, document)
     kinds = {isinstance(value, str) for value in document.values() if _is_single(value)}
     has_id = any(names_an_id(key) and _is_single(value) for key, value in document.items())
     return not has_id and len(kinds) < 2
@@ -125,14 +173,6 @@ def _is_a_table(key: str, value: Any) -> bool:
     first = value[0] if isinstance(value, list) else {}
     own_id = any(is_plainly_id(name) and str(each) != key for name, each in first.items())
     return own_id or folded(key) in ("train", "test", "validation", "dev")
-
-
-def _unclear(scanner: Scanner, holders: list[str]) -> InputError:
-    return InputError(
-        f"{scanner.name} is an object, and it is not clear that its keys are ids. If the rows "
-        f"are under {listed(holders)}, say so with --items-at (for import, --at). Give "
-        "'.' there if the keys are ids, or --format jsonl if the object is one row."
-    )
 
 
 def _is_single(value: object) -> bool:

@@ -2,7 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import PurePath
 from typing import Any, TypeAlias
 
 from onetake import jsontext
@@ -10,7 +12,10 @@ from onetake.errors import InputError
 from onetake.sources.row import Row, digest_data
 from onetake.text import listed, shortened
 
-IdField: TypeAlias = str | Callable[[Any], object] | None
+IdField: TypeAlias = str | Sequence[str] | Callable[[Any], object] | None
+
+PLACES = (":file", ":folder", ":key")
+"""These serve as fields, and say where a row stands."""
 
 MAX_ID_CHARACTERS = 1024
 HASHED_ID_CHARACTERS = 16
@@ -19,12 +24,16 @@ _ID_NAME = re.compile(
     r"(?i:(?:\w[\w -]*[_ -])?id|uu?id|qid|(?:(?:task|item|problem|test|case|file)[_ -]?)?name)"
     r"|\w*[a-z]I[dD]"
 )
+_CHOICE = re.compile(r"(.*?)\.?\[([^\[\]=]+=[^\[\]]*)\](?:\.?(.+))?")
+_LABELS = ("name", "name.name", "metric", "metric_name", "key", "scorer", "label", "type")
+_MOST_MEMBERS, _DEEPEST = 200, 12
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def field(row: Any, dotted_name: str) -> Any:
     """The value of `name` or `outer.inner` or `list.0` in a row's data, else KeyError.
 
+    `list.[name=x]` is the entry whose `name` is x, and `[name=x,split=y]` asks for both.
     A key that itself holds dots wins over a path. A name that differs only in case, or in space
     for underscore, is taken if it is the only one.
     """
@@ -40,7 +49,59 @@ def field(row: Any, dotted_name: str) -> Any:
             return field(_member(data, dotted_name[:dot]), dotted_name[dot + 1 :])
         except KeyError:
             continue
+    if "[" in dotted_name and (choice := _CHOICE.fullmatch(dotted_name)):
+        return _chosen(data, *choice.groups())
+    if dotted_name in PLACES and isinstance(row, Row) and (place := _place(row, dotted_name)):
+        return place
     raise KeyError(dotted_name)
+
+
+def leaves(data: Any, start: str = "") -> Iterator[tuple[str, Any]]:
+    """Each single value in a record, with its path. Of lists, only entries with names count."""
+    if start.count(".") > _DEEPEST:
+        return
+    if isinstance(data, dict):
+        for key, value in islice(data.items(), _MOST_MEMBERS if start else None):
+            yield from leaves(value, f"{start}.{key}" if start else str(key))
+    elif isinstance(data, list):
+        for entry in data[:_MOST_MEMBERS]:
+            if label := label_of(entry):
+                yield from leaves(entry, f"{start}.[{label}]")
+    else:
+        yield start, data
+
+
+def label_of(entry: Any) -> str | None:
+    """What would pick a list's entry by its name: `name=exact_match`."""
+    for name in _LABELS if isinstance(entry, dict) else ():
+        if name.partition(".")[0] in entry and has_field(entry, name):
+            value = field(entry, name)
+            if isinstance(value, str) and re.fullmatch(r"[^\[\],]{1,80}", value):
+                return f"{name}={value}"
+    return None
+
+
+def one_id_field(id_field: IdField, id_fields: str | Sequence[str] | None) -> IdField:
+    """The two keywords as one value, in which several fields are a list."""
+    if id_fields is not None:
+        if id_field is not None:
+            raise InputError("Give --id-field or --id-fields, not both.")
+        id_field = id_fields
+        if isinstance(id_fields, str):
+            id_field = [name.strip() for name in re.split(r",(?![^\[]*\])", id_fields)]
+    if id_field is None or isinstance(id_field, str) or callable(id_field):
+        return id_field
+    names = list(id_field) if isinstance(id_field, Sequence) else []
+    if not names or not all(isinstance(name, str) and name for name in names):
+        raise InputError(f"--id-fields takes fields' names, as in subject,id, not {id_field!r}.")
+    return names if names[1:] else names[0]
+
+
+def id_names(id_field: IdField) -> list[str]:
+    """The fields that ids are read from, if they are named."""
+    if isinstance(id_field, str):
+        return [id_field]
+    return list(id_field) if isinstance(id_field, Sequence) else []
 
 
 def has_field(row: Any, dotted_name: str) -> bool:
@@ -55,7 +116,7 @@ def has_field(row: Any, dotted_name: str) -> bool:
 def find_field(row: Row, dotted_name: str) -> Any:
     """Like `field`, but a missing one is an InputError that lists the row's fields."""
     try:
-        return field(row.data, dotted_name)
+        return field(row, dotted_name)
     except KeyError:
         raise InputError(f"{row.where} has no field {dotted_name!r}. {_fields_of(row)}") from None
 
@@ -105,6 +166,8 @@ def row_id(row: Row, id_field: IdField = None) -> str:
     if isinstance(id_field, str):
         value = find_field(row, id_field)
         return id_text(value.strip() if isinstance(value, str) else value, row)
+    if not callable(id_field):
+        return id_text("/".join(row_id(row, name) for name in id_field), row)
     try:
         value = id_field(row.data)
     except Exception as error:
@@ -177,10 +240,42 @@ def _member(data: Any, name: str) -> Any:
     raise KeyError(name)
 
 
+def _chosen(data: Any, path: str, conditions: str, rest: str | None) -> Any:
+    entries = field(data, path) if path else data
+    wanted = [condition.partition("=")[::2] for condition in conditions.split(",")]
+    found = [
+        field(entry, rest) if rest else entry
+        for entry in (entries if isinstance(entries, list) else ())
+        if all(has_field(entry, k) and _spelled(field(entry, k)) == v for k, v in wanted)
+    ]
+    if not found:
+        raise KeyError(conditions)
+    if any(each != found[0] for each in found):
+        raise InputError(
+            f"[{conditions}] fits {len(found)} entries of one list, and they differ. Add a field "
+            f"that tells them apart, as in [{conditions},split=test]."
+        )
+    return found[0]
+
+
+def _spelled(value: Any) -> str:
+    return value if isinstance(value, str) else jsontext.encode(value)
+
+
+def _place(row: Row, name: str) -> str | None:
+    if name == ":key":
+        return row.key
+    path = PurePath(row.file.removesuffix(".gz"))
+    return path.stem if name == ":file" else path.parent.name
+
+
 def _fields_of(row: Row) -> str:
     if not isinstance(row.data, dict) or not row.data:
         return "It has no fields."
     fields = f"Its fields are {listed(row.data, most=30)}."
     if row.origin.endswith(" line") and all(isinstance(cell, str) for cell in row.data.values()):
-        fields += " If those are not its columns, give --header-line, --delimiter or --format."
+        fields += (
+            " If those are not its columns, give --header-line (0 if it has none), --delimiter "
+            "or --format."
+        )
     return fields

@@ -34,7 +34,7 @@ class Excluded:
             return False
         real = _real(path)
         above = any(real in folder.parents for folder in self._folders)
-        return real in self._folders or (above and next(_walk(path, self), None) is None)
+        return real in self._folders or (above and next(walk(path, self), None) is None)
 
 
 def list_folder(folder: Path, excluded: Excluded) -> Iterator[tuple[str, Path]]:
@@ -95,7 +95,7 @@ def digest_path(path: Path, excluded: Excluded, line_end: bytes | None = None) -
             os.stat(path)  # says why, if it is missing or a broken link
             raise InputError(f"{path} is not a file or a folder, so it cannot be an item.")
         digest = hashlib.sha256(b"folder\0")
-        for name, file in _walk(path, excluded):
+        for name, file in walk(path, excluded):
             entry = f"{name}\0{_digest_file(file, line_end)}\0"
             digest.update(entry.encode(errors="surrogatepass"))
         return digest.hexdigest()
@@ -140,7 +140,7 @@ def only_line_ends_differ(path: Path, digest: str, exclude: Collection[Path] = (
     return any(digest_path(path, excluded, end) == digest for end in (b"\n", b"\r\n"))
 
 
-def _walk(
+def walk(
     folder: Path, excluded: Excluded, prefix: str = "", above: tuple[Path, ...] = ()
 ) -> Iterator[tuple[str, Path]]:
     """Every visible file below `folder`. Links are followed, but not round in a circle."""
@@ -152,7 +152,7 @@ def _walk(
         if is_file(path):
             yield prefix + portable(name), path
         elif is_folder(path) and path not in excluded:
-            yield from _walk(path, excluded, f"{prefix}{portable(name)}/", (*above, real))
+            yield from walk(path, excluded, f"{prefix}{portable(name)}/", (*above, real))
 
 
 def _digest_file(path: Path, line_end: bytes | None) -> str:

@@ -14,6 +14,7 @@ from onetake.sources.layout import Layout
 DELIMITERS = ",\t;|"
 SAMPLE_LINES = 200
 
+_NUMBER = re.compile(r"\s*[-+]?[0-9][0-9.,]*%?\s*")
 _Numbered = list[tuple[int, list[str]]]
 
 
@@ -53,18 +54,32 @@ def find_shape(sample: list[str], layout: Layout, usual: str = ",") -> Shape:
     return max(wide, key=lambda shape: (shape.names_an_id, shape.regularity), default=shapes[0])
 
 
+def is_like_data(header: list[str], sample: list[str], shape: Shape) -> bool:
+    """Whether a column's name is a number above numbers, or is one of the column's own values."""
+    if any(map(names_an_id, header)):
+        return False
+    rows = [cells for _, cells in _rows(sample[shape.header_line :], shape) if cells != header]
+    columns = zip(header, *(cells for cells in rows if len(cells) == len(header)), strict=True)
+    return len(header) > 1 and any(
+        name.strip() and below and (name in below or all(map(_NUMBER.fullmatch, [name, *below])))
+        for name, *below in columns
+    )
+
+
 def _shape(sample: list[str], skip: int, delimiter: str, layout: Layout) -> Shape:
     lines = sample[skip:]
     shape = Shape(delimiter, quotes=_uses_quotes(lines, delimiter, layout), header_line=skip + 1)
     rows = _rows(lines, shape)
     if not rows:
         return shape
-    index = 0 if layout.header_line else _header_index(rows)
+    index = 0 if layout.header_line is not None else _header_index(rows)
     line, names = rows[index]
     if len(names) > 1 and all(name.startswith(" ") for name in names[1:]):
         shape = replace(shape, padded=True)
         rows = _rows(lines, shape)
     widths = [len(cells) for number, cells in rows if number >= line]
+    if layout.header_line == 0:
+        names = [f"column {number}" for number in range(1, max(widths, default=0) + 1)]
     regularity = widths.count(len(names)) / max(len(widths), 1)
     return replace(shape, header_line=skip + line, names=tuple(names), regularity=regularity)
 

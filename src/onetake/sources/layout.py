@@ -24,7 +24,7 @@ class Layout:
         footer_rows: How many rows to drop from a table's end. 0 keeps a row named `Total`.
         decimal: The decimal mark of scores, `"."` or `","`.
         items_at: The dotted path to the rows inside a JSON document, or a workbook's sheet.
-            `"."` says that the document's keys are the ids.
+            A final `"."` says that the keys there are the ids.
 
     Raises:
         InputError: A value is none of these.

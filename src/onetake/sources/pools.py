@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,12 @@ from onetake.sources import files
 from onetake.sources.fields import (
     IdField,
     check_id,
-    find_field,
     find_id_field,
     has_field,
     hashed_id,
+    id_names,
     id_text,
+    one_id_field,
     row_id,
 )
 from onetake.sources.formats import STDIN, read_file
@@ -26,21 +27,31 @@ from onetake.sources.lookup import is_file
 from onetake.sources.manifests import Manifest
 from onetake.sources.missing import as_plain
 from onetake.sources.row import Row, digest_data
-from onetake.sources.rows import Source, describe, list_entries, locate
+from onetake.sources.rows import Source, descend, describe, list_entries, locate
 from onetake.sources.where import check_field, rows_where
-from onetake.text import shortened
+from onetake.sources.wrappers import Wrapper
+from onetake.text import counted, notice, shortened
 
 MAX_ITEMS = 10_000_000
-REMEMBERED = ("id_field", "id_hash", "path_field", "sha256_field")
+REMEMBERED = ("id_field", "id_fields", "id_hash", "path_field", "sha256_field")
 """The arguments of `read_items` that a registry keeps in its settings, for later sources."""
+
+
+def remembered(reading: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `read_items`' arguments that go in the settings."""
+    named: dict[str, Any] = {k: v for k in REMEMBERED if isinstance(v := reading.get(k), str)}
+    if isinstance(several := reading.get("id_field"), list):
+        named["id_fields"] = several  # onetake 0.1 takes `id_field` for text
+    return named
 
 
 def read_items(
     source: Source,
     *,
     id_field: IdField = None,
+    id_fields: str | Sequence[str] | None = None,
     id_hash: str | None = None,
-    id_hint: str | None = None,
+    id_hint: IdField = None,
     exclude: Collection[Path] = (),
     layout: Layout | None = None,
     items_at: str | None = None,
@@ -54,6 +65,7 @@ def read_items(
     hashed. Bad input raises InputError only when the reading reaches it, so read to the end before
     acting on any item. The other arguments are `Registry`'s.
     """
+    id_field = one_id_field(id_field, id_fields)
     if id_field is not None and id_hash is not None:
         raise InputError("Give --id-field or --id-hash, not both.")
     if isinstance(source, list | tuple | range) and len(source) > MAX_ITEMS:
@@ -69,8 +81,12 @@ def read_items(
     fields = maker.wants_fields or bool(where)
     rows = _pool_rows(source, layout or Layout(), items_at, excluded, fields=fields)
     seen: dict[str, int | str] = {}
+    comments, first_comment = 0, ""
     for row in rows_where(rows, where, describe(source)):
         item = maker.item(row)
+        if item.id.startswith(("#", "//")) and row.origin.endswith(" line"):
+            comments += 1
+            first_comment = first_comment or f"{row.where}, {shortened(item.id)!r}"
         if item.id in seen:
             raise _repeated(item, seen[item.id], row)
         if len(seen) == MAX_ITEMS:
@@ -79,6 +95,12 @@ def read_items(
         yield item
     if not seen:
         raise InputError(f"{describe(source)} has no items. A pool needs at least one.")
+    if 0 < comments < len(seen):
+        notice(
+            f"the items include {counted(comments, 'line')} that may be meant as a comment: "
+            f"{first_comment}. A source has no comments, so remove such lines, or `onetake "
+            "retire` their items."
+        )
     if manifest:
         manifest.warn_of_shared_files()
 
@@ -90,13 +112,13 @@ class _ItemMaker:
         self,
         id_field: IdField,
         id_hash: str | None,
-        id_hint: str | None,
+        id_hint: IdField,
         excluded: files.Excluded,
         manifest: Manifest | None,
     ) -> None:
         self._excluded = excluded
         self._manifest = manifest
-        self.wants_fields = isinstance(id_field, str) or id_hash is not None or bool(manifest)
+        self.wants_fields = bool(id_names(id_field)) or id_hash is not None or bool(manifest)
         self._id_field = id_field
         self._id_hash = id_hash
         self._id_hint = id_hint
@@ -131,7 +153,7 @@ class _ItemMaker:
         if not self._settled:
             self._settled = True
             if self._id_field is None:
-                hinted = self._id_hint is not None and has_field(data, self._id_hint)
+                hinted = self._id_hint and all(has_field(data, n) for n in id_names(self._id_hint))
                 self._id_field = self._id_hint if hinted else find_id_field(row)
         name = row_id(row, self._id_field)
         return _bare(name) if data is None else Item(name, digest_data(data), data=data)
@@ -155,17 +177,17 @@ def _pool_rows(
     source: Source, layout: Layout, at: str | None, excluded: files.Excluded, *, fields: bool
 ) -> Iterable[Row]:
     """A row for each item. That of a file or a folder holds its Path."""
-    if not isinstance(source, str | os.PathLike):
-        if isinstance(source, Mapping) and at is not None and at.strip("."):
-            source = find_field(Row(source, describe(source)), at)
-            if isinstance(source, str):  # whose letters would pass for ids
-                raise InputError(f"The mapping given has a single value at {at!r}, not rows.")
-        return _from_python(source, excluded)
-    path = locate(source)
-    entries = list_entries(path, excluded)
-    if entries is None:
-        return read_file(path, layout, at=at or layout.items_at, fields=fields)
-    return (Row(entry, str(entry), key=name) for name, entry in entries)
+    try:
+        if isinstance(source, Mapping):
+            yield from _from_python(descend(source, at), excluded)
+        elif not isinstance(source, str | os.PathLike):
+            yield from _from_python(source, excluded)
+        elif (entries := list_entries(path := locate(source), excluded)) is None:
+            yield from read_file(path, layout, at=at or layout.items_at, fields=fields)
+        else:
+            yield from (Row(entry, str(entry), key=name) for name, entry in entries)
+    except Wrapper as wrapper:
+        raise wrapper.for_pool() from None
 
 
 def _folder_of(source: Source) -> Path:
@@ -196,7 +218,10 @@ def _repeated(item: Item, earlier: int | str, row: Row) -> InputError:
         return InputError(item.legacy.refusal)
     first = earlier if isinstance(earlier, str) else f"{row.origin} {earlier}"
     if item.data is not None:
-        advice = "Remove one, or name a field that tells them apart with --id-field (id_field=)."
+        advice = (
+            "Remove one, or name a field that tells them apart with --id-field (id_field=), or "
+            "several with --id-fields."
+        )
     elif item.path is not None:
         advice = "Rename one, or give a glob, whose matches are named by their paths."
     else:

@@ -28,6 +28,11 @@ class Row(NamedTuple):
         """For messages: `results.csv line 7`."""
         return self.origin if self.number is None else f"{self.origin} {self.number}"
 
+    @property
+    def file(self) -> str:
+        """The file that it is from, or "" for a row from Python."""
+        return self.origin if self.number is None else self.origin.rpartition(" ")[0]
+
 
 class Cell(NamedTuple):
     """One field's value in one row."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,6 +16,8 @@ from onetake.sources.layout import Layout
 from onetake.sources.lookup import exists, is_file, is_folder, is_pattern
 from onetake.sources.missing import as_plain
 from onetake.sources.row import Row
+from onetake.sources.trees import record_files
+from onetake.sources.wrappers import Wrapper, is_wrapper
 from onetake.system.storage.user_paths import expand_home
 from onetake.text import notice, shortened
 
@@ -74,21 +76,34 @@ def list_entries(path: str, excluded: files.Excluded) -> Iterator[tuple[str, Pat
     return None
 
 
+def descend(source: Any, at: str | None) -> Any:
+    """What a source from Python holds at a path, unless that is a wrapper."""
+    name = describe(source)
+    if at is not None and at.strip("."):
+        source = find_field(Row(source, name), at.strip("."))
+        if isinstance(source, str):  # whose letters would pass for ids
+            raise InputError(f"The mapping given has a single value at {at!r}, not rows.")
+    if isinstance(source, Mapping) and not (at or "").endswith(".") and is_wrapper(source):
+        raise Wrapper(name, source, at)
+    return source
+
+
 def _any_rows(source: Source, at: str | None, layout: Layout) -> Iterator[Row]:
     if not isinstance(source, str | os.PathLike):
-        if at is not None and at.strip("."):
-            source = find_field(Row(source, describe(source)), at)
-        yield from map(as_plain, given_rows(source))
+        yield from map(as_plain, given_rows(descend(source, at)))
         return
     path = locate(source)
     entries = list_entries(path, files.Excluded())
     if entries is None:
         yield from read_file(path, layout, at=at, fields=True)
         return
+    if is_folder(path):
+        found = record_files(Path(path), [entry for _, entry in entries], layout)
+        entries = ((files.portable(each.relative_to(path).as_posix()), each) for each in found)
     for file in (str(entry) for _, entry in sorted(entries, key=lambda e: _naturally(e[0]))):
         if is_file(file) and suffix(file) == ".json" and at is None:
             yield from read_record_file(file, layout)
-        elif is_file(file) and (suffix(file) == ".json" or not is_folder(path)):
+        elif is_file(file):
             yield from read_file(file, layout, at=at, fields=True)
         else:
             notice(f"leaving out {file}, which is not a .json file")

@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 import sys
 import unicodedata
 from collections.abc import Iterable
@@ -13,6 +14,8 @@ from onetake.text import shortened
 _WORDS: dict[str, float | None] = {
     **dict.fromkeys(("true", "yes", "pass", "passed", "correct", "c"), 1.0),
     **dict.fromkeys(("false", "no", "fail", "failed", "incorrect", "i"), 0.0),
+    **dict.fromkeys(("success", "successful", "succeeded", "solved", "resolved"), 1.0),
+    **dict.fromkeys(("failure", "unsuccessful", "unsolved", "unresolved", "wrong"), 0.0),
     **dict.fromkeys((*MISSING, "inf", "-inf", "infinity", "-infinity")),
 }
 
@@ -44,9 +47,12 @@ def read_score(cell: object, where: str, *, decimal: str | None = None) -> float
     if not math.isfinite(score):
         other_mark = decimal and isinstance(cell, str) and _readings(_tidied(cell))
         mark = f" with {decimal!r} as its decimal mark (see --decimal)" if other_mark else ""
+        advice = "Correct it, or leave it empty."
+        if isinstance(cell, str) and not mark and re.fullmatch(r"\D[^\n]{0,30}", cell.strip()):
+            advice = f"Say what it is worth, with --score-word {shlex.quote(cell.strip())}=NUMBER."
         raise InputError(
             f"{where} has the score {shortened(repr(cell))}, which is not true, false or a finite "
-            f"number{mark}. Correct it, or leave it empty."
+            f"number{mark}. {advice}"
         )
     return score
 

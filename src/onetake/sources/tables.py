@@ -8,7 +8,7 @@ from itertools import chain, islice
 from onetake.errors import InputError
 from onetake.jsontext import MAX_BYTES
 from onetake.sources import private_csv
-from onetake.sources.header import SAMPLE_LINES, Shape, find_shape
+from onetake.sources.header import SAMPLE_LINES, Shape, find_shape, is_like_data
 from onetake.sources.layout import Layout
 from onetake.sources.row import Row, over_limit, too_large
 from onetake.text import counted, listed, notice, shortened
@@ -37,10 +37,16 @@ def read_table(lines: Iterator[str], name: str, layout: Layout, usual: str) -> I
     sample = take_sample(lines, layout)
     shape = find_shape(sample, layout, usual)
     above = sample[: shape.header_line - 1]
-    if not layout.header_line and any(t.strip(" ,;\t") and "sep=" not in t for t in above):
+    if layout.header_line is None and any(t.strip(" ,;\t") and "sep=" not in t for t in above):
         notice(f"{name}: taking line {shape.header_line} as the header (see --header-line)")
     rows = _split(islice(chain(sample, lines), len(above), None), name, shape)
-    _, header = next(rows, (0, []))
+    header = list(shape.names) if layout.header_line == 0 else next(rows, (0, []))[1]
+    if layout.header_line is None and is_like_data(header, sample, shape):
+        notice(
+            f"{name}: line {shape.header_line} is taken as the header, though it looks like a "
+            "row. If there is no header, give --header-line 0; the columns are then 'column 1', "
+            "'column 2' and so on."
+        )
     names = _column_names(header, f"{name} line {shape.header_line}")
     unnamed = [names[i] for i in range(len(names)) if not header[i].strip()]
     origin = f"{name} line"
@@ -95,7 +101,8 @@ def _column_names(header: list[str], where: str) -> list[str]:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
             f"{where}, the header, has more than one column named {listed(repeated)}. "
-            "Rename one, or give --header-line if the header is on another line."
+            "Rename one, or give --header-line if the header is on another line, or "
+            "--header-line 0 if there is none."
         )
     return names
 

@@ -1,0 +1,68 @@
+"""A table with a column for each participant, as a row for each of its cells."""
+
+from collections.abc import Iterator
+
+from onetake.errors import InputError
+from onetake.importing.columns import Columns, is_blank
+from onetake.importing.options import ImportOptions
+from onetake.importing.scoring import Scoring
+from onetake.importing.trials import COUNTER
+from onetake.sources import Row
+from onetake.sources.fields import folded, names_an_id
+from onetake.sources.vocabulary import is_date, last_name, plain_name
+from onetake.text import listed
+
+WHO, SCORE = "participant", "score"
+
+_ROLES = ("status_field", "error_field", "order_field", "started_field", "ended_field", "id_hash")
+_NO_PARTICIPANTS = ("", "column_1", "unnamed:_0", "index", "total", "sum", "mean", "average", "avg")
+
+
+def lengthen(
+    table: Columns, id_fields: list[str], options: ImportOptions, notices: list[str]
+) -> Iterator[Row]:
+    """Each row keeps the columns that are no participant's, and gains `WHO` and `SCORE`."""
+    named = [*id_fields, *(options.get("where") or ()), *(options.get(role) for role in _ROLES)]
+    taken = {folded(part) for n in named if isinstance(n, str) for part in (n, n.split(".")[0])}
+    if clash := taken & {WHO, SCORE}:
+        raise InputError(f"--wide makes a field {listed(clash)} of its own. Rename that column.")
+    others = [name for name in table.fields if folded(name) not in taken]
+    participants = participant_columns(table, others, options)
+    if not participants:
+        raise InputError(
+            f"{table.name} has no column of scores for --wide. If they are words, give "
+            f"--score-word WORD=NUMBER. {table.describe_fields()}"
+        )
+    if left := [name for name in others if name not in participants]:
+        notices.append(f"--wide takes no participant from {listed(left)}, as they are not scores")
+    for row in table.rows():
+        kept = {name: value for name, value in row.data.items() if name not in participants}
+        for name in participants:
+            yield row._replace(data=kept | {WHO: name, SCORE: row.data.get(name)})
+
+
+def participant_columns(
+    table: Columns, names: list[str], options: ImportOptions
+) -> dict[str, None]:
+    """Those with a score in them. An index, a total, a trial's number or a date is none."""
+    unseen = {
+        name
+        for name in names
+        if plain_name(name) not in _NO_PARTICIPANTS
+        and not COUNTER.fullmatch(last_name(name))
+        and not names_an_id(name)
+    }
+    found, scoring = set(), Scoring((), options)
+    for row in table.rows():
+        for name in [name for name in unseen if not is_blank(row.data.get(name))]:
+            value = row.data[name]
+            if is_date(name, value):
+                unseen.remove(name)
+            elif scoring.reads([value]) or str(value).replace(",", "").isdecimal():
+                unseen.remove(name)
+                found.add(name)
+        if not unseen:
+            break
+    if options.get("blank_score") is not None:  # one that failed throughout
+        found.update(name for name in unseen if all(map(is_blank, table.values(name))))
+    return dict.fromkeys(name for name in names if name in found)
