@@ -63,7 +63,7 @@ class Columns:
         return f"{origin} {number}" if number else origin
 
     def rows(self, *, legacy: bool = False) -> Iterator[Row]:
-        for index, data in enumerate(self._data()):
+        for index, data in enumerate(self.data()):
             differs = legacy and index in self.legacy
             yield self.row(index, json.loads(self.legacy[index]) if differs else data)
 
@@ -98,7 +98,7 @@ class Columns:
         values: list[Any] = []
         texts: dict[str, str] = {}  # equal cells share their memory
         found = False
-        for data in self.rows() if name in PLACES else self._data():
+        for data in self.rows() if name in PLACES else self.data():
             try:
                 value, found = field(data, name), True
             except KeyError:
@@ -116,7 +116,7 @@ class Columns:
     def describe_fields(self) -> str:
         return f"Its fields are {listed(self.fields, most=30) or 'none'}."
 
-    def _data(self) -> Iterator[Any]:
+    def data(self) -> Iterator[Any]:
         for chunk in self._spool.chunks():
             yield from json.loads(b"[%b]" % chunk[:-1])
 
@@ -135,7 +135,7 @@ class _Cells(Sequence[Cell]):
         return Cell(self._values[index], self._columns.row(index))
 
 
-def value_in(row: Row, name: str) -> Any:
+def value_in(row: Any, name: str) -> Any:
     """None if the row lacks the field, or has nothing in it."""
     try:
         value = field(row, name)

@@ -44,12 +44,13 @@ def unread_faults(
     paths = {path: kind for path, kind in paths.items() if path not in read and "[" not in path}
     counts = dict.fromkeys(paths, 0)
     firsts: dict[str, str] = {}
-    for index, row in enumerate(columns.rows() if paths else ()):
-        for path in paths if endings[index][0] == "completed" else ():
-            value = value_in(row, path)
+    for row, data in enumerate(columns.data() if paths else ()):
+        for path in paths if endings[row][0] == "completed" else ():
+            if not (value := value_in(data, path)):
+                continue
             if _tells_of_error(value) if paths[path] else _BROKE_DOWN.fullmatch(str(value)):
                 counts[path] += 1
-                firsts.setdefault(path, f"{row.where}, with {shortened(str(value), 40)!r}")
+                firsts.setdefault(path, f"{columns.where(row)}, with {shortened(str(value), 40)!r}")
     for path in sorted(firsts, key=lambda path: not paths[path]):
         option = "error-field" if paths[path] else "status-field"
         return [

@@ -24,6 +24,10 @@ _MEANINGS: dict[AttemptStatus, str] = {
     "abandoned": "abandoned started running inprogress incomplete unfinished",
 }
 WORDS = {word: status for status, words in _MEANINGS.items() for word in words.split()}
+SCORE_FIELDS = (
+    *("reward", "correct", "is_correct", "passed", "resolved", "solved", "success"),
+    *("accuracy", "acc", "exact_match", "value"),
+)
 
 Ending = tuple[AttemptStatus, str | None]  # and the reason
 

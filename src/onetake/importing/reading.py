@@ -241,7 +241,7 @@ def _participants(columns: Columns, options: ImportOptions, *, guess: bool) -> l
 
 def _participant(cell: Any, where: str) -> str:
     value = "" if cell is None else cell
-    name = value if isinstance(value, dict | list) else label_text(value).strip()
+    name: Any = value if isinstance(value, dict | list) else label_text(value).strip()
     name = check_id(name, f"The participant of {where}")
     try:
         check_participant(name)

@@ -7,9 +7,10 @@ from onetake.errors import InputError
 from onetake.importing.advice import flag, rows_inside, score_paths
 from onetake.importing.columns import Columns, value_in
 from onetake.importing.options import NONE, ImportOptions
+from onetake.importing.outcomes import SCORE_FIELDS
 from onetake.importing.wide import participant_columns
 from onetake.sources.fields import label_of
-from onetake.sources.vocabulary import SCORE_FIELDS, is_date, names_a_score
+from onetake.sources.vocabulary import is_date, names_a_score
 from onetake.text import listed
 
 

@@ -153,7 +153,8 @@ class Repeats:
         size = len(firsts)
         seen = {name: (array("q", [-1]) * size, array("q", [0]) * size) for name in names}
         found = {}
-        for index, row in enumerate(self._columns.rows() if names else ()):
+        read = self._columns.data if set(names).isdisjoint(PLACES) else self._columns.rows
+        for index, row in enumerate(read() if names else ()):
             first = firsts[index]
             for name, (rows, hashes) in seen.items():
                 value = None if name in found else value_in(row, name)

@@ -6,10 +6,6 @@ from typing import Any
 
 from onetake.sources.fields import folded, leaves
 
-SCORE_FIELDS = (
-    *("reward", "correct", "is_correct", "passed", "resolved", "solved", "success"),
-    *("accuracy", "acc", "exact_match", "value"),
-)
 OF_A_RUN = re.compile("run|job|model|agent|user|session|batch|experiment|eval|worker|provider")
 """Found in the name of an id that is no item's."""
 
