@@ -14,7 +14,7 @@ FORMATS = pytest.mark.parametrize("name", ["r.csv", "r.jsonl"])
 def grid(field, values, **more):
     """Two items under each value. The first value scores 0, and the second 1."""
     return [
-        {"doc_id": n, field: value, "acc": score, **more}
+        {"item_id": n, field: value, "acc": score, **more}
         for score, value in enumerate(values)
         for n in range(2)
     ]
@@ -24,9 +24,9 @@ def grid(field, values, **more):
 @pytest.mark.parametrize("field", ["doc_hash", "questionSha256", "prompt_hash", "question"])
 def test_files_of_different_questions_are_refused_and_the_flag_parts_them(field, suffix):
     for score, subject in enumerate(["birds", "rocks"]):
-        rows = [{"doc_id": n, field: f"{subject}{n}", "acc": score} for n in range(2)]
+        rows = [{"item_id": n, field: f"{subject}{n}", "acc": score} for n in range(2)]
         saved(f"s/{subject}.{suffix}", rows)
-    assert repr(field) in refusal(f"s/*.{suffix}", "--id-field", "doc_id")
+    assert repr(field) in refusal(f"s/*.{suffix}", "--id-field", "item_id")
     expected = {"birds/0": [0], "birds/1": [0], "rocks/0": [1], "rocks/1": [1]}
     assert followed(f"s/*.{suffix}") == expected
 

@@ -242,12 +242,12 @@ def _participants(columns: Columns, options: ImportOptions, *, guess: bool) -> l
 def _participant(cell: Any, where: str) -> str:
     value = "" if cell is None else cell
     name: Any = value if isinstance(value, dict | list) else label_text(value).strip()
-    name = check_id(name, f"The participant of {where}")
+    checked = check_id(name, f"The participant of {where}")
     try:
-        check_participant(name)
+        check_participant(checked)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
-    return name
+    return checked
 
 
 def _times(columns: Columns, name: str | None, options: ImportOptions) -> list[str | None]:

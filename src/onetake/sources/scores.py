@@ -48,7 +48,7 @@ def read_score(cell: object, where: str, *, decimal: str | None = None) -> float
         other_mark = decimal and isinstance(cell, str) and _readings(_tidied(cell))
         mark = f" with {decimal!r} as its decimal mark (see --decimal)" if other_mark else ""
         advice = "Correct it, or leave it empty."
-        if isinstance(cell, str) and not mark and re.fullmatch(r"\D[^\n]{0,30}", cell.strip()):
+        if isinstance(cell, str) and not mark and re.fullmatch(r"[^\d#\n]{1,30}", cell.strip()):
             advice = f"Say what it is worth, with --score-word {shlex.quote(cell.strip())}=NUMBER."
         raise InputError(
             f"{where} has the score {shortened(repr(cell))}, which is not true, false or a finite "

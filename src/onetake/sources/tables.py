@@ -111,7 +111,7 @@ def _fitted(cells: list[str], width: int, where: str, shape: Shape) -> list[str]
     """Empty cells at a row's end may be left out, or left over."""
     if "".join(cells[width:]).strip() or (len(cells) == 1 and width > 2):
         raise InputError(
-            f"{where} has {counted(len(cells), 'cell')}, but the header on line "
+            f"{where} has {counted(len(cells), 'cell')}, but the table that starts on line "
             f"{shape.header_line} has {width}. Put quotes around a cell that holds "
             f"{shape.delimiter!r}, such as a number with a decimal comma. If the table was "
             "misjudged, give --delimiter, --header-line or --footer-rows."
