@@ -3,22 +3,26 @@
 import contextlib
 import io
 import re
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO
 
 from onetake.errors import InputError
+from onetake.sources.arrow import read_parquet
 from onetake.sources.decoding import BLOCK_CHARACTERS, read_blocks, split_lines
 from onetake.sources.documents import read_json, read_records
 from onetake.sources.fields import is_plainly_id
 from onetake.sources.header import find_shape
-from onetake.sources.layout import Layout
+from onetake.sources.layout import TOOLS, Layout
 from onetake.sources.lookup import reading
 from onetake.sources.row import Row
 from onetake.sources.scanner import Scanner
 from onetake.sources.tables import read_table, take_sample
+from onetake.sources.workbooks import read_workbook
 
 STDIN = "-"
 
@@ -29,7 +33,12 @@ _SUFFIXES = {
     ".json": "json",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
+    ".parquet": "parquet",
+    ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
 }
+_OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"
+_SIGNATURES = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx", _OLD_OR_LOCKED: "xlsx"}
 _UNREAD_SUFFIXES = (".yaml", ".yml", ".toml", ".xml", ".html", ".py", ".ipynb", ".tar", ".tgz")
 _JSON_START = re.compile(r'\s*(\{\s*["\'}]|\[\s*([\[{"\]]|-?\d+\s*(,|\]\s*\Z)))')
 
@@ -37,13 +46,26 @@ _JSON_START = re.compile(r'\s*(\{\s*["\'}]|\[\s*([\[{"\]]|-?\d+\s*(,|\]\s*\Z)))'
 def read_file(path: str, layout: Layout, *, at: str | None, fields: bool) -> Iterator[Row]:
     """The rows of a file. `fields` says that rows with fields are expected, not bare ids."""
     name = display_name(path)
+    if layout.format in TOOLS:
+        raise InputError(
+            f"--format {layout.format} is for `onetake import`, which also makes a pool of the "
+            f"items in a tool's results. To read {name} as plain rows, leave --format out."
+        )
     with reading(name), _open(path) as stream:
+        start = stream.peek(32) if isinstance(stream, io.BufferedReader) else b""
+        signed = (kind for signature, kind in _SIGNATURES.items() if start.startswith(signature))
+        kind = layout.format or next(signed, None) or _SUFFIXES.get(suffix(path))
+        # A Git LFS pointer has the name of what it stands for, and `read_blocks` explains it.
+        if kind in ("parquet", "xlsx") and not start.startswith(b"version https://git-lfs"):
+            _check_start(start, name)
+            yield from _read_binary(stream, name, kind, layout, at)
+            return
         blocks = read_blocks(stream, name, layout.encoding)
         head = next(blocks, "")
         blocks = chain([head], blocks)
         if head.lstrip().startswith("```"):
             raise InputError(f"{name} starts with a Markdown code fence. Remove the ``` lines.")
-        kind = layout.format or _SUFFIXES.get(suffix(path)) or _guess(head, path, layout, fields)
+        kind = kind or _guess(head, path, layout, fields)
         if kind in ("json", "jsonl"):
             yield from read_json(Scanner(blocks, name), lines=kind == "jsonl", at=at)
         elif at is not None:
@@ -80,13 +102,40 @@ def _open(path: str) -> contextlib.AbstractContextManager[IO[bytes]]:
     return contextlib.nullcontext(stream or io.BytesIO(sys.stdin.read().encode()))
 
 
+def _check_start(start: bytes, name: str) -> None:
+    if start.startswith(b"\x1f\x8b"):
+        raise InputError(f"{name} is gzipped. Unpack it first.")
+    if start.startswith(_OLD_OR_LOCKED):
+        raise InputError(
+            f"{name} is an Excel workbook that has a password, or is of the old .xls kind. "
+            "Save it as .xlsx without a password, or as CSV."
+        )
+
+
+def _read_binary(
+    stream: IO[bytes], name: str, kind: str, layout: Layout, at: str | None
+) -> Iterator[Row]:
+    """Both formats have their table of contents at the end, so a pipe is copied to a file."""
+    with contextlib.ExitStack() as stack:
+        if not stream.seekable():
+            pipe, stream = stream, stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(pipe, stream)
+        if kind == "xlsx":
+            yield from read_workbook(stream, name, layout, at)
+        elif at is not None:
+            raise InputError(f"{name} is Parquet, so it has no {at!r} to descend into.")
+        else:
+            yield from read_parquet(stream, name)
+
+
 def _guess(head: str, path: str, layout: Layout, fields: bool) -> str:
     """The format of a file whose name does not tell. It is a list of ids unless it shows more."""
     name = display_name(path)
     if suffix(path) in _UNREAD_SUFFIXES:
         raise InputError(
             f"{name} is not a kind of file that onetake reads rows from. Give CSV, JSON, JSON "
-            "Lines, a list of ids or a folder of files; or give --format if it is one of those."
+            "Lines, Parquet, a workbook, a list of ids or a folder of files; or give --format if "
+            "it is one of those."
         )
     if _JSON_START.match(head):
         return "json"
