@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from onetake.errors import InputError, StorageError
+from onetake.evidence.resaved import resaved
 from onetake.formats import version2
 from onetake.jsontext import encode
 from onetake.ledger.chain import Seal
@@ -41,6 +42,10 @@ class DamagedLine(InputError):
 
 class GitConflict(DamagedLine):
     """Git has left the lines of two histories in one file."""
+
+
+class ResavedLine(DamagedLine):
+    """An editor has changed the file's encoding or its lines."""
 
 
 class Extent(NamedTuple):
@@ -84,7 +89,7 @@ class ExportFolder:
             self.show_life()
             if event := parse_event(line):
                 yield event
-            elif line.endswith(b"\n"):
+            elif not _may_be_cut_off(line):
                 raise self._damaged(self.log, number, line, "an event")
 
     def entries(self, end: int | None = None, since: Offset = START) -> Iterator[PoolEntry]:
@@ -93,15 +98,16 @@ class ExportFolder:
             self.show_life()
             if entry := _parse_entry(key, line):
                 yield entry
-            elif line.endswith(b"\n"):
+            elif not _may_be_cut_off(line):
                 raise self._damaged(self.pool, key, line, "an item")
 
     def _damaged(self, path: Path, number: int, line: bytes, expected: str) -> DamagedLine:
-        if not line.startswith((b"<<<<<<<", b"=======", b">>>>>>>")):
-            return DamagedLine(f"{path} line {number} is not {expected}.")
-        return GitConflict(
-            f"{path} line {number} holds a git conflict: two histories have diverged"
-        )
+        where = f"{path} line {number}"
+        if line.startswith((b"<<<<<<<", b"=======", b">>>>>>>")):
+            return GitConflict(f"{where} holds a git conflict: two histories have diverged")
+        if how := resaved(line) or (line.isspace() and "it is blank"):
+            return ResavedLine(f"{where} is not {expected}: {how}.")
+        return DamagedLine(f"{where} is not {expected} as onetake writes one.")
 
     def holds_exactly(self, path: Path, lines: Iterable[bytes]) -> bool:
         """Compare a log with what it should hold, without parsing it."""
@@ -161,7 +167,7 @@ class ExportFolder:
     def is_torn(self, path: Path) -> bool:
         line = last_line(path)
         whole = parse_event(line) if path == self.log else _parse_entry(0, line)
-        return bool(line) and not whole and not line.endswith(b"\n")
+        return bool(line) and not whole and _may_be_cut_off(line)
 
     def record_name(self, record: AttemptRecord) -> str:
         """The file of an attempt or a judgement, from the export's folder."""
@@ -288,6 +294,11 @@ def last_line(path: Path) -> bytes:
                 span *= 16
     except (FileNotFoundError, NotADirectoryError):
         return b""
+
+
+def _may_be_cut_off(line: bytes) -> bool:
+    """Such a line is dropped. With other line ends, a whole history would pass for one."""
+    return not line.endswith(b"\n") and not resaved(line)
 
 
 def _lines(path: Path, start: int, end: int | None) -> Iterator[bytes]:

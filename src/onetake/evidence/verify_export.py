@@ -16,11 +16,13 @@ from onetake.evidence.folder import (
     ExportFolder,
     Extent,
     GitConflict,
+    ResavedLine,
     merge_command,
     read_normalised,
     record_text,
     seal_in,
 )
+from onetake.evidence.resaved import only_reformatted, resaved
 from onetake.evidence.summaries import summary_document
 from onetake.evidence.verification import (
     Findings,
@@ -56,7 +58,13 @@ def verify_export(
         return _verify(folder, seal, events_only, spare_items)
     except GitConflict as conflict:  # whatever else seems wrong follows from it
         problem = Problem("chain", str(conflict), f"Run: {merge_command(folder)}")
-        return Verification(False, (problem,), None, 0, ())
+    except ResavedLine as error:  # likewise
+        advice = (
+            "Undo the edit, or save the file as UTF-8 with no byte-order mark, LF line ends and "
+            "no blank lines."
+        )
+        problem = Problem("file", str(error).rstrip("."), advice)
+    return Verification(False, (problem,), None, 0, ())
 
 
 def _verify(
@@ -86,8 +94,13 @@ def _verify(
     files.finish(audit.version)
     for path in extent.torn:
         findings.report("file", f"the last line of {path.name} is cut off")
-    if summary is None or summarised_at is None or not reached:
-        findings.report("file", "summary.json is missing, or is of events that are not here")
+    if summary is None:
+        findings.report("file", "summary.json is missing")
+    elif summarised_at is None:
+        how = resaved(summary) or "it was reformatted, edited or emptied"
+        findings.report("file", f"summary.json does not start with its seal: {how}")
+    elif not reached:
+        findings.report("file", "summary.json is of events that are not here")
     elif not findings.problems:
         _match_summary(summary, audit, files.attempts, summarised_at, findings)
     return findings.conclude(audit.seal)
@@ -129,6 +142,9 @@ class _RecordFiles:
         if isinstance(record, JudgementRecord):
             what = describe_judgement(record.to_dict())
         wrong = "is missing" if text is None else "differs from its events"
+        if text and only_reformatted(text, record_text(record)):
+            how = resaved(text) or "its spacing or the order of its keys differs"
+            wrong = f"has the right content, but was saved again by another program: {how}"
         return f"{name}, {what}, {wrong}"
 
     def finish(self, version: int) -> None:
@@ -151,7 +167,7 @@ def _check_kind(folder: ExportFolder) -> None:
 def _readable(records: Iterable[T], kind: str, report: ProblemSink) -> Iterator[T]:
     try:
         yield from records
-    except GitConflict:
+    except (GitConflict, ResavedLine):
         raise
     except DamagedLine as error:
         report(kind, str(error))
@@ -186,7 +202,8 @@ def _match_summary(
     if not _alike(
         found, summary_document(audit.settings, audit.format_at(at.position), at, summaries)
     ):
-        findings.report("file", "summary.json is not what the attempts add up to")
+        wrong = "is not valid JSON" if found is None else "is not what the attempts add up to"
+        findings.report("file", f"summary.json {wrong}")
     elif behind := audit.seal.position - at.position:
         findings.notes.append(
             f"summary.json is right, but {counted(behind, 'event')} behind. "
