@@ -150,6 +150,11 @@ def test_a_formula_that_was_never_calculated_is_refused_unless_it_is_left_out(va
     assert ids(source, footer_rows=1) == ["1", "2", "3"]
 
 
+def test_such_a_formula_is_no_columns_name():
+    with refused("in the header", "never calculated"):
+        ids(workbook([["id", formula(None)], [1, 1]]))
+
+
 def test_a_totals_row_is_asked_about():
     with refused("line 5", "--footer-rows"):
         ids(workbook([*TABLE, ["Total", formula(1.5)]]))

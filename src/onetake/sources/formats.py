@@ -117,7 +117,7 @@ def _read_binary(
 ) -> Iterator[Row]:
     """Both formats have their table of contents at the end, so a pipe is copied to a file."""
     with contextlib.ExitStack() as stack:
-        if not stream.seekable():
+        if name == display_name(STDIN) or not stream.seekable():  # Windows' pipes claim to be
             pipe, stream = stream, stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(pipe, stream)
         if kind == "xlsx":

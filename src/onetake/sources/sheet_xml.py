@@ -16,7 +16,7 @@ from onetake.errors import InputError
 
 MAX_CELLS = 20_000_000
 MAX_XML_BYTES = 256 * 1024 * 1024
-UNCALCULATED = "\uffff"  # which XML, and so no cell, can hold
+UNCALCULATED = "\uffff"  # XML forbids this character, so no cell holds it
 
 _WORKBOOK = "xl/workbook.xml"
 

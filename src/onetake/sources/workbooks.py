@@ -54,12 +54,18 @@ def read_workbook(file: IO[bytes], name: str, layout: Layout, at: str | None) ->
     lines = _lines(sheet, survey, layout.decimal)
     for row in read_table(lines, where, replace(layout, delimiter=",", quotes=True), ","):
         data = {k.replace("\r", "\n"): cell.replace("\r", "\n") for k, cell in row.data.items()}
+        if UNCALCULATED in data:
+            raise _uncalculated(f"{where}, in the header,")
         if columns := [column for column, cell in data.items() if cell == UNCALCULATED]:
-            raise InputError(
-                f"{row.where}, in the column {listed(columns)}, has a formula that was never "
-                "calculated. Open the workbook in a spreadsheet program, recalculate and save it."
-            )
+            raise _uncalculated(f"{row.where}, in the column {listed(columns)},")
         yield row._replace(data=data)
+
+
+def _uncalculated(where: str) -> InputError:
+    return InputError(
+        f"{where} has a formula that was never calculated. Open the workbook in a spreadsheet "
+        "program, recalculate it and save it."
+    )
 
 
 def _choose(package: Package, name: str, at: str | None) -> str:
