@@ -16,6 +16,7 @@ from onetake.importing.options import ImportOptions
 from onetake.importing.planning import Draft, Import, View
 from onetake.importing.reading import Results
 from onetake.importing.spool import Spool
+from onetake.importing.tools import ToolResults, read_results
 from onetake.importing.verdicts import ScorerView, Verdicts
 from onetake.ledger import imports
 from onetake.ledger.lifecycle import abandon_dead
@@ -52,7 +53,7 @@ class _NewRegistry(NamedTuple):
 def import_into(history: History, source: Source, options: ImportOptions) -> Import:
     """Import into a registry that exists."""
     with contextlib.closing(Spool()) as spool:
-        return _add(history.store, Results(source, options, history.settings, spool), options)
+        return _add(history.store, read_results(source, options, history.settings, spool), options)
 
 
 def import_results(
@@ -84,14 +85,15 @@ def import_results(
         spool = stack.enter_context(contextlib.closing(Spool()))
 
         def prepare(settings: EventBody) -> tuple[Results, _NewRegistry, Draft | None]:
-            results = Results(source, options, settings, spool)
+            results = read_results(source, options, settings, spool)
             founding = _NewRegistry({"ids_seen": True}, Listing([]))
             if items is not None:
                 founding = _read_pool(items, home, options, settings)
             founding.settings["lower_is_better"] = bool(lower_is_better)
             if settings:
                 return results, founding, None
-            draft = Draft(results, View(founding.settings, lambda: founding.entries), append=False)
+            view = View(founding.settings, lambda: founding.entries)
+            draft = Draft(_fitted(results, view), view, append=False)
             if options.get("dry_run"):
                 raise _NothingToMake(draft)
             return results, founding, draft
@@ -169,7 +171,9 @@ def _add(store: Store, results: Results, options: ImportOptions) -> Import:
     if (scorer := options.get("scorer")) is not None:
         return _add_verdicts(store, results, scorer, dry_run=dry_run)
     settings = History(store).settings
-    plan = partial(Draft, results, append=options.get("append", False))
+
+    def plan(view: View) -> Draft:
+        return Draft(_fitted(results, view), view, append=options.get("append", False))
 
     def plan_without_lock() -> Draft:
         return plan(_view(History(store)))
@@ -183,7 +187,8 @@ def _add(store: Store, results: Results, options: ImportOptions) -> Import:
     def commit(draft: Draft | None, tx: Transaction) -> Draft | PoolBusy | None:
         tx.lock_exclusive()
         tx.require_current()
-        abandon_dead(tx, store.folder, set(results.participants))
+        who = draft.participants if draft is not None else results.participants
+        abandon_dead(tx, store.folder, set(who))
         if draft is None:
             draft = plan(_view_within(tx, settings))
         elif not draft.catch_up(tx):
@@ -213,6 +218,7 @@ def _add_verdicts(store: Store, results: Results, scorer: str, *, dry_run: bool)
     now = History(store)
     store.read(partial(find_scorer, name=scorer))
     judged = ScorerView(scorer, now.judgements(scorer=scorer), now.participants())
+    results = _fitted(results, _view(now))
     planned = Verdicts(results, _view(now), judged)
     if dry_run or not len(planned):
         if busy := planned.busy(dead=store.absent(planned.workers())):
@@ -239,6 +245,13 @@ def _add_verdicts(store: Store, results: Results, scorer: str, *, dry_run: bool)
         raise answer
     remind_of_export(store)
     return _announce(answer, dry_run=False)
+
+
+def _fitted(results: Results, view: View) -> Results:
+    if not isinstance(results, ToolResults):
+        return results
+    may_grow = view.settings.get("ids_seen", False)
+    return results.fitted(view.entries, view.attempts, view.imports, may_grow=may_grow)
 
 
 def _view(now: History) -> View:

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
-from itertools import compress, groupby
+from itertools import chain, compress, groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from onetake.importing.names import find_items, look_alikes
 from onetake.importing.reading import Results
 from onetake.importing.repeats import could_double, match
 from onetake.importing.spool import Spool
+from onetake.importing.tools import ToolResults
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.imports import ImportedAttempt, place
 from onetake.ledger.placement import Track
@@ -35,6 +36,7 @@ class Import:
     Each of the source's `rows` was `imported`, was `already_imported`, or is on a `retired` item.
     `attempts` counts the imported ones by status, and `new_items` the ids that joined the pool.
     With a `scorer` they are its judgements, and `canonical` counts verdicts on canonical attempts.
+    `format` is the tool whose files were read as attempts, if any.
     """
 
     source: str
@@ -51,9 +53,10 @@ class Import:
     notices: tuple[str, ...]
     dry_run: bool
     scorer: str | None = None
+    format: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        shown = {k: v for k, v in asdict(self).items() if k != "scorer" or v is not None}
+        shown = {k: v for k, v in asdict(self).items() if v is not None}
         return shown | {"participants": [*self.participants], "notices": [*self.notices]}
 
 
@@ -92,9 +95,11 @@ class Draft:
 
     def __init__(self, results: Results, view: View, *, append: bool) -> None:
         self._results, self._seal = results, view.seal
-        self._participants = sorted(set(results.participants))
-        self._bases = {name: at * _KEYS for at, name in enumerate(self._participants)}
-        self._notices = results.notices + look_alikes(self._participants, "participants")
+        self._tool = results if isinstance(results, ToolResults) else None
+        self._unattempted = self._tool.unattempted if self._tool else []
+        self.participants = sorted(set(results.participants))
+        self._bases = {name: at * _KEYS for at, name in enumerate(self.participants)}
+        self._notices = results.notices + look_alikes(self.participants, "participants")
         self._seen = any(self._is_this_source(event.data) for event in view.imports)
         self._append = append and not self._seen
         self._repeats = 0
@@ -107,6 +112,8 @@ class Draft:
             self._numbers = array("i", [1]) * len(self._pairs)
             self._trials = self._numbers[:]
             self._plan(_Groups(earlier_pairs) if earlier_pairs else None, earlier)
+        if self._tool and len(self) and not self._repeats:
+            self._refuse_read_otherwise(view.imports)
 
     def __len__(self) -> int:
         """How many attempts it adds."""
@@ -134,7 +141,7 @@ class Draft:
         for group in sorted(filter(None, map(self._groups.of, self._unsettled)), key=min):
             if any(self._is_new[at] for at in group):
                 base, key = divmod(self._pairs[group[0]], _KEYS)
-                name = self._participants[base]
+                name = self.participants[base]
                 tries = [
                     each._replace(status="abandoned") if (name, key, each.number) in gone else each
                     for each in db.tries(name, key, 0)
@@ -160,7 +167,7 @@ class Draft:
             source=results.columns.name,
             digest=results.digest,
             fields=results.fields,
-            participants=tuple(self._participants),
+            participants=tuple(self.participants),
             rows=len(self._pairs),
             imported=len(self),
             already_imported=len(self._pairs) - retired - len(self),
@@ -170,6 +177,7 @@ class Draft:
             new_items=len(self.new_entries),
             notices=(*self._notices, *self._closing_notices()),
             dry_run=dry_run,
+            format=self._tool.format if self._tool else None,
         )
 
     def _is_this_source(self, imported: EventBody) -> bool:
@@ -177,13 +185,25 @@ class Draft:
             return False
         columns = self._results.columns
         same_rows = imported["rows_digest"] in (columns.digest, columns.legacy_digest)
-        return same_rows and not set(imported["participants"]).isdisjoint(self._participants)
+        if self._tool and self._tool.is_whole:  # it may have been read as a plain table then
+            same_rows |= imported["digest"] == self._results.digest
+        return same_rows and not set(imported["participants"]).isdisjoint(self.participants)
+
+    def _refuse_read_otherwise(self, imports: Sequence[Event]) -> None:
+        """Rows that came in under other ids would not be known as repeats."""
+        for imported in (event.data for event in imports if self._is_this_source(event.data)):
+            if (was := imported["fields"].get("id")) != self._results.fields.get("id"):
+                raise InputError(
+                    f"{self._results.columns.name} was imported before, with its ids from {was!r}, "
+                    "so its results would count twice. Nothing was imported. Use a new registry."
+                )
 
     def _read(self, view: View, earlier: Spool) -> Sequence[int]:
         """Find each row's pair, or 0 if its item is retired. Returns the pairs of `earlier`."""
         results, bases = self._results, self._bases
         may_grow = view.settings.get("ids_seen", False)
-        items = find_items(results, results.ids_in_order(), view.entries, may_grow, self._notices)
+        names = chain(results.ids_in_order(), self._unattempted)
+        items = find_items(results, names, view.entries, may_grow, self._notices)
         keys, self._renamed, self.new_entries = items
         self._pairs, pairs = array("q"), array("q")
         for row in results.sequence:
@@ -191,7 +211,7 @@ class Draft:
             self._pairs.append(key and bases[results.participants[row]] + key)
         keys.update({item: keys[name] for name, item in self._renamed.items()})
         # By id, so with a retired item's too, or its results would return on its successor.
-        for attempt in view.attempts(None if self._participants[1:] else self._participants[0]):
+        for attempt in view.attempts(None if self.participants[1:] else self.participants[0]):
             if attempt.participant in bases and (key := keys.get(attempt.item, 0)):
                 pairs.append(bases[attempt.participant] + key)
                 earlier.append(marshal.dumps(_values_of(attempt)))
@@ -244,7 +264,7 @@ class Draft:
         self._is_behind[group[0]] = track.has_result
         for at in filter(self._is_new.__getitem__, group):
             status, _ = self._results.endings[self._results.sequence[at]]
-            slot = place(track, self._participants[base], status)
+            slot = place(track, self.participants[base], status)
             self._numbers[at], self._trials[at] = slot.number, slot.trial or 0
 
     def _item(self, at: int) -> str:
@@ -265,7 +285,7 @@ class Draft:
         )
 
     def _closing_notices(self) -> Iterable[str]:
-        if self.new_entries:
+        if self.new_entries and not self._unattempted:
             yield (
                 f"the pool is only the ids seen in imports ({len(self.new_entries):,} from this "
                 "one), so items that nobody attempted are not counted. A registry that is made "

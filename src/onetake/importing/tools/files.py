@@ -1,0 +1,105 @@
+"""One of a tool's files: a cheap look at its start, and its content."""
+
+import contextlib
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from onetake.errors import InputError
+from onetake.sources import Row
+from onetake.sources.decoding import read_blocks
+from onetake.sources.documents import read_json
+from onetake.sources.lookup import is_file, matches, reading
+from onetake.sources.scanner import Scanner
+
+ZIP = "a zip archive"
+
+_OUTLINE_BLOCKS = 16  # a million characters
+_OUTLINE_MEMBERS = 50
+_DEPTH = 3  # every tool's results lie within so many levels of a document
+
+
+class File(NamedTuple):
+    """`name` is for messages. `where` is the import's, for a reader that joins lines into one."""
+
+    path: Path
+    name: str
+    encoding: str | None
+    where: dict[str, list[Any]]
+
+    def others(self, pattern: Sequence[str]) -> list["File"]:
+        """The files that fit a glob's parts, starting from this one's folder."""
+        found = sorted(filter(is_file, matches(self.path.parent, pattern)))
+        return [self._replace(path=path, name=str(path)) for path in found]
+
+    def outline(self) -> Any:
+        """The first JSON record, or as much of it as is near the start; else the first text."""
+        with reading(self.name), open(self.path, "rb") as stream:
+            if stream.peek(4).startswith(b"PK\x03\x04"):
+                return ZIP
+            start = stream.tell()
+            # Only names are looked at, and Latin-1 gives no notice that the reading would repeat.
+            blocks = read_blocks(stream, self.name, self.encoding or "latin-1")
+            try:
+                head = next(blocks, "")
+                scanner = Scanner(chain([head], islice(blocks, _OUTLINE_BLOCKS)), self.name)
+                if scanner.peek() == "[":
+                    next(scanner.members(), None)
+                return _start_of(scanner, _DEPTH)[0] if scanner.peek() == "{" else head
+            except InputError:
+                return None  # reading it will say what is wrong
+            finally:
+                stream.seek(start)  # on macOS, /dev/stdin shares its position with the original
+
+    def text(self) -> str:
+        with self._blocks() as blocks:
+            return "".join(blocks)
+
+    def rows(self) -> Iterator[Row]:
+        """The records of JSON Lines, or of an array."""
+        with self._blocks() as blocks:
+            yield from read_json(Scanner(blocks, self.name), lines=True, at=None)
+
+    def document(self, without: Collection[str] = ()) -> Any:
+        """The JSON document, however large. Members of these names near its top are not kept."""
+        with self._blocks() as blocks:
+            scanner = Scanner(blocks, self.name)
+            document = _read(scanner, without, _DEPTH)
+            if scanner.peek():
+                raise scanner.invalid("more follows the end of the document")
+            return document
+
+    @contextlib.contextmanager
+    def _blocks(self) -> Iterator[Iterator[str]]:
+        with reading(self.name), open(self.path, "rb") as stream:
+            yield read_blocks(stream, self.name, self.encoding)
+
+
+def _start_of(scanner: Scanner, depth: int) -> tuple[Any, bool]:
+    """The value ahead and True, or the part before the text breaks off and False."""
+    with contextlib.suppress(InputError):
+        return scanner.value(), True
+    opener, members = scanner.peek(), {}
+    if not depth or opener not in ("[", "{"):
+        return None, False
+    with contextlib.suppress(InputError):
+        for index, key in enumerate(islice(scanner.members(), _OUTLINE_MEMBERS)):
+            members[index if key is None else key], whole = _start_of(scanner, depth - 1)
+            if not whole:
+                break
+    return (members if opener == "{" else [*members.values()]), False
+
+
+def _read(scanner: Scanner, without: Collection[str], depth: int) -> Any:
+    if depth and scanner.peek() == "[":
+        return [_read(scanner, without, depth - 1) for _ in scanner.members()]
+    if not depth or scanner.peek() != "{":
+        return scanner.value()
+    members = {}
+    for key in scanner.members():
+        if key in without:
+            scanner.skip()
+        else:
+            members[key] = _read(scanner, without, depth - 1)
+    return members
