@@ -94,6 +94,11 @@ def test_lm_evals_score_is_its_first_metric_that_has_a_mean():
     assert bring(source, format="lm-eval", score_field="none").imported == 1
 
 
+def test_lm_evals_score_does_not_move_to_another_metric_where_it_is_text_or_nan():
+    bring(write_lines("s.jsonl", lm_eval_lines("t", [float("nan"), "1.0"], acc_norm=0)))
+    assert attempts() == [("0", "error", None), ("1", "completed", 1)]
+
+
 @pytest.mark.parametrize(
     ("stated", "size", "how", "why"),
     [

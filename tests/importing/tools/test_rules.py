@@ -141,6 +141,7 @@ def test_a_named_field_means_a_plain_table_unless_the_format_is_given():
         {"doc_id": 1, "filter": "a", "seconds": 9, "score": 1},
         {"task_id": 1, "is_resolved": True, "score": 1},
         {"task_name": 1, "score": 1},
+        {"id": 1, "doc_id": 7, "filtered_resps": [], "score": 1},
     ],
 )
 def test_a_table_that_only_resembles_a_tools_stays_a_table(row):

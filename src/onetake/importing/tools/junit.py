@@ -8,7 +8,7 @@ from typing import Any
 from onetake.errors import InputError
 from onetake.extras import needs_extra
 from onetake.importing.tools.files import File
-from onetake.importing.tools.reader import Figure, Found, Reader, Sample, picked
+from onetake.importing.tools.reader import Figure, Found, Reader, Sample, picked, total
 from onetake.ledger.records import AttemptStatus
 from onetake.text import listed
 
@@ -54,12 +54,12 @@ def _read(file: File) -> Found:
         yield Sample(where, file.name, name, status, score, picked(told, *told), task=task)
     if twice := [name for (_, name), count in seen.items() if count > 1]:
         yield f"{file.name} has several tests named {listed(twice)}: each is an item, with a number"
-    stated = Counter[str]()
-    for suite in suites:
-        stated.update({k: int(v) for k, v in suite._elem.items() if v.isdecimal() and len(v) < 10})
-    count = stated["tests"] - stated["errors"] - stated["skipped"] - stated["disabled"]
-    if count > 0:
-        yield Figure(file.name, file.name, "pass rate", 1 - stated["failures"] / count, count)
+    tests, failures, others = (
+        sum(total(suite._elem.attrib, *names) for suite in suites)
+        for names in (["tests"], ["failures"], ["errors", "skipped", "disabled"])
+    )
+    if (count := tests - others) > 0:
+        yield Figure(file.name, file.name, "pass rate", 1 - failures / count, count)
 
 
 def _cases(suites: list[Any], junitparser: Any) -> Iterator[tuple[Any, Any]]:

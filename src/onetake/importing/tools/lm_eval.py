@@ -17,11 +17,15 @@ _NOT_METRICS = (
     *("doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"),
     *("doc_hash", "prompt_hash", "target_hash"),
 )
+# lm-eval writes none of these, so somebody has made a table of its lines.
+_ADDED = ("id", "task", "task_name", "subject", "model", "model_name", "status")
 
 
 def _recognises(start: Any) -> bool:
     if not has(start, "doc_id"):
         return _is_results(start)
+    if any(name in start for name in _ADDED):
+        return False
     if has(start, "filtered_resps") or has(start, "doc", "arguments"):
         return True
     # Cut down to its scores. With any other field, it may be anybody's table.
@@ -112,7 +116,7 @@ def _metric_names(line: dict[str, Any]) -> list[str]:
 def _headline(line: dict[str, Any], filter_name: str) -> tuple[str, str] | None:
     """Under `perplexity` is a log-likelihood, and under `bleu` and its like the texts to score."""
     names = (name for name in _metric_names(line) if name != "perplexity")
-    return next(((filter_name, n) for n in names if isinstance(line[n], int | float)), None)
+    return next(((filter_name, n) for n in names if not isinstance(line[n], list | dict)), None)
 
 
 def _model(results: Any) -> str | None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from onetake.importing.tools.files import File
-from onetake.importing.tools.reader import Figure, Found, Reader, Sample, at, has, picked
+from onetake.importing.tools.reader import Figure, Found, Reader, Sample, at, has, picked, total
 from onetake.sources import digest_data
 
 _ERROR = 2  # as a `failureReason`; 1 is an assertion that failed
@@ -61,9 +61,8 @@ def _read(file: File) -> Found:
             question=questions[index],
             failure_is_zero=True,
         )
-    stats = picked(summary.get("stats") or {}, "successes", "failures", "errors")
-    if count := sum(stats.values()):
-        yield Figure(file.name, file.name, "pass rate", stats.get("successes", 0) / count, count)
+    if count := total(stats := summary.get("stats"), "successes", "failures", "errors"):
+        yield Figure(file.name, file.name, "pass rate", total(stats, "successes") / count, count)
 
 
 def _question(result: dict[str, Any]) -> str | None:

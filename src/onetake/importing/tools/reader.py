@@ -82,6 +82,11 @@ def at(value: Any, *path: str | int) -> Any:
     return value
 
 
+def total(record: Any, *names: str) -> int:
+    """The sum of the named counts. They are only for comparing, so one that is unclear is 0."""
+    return sum(int(text) for name in names if (text := str(at(record, name))).isdecimal())
+
+
 def picked(record: dict[str, Any], *names: str) -> dict[str, Any]:
     """Those of the named fields that hold something."""
     return {name: record[name] for name in names if record.get(name) not in (None, "", {}, [])}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from onetake.importing.tools.files import File
-from onetake.importing.tools.reader import Figure, Found, Reader, Sample, has
+from onetake.importing.tools.reader import Figure, Found, Reader, Sample, has, total
 from onetake.ledger.records import AttemptStatus
 
 _LISTS: dict[str, tuple[AttemptStatus | None, int | None]] = {
@@ -35,8 +35,9 @@ def _read(file: File) -> Found:
                 model=model,
                 failure_is_zero=True,
             )
-    if (total := report.get("total_instances")) and "resolved_instances" in report:
-        yield Figure(file.name, file.name, "resolved", report["resolved_instances"] / total, total)
+    if (size := total(report, "total_instances")) and "resolved_instances" in report:
+        rate = total(report, "resolved_instances") / size
+        yield Figure(file.name, file.name, "the share resolved", rate, size)
 
 
 READER = Reader("swe-bench", _recognises, _read, id_name="instance_id", patterns=("*.json",))

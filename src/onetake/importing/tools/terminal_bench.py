@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from onetake.importing.tools.files import File
-from onetake.importing.tools.reader import Figure, Found, Reader, Sample, at, has, picked
+from onetake.importing.tools.reader import Figure, Found, Reader, Sample, at, has, picked, total
 
 _TRIAL = re.compile(r"\.([0-9]{1,9})-of-[0-9]+")
 _METADATA = "run_metadata.json"
@@ -44,7 +44,7 @@ def _read(file: File) -> Found:
     for planned in metadata.get("task_ids") or () if not up else ():
         yield Sample(file.name, run, planned, None, model=model)
     if "accuracy" in document:
-        count = sum(picked(document, "n_resolved", "n_unresolved").values()) or None
+        count = total(document, "n_resolved", "n_unresolved") or None
         yield Figure(file.name, run, "accuracy", document["accuracy"], count)
 
 
