@@ -72,11 +72,7 @@ def test_one_id_for_two_questions_is_refused_with_flags_that_separate_them():
     bring(first)
     with refused("different questions"):
         bring(second, participant="other")
-    layout = onetake.Layout(format="inspect")
-    assert (
-        onetake.import_results("new", "logs", layout=layout, id_field="question_hash").canonical
-        == 4
-    )
+    assert onetake.import_results("new", "logs", id_field="question_hash").canonical == 4
 
 
 def test_several_models_are_participants_and_are_found_again_by_name():

@@ -21,7 +21,7 @@ from onetake.importing.tools import (
     terminal_bench,
 )
 from onetake.importing.tools.files import ZIP, File
-from onetake.importing.tools.reader import Reader
+from onetake.importing.tools.reader import QUESTION, Reader
 from onetake.sources import Layout, Source
 from onetake.sources.files import Excluded, list_folder
 from onetake.sources.formats import STDIN, _open, display_name, suffix
@@ -67,8 +67,9 @@ def find_files(
 
 
 def _names_fields(options: ImportOptions) -> bool:
+    """Naming the field that readers add is no sign of a plain table."""
     names = (key for key in options if "_field" in key or key in ("at", "id_hash", "wide"))
-    return any(options.get(name) not in (None, False) for name in names)
+    return any(options.get(name) not in (None, False, QUESTION) for name in names)
 
 
 def _whose(file: File) -> Reader | None:

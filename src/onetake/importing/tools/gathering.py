@@ -11,13 +11,13 @@ from onetake import jsontext
 from onetake.errors import InputError
 from onetake.importing.spool import Spool
 from onetake.importing.tools.files import File
-from onetake.importing.tools.reader import Figure, Reader, Sample
+from onetake.importing.tools.reader import QUESTION, Figure, Reader, Sample
 from onetake.sources import Row
 from onetake.sources.fields import id_text
 from onetake.sources.rows import MAX_ROWS
 from onetake.text import counted, listed
 
-OWN_FIELDS = ("id", "task", "model", "status", "score", "question_hash", "started", "ended")
+OWN_FIELDS = ("id", "task", "model", "status", "score", QUESTION, "started", "ended")
 
 
 class Gathered:

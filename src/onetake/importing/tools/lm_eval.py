@@ -30,7 +30,7 @@ def _recognises(start: Any) -> bool:
         return True
     # Cut down to its scores. With any other field, it may be anybody's table.
     rest = [name for name in start if name not in _NOT_METRICS]
-    only_scores = all(name in (*SCORE_FIELDS, "score", "acc_norm", "f1") for name in rest)
+    only_scores = all(name in (*SCORE_FIELDS, "acc_norm", "f1") for name in rest)
     return bool(rest) and only_scores and (has(start, "doc_hash") or has(start, "filter"))
 
 
@@ -134,5 +134,6 @@ READER = Reader(
     id_name="doc_id",
     patterns=("*.jsonl", "results*.json"),
     beside=("results*.json",),
+    if_unnamed="--id-fields :file,doc_id",
     if_empty="lm-eval writes each document's result only when it is run with --log_samples.",
 )

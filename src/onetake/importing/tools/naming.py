@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from onetake.errors import InputError
-from onetake.importing.tools.reader import has
+from onetake.importing.tools.reader import QUESTION, has
 from onetake.ledger.records import AttemptRecord, PoolEntry
 
 
@@ -46,7 +46,7 @@ class Registered:
             if "imported" in attempt.provenance and attempt.item_key in unknown:
                 del unknown[attempt.item_key]
                 row = attempt.result
-                digest = row.get("question_hash") or row.get("doc_hash")  # lm-eval's, as a table
+                digest = row.get(QUESTION) or row.get("doc_hash")  # lm-eval's, as a table
                 where = attempt.provenance["from"]
                 self.questions[attempt.item] = Question(told(attempt, "task"), digest, where)
                 if not unknown:
@@ -85,11 +85,12 @@ def tasks_to_qualify(
     return found
 
 
-def refuse_other_question(name: str, now: Question, was: Question | None, tool: str) -> None:
+def refuse_other_question(
+    name: str, now: Question, was: Question | None, flags: str | None = None
+) -> None:
     if was is not None and now.differs_from(was):
         raise InputError(
             f"{now.where} and {was.where} have the id {name!r} for different questions, so they "
             "are not trials of one item. Nothing was imported. Import them into separate "
-            f"registries, or all with ids made from the questions: --format {tool} "
-            "--id-field question_hash. With --id-field id they are taken as they are."
+            f"registries, or all into a new one with {flags or f'--id-field {QUESTION}'}."
         )

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 from onetake.importing.tools.files import File
 from onetake.ledger.records import AttemptStatus
 
+QUESTION = "question_hash"
+"""The field in which a sample's `question` is stored."""
+
 
 class Sample(NamedTuple):
     """One result, as the tool tells it. With no `status`, the item was meant to run and did not.
@@ -55,6 +58,8 @@ class Reader(NamedTuple):
     """`recognises` is given `File.outline()`. `id_name` is the tool's word for an item's id.
 
     In a folder, the files that fit `patterns` are looked at. `beside` are the tool's other files.
+    `if_empty` says why there may be no results, and `if_unnamed` has the flags that keep files
+    apart which have lost their tasks' names.
     """
 
     name: str
@@ -64,6 +69,7 @@ class Reader(NamedTuple):
     patterns: tuple[str, ...]
     beside: tuple[str, ...] = ()
     if_empty: str = ""
+    if_unnamed: str | None = None
 
 
 def has(value: Any, *keys: str) -> bool:

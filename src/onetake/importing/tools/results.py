@@ -19,7 +19,7 @@ from onetake.importing.tools.naming import (
     tasks_to_qualify,
     told,
 )
-from onetake.importing.tools.reader import Reader
+from onetake.importing.tools.reader import QUESTION, Reader
 from onetake.ledger.records import AttemptRecord, Event, EventBody, PoolEntry
 from onetake.sources import Source, has_field
 from onetake.sources.rows import describe
@@ -143,15 +143,14 @@ class ToolResults(Results):
         }
         for item, question in asked.items():
             was = registered.questions.get(ids[item])
-            refuse_other_question(ids[item], question, was, self.format)
+            refuse_other_question(ids[item], question, was)
         self.ids = [ids[question.task, name] for _, name, question in self._asked]
         self.unattempted = [ids[item] for item in self._unattempted if may_grow]
         if len({task for task, _ in asked}) == len(tasks) == 1 and registered.ids.isdisjoint(
             self.ids
         ):
             self.notices.append(
-                f"the registry has these ids for another task, so they are like {self.ids[0]!r} "
-                f"here. If they are the same items, give --format {self.format} --id-field id"
+                f"another task has these ids in the registry, so they are now like {self.ids[0]!r}"
             )
 
     def _refuse_other_model(self, model: str, attempts: Iterable[AttemptRecord]) -> None:
@@ -165,7 +164,7 @@ class ToolResults(Results):
 
 
 def _question(row: dict[str, Any], where: str) -> Question:
-    return Question(row.get("task"), row.get("question_hash"), where)
+    return Question(row.get("task"), row.get(QUESTION), where)
 
 
 def _has_own_ids(
@@ -183,11 +182,13 @@ def _has_own_ids(
 
 
 def _refuse_mixed_questions(gathered: Gathered, reader: Reader) -> None:
-    firsts: dict[tuple[str | None, str], Question] = {}
+    firsts: dict[tuple[str | None, str], tuple[Question, str]] = {}
     for sample in gathered.samples:
         if sample.question:
             now, name = Question(sample.task, sample.question, sample.where), str(sample.id)
-            refuse_other_question(name, now, firsts.setdefault((now.task, name), now), reader.name)
+            first, run = firsts.setdefault((now.task, name), (now, sample.run))
+            flags = reader.if_unnamed if now.task is None and run != sample.run else None
+            refuse_other_question(name, now, first, flags)
 
 
 def _require_scores(gathered: Gathered, source: str, reader: Reader) -> None:
