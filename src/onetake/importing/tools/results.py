@@ -98,7 +98,7 @@ class ToolResults(Results):
             )
         self.notices += gathered.notices
         if "score_field" not in given:
-            self.notices += gathered.remarks() if self.is_whole else ()
+            self.notices += gathered.remarks()
             names = dict.fromkeys(sample.score_name for sample in samples if sample.score_name)
             self.fields["score"] = ", ".join([*names][:5]) or "score"
         if self._names_ids:
