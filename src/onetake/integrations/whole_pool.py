@@ -1,0 +1,50 @@
+"""What all runners together have recorded, and how a run's end shows it."""
+
+import sys
+from collections.abc import Iterable, Iterator
+
+from onetake import AttemptRecord, Registry
+from onetake.text import notice
+
+
+def counted_attempts(registry: Registry, participant: str) -> Iterator[AttemptRecord]:
+    """The completed trials that a summary counts: no replay, and nothing on a retired item."""
+    attempted = {item.id for item in registry.summary(participant).items if item.attempts}
+    # An item that was retired and mended has the same id, and a later key.
+    keys: dict[str, int] = {}
+    for record in registry.iter_history(participant):
+        if record.item in attempted:
+            keys[record.item] = max(record.item_key, keys.get(record.item, 0))
+    for record in registry.iter_history(participant, status="completed"):
+        if record.trial and record.item_key == keys.get(record.item):
+            yield record
+
+
+def all_made_by(tool: str, records: Iterable[AttemptRecord]) -> bool:
+    """Whether each result holds what the tool needs for its figures. If not, say so."""
+    foreign = sum(not (isinstance(each.result, dict) and tool in each.result) for each in records)
+    if foreign:
+        notice(
+            f"{foreign:,} of the results were imported or recorded in another way, so the tool's "
+            "own figures cannot be computed. See `onetake summary`."
+        )
+    return not foreign
+
+
+def describe_pool(
+    participant: str, done: int, wanted: int, unit: str, figures: Iterable[tuple[str, object]]
+) -> str:
+    """The pool's progress and the tool's own figures, one to a line."""
+    lines = [f"onetake: {participant!r} has {done:,} of {wanted:,} {unit}, from all runners."]
+    shown = [(name, f"{v:.6g}" if isinstance(v, float) else v) for name, v in figures]
+    if shown:
+        lines[0] += " The whole pool:" if done == wanted else " So far, and not final:"
+        width = max(len(name) for name, _ in shown)
+        lines += [f"  {name:{width}}  {value}" for name, value in shown]
+    return "\n".join(lines)
+
+
+def show(text: str) -> None:
+    """Print, even where the console's code page lacks a letter of some name."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
