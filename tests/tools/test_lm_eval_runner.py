@@ -1,5 +1,5 @@
+import importlib
 import json
-import os
 import zlib
 from collections import Counter
 from pathlib import Path
@@ -11,12 +11,13 @@ from onetake.integrations.lm_eval import evaluate
 from tests.support import posix_only
 from tests.tools.two_runners import Calls, run_two_and_kill_one
 
-os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1")  # read when they are imported
 lm_eval = pytest.importorskip("lm_eval", reason="needs lm-eval: python dev.py tools")
 
 from lm_eval.api.model import LM  # noqa: E402
 from lm_eval.api.registry import register_model  # noqa: E402
 from lm_eval.tasks import TaskManager  # noqa: E402
+
+importlib.import_module("lm_eval.models")  # or registering a model would hide lm-eval's own
 
 EXACT = {"metric": "exact_match", "aggregation": "mean", "higher_is_better": True}
 DIGITS = [{"function": "regex", "regex_pattern": "([0-9]+)"}, {"function": "take_first"}]
@@ -105,7 +106,11 @@ def write_task(name, **changes):
 
 
 @pytest.fixture(autouse=True)
-def _tasks(_own_folder):
+def _tasks(_own_folder, monkeypatch):
+    for name in ("HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE"):
+        monkeypatch.setenv(name, "1")  # for children: this process has read them already
+        monkeypatch.setattr(f"datasets.config.{name}", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     Path("tasks").mkdir()
     write_split("train", range(100, 120))
     write_split("test", range(10))
@@ -208,12 +213,11 @@ def test_an_impossible_continuation_survives_the_registry():
     assert shared(["cloze"], Certain())["results"]["cloze"]["perplexity,none"] == float("inf")
 
 
-def test_an_error_stays_open_and_keeps_no_other_document_open_for_long(capsys):
+def test_an_error_stays_open_and_keeps_no_other_document_open_for_long(capsys, caplog):
     first = shared(["sums"], Model(fails=4), chunk_size=5)["onetake"]
     assert (first["completed"], first["run"]["failed"]) == (5, 5)
-    printed = capsys.readouterr()
-    assert "5 of 10 documents, from all runners. So far, and not final:" in printed.out
-    assert "document '4' stays open: RuntimeError: the server is down" in printed.err
+    assert "5 of 10 documents, from all runners. So far, and not final:" in capsys.readouterr().out
+    assert "document '4' stays open: RuntimeError: the server is down" in caplog.text
     assert shared(["sums"], Model(fails=4))["onetake"]["completed"] == 9
     Calls.take()
     results = shared(["sums"])["results"]
@@ -270,9 +274,9 @@ def test_results_from_elsewhere_give_no_figure_of_a_part(capsys):
     onetake.import_results("results", [{"id": "5", "score": 1}])
     capsys.readouterr()
     assert shared(["sums"])["results"] == {}
-    printed = capsys.readouterr()
-    assert printed.out.endswith("10 of 10 documents, from all runners.\n")
-    assert "1 of the results were imported" in printed.err
+    progress, why = capsys.readouterr().out.splitlines()
+    assert progress.endswith("10 of 10 documents, from all runners.")
+    assert "1 of the results were imported" in why
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,6 @@ _CHILD = """
 import importlib, sys
 from tests.tools.two_runners import Calls
 module = importlib.import_module(sys.argv[1])
-print("ready", flush=True)
-sys.stdin.readline()
 module.be_a_runner(Calls(pause_at=int(sys.argv[2])))
 """
 
@@ -49,8 +47,6 @@ def run_two_and_kill_one(spawn, module, kill_at):
     with open("stderr.txt", "w") as errors:
         runners = [spawn(python(_CHILD, module, n), env=env, stderr=errors) for n in (kill_at, 2)]
     for runner in runners:
-        assert runner.hear() == "ready"
-        runner.say()
         while runner.hear() != "paused":
             pass
     victim, survivor = runners

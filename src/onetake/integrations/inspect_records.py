@@ -92,7 +92,8 @@ def figures_of(
 ) -> list[tuple[str, object]]:
     """The task's own reducers and metrics, computed by Inspect over these attempts."""
     log = EvalLog(eval=spec)
-    log.samples = [_restored(record, samples[record.item]) for record in records]
+    by_epoch = sorted(records, key=lambda each: each.trial or 0)  # `mode` breaks ties by order
+    log.samples = [_restored(record, samples[record.item]) for record in by_epoch]
     if not log.samples:
         return []
     recompute_metrics(log)

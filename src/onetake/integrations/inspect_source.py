@@ -27,7 +27,7 @@ from onetake.integrations.inspect_records import (
     outcome_of,
     row_of,
 )
-from onetake.integrations.whole_pool import all_made_by, counted_attempts, describe_pool, show
+from onetake.integrations.whole_pool import counted_attempts, describe_pool, foreign_results, show
 from onetake.text import notice
 
 _POLL_S = 0.25
@@ -165,17 +165,14 @@ class Share:
                 if (record.trial or 0) <= self._epochs and record.item in self._source.samples
             ]
             wanted = len(self.registry.items()) * self._epochs
-        try:
-            own = records if all_made_by("inspect", records) else []
-            figures = figures_of(own, self._source.samples, self._spec)
-        except Exception as error:  # a metric is the task's own code
-            figures = []
-            notice(
-                f"Inspect could not compute the task's metrics over the whole pool ({error!r}). "
-                "The results are recorded: see `onetake summary`."
-            )
+        figures, why_none = [], foreign_results("inspect", records)
+        if not why_none:
+            try:
+                figures = figures_of(records, self._source.samples, self._spec)
+            except Exception as error:  # a metric is the task's own code
+                why_none = f"Inspect could not rebuild the task's metrics from a log ({error!r})"
         unit = "samples" if self._epochs == 1 else "sample epochs"
-        return describe_pool(self.participant, len(records), wanted, unit, figures)
+        return describe_pool(self.participant, len(records), wanted, unit, figures, why_none)
 
     def _reserve(self, name: str) -> Attempt | None:
         try:
@@ -268,16 +265,16 @@ class _Hooks(Hooks):  # type: ignore[misc]
             _endings[key] = share.finish()
 
     async def on_run_end(self, data: Any) -> None:
-        """By now Inspect has shown its own figures."""
+        """By now Inspect has shown its own figures. It hides notices if its display is off."""
         if _endings:
-            show("onetake: Inspect's own figures and log cover only this runner's share.")
+            show("\nonetake: Inspect's own figures and log cover only this runner's share.")
             show("\n".join(_endings.values()))
             _endings.clear()
 
     async def on_eval_set_end(self, data: Any) -> None:
         for source in _never_run:
-            notice(
-                f"nothing was run for {source.participant!r}, whose pool may be unfinished: "
-                "eval_set passes over a task that has a finished log. Use a new log_dir each time."
+            show(
+                f"onetake: nothing was run for {source.participant!r}, whose pool may be "
+                "unfinished. eval_set passes over a task with a finished log: use a new log_dir."
             )
         _never_run.clear()

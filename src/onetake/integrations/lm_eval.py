@@ -7,7 +7,7 @@ from typing import Any
 from onetake import InputError, Registry
 from onetake.extras import needs_extra
 from onetake.integrations.describing import without
-from onetake.integrations.whole_pool import all_made_by, counted_attempts, describe_pool, show
+from onetake.integrations.whole_pool import counted_attempts, describe_pool, foreign_results, show
 from onetake.text import notice
 
 _CHUNK_SIZE = 16
@@ -100,7 +100,8 @@ def evaluate(
         notice(f"document {failure.item!r} stays open: {failure.reason}")
     if len(run.errors) > _ERRORS_SHOWN:
         notice(f"so do {len(run.errors) - _ERRORS_SHOWN:,} more: see `onetake log --status error`.")
-    own = {each.item: each.result for each in records} if all_made_by("lm_eval", records) else {}
+    why_none = foreign_results("lm_eval", records)
+    own = {} if why_none else {each.item: each.result for each in records}
     results = documents.aggregate(own, options.get("bootstrap_iters", 100_000))
     figures = [
         (f"{name} {key.partition(',')[2]}.{key.partition(',')[0]}", value)
@@ -108,7 +109,7 @@ def evaluate(
         for key, value in metrics.items()
         if "," in key and value != "N/A"
     ]
-    show(describe_pool(participant, len(records), len(pool), "documents", figures))
+    show(describe_pool(participant, len(records), len(pool), "documents", figures, why_none))
     return results | {
         "onetake": {"pool": len(pool), "completed": len(records), "run": run.to_dict()}
     }

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from onetake import AttemptRecord, Registry
-from onetake.text import notice
 
 
 def counted_attempts(registry: Registry, participant: str) -> Iterator[AttemptRecord]:
@@ -20,24 +19,26 @@ def counted_attempts(registry: Registry, participant: str) -> Iterator[AttemptRe
             yield record
 
 
-def all_made_by(tool: str, records: Iterable[AttemptRecord]) -> bool:
-    """Whether each result holds what the tool needs for its figures. If not, say so."""
-    foreign = sum(not (isinstance(each.result, dict) and tool in each.result) for each in records)
-    if foreign:
-        notice(
-            f"{foreign:,} of the results were imported or recorded in another way, so the tool's "
-            "own figures cannot be computed. See `onetake summary`."
-        )
-    return not foreign
+def foreign_results(tool: str, records: Iterable[AttemptRecord]) -> str | None:
+    """Why the tool's figures cannot be had, if some results lack what it needs for them."""
+    count = sum(not (isinstance(each.result, dict) and tool in each.result) for each in records)
+    return f"{count:,} of the results were imported or recorded in another way" if count else None
 
 
 def describe_pool(
-    participant: str, done: int, wanted: int, unit: str, figures: Iterable[tuple[str, object]]
+    participant: str,
+    done: int,
+    wanted: int,
+    unit: str,
+    figures: Iterable[tuple[str, object]],
+    why_none: str | None,
 ) -> str:
     """The pool's progress and the tool's own figures, one to a line."""
     lines = [f"onetake: {participant!r} has {done:,} of {wanted:,} {unit}, from all runners."]
     shown = [(name, f"{v:.6g}" if isinstance(v, float) else v) for name, v in figures]
-    if shown:
+    if why_none:
+        lines.append(f"The tool's own figures are not shown: {why_none}. See `onetake summary`.")
+    elif shown:
         lines[0] += " The whole pool:" if done == wanted else " So far, and not final:"
         width = max(len(name) for name, _ in shown)
         lines += [f"  {name:{width}}  {value}" for name, value in shown]
