@@ -55,6 +55,8 @@ QUICK_TESTS = [
     "tests/cli/test_report.py",
     "tests/cli/test_run_terminal.py",
     "tests/ledger/test_lifecycle.py",
+    "tests/sources/test_arrow.py",
+    "tests/sources/test_workbooks.py",
     "tests/stores/postgres/test_connecting.py",
     "tests/system/test_processes.py",
     "tests/test_manual.py::test_the_tutorials_commands_print_what_it_shows",

@@ -53,7 +53,7 @@ def test_subjects_with_trials_of_their_own_keep_them(name):
 
 
 @FORMATS
-@pytest.mark.parametrize("field", ["filter", "metric", "Judge", "llm", "model_name_or_path"])
+@pytest.mark.parametrize("field", ["extractor", "metric", "Judge", "llm", "model_name_or_path"])
 def test_measures_and_participants_are_refused_and_each_flag_reads_them_rightly(name, field):
     source = saved(name, grid(field, ["strict match", "loose"]))
     apart, one = offered(refusal(source))
@@ -155,3 +155,20 @@ def test_fields_that_join_into_one_id_are_not_trials():
 def test_id_fields_must_be_names_in_order(fields):
     with refused("--id-fields takes"):
         import_results("r", [{"a": 1, "b": 1, "score": 1}], id_fields=fields)
+
+
+def test_a_later_file_of_other_questions_is_no_further_trial(registry):
+    registry.import_results([{"id": "a", "doc_hash": "x", "score": 1}])
+    other = [{"id": "a", "doc_hash": "y", "score": 0}]
+    with refused("'doc_hash'", "another question"):
+        registry.import_results(other, append=True)
+    registry.retire("a", "faulty")
+    registry.add([{"id": "a", "mended": True}])
+    assert registry.import_results(other).canonical == 1
+
+
+def test_an_id_of_several_fields_applies_to_the_items_too(location):
+    items = [{"s": s, "n": 1} for s in "xy"]
+    import_results(location, [items[1] | {"score": 1}], items=items, id_fields="s,n")
+    with Registry(location, items=items) as registry:
+        assert [item.id for item in registry.items()] == ["x/1", "y/1"]

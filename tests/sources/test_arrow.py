@@ -129,6 +129,18 @@ def test_a_dataset_gives_the_columns_that_are_in_its_folders_names():
     assert rows(datasets.dataset("runs", partitioning="hive")) == [ROWS[0] | {"model": "a"}]
 
 
+def test_shards_are_one_pool_if_the_format_says_so():
+    parquet(TABLE.slice(0, 2), "data/test-0.parquet")
+    parquet(TABLE.slice(2), "data/test-1.parquet")
+    parquet(TABLE, "data/train-0.parquet")
+    assert ids("data/test-*") == ["test-0.parquet", "test-1.parquet"]
+    assert ids("data/test-*", format="parquet") == ["1", "2", "3"]
+    with refused("test-0.parquet row 1 and", "train-0.parquet row 1 have the same id"):
+        ids("data/*", format="parquet")
+    with refused("is a folder", "glob"):
+        ids("data", format="parquet")
+
+
 def test_a_glob_of_shards_is_one_table_of_results():
     for number in range(3):
         parquet(TABLE.slice(number, 1), f"data/test-0000{number}-of-00003.parquet")

@@ -160,6 +160,12 @@ def test_a_totals_row_is_asked_about():
         ids(workbook([*TABLE, ["Total", formula(1.5)]]))
 
 
+def test_a_sheet_may_have_no_header():
+    expected = rows(write("table.csv", "1,1\n2,0\n3,0.5\n"), header_line=0)
+    assert rows(workbook(TABLE[1:]), header_line=0) == expected
+    assert expected[0] == {"column 1": "1", "column 2": "1"}
+
+
 def test_lines_are_the_sheets_row_numbers():
     source = workbook([[], ["Two\nlines"], ["n", "text"], [1, "a\nb"], [], [2, "c"]])
     assert [row.number for row in read_rows(source, layout=Layout(header_line=3))] == [4, 6]

@@ -138,6 +138,8 @@ def _show(done: Import) -> None:
         say(f"Nothing to import from {done.source}.")
     if done.already_imported:
         say(f"Already imported: {counted(done.already_imported, 'row')}.")
+    if done.format:
+        say(f"format: {done.format}")
     if done.fields:
         say("fields: " + ", ".join(f"{role} from {name!r}" for role, name in done.fields.items()))
     say(f"digest: {done.digest}")

@@ -29,7 +29,8 @@ from onetake.ledger.versions import upgrade
 from onetake.ledger.views import History, NoRegistry, attempts_in, entries_in, judgements_in
 from onetake.masking import mask_text
 from onetake.sources import Layout, Source, has_field, read_items
-from onetake.sources.pools import REMEMBERED
+from onetake.sources.fields import id_names, one_id_field
+from onetake.sources.pools import REMEMBERED, remembered
 from onetake.stores import Location, local_folder
 from onetake.text import notice
 
@@ -125,8 +126,8 @@ def _read_pool(
     made_with: EventBody = {key: settings[key] for key in REMEMBERED if key in settings}
     if not made_with and options.get("id_hash") is not None:
         made_with["id_hash"] = options["id_hash"]
-    id_field = options.get("id_field")
-    hint = id_field if isinstance(id_field, str) and not settings else None
+    id_field = one_id_field(options.get("id_field"), options.get("id_fields"))
+    hint = id_field if id_names(id_field) and not settings else None
     layout = Layout(items_at=(options.get("layout") or Layout()).items_at)
     exclude = [home] if home else []
     try:
@@ -139,8 +140,8 @@ def _read_pool(
             "run `onetake init` first, and import without --items.)",
             path=error.path,
         ) from None
-    if hint is not None and has_field(first.data, hint):
-        made_with["id_field"] = hint
+    if hint is not None and all(has_field(first.data, name) for name in id_names(hint)):
+        made_with |= remembered({"id_field": hint})
     return _NewRegistry(made_with, entries)
 
 

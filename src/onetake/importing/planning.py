@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from onetake.errors import InputError
 from onetake.importing.names import find_items, look_alikes
 from onetake.importing.reading import Results
-from onetake.importing.repeats import could_double, match
+from onetake.importing.repeats import could_double, match, refuse_other_question
 from onetake.importing.spool import Spool
 from onetake.importing.tools import ToolResults
 from onetake.ledger.chain import EMPTY, Seal
@@ -249,6 +249,7 @@ class Draft:
         if not imported:
             return group
         arrivals = list(map(self._attempt, group))
+        refuse_other_question(arrivals, [a for a in imported if a.item_key == key])
         new, missing = match(arrivals, imported)
         self._repeats += len(group) - len(new)
         if self._append:

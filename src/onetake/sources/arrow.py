@@ -10,11 +10,10 @@ from uuid import UUID
 from onetake.errors import InputError
 from onetake.extras import needs_extra
 from onetake.sources.missing import as_plain, iso_duration
-from onetake.sources.row import Row
+from onetake.sources.row import MAX_ROWS, Row
 from onetake.sources.tables import MAX_COLUMNS
 from onetake.text import listed, shortened
 
-MAX_ROWS = 10_000_000
 BATCH_ROWS = 256
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")

@@ -51,7 +51,7 @@ def read_file(path: str, layout: Layout, *, at: str | None, fields: bool) -> Ite
             f"--format {layout.format} is for `onetake import`, which also makes a pool of the "
             f"items in a tool's results. To read {name} as plain rows, leave --format out."
         )
-    with reading(name), _open(path) as stream:
+    with reading(name), open_bytes(path) as stream:
         start = stream.peek(32) if isinstance(stream, io.BufferedReader) else b""
         signed = (kind for signature, kind in _SIGNATURES.items() if start.startswith(signature))
         kind = layout.format or next(signed, None) or _SUFFIXES.get(suffix(path))
@@ -80,7 +80,7 @@ def read_file(path: str, layout: Layout, *, at: str | None, fields: bool) -> Ite
 
 def read_record_file(path: str, layout: Layout) -> Iterator[Row]:
     """The JSON record that a file in a folder holds, or its array of records."""
-    with reading(path), _open(path) as stream:
+    with reading(path), open_bytes(path) as stream:
         yield from read_records(Scanner(read_blocks(stream, path, layout.encoding), path))
 
 
@@ -93,7 +93,7 @@ def suffix(path: str) -> str:
     return Path(path.lower().removesuffix(".gz")).suffix
 
 
-def _open(path: str) -> contextlib.AbstractContextManager[IO[bytes]]:
+def open_bytes(path: str) -> contextlib.AbstractContextManager[IO[bytes]]:
     if path != STDIN:
         return open(path, "rb")
     if sys.stdin is None:

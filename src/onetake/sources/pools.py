@@ -23,7 +23,7 @@ from onetake.sources.formats import STDIN, read_file
 from onetake.sources.given import given_rows
 from onetake.sources.item import Item, ItemWithLegacy, Legacy
 from onetake.sources.layout import Layout
-from onetake.sources.lookup import is_file
+from onetake.sources.lookup import is_file, is_folder
 from onetake.sources.manifests import Manifest
 from onetake.sources.missing import as_plain
 from onetake.sources.row import Row, digest_data
@@ -163,7 +163,8 @@ class _ItemMaker:
             raise InputError(
                 f"{row.data} is itself an item, whose name is its id, so --id-field, --id-hash "
                 "and --path-field do not apply, whether given now or when the registry was made. "
-                "To read the rows of a file, give that file alone."
+                "To read the rows of a file, give that file alone; for those of Parquet shards, "
+                "a glob and --format parquet."
             )
         path = files.absolute(row.data)
         if self._id_field is None:
@@ -184,8 +185,18 @@ def _pool_rows(
             yield from _from_python(source, excluded)
         elif (entries := list_entries(path := locate(source), excluded)) is None:
             yield from read_file(path, layout, at=at or layout.items_at, fields=fields)
-        else:
+        elif layout.format != "parquet":
             yield from (Row(entry, str(entry), key=name) for name, entry in entries)
+        elif not is_folder(path):
+            for _, shard in entries:
+                # An origin for each row, so that a repeated id names the right shard.
+                rows = read_file(str(shard), layout, at=at, fields=fields)
+                yield from (Row(row.data, row.where) for row in rows)
+        else:
+            raise InputError(
+                f"{path} is a folder, which may hold several splits. Give a glob of the shards "
+                f"to read, such as '{Path(path, 'test-*.parquet')}'."
+            )
     except Wrapper as wrapper:
         raise wrapper.for_pool() from None
 

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from onetake import jsontext
 from onetake.errors import InputError
 
+MAX_ROWS = 10_000_000
+
 MISSING = ("", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none", "nan", "nat")
 """What a cell says, in lower case, when it has no value."""
 

@@ -15,15 +15,13 @@ from onetake.sources.given import given_rows
 from onetake.sources.layout import Layout
 from onetake.sources.lookup import exists, is_file, is_folder, is_pattern
 from onetake.sources.missing import as_plain
-from onetake.sources.row import Row
+from onetake.sources.row import MAX_ROWS, Row
 from onetake.sources.trees import record_files
 from onetake.sources.wrappers import Wrapper, is_wrapper
 from onetake.system.storage.user_paths import expand_home
 from onetake.text import notice, shortened
 
 Source: TypeAlias = str | os.PathLike[str] | Iterable[Any]
-
-MAX_ROWS = 10_000_000
 
 
 def read_rows(
@@ -100,7 +98,7 @@ def _any_rows(source: Source, at: str | None, layout: Layout) -> Iterator[Row]:
     if is_folder(path):
         found = record_files(Path(path), [entry for _, entry in entries], layout)
         entries = ((files.portable(each.relative_to(path).as_posix()), each) for each in found)
-    for file in (str(entry) for _, entry in sorted(entries, key=lambda e: _naturally(e[0]))):
+    for file in (str(entry) for _, entry in sorted(entries, key=lambda e: naturally(e[0]))):
         if is_file(file) and suffix(file) == ".json" and at is None:
             yield from read_record_file(file, layout)
         elif is_file(file):
@@ -109,7 +107,7 @@ def _any_rows(source: Source, at: str | None, layout: Layout) -> Iterator[Row]:
             notice(f"leaving out {file}, which is not a .json file")
 
 
-def _naturally(name: str) -> list[Any]:
+def naturally(name: str) -> list[Any]:
     """Sorts `try-2.json` before `try-10.json`, and `try.json` before both."""
     parts = re.split("([0-9]+)", name.removesuffix(".gz").removesuffix(".json"))
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]

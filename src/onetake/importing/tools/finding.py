@@ -24,9 +24,9 @@ from onetake.importing.tools.files import ZIP, File
 from onetake.importing.tools.reader import QUESTION, Reader
 from onetake.sources import Layout, Source
 from onetake.sources.files import Excluded, list_folder
-from onetake.sources.formats import STDIN, _open, display_name, suffix
+from onetake.sources.formats import STDIN, display_name, open_bytes, suffix
 from onetake.sources.lookup import is_file, is_folder, reading
-from onetake.sources.rows import _naturally, describe, list_entries, locate
+from onetake.sources.rows import describe, list_entries, locate, naturally
 from onetake.sources.where import check_where
 from onetake.text import listed
 
@@ -57,7 +57,7 @@ def find_files(
     one = File(Path(path), display_name(path), layout.encoding, check_where(where or {}))
     entries = list_entries(path, Excluded())
     if entries is not None:
-        given = [entry for _, entry in sorted(entries, key=lambda each: _naturally(each[0]))]
+        given = [entry for _, entry in sorted(entries, key=lambda each: naturally(each[0]))]
         reader = reader or _whose_folder(given, one)
         return (reader, _files_of(reader, given, one, notices)) if reader else None
     if path == STDIN or not is_file(path):  # it can be read only once, so it is not looked at
@@ -131,6 +131,6 @@ def _fits(path: Path, patterns: Iterable[str]) -> bool:
 
 def _copied(file: File, path: str, stack: contextlib.ExitStack) -> File:
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "copy")
-    with reading(file.name), _open(path) as pipe, open(copy, "wb") as target:
+    with reading(file.name), open_bytes(path) as pipe, open(copy, "wb") as target:
         shutil.copyfileobj(pipe, target)
     return file._replace(path=copy)

@@ -14,7 +14,7 @@ from onetake.importing.tools.files import File
 from onetake.importing.tools.reader import QUESTION, Figure, Reader, Sample
 from onetake.sources import Row
 from onetake.sources.fields import id_text
-from onetake.sources.rows import MAX_ROWS
+from onetake.sources.row import MAX_ROWS
 from onetake.text import counted, listed
 
 OWN_FIELDS = ("id", "task", "model", "status", "score", QUESTION, "started", "ended")
