@@ -175,7 +175,7 @@ def test_errors_and_skips_stay_open_and_wrong_answers_do_not(run):
         """
     )
     output = run("--onetake", "results", status=2)
-    assert "8/12 tests (2 passed, 5 failed, 1 xfailed, 4 open)" in output
+    assert "8/12 tests (2 passed, 5 failed, 1 xfailed, 1 skipped, 3 open)" in output
     left = {a.item: (a.status, a.reason.splitlines()[0]) for a in history() if not a.canonical}
     assert left == {
         "test_all.py::test_setup": ("error", "setup: AssertionError: no connection"),

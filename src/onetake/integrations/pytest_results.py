@@ -8,6 +8,7 @@ import pytest
 from onetake import Attempt, AttemptRecord
 from onetake.text import shortened
 
+SKIPPED = "skipped: "  # how the reason of such an attempt starts
 _LONGEST_TEXT = 20_000
 
 
@@ -30,7 +31,7 @@ def record(attempt: Attempt, reports: Sequence[pytest.TestReport], tries: int) -
     elif calls and calls[-1].passed:
         attempt.complete(1, _result("passed", reports, tries))
     elif skips := [report for report in reports if report.skipped]:
-        attempt.abort(f"skipped: {_message(skips[-1]).removeprefix('Skipped: ')}")
+        attempt.abort(SKIPPED + _message(skips[-1]).removeprefix("Skipped: "))
 
 
 def _result(outcome: str, reports: Sequence[pytest.TestReport], tries: int) -> dict[str, Any]:

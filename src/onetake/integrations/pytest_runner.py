@@ -84,8 +84,19 @@ class Runner:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        """Come back to the tests that others held, until each has ended or can be had."""
         result = yield
+        if self._held_elsewhere:
+            self._come_back(session)
+        return result
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._registry:
+            with _stopping_on_error(session):
+                self._registry.close()
+
+    def _come_back(self, session: pytest.Session) -> None:
+        """Go over the tests that others held, until each has ended or can be had."""
         # A worker of pytest-xdist sends only reports of the test that it takes to be running.
         workers = [p for p in session.config.pluginmanager.get_plugins() if _is_xdist_worker(p)]
         positions = {test: index for index, test in enumerate(session.items)}
@@ -106,13 +117,6 @@ class Runner:
                 time.sleep(_POLL_S)
         if session.shouldstop and not workers:
             raise session.Interrupted(session.shouldstop)
-        return result
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._registry:
-            with _stopping_on_error(session):
-                self._registry.close()
 
     def _reserve(self, test: pytest.Item) -> Attempt | None:
         """An attempt; or else None, with the reports that stand for the test if it has any yet."""

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from onetake import OnetakeError, Registry, Summary
+from onetake import OnetakeError, Registry
+from onetake.integrations.pytest_results import SKIPPED
 from onetake.text import printable
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class PoolSummary:
         terminalreporter.section("onetake: the whole pool")
         try:
             with Registry(self._location) as registry:
-                terminalreporter.line(_figure(registry.summary(self._participant, metric="score")))
+                terminalreporter.line(_figure(registry, self._participant))
         except OnetakeError as error:
             terminalreporter.line(str(error), red=True)
         if self._unreported:
@@ -49,16 +50,20 @@ class PoolSummary:
             terminalreporter.line(lost, red=True)
 
 
-def _figure(summary: Summary) -> str:
+def _figure(registry: Registry, participant: str) -> str:
+    summary = registry.summary(participant, metric="score")
+    own = (each for each in registry.status().participants if each.participant == participant)
+    skipped = sum(str(last.reason).startswith(SKIPPED) for each in own for last in each.failed)
     first = summary.first
     passed = sum(item.first is not None and item.first >= 1 for item in summary.items)
     counts = {
         "passed": passed,
         "failed": first.count - passed,
         "xfailed": summary.completed - first.count,
-        "open": summary.remaining,
+        "skipped": skipped,
+        "open": summary.remaining - skipped,
     }
     parts = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
     mean = "" if first.mean is None else f"; mean {first.mean:.4g} over {first.count:,}"
     done = f"{summary.completed:,}/{summary.pool.size:,} tests"
-    return f"{printable(summary.participant)}: {done} ({parts}){mean}"
+    return f"{printable(participant)}: {done} ({parts}){mean}"
