@@ -136,6 +136,23 @@ def test_a_runner_whose_own_share_passed_waits_and_fails_for_the_others(start):
     assert ran() == Counter(["test_a", "test_c", "test_d", "test_e"])
 
 
+def test_a_test_that_was_retired_and_added_again_is_reported_by_its_new_result(start):
+    write(test_first=FIRST)
+    a, b, c = ids = [f"test_first.py::test_{each}" for each in "abc"]
+    with onetake.Registry("results", items=ids) as registry:
+        registry.run(lambda attempt: 1, item=[a, c])
+        registry.retire(c, "it could not fail")
+        registry.add([c])
+        runner = start("--onetake", "results", HOLD="test_b")
+        wait_until_holding(runner, "test_b")
+        registry.reserve(item=c).complete(0)
+    Path("go").touch()
+    output, _ = runner.finish(1)
+    assert f"FAILED {b}" in output
+    assert f"FAILED {c} - its score is 0" in output
+    assert ran() == Counter(["test_b"])
+
+
 def test_errors_and_skips_stay_open_and_wrong_answers_do_not(run):
     write(
         test_all="""

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import pytest
 
-from onetake import Attempt, AttemptRecord
+from onetake import Attempt, AttemptRecord, Registry
 from onetake.text import shortened
 
 SKIPPED = "skipped: "  # how the reason of such an attempt starts
@@ -56,6 +56,14 @@ def _message(report: pytest.TestReport) -> str:
         crash = getattr(report.longrepr, "reprcrash", None)
         text = crash.message if crash else report.longreprtext
     return shortened(text, _LONGEST_TEXT)
+
+
+def results_of(registry: Registry, participant: str) -> dict[str, AttemptRecord]:
+    """Each test's canonical attempt, but for those from before it was retired and added again."""
+    tried = {item.id for item in registry.summary(participant).items if item.attempts}
+    attempts = [each for each in registry.iter_history(participant) if each.item in tried]
+    keys = dict(sorted((each.item, each.item_key) for each in attempts))
+    return {a.item: a for a in attempts if a.canonical and a.item_key == keys[a.item]}
 
 
 def recorded_report(test: pytest.Item, attempt: AttemptRecord) -> pytest.TestReport:

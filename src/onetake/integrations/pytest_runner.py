@@ -8,9 +8,9 @@ from itertools import zip_longest
 
 import pytest
 
-from onetake import Attempt, OnetakeError, PoolBusy, PoolComplete, Registry
+from onetake import Attempt, AttemptRecord, OnetakeError, PoolBusy, PoolComplete, Registry
 from onetake.integrations.pytest_pool import add_tests, id_of, open_registry, root_of
-from onetake.integrations.pytest_results import new_report, record, recorded_report
+from onetake.integrations.pytest_results import new_report, record, recorded_report, results_of
 from onetake.text import listed, notice
 
 _POLL_S = 0.2
@@ -27,7 +27,8 @@ class Runner:
         self._collected: list[pytest.Item] = []
         self._ids: dict[pytest.Item, str] = {}
         self._retired: set[str] = set()
-        self._held_elsewhere: list[pytest.Item] = []
+        self._postponed: list[pytest.Item] = []
+        self._results: dict[str, AttemptRecord] | None = None
         # Of the current test: whether it is ours to run, and its reports, be they made or recorded.
         self._reserved = False
         self._reports: list[pytest.TestReport] = []
@@ -85,7 +86,7 @@ class Runner:
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         result = yield
-        if self._held_elsewhere:
+        if self._postponed:
             self._come_back(session)
         return result
 
@@ -101,17 +102,17 @@ class Runner:
         workers = [p for p in session.config.pluginmanager.get_plugins() if _is_xdist_worker(p)]
         positions = {test: index for index, test in enumerate(session.items)}
         announced = False
-        while tests := self._held_elsewhere:
-            self._held_elsewhere = []
+        while tests := self._postponed:
+            self._postponed, self._results = [], None
             for test, following in zip_longest(tests, tests[1:]):
                 if session.shouldfail or session.shouldstop:
                     break
                 for worker in workers:
                     vars(worker)["item_index"] = positions[test]
                 session.config.hook.pytest_runtest_protocol(item=test, nextitem=following)
-            if self._held_elsewhere:
+            if self._postponed:
                 if not announced:
-                    held = listed(self._ids[test] for test in self._held_elsewhere)
+                    held = listed(self._ids[test] for test in self._postponed)
                     notice(f"waiting for {held}, which another runner holds.")
                     announced = True
                 time.sleep(_POLL_S)
@@ -127,11 +128,15 @@ class Runner:
         try:
             return registry.reserve(self._participant, item=name)
         except PoolBusy:
-            self._held_elsewhere.append(test)
+            self._postponed.append(test)
         except PoolComplete:
-            # The last, since a test that was retired and added again has had several.
-            *_, first = (a for a in registry.history(self._participant, item=name) if a.canonical)
-            self._reports = [new_report(test, "setup"), recorded_report(test, first)]
+            if self._results is None:  # once in a pass: looking up one item reads every attempt
+                self._results = results_of(registry, self._participant)
+            if name in self._results:
+                call = recorded_report(test, self._results[name])
+                self._reports = [new_report(test, "setup"), call]
+            else:
+                self._postponed.append(test)
         return None
 
     def _open(self, session: pytest.Session) -> Registry:

@@ -30,7 +30,7 @@ class PoolSummary:
         self._worker_crashed |= error is not None
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        # pytest-xdist takes a test that was put off for done, and so misses a crash after that.
+        # pytest-xdist takes a test that was postponed for done, and so misses a crash after that.
         if self._worker_crashed and session.exitstatus == pytest.ExitCode.OK:
             self._unreported = session.testscollected - sum(self._ended.values())
             if self._unreported:
