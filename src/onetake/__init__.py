@@ -1,4 +1,7 @@
-"""One run at a time, one result that counts."""
+"""One run at a time, one result that counts.
+
+PYTEST_DONT_REWRITE: pytest would warn whenever onetake was imported before its plug-in.
+"""
 
 from onetake.claims.claim import Claim, release_area
 from onetake.claims.claiming import claim_area
