@@ -388,3 +388,17 @@ def test_what_cannot_be_supported_is_refused():
     assert "score=False" in run(once(task(), "results"), score=False).error.message
     assert "no sample matches" in run(once(task(), "results"), sample_id="x").error.message
     assert not history(status="completed")
+
+
+def test_an_answer_that_has_its_score_stands_although_a_further_scorer_raises():
+    @scorer(metrics=[mean()])
+    def number():
+        async def score(state, target):
+            return Score(value=int(state.output.completion))
+
+        return score
+
+    for _ in range(2):
+        run(once(task(scorer=[match(), number()]), "results"), fail_on_error=False)
+    assert Calls.take().total() == 4
+    assert (summary().first.mean, summary(metric="number").first.count) == (0.75, 3)

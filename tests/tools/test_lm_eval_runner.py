@@ -296,3 +296,21 @@ def test_what_cannot_be_supported_is_refused(options, why):
     with pytest.raises(onetake.InputError, match=why):
         shared(["sums"], **options)
     assert not Path("results").exists()
+
+
+def test_an_answer_that_breaks_a_metric_keeps_no_other_open(monkeypatch):
+    real = lm_eval.api.task.ConfigurableTask.process_results
+
+    def process_results(task, doc, results):
+        return real(task, doc, results) if doc["answer"] != "2" else int("dunno")
+
+    monkeypatch.setattr(lm_eval.api.task.ConfigurableTask, "process_results", process_results)
+    assert shared(["sums"])["onetake"]["completed"] == 9
+    [failed] = history(status="error")
+    assert (failed.item, len(failed.result["lm_eval"]["responses"])) == ("1", 1)
+
+
+def test_other_tasks_than_the_registrys_are_refused_by_name():
+    shared(["sums", "prose"], limit=1)
+    with pytest.raises(onetake.InputError, match="for the tasks 'prose', 'sums', not 'sums'"):
+        shared(["sums"])

@@ -128,23 +128,29 @@ class Share:
     def record(self, sample: Any) -> bool:
         """End the sample's attempt, and say whether the eval will go on."""
         name, settings = str(sample.id), self._spec.config
+        outcome = outcome_of(sample, self._source.samples[name], self._spec)
+        # If a further scorer raises, the answer has been judged all the same, and must stand.
+        is_scored = outcome[0] is not None or (settings.score_on_error and sample.scores)
+        fatal = settings.fail_on_error is None or settings.fail_on_error is True
+        goes_on = bool(settings.continue_on_fail) or not fatal
         try:
-            if sample.error and not (settings.score_on_error and sample.scores):
+            if sample.error and not is_scored:
                 attempt = self.give_up(name, sample.epoch)
                 if sample.error.message.startswith(("CancelledError(", "Cancelled(")):
                     attempt.abort("Inspect cancelled it")
                     return True
                 attempt.fail(sample.error.message, {"traceback": sample.error.traceback})
-                fatal = settings.fail_on_error is None or settings.fail_on_error is True
-                return bool(settings.continue_on_fail) or not fatal
+                return goes_on
             if self._spec.scorers and not sample.scores and not _met_scorers(sample):
                 self._refusal = InputError(
                     "with score=False, samples would be recorded without a score, for good. "
                     "Leave it out."
                 )
                 raise self._refusal
-            outcome = outcome_of(sample, self._source.samples[name], self._spec)
             self.held.pop((name, sample.epoch)).complete(*outcome)
+            if sample.error and not settings.score_on_error:
+                notice(f"sample {name!r} counts, but lacks a metric: {sample.error.message}")
+                return goes_on
         except AttemptEnded as late:
             self._given_up.add(name)
             notice(str(late))
@@ -189,7 +195,8 @@ class Share:
             pass
         except InputError as error:
             self._refusal = InputError(
-                f'{error}\nFor several models in one eval, give once() participant="{{model}}".'
+                f"{error}\nHere the name is once()'s `participant`. With several models in one "
+                'eval, give participant="{model}".'
             )
             raise self._refusal from None
         else:

@@ -8,7 +8,7 @@ from onetake import InputError, Registry
 from onetake.extras import needs_extra
 from onetake.integrations.describing import without
 from onetake.integrations.whole_pool import counted_attempts, describe_pool, foreign_results, show
-from onetake.text import notice
+from onetake.text import listed, notice
 
 _CHUNK_SIZE = 16
 _ERRORS_SHOWN = 5
@@ -82,6 +82,7 @@ def evaluate(
     pinned = config_of(model, loaded["tasks"], options) | without({"config": config})
     documents = Documents(lm, loaded["tasks"], loaded["groups"])
     chosen = documents.selected(limit, samples)
+    _require_same_tasks(location, set(loaded["tasks"]))
     with Registry(
         location, items=documents.rows(), id_field="id", lower_is_better=documents.lower_is_better
     ) as registry:
@@ -113,3 +114,18 @@ def evaluate(
     return results | {
         "onetake": {"pool": len(pool), "completed": len(records), "run": run.to_dict()}
     }
+
+
+def _require_same_tasks(location: str | os.PathLike[str], tasks: set[str]) -> None:
+    """Ids depend on how many tasks there are, so a changed pool's usual advice would do harm."""
+    try:
+        with Registry(location) as registry:
+            rows = [item.data for item in registry.items() if isinstance(item.data, dict)]
+    except InputError:  # it is yet to be made
+        return
+    known = {str(row["task"]) for row in rows if "task" in row}
+    if known and known != tasks:
+        raise InputError(
+            f"this registry is for the tasks {listed(sorted(known))}, not {listed(sorted(tasks))}. "
+            "Give the same tasks on every start, or use another registry."
+        )

@@ -81,13 +81,18 @@ class Documents:
         for together in filter(None, [fresh, *alone]):
             try:
                 responses = self._ask([attempt.item.id for attempt in together])
-                values = self._score(responses)
             except Exception as error:
                 errors |= dict.fromkeys(together, error)
                 continue
             for attempt in together:
                 name = attempt.item.id
-                attempt.complete(*self._outcome(name, responses[name], values[name]))
+                try:  # alone, so that one answer which breaks a metric loses no other
+                    values = self._score({name: responses[name]})[name]
+                except Exception as error:
+                    attempt.save({"lm_eval": {"responses": responses[name]}})
+                    errors[attempt] = error
+                else:
+                    attempt.complete(*self._outcome(name, responses[name], values))
         return [errors.get(attempt) for attempt in attempts]
 
     def aggregate(self, results: dict[str, Any], bootstrap_iters: int) -> dict[str, Any]:
