@@ -3,6 +3,9 @@ import sys
 
 import pytest
 
+from onetake.cli.display import number
+from onetake.text import listed, printable
+
 PLAIN, LOGGED = "onetake: 5%s \\x1b[2J\n", "WARNING:onetake:5%s \\x1b[2J\n"
 TWO = f"onetake: a\n{PLAIN}"
 OURS = "getLogger('onetake')"
@@ -40,3 +43,36 @@ def test_a_notice_is_shown_once_unless_its_logger_says_otherwise(setup, stdout, 
 def test_a_notice_imports_neither_logging_nor_chardet():
     setup = "notice('a'); print({'logging', 'chardet'} & set(sys.modules))"
     assert notice_after(setup) == ("set()\n", TWO)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "問題\u3000一",
+        "می\u200cخواهم",
+        "क्\u200dष",
+        "👩\u200d👩\u200d👧",
+        "🧑🏽\u200d🔬",
+        "❤\ufe0f\u200d🔥",
+        "\U0001fae8",
+    ],
+    ids=ascii,
+)
+def test_spaces_and_joiners_that_belong_to_the_writing_stay(text):
+    assert printable(text) == text
+    assert listed([text]) == f"'{text}'"
+    assert printable(f"{text}\x1b") == f"{text}\\x1b"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a\u200cb", "a\u200db", "می\u200c", "👩\u200d", "a\u202eb", "a\u200bb", "a\xa0b"],
+    ids=ascii,
+)
+def test_those_that_only_hide_a_difference_are_spelled_out(text):
+    assert "\\" in printable(text)
+    assert printable(text).isprintable()
+
+
+def test_large_numbers_that_differ_in_their_tenths_print_differently():
+    assert [*map(number, (1509.6, 1509.9, 1510))] == ["1509.6", "1509.9", "1510"]

@@ -7,6 +7,16 @@ from collections.abc import Iterable
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
+# Python calls these unprintable, but they are how the text is written, and hide nothing.
+_JOINING = "[\u0620-\u06d3\u06d5\u06ee-\u06ff\u0710-\u07ff\u0900-\u0dff]"  # Arabic to Sinhala
+_EMOJI = "[\u2190-\u2bff\U0001f000-\U0001faff]"
+_AS_WRITTEN = (
+    "\u3000"  # the full-width space
+    f"|(?<={_JOINING})[\u200c\u200d](?={_JOINING})"
+    f"|(?:(?<={_EMOJI})|(?<={_EMOJI}\ufe0f))\u200d(?={_EMOJI})"
+    "|[\U0001f300-\U0001faff]"  # emoji that are newer than this Python
+)
+
 
 def detect_encoding(data: bytes) -> str:
     """The name of a Unicode codec, or `cp1252` for all else. The first call takes about 0.1 s."""
@@ -21,10 +31,14 @@ def detect_encoding(data: bytes) -> str:
 
 
 def printable(text: str, *, keep: str = "") -> str:
-    """Spell out whatever a terminal would act on, except the characters in `keep`."""
+    """Spell out whatever could deceive a reader or act on a terminal, except what is in `keep`."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+    fit = set() if text.isascii() else {each.start() for each in re.finditer(_AS_WRITTEN, text)}
+    return "".join(
+        c if c.isprintable() or c in keep or at in fit else ascii(c)[1:-1]
+        for at, c in enumerate(text)
+    )
 
 
 def notice(message: str) -> None:
@@ -73,8 +87,12 @@ def counted(count: int, noun: str) -> str:
 def listed(names: Iterable[str], *, most: int = 5) -> str:
     """The first few names, quoted, and how many more there are."""
     every = list(names)
-    shown = ", ".join(repr(shortened(name)) for name in every[:most])
+    shown = ", ".join(_quoted(shortened(name)) for name in every[:most])
     return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+
+
+def _quoted(name: str) -> str:
+    return f"'{name}'" if not name.isprintable() and printable(name) == name else repr(name)
 
 
 def shortened(text: str, width: int = 80) -> str:

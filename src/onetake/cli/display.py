@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 def number(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    if 1000 <= abs(value) < 1e15:  # ratings, for one, differ only in their last digits
+        return f"{value:.1f}".removesuffix(".0")
+    return f"{value:.4g}"
 
 
 def interval(bounds: Sequence[float] | None) -> str:
