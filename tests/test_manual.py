@@ -105,8 +105,8 @@ def test_every_command_has_an_example_and_the_manual_has_every_flag_and_name():
     for name, command in commands().items():
         assert f"onetake {name}" in command.format_help().partition("example:")[2]
         assert f"`onetake {name} " in reference
-        for action in command._actions:
-            assert not action.option_strings or any(f in MANUAL for f in action.option_strings)
+        flags = {flag for action in command._actions for flag in action.option_strings}
+        assert flags - set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", MANUAL)) <= {"-h"}, name
     api = (ROOT / "docs" / "api.md").read_text("utf-8")
     for name in (*onetake.__all__, *(n for n in dir(onetake.Registry) if n[0] != "_")):
         assert re.search(rf"`(await )?{name}\b", api), name

@@ -9,7 +9,7 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.compatibility.test_formats import SEAL
+from tests.compatibility.test_version1 import SEAL
 from tests.crashes import at_every_step
 from tests.sites import FolderSite
 from tests.support import cli, python
