@@ -1,7 +1,7 @@
 """Development tasks. Needs only Python: the first run makes .venv and installs into it.
 
 python dev.py demo        run the example benchmark: two runners, a kill, the recovery
-python dev.py test ...    run the tests (further arguments go to pytest)
+python dev.py test ...    run the tests on every core (further arguments go to pytest: -n 0 for one)
 python dev.py lowest ...  the quick tests, on the lowest declared version of each dependency
 python dev.py released    the released commit beside this code, and its tests on this code
 python dev.py controls    break each guard in a copy, and see that a test notices
@@ -32,7 +32,7 @@ RELEASED = "264e950"
 # Each task: the requirements file that it needs, and its commands.
 TASKS = {
     "demo": ("base", [[PYTHON, "examples/demo.py"]]),
-    "test": ("dev", [[PYTHON, "-m", "pytest"]]),
+    "test": ("dev", [[PYTHON, "-m", "pytest", "-n", "logical", "--dist", "worksteal"]]),
     "released": ("dev", [[PYTHON, "-m", "pytest", "tests/compatibility/test_released.py"]]),
     "controls": ("dev", [[PYTHON, "-m", "tests.controls"]]),
     "soak": ("dev", [[PYTHON, "-m", "pytest", "-m", "soak", "--timeout=0", "--durations=10"]]),
@@ -141,6 +141,7 @@ def unpack_released(folder: Path) -> None:
 def main(task: str = "", *arguments: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - this script may be started by any Python
         sys.exit("onetake needs Python 3.11 or later.")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start thousands of interpreters
     elsewhere = {"lowest": run_on_lowest, "questions": run_questions, "tools": run_tools}
     if task in elsewhere:
         elsewhere[task](arguments)

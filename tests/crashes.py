@@ -62,10 +62,13 @@ def at_every_step(code, fault, prepare=lambda folder: None, *, thinned=False):
     command = [sys.executable, "-uP", ROOT / "tests" / "saboteur.py", textwrap.dedent(code), fault]
     stride = {"Ctrl-C": 1, "meddling": _MEDDLING_STRIDE}.get(fault, _STRIDE)
     stride *= 23 if thinned and not SOAK else 1
+    # The code treats both failures of a disk alike, so outside the soak they take turns.
+    turns = 2 if fault in ("ENOSPC", "EIO") and not SOAK else 1
+    first = turns if fault == "EIO" else 1
     base = Path(tempfile.mkdtemp(prefix=fault, dir=".")).resolve()
     with contextlib.ExitStack() as stack:
         server = None if WINDOWS else stack.enter_context(Child(command))
-        for number in itertools.count(1, stride):
+        for number in itertools.count(first, stride * turns):
             (folder := base / str(number) / "run").mkdir(parents=True)
             notes, arguments = folder.parent, prepare(folder)
             words = [*map(str, arguments)] if isinstance(arguments, list) else []
@@ -73,7 +76,7 @@ def at_every_step(code, fault, prepare=lambda folder: None, *, thinned=False):
             out, err = ((notes / name).read_text("utf-8") for name in ("out", "err"))
             if not (notes / "step").exists():
                 assert status == 0, f"the code fails even with no fault:\n{err}"
-                assert number > 1, "the code has no step inside `with sabotaged():`"
+                assert number > first, "the code has no step inside `with sabotaged():`"
                 return
             yield Run(f"{number}: {(notes / 'step').read_text()}", status, out, err, folder)
 

@@ -6,6 +6,7 @@ A profile hook sees each call into C just before it is made, so the product need
 import ast
 import contextlib
 import errno
+import gc
 import io
 import json
 import os
@@ -125,6 +126,7 @@ def main(source, fault):
     tree, names = ast.parse(source), {"__name__": "__main__"}
     imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
     exec(compile(ast.Module(imports, []), "<imports>", "exec"), names)
+    gc.freeze()  # or each run would copy every page as it ends
     for step, folder, notes, arguments in requests(hasattr(os, "fork")):
         os.chdir(folder)
         sys.argv[1:] = arguments

@@ -1,5 +1,8 @@
 """A real process dies, or is told that the disk has failed, at every file and database step."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 import onetake
@@ -26,9 +29,15 @@ def struck():
 OPENED = "registry = onetake.Registry('results')\nwith struck():\n    "
 
 
-def struck_runs(code, fault, prepare=lambda folder: None):
+def struck_runs(code, fault, prepare=lambda folder: None, **options):
     """Each run that was struck. A failed disk is reported as onetake's error, or survived."""
-    for run in at_every_step(PRELUDE + code, fault, prepare):
+    (scene := Path("scene")).mkdir()
+    prepare(scene)
+
+    def copy_scene(folder):
+        shutil.copytree(scene, folder, dirs_exist_ok=True)
+
+    for run in at_every_step(PRELUDE + code, fault, copy_scene, **options):
         assert fault == "kill" or run.status == 0, f"{run.step}\n{run.err}"
         yield run
 
@@ -150,8 +159,7 @@ def test_a_merge_that_is_cut_short_is_all_or_nothing_and_can_be_repeated(fault):
             play(theirs, item="b", score=2)
 
     code = "import onetake.evidence.merge\nwith struck():\n    onetake.merge('results', 'out')"
-    for run in at_every_step(PRELUDE + code, fault, diverged, thinned=True):
-        assert fault == "kill" or run.status == 0, f"{run.step}\n{run.err}"
+    for run in struck_runs(code, fault, diverged, thinned=True):
         results, out = run.folder / "results", run.folder / "out"
         with Registry(results) as registry:
             assert rows(registry, "score") in ([(1,), (1,)], [(1,), (2,), (1,)]), run.step
