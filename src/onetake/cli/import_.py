@@ -40,7 +40,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     who = parser.add_mutually_exclusive_group()
     who.add_argument("--as", dest="participant", metavar="NAME", help="whose results they are")
     who.add_argument("--as-field", metavar="F", help="the field that names each row's participant")
-    who.add_argument("--wide", action="store_true", help="each other column is a participant")
+    add(
+        "--wide",
+        action="store_true",
+        help="each column is a participant, or with --as-field an item",
+    )
     add("--scorer", metavar="S", help="the rows are this scorer's verdicts on existing attempts")
     add("--at", metavar="PATH", help="the dotted path to the rows in a JSON document")
     add_where_option(parser, "take only those rows of SOURCE")

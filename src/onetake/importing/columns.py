@@ -58,6 +58,9 @@ class Columns:
         """The row's place in the source, with this data."""
         return Row(data, self._origins[index], self._numbers[index] or None, self._keys[index])
 
+    def origin(self, index: int) -> str:
+        return self._origins[index]
+
     def where(self, index: int) -> str:
         origin, number = self._origins[index], self._numbers[index]
         return f"{origin} {number}" if number else origin

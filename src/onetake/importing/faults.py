@@ -14,8 +14,11 @@ _ERROR = re.compile(
     r"((is|has|api|run|agent|infra|system|runtime|harness)_)?(err|error|errored|exception|exc)s?"
     r"(_(message|msg|type|info|text|code|reason|name|details?))?|traceback|stack_?trace|crashed"
 )
+_LIMIT = re.compile(r"(\w+_)?(timed?_?out|killed|oom|aborted|cancell?ed)")
 _STATE = re.compile(r"state|outcome|(\w+_)?status")
-_BROKE_DOWN = re.compile(r"(?i)(\w+_)?(error|errored|exception|crash(ed)?|killed|cancell?ed)")
+_BROKE_DOWN = re.compile(
+    r"(?i)(\w+_)?(error|errored|exception|crash(ed)?|killed|cancell?ed|timed?[_ ]?out)"
+)
 
 
 def is_error(value: Any) -> bool:
@@ -39,7 +42,9 @@ def unread_faults(
                 paths[".".join(parts[:end])] = True
                 break
         else:
-            if states and _STATE.fullmatch(last_name(path)):
+            if _LIMIT.fullmatch(last_name(path)) and _holds_truths(columns, path):
+                paths[path] = True
+            elif states and _STATE.fullmatch(last_name(path)):
                 paths[path] = False
     paths = {path: kind for path, kind in paths.items() if path not in read and "[" not in path}
     counts = dict.fromkeys(paths, 0)
@@ -59,6 +64,12 @@ def unread_faults(
             "count"
         ]
     return []
+
+
+def _holds_truths(columns: Columns, path: str) -> bool:
+    """As against a setting, such as a `timeout` of 30."""
+    values = (value_in(row, path) for row in columns.sample() if "[" not in path)
+    return all(str(v).strip().lower() in ("true", "yes", "1", "1.0") for v in values if is_error(v))
 
 
 def _tells_of_error(value: Any) -> bool:

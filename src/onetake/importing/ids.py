@@ -13,8 +13,6 @@ from onetake.ledger.records import EventBody
 from onetake.sources import IdField, find_id_field, has_field, row_id
 from onetake.sources.fields import hashed_id, id_names, names_an_id, one_id_field
 from onetake.sources.vocabulary import OF_A_RUN, last_name
-from onetake.sources.wrappers import ABOUT
-from onetake.text import listed
 
 _ITEM = "(task|problem|question|instance|item|sample|example|case|test|test_case|puzzle|challenge)"
 _ITEM_ID = re.compile(f"{_ITEM}_?id|qid")
@@ -109,14 +107,6 @@ def check_guess(columns: Columns, name: str, ids: list[str]) -> list[str]:
         if is_sure or (repeats and distinct > 1):
             notices.append(f"the ids are taken from {name!r}. But {said}")
     return notices[:1]
-
-
-def summary_keys(keys: list[str]) -> list[str]:
-    """A notice, if some keys of an object are named like facts about all the others."""
-    found = dict.fromkeys(key for key in keys if key.lower() in ABOUT)
-    if not found:
-        return []
-    return [f"the keys taken as items include {listed(found)}. If that is no item, remove it"]
 
 
 def _may_name_items(name: str, is_random: bool) -> bool:

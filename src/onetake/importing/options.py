@@ -15,7 +15,7 @@ _EITHER = (
     ("participant", "participant_field"),
     ("id_field", "id_hash"),
     ("id_fields", "id_hash"),
-    *(("wide", other) for other in ("participant", "participant_field", "score_field")),
+    *(("wide", other) for other in ("participant", "score_field")),
 )
 
 
@@ -54,6 +54,8 @@ def check_options(options: ImportOptions) -> None:
     for one, other in _EITHER:
         if one in given and other in given:
             raise InputError(f"give {one} or {other}, not both.")
+    if {"wide", "participant_field"} <= given and given & {"id_field", "id_fields", "id_hash"}:
+        raise InputError("with --wide and --as-field, the columns are the ids: name no id field.")
     if not isinstance(words := options.get("score_words") or {}, Mapping):
         raise InputError(f"score_words maps words to scores, as in {{'ok': 1}}, not {words!r}.")
     blank = options.get("blank_score")

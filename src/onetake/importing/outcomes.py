@@ -64,6 +64,7 @@ def read_outcomes(
             endings[row] = _UNSCORED
         else:
             scores[row] = score
+    notices += scoring.check_percent_signs([values[row] for row in completed], columns.name)
     if unscored and len(unscored) == len(completed):
         raise InputError(
             f"{columns.name} has no score in {score_field!r}. Name another field with "

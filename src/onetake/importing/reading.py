@@ -12,20 +12,22 @@ from typing import Any
 
 from onetake.errors import InputError
 from onetake.importing.advice import flag, rows_inside
-from onetake.importing.columns import Columns, read_numbers, read_order
+from onetake.importing.columns import Columns, read_numbers, read_order, value_in
 from onetake.importing.faults import unread_faults
-from onetake.importing.ids import IdRule, check_guess, find_id_rule, summary_keys
+from onetake.importing.ids import IdRule, check_guess, find_id_rule
+from onetake.importing.non_items import check_totals, refuse_lists_of_ids, summary_keys
 from onetake.importing.options import NONE, ImportOptions, check_options
 from onetake.importing.outcomes import dropped_scores, read_outcomes
 from onetake.importing.score_field import check_score_field, find_score_field
 from onetake.importing.spool import Spool
 from onetake.importing.trials import Repeats
-from onetake.importing.wide import SCORE, WHO, lengthen
+from onetake.importing.wide import ITEM, SCORE, WHO, lengthen
 from onetake.ledger.imports import ImportedAttempt
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import EventBody
 from onetake.ledger.request import check_participant
 from onetake.sources import (
+    Layout,
     Row,
     Source,
     check_id,
@@ -38,6 +40,7 @@ from onetake.sources.files import Excluded, digest_path
 from onetake.sources.formats import STDIN
 from onetake.sources.lookup import is_file, is_folder
 from onetake.sources.rows import describe, locate
+from onetake.sources.vocabulary import is_date, names_a_time
 from onetake.sources.where import label_text
 from onetake.text import listed
 
@@ -74,16 +77,22 @@ class Results:
             if not len(columns):
                 raise InputError(f"{columns.name} has no rows.")
             is_tree = guess and _is_tree(source, columns)
-            rule = find_id_rule(columns, options, settings, is_tree=is_tree)
+            who = options.get("participant_field") if options.get("wide") else None
+            rule = (
+                IdRule(ITEM) if who else find_id_rule(columns, options, settings, is_tree=is_tree)
+            )
             if options.get("wide"):
-                cells = lengthen(columns, rule.names, options, self.notices)
+                labels, role = ([who], ITEM) if who else (rule.names, WHO)
+                cells = lengthen(columns, labels, role, options, self.notices)
                 columns = Columns(cells, columns.name, spool)
-                options = options | {"participant_field": WHO, "score_field": SCORE}
-        self.columns = columns
+                options = options | {"participant_field": who or WHO, "score_field": SCORE}
+        self.columns, self._rows_are_participants = columns, who is not None
         self.ids = rule.read(columns, options)
+        if rule.field is None and rule.hash is None:
+            refuse_lists_of_ids(columns, self.ids)
         score_field = find_score_field(columns, options, is_tree=is_tree)
         if guess and score_field is not None:
-            self.notices += check_score_field(columns, score_field)
+            self.notices += check_score_field(columns, score_field, options)
         self.endings, self._scores = read_outcomes(columns, score_field, options, self.notices)
         untimed: list[str | None] = [None] * len(columns)
         self._started = _times(columns, options.get("started_field"), options) or untimed
@@ -99,7 +108,7 @@ class Results:
         if guess:
             self.notices += self._doubts(rule, score_field, options, settings)
         if guess and options.get("scorer") is None:
-            self.notices += self._contests(ranks)
+            self.notices += self._contests(ranks, options)
         id_name = rule.hash or ",".join(id_names(rule.field)) or None
         fields: dict[str, object] = {"id": id_name, "score": score_field}
         fields |= {role: options.get(f"{role}_field") for role in _OTHER_ROLES}
@@ -165,8 +174,13 @@ class Results:
         is_open = not settings or settings.get("ids_seen")  # or else the pool vouches for the ids
         if rule.is_guess and isinstance(rule.field, str) and is_open and not options.get("scorer"):
             yield from check_guess(columns, rule.field, self.ids)
-        if rule.field is None and rule.hash is None and is_open:
-            yield from summary_keys(self.ids)
+        if is_open:
+            layout = options.get("layout") or Layout()
+            keys = summary_keys(self.ids) if rule.field is None and rule.hash is None else []
+            rows, series = self.ids, self.participants
+            if self._rows_are_participants:
+                rows, series = series, rows
+            yield from keys or check_totals(columns, rows, series, self._scores, layout)
         if inside := rows_inside(columns, options, least=2):
             yield f"{columns.where(0)} is taken as one row, but may hold a whole run. {inside}"
         if options.get("error_field") is None:
@@ -179,7 +193,7 @@ class Results:
     def _pair(self, row: int) -> tuple[str, str]:
         return self.participants[row], self.ids[row]
 
-    def _contests(self, ranks: Sequence[Any]) -> list[str]:
+    def _contests(self, ranks: Sequence[Any], options: ImportOptions) -> list[str]:
         """A notice, if a completed row that comes later has a claim to be its item's first.
 
         It has one if it is flagged as first, or if its number or its time is no later.
@@ -189,25 +203,39 @@ class Results:
         counters = [read_numbers(columns.values(name)) for name in columns.named(*_COUNTERS)]
         rankings = [] if "" in ranks else [ranks]
         rankings += [numbers for numbers in counters if numbers]
+        stamp, stamps = self._unread_times(options)
         firsts: dict[str, dict[str, int]] = defaultdict(dict)
         rivals: dict[str, tuple[int, int]] = {}
-        for row in self.sequence if flags or rankings else ():
+        for row in self.sequence if flags or rankings or stamps else ():
             if self.endings[row][0] != "completed":
                 continue
             first = firsts[self.participants[row]].setdefault(self.ids[row], row)
             if first != row and (
                 any(str(each[row]).strip().lower() in ("true", "yes", "1") for each in flags)
                 or any(ranking[row] <= ranking[first] for ranking in rankings)
+                or (stamps and stamps[row] < stamps[first])
             ):
                 rivals.setdefault(self.ids[row], (first, row))
         if not rivals:
             return []
         earlier, later = map(columns.where, next(iter(rivals.values())))
+        advice = "--order-field says what the order is."
+        if any(stamps[row] < stamps[first] for first, row in rivals.values() if stamps):
+            advice = f"To go by their times, give {flag('order-field', stamp)}"
         return [
             f"more than one row claims to be first for {listed(rivals)}. Only one can be "
-            f"canonical: {earlier} comes before {later}, which becomes a later trial. "
-            "--order-field says what the order is."
+            f"canonical: {earlier} comes before {later}, which becomes a later trial. {advice}"
         ]
+
+    def _unread_times(self, options: ImportOptions) -> tuple[str, list[Any]]:
+        """The first field of times that would do as the order, if none is given and ids repeat."""
+        columns = self.columns
+        if options.get("order_field") is None and len(set(self.ids)) < len(self.ids):
+            for path in filter(names_a_time, columns.paths):
+                with contextlib.suppress(InputError):
+                    if is_date(path, value_in(columns.at(0), path)):
+                        return path, read_order(columns.cells(path), options.get("time_format"))
+        return "", []
 
 
 def _is_tree(source: Source, columns: Columns) -> bool:

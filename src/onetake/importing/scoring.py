@@ -1,7 +1,9 @@
 """A column's cells as scores, by the source's own words and conventions."""
 
+import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from onetake.errors import InputError
@@ -9,6 +11,7 @@ from onetake.importing.columns import FEW_VALUES, is_blank
 from onetake.importing.options import ImportOptions
 from onetake.sources import Layout, decimal_mark, read_score
 from onetake.sources.where import label_text, number_in
+from onetake.text import listed
 
 _GRADES = {"c": 1.0, "p": 0.5, "n": 0.0, "i": 0.0}  # correct, partial, no answer, incorrect
 
@@ -34,6 +37,24 @@ class Scoring:
         if isinstance(value, str) and len(self._known) < FEW_VALUES:
             self._known[value] = score
         return score
+
+    def check_percent_signs(self, values: Sequence[Any], source: str) -> list[str]:
+        """Beside `50%`, `80` has probably lost its sign and is refused. `1.25` gets a notice."""
+        signed = {v for v in values if isinstance(v, str) and v.rstrip().endswith(("%", "％"))}
+        if not signed:
+            return []
+        most = max(1, *(self.read(value, source) or 0 for value in signed))
+        scores = {v: self.read(v, source) or 0 for v in values if _word(v) not in self._words}
+        if not (large := {str(value).strip(): x for value, x in scores.items() if x > most}):
+            return []
+        flags = (f"--score-word {shlex.quote(f'{k}={x / 100:g}')}" for k, x in large.items())
+        said = (
+            f"{source} has scores such as {min(signed)!r} beside {listed(large)}, with no % sign. "
+            f"Write them all in one way, or say what each is worth: {' '.join(islice(flags, 10))}"
+        )
+        if max(large.values()) > 2 * most:
+            raise InputError(f"{said}. Nothing was imported.")
+        return [said]
 
     def reads(self, values: Iterable[Any]) -> bool:
         """Whether each is a score, or blank."""

@@ -1,4 +1,4 @@
-"""A table with a column for each participant, as a row for each of its cells."""
+"""A table with a column for each participant, or for each item, as a row for each of its cells."""
 
 from collections.abc import Iterator
 
@@ -9,22 +9,22 @@ from onetake.importing.scoring import Scoring
 from onetake.importing.trials import COUNTER
 from onetake.sources import Row
 from onetake.sources.fields import folded, names_an_id
-from onetake.sources.vocabulary import is_date, last_name, plain_name
+from onetake.sources.vocabulary import is_date, last_name, names_a_total, plain_name
 from onetake.text import listed
 
-WHO, SCORE = "participant", "score"
+WHO, ITEM, SCORE = "participant", "item", "score"
 
 _ROLES = ("status_field", "error_field", "order_field", "started_field", "ended_field", "id_hash")
-_NO_PARTICIPANTS = ("", "column_1", "unnamed:_0", "index", "total", "sum", "mean", "average", "avg")
+_NO_PARTICIPANTS = ("", "column_1", "unnamed:_0", "index")
 
 
 def lengthen(
-    table: Columns, id_fields: list[str], options: ImportOptions, notices: list[str]
+    table: Columns, labels: list[str], role: str, options: ImportOptions, notices: list[str]
 ) -> Iterator[Row]:
-    """Each row keeps the columns that are no participant's, and gains `WHO` and `SCORE`."""
-    named = [*id_fields, *(options.get("where") or ()), *(options.get(role) for role in _ROLES)]
+    """Each row keeps `labels` and what is no score, and gains `SCORE` and `role`: its column."""
+    named = [*labels, *(options.get("where") or ()), *(options.get(each) for each in _ROLES)]
     taken = {folded(part) for n in named if isinstance(n, str) for part in (n, n.split(".")[0])}
-    if clash := taken & {WHO, SCORE}:
+    if clash := taken & {role, SCORE}:
         raise InputError(f"--wide makes a field {listed(clash)} of its own. Rename that column.")
     others = [name for name in table.fields if folded(name) not in taken]
     participants = participant_columns(table, others, options)
@@ -34,11 +34,11 @@ def lengthen(
             f"--score-word WORD=NUMBER. {table.describe_fields()}"
         )
     if left := [name for name in others if name not in participants]:
-        notices.append(f"--wide takes no participant from {listed(left)}, as they are not scores")
+        notices.append(f"--wide takes no {role} from {listed(left)}, as they are not scores")
     for row in table.rows():
         kept = {name: value for name, value in row.data.items() if name not in participants}
         for name in participants:
-            yield row._replace(data=kept | {WHO: name, SCORE: row.data.get(name)})
+            yield row._replace(data=kept | {role: name, SCORE: row.data.get(name)})
 
 
 def participant_columns(
@@ -49,6 +49,7 @@ def participant_columns(
         name
         for name in names
         if plain_name(name) not in _NO_PARTICIPANTS
+        and not names_a_total(name)
         and not COUNTER.fullmatch(last_name(name))
         and not names_an_id(name)
     }

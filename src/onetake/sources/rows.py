@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
+from urllib.parse import unquote
 
 from onetake.errors import InputError
 from onetake.masking import mask_text
@@ -98,13 +99,21 @@ def _any_rows(source: Source, at: str | None, layout: Layout) -> Iterator[Row]:
     if is_folder(path):
         found = record_files(Path(path), [entry for _, entry in entries], layout)
         entries = ((files.portable(each.relative_to(path).as_posix()), each) for each in found)
-    for file in (str(entry) for _, entry in sorted(entries, key=lambda e: naturally(e[0]))):
+    for name, entry in sorted(entries, key=lambda e: naturally(e[0])):
+        file = str(entry)
         if is_file(file) and suffix(file) == ".json" and at is None:
             yield from read_record_file(file, layout)
         elif is_file(file):
-            yield from read_file(file, layout, at=at, fields=True)
+            rows, more = read_file(file, layout, at=at, fields=True), _partitions(name)
+            yield from (row._replace(data=more | row.data) for row in rows) if more else rows
         else:
             notice(f"leaving out {file}, which is not a .json file")
+
+
+def _partitions(name: str) -> dict[str, str | None]:
+    """The columns that Parquet keeps in folders' names, as in `model=a/part-0.parquet`."""
+    pairs = re.findall("([^/=]+)=([^/]*)/", name) if suffix(name) == ".parquet" else []
+    return {unquote(k): None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}
 
 
 def naturally(name: str) -> list[Any]:

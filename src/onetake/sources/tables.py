@@ -19,6 +19,12 @@ _TOTAL = re.compile(r"((?i:(grand |sub)?totals?|average|overall)|Sum|SUM|Mean|ME
 _Cells = Iterator[tuple[int, list[str]]]
 
 
+class UnevenRow(InputError):
+    """A row that does not fit the header. `where` is its place."""
+
+    where = ""
+
+
 def take_sample(lines: Iterator[str], layout: Layout) -> list[str]:
     """Enough of the first lines to tell the table's shape from."""
     header_line = layout.header_line or 1
@@ -110,12 +116,14 @@ def _column_names(header: list[str], where: str) -> list[str]:
 def _fitted(cells: list[str], width: int, where: str, shape: Shape) -> list[str]:
     """Empty cells at a row's end may be left out, or left over."""
     if "".join(cells[width:]).strip() or (len(cells) == 1 and width > 2):
-        raise InputError(
+        error = UnevenRow(
             f"{where} has {counted(len(cells), 'cell')}, but the table that starts on line "
             f"{shape.header_line} has {width}. Put quotes around a cell that holds "
             f"{shape.delimiter!r}, such as a number with a decimal comma. If the table was "
             "misjudged, give --delimiter, --header-line or --footer-rows."
         )
+        error.where = where
+        raise error
     return cells[:width] + [""] * (width - len(cells))
 
 

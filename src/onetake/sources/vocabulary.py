@@ -17,6 +17,12 @@ _TIME = re.compile(
     r"(?<![a-z])(date(time)?|time(stamp)?|ts|day|created|updated|start(ed)?|end(ed)?|finished)"
     r"(?![a-z])|_at$"
 )
+_TOTAL = re.compile(
+    r"((grand|sub|macro|micro|weighted|final|number|num|percent|pass|success|solve|win) ?)?"
+    r"(totals?|overall|all|average|avg|mean|median|sum|accuracy|acc|rate|correct|passed|solved)"
+    r"( (total|average|avg|mean|accuracy|acc|rate|correct|pass(ed)?|solved|resolved|success|score"
+    r"|reward|tasks|items|questions|models))*"
+)
 _WRITTEN_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{4}")
 _COMPACT_OR_UNIX = re.compile(r"(20\d\d[01]\d[0-3]\d(\d{4}|\d{6})?|1\d{9}(\d{3}){0,3})(\.\d*)?")
 
@@ -39,6 +45,12 @@ def names_a_score(path: str) -> bool:
 
 def names_a_time(path: str) -> bool:
     return _TIME.search(last_name(path)) is not None
+
+
+def names_a_total(label: str) -> bool:
+    """`Avg.`, `Pass rate`, `TOTAL (n=3)`."""
+    words = re.sub(r"\(.*\)|[\W_]", " ", label[:100].casefold()).split()
+    return _TOTAL.fullmatch(" ".join(words)) is not None
 
 
 def is_date(path: str, value: Any) -> bool:

@@ -29,7 +29,7 @@ def rows_where(rows: Iterable[Row], where: Mapping[str, Any] | None, source: str
     seen = _Seen(wanted)
     chosen, near_misses, first_miss = 0, 0, ""
     for row in rows:
-        values = {name: look_up(row.data, "data", name) for name in wanted}
+        values = {name: look_up(row, "data", name) for name in wanted}
         seen.note(row, values)
         unmet = [n for n in wanted if not any(matches(values[n], each) for each in wanted[n])]
         if not unmet:
@@ -68,7 +68,7 @@ def check_field(name: object, option: str) -> str:
 
 def look_up(data: Any, prefix: str, name: str) -> Any:
     """None if it is missing or blank. The name may start with `prefix`, to say where to look."""
-    for within in (data, {prefix: data}):
+    for within in (data, {prefix: data.data if isinstance(data, Row) else data}):
         try:
             value = field(within, name)
         except KeyError:
@@ -125,7 +125,7 @@ class _Seen:
     def note(self, row: Row, values: dict[str, Any]) -> None:
         self.rows += 1
         if self.unknown:
-            places = (row.data, {"data": row.data})
+            places = (row, {"data": row.data})
             self.unknown = [n for n in self.unknown if not any(has_field(p, n) for p in places)]
             if isinstance(row.data, dict) and len(self._fields) < _MOST_NOTED:
                 self._fields.update(dict.fromkeys(row.data))

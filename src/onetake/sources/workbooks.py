@@ -16,7 +16,7 @@ from onetake.sources.layout import Layout
 from onetake.sources.missing import as_text
 from onetake.sources.row import Row
 from onetake.sources.sheet_xml import UNCALCULATED, Package, Survey
-from onetake.sources.tables import read_table
+from onetake.sources.tables import UnevenRow, read_table
 from onetake.text import listed, notice, shortened
 
 _DECIMAL_COMMA = re.compile(r"\s*[-+−]?[\d. ]*,\d+\s*%?\s*")
@@ -52,13 +52,24 @@ def read_workbook(file: IO[bytes], name: str, layout: Layout, at: str | None) ->
             "the first row of each has the value; to give it to all, unmerge and fill them."
         )
     lines = _lines(sheet, survey, layout.decimal)
-    for row in read_table(lines, where, replace(layout, delimiter=",", quotes=True), ","):
+    for row in _rows(lines, where, layout):
         data = {k.replace("\r", "\n"): cell.replace("\r", "\n") for k, cell in row.data.items()}
         if UNCALCULATED in data:
             raise _uncalculated(f"{where}, in the header,")
         if columns := [column for column, cell in data.items() if cell == UNCALCULATED]:
             raise _uncalculated(f"{row.where}, in the column {listed(columns)},")
         yield row._replace(data=data)
+
+
+def _rows(lines: Iterator[str], where: str, layout: Layout) -> Iterator[Row]:
+    try:
+        yield from read_table(lines, where, replace(layout, delimiter=",", quotes=True), ",")
+    except UnevenRow as error:
+        raise InputError(
+            f"{error.where} has a cell in a column that the header does not name. A header is one "
+            "row: if it is merged or spread over two, give each column one name of its own, in one "
+            "row. If the header is on another line, give --header-line."
+        ) from None
 
 
 def _uncalculated(where: str) -> InputError:

@@ -203,3 +203,56 @@ def test_no_value_of_the_wrong_kind_gives_a_traceback():
             except onetake.InputError:
                 outcomes.add(None)
     assert outcomes == {*documents, None}
+
+
+def two_logs_with_other_headlines():
+    other = inspect_log("logs/b.json", "CI", model="mock/b")
+    log = json.loads(Path(other).read_text("utf-8"))
+    for sample in log["samples"]:
+        sample["scores"] = {"length": {"value": 9}} | sample["scores"]
+    return inspect_log("logs/a.json", "CC"), write_json(other, log)
+
+
+def test_runs_with_different_headline_scorers_are_told_of_with_a_score_that_both_have():
+    one, other = two_logs_with_other_headlines()
+    flags = "--format inspect --score-field match"
+    assert said(bring("logs", dry_run=True), "'length'", flags)
+    bring(one, participant="A")
+    assert said(bring(other, participant="B", dry_run=True), "'A'", "'length'", flags)
+    done = bring(other, participant="B", format="inspect", score_field="match")
+    assert summary("B").first.mean == 0.5
+    assert not said(done, "different metrics")
+    assert not said(bring(inspect_log("c.json", "II"), participant="C"), "different metrics")
+
+
+def test_where_takes_some_of_a_tools_rows():
+    inspect_log("logs/a.json", "CC")
+    inspect_log("logs/b.json", "CI", model="mock/b")
+    bring("logs", where={"model": "mock/b"}, participant="B")
+    assert attempts("B") == [("1", "completed", 1), ("2", "completed", 0)]
+
+
+def test_a_score_word_explains_a_tools_own_grade():
+    source = inspect_log("a.json", "CB")
+    with refused("--score-word B=NUMBER"):
+        bring(source)
+    bring(source, score_words={"B": 0.75})
+    assert [score for _, _, score in attempts()] == [1, 0.75]
+
+
+def test_a_count_that_a_junit_suite_leaves_out_is_not_taken_for_0():
+    cases = '<testcase name="a"/><testcase name="b"><failure/></testcase>'
+    skipped = '<testcase name="c"><skipped/></testcase>'
+    done = bring(write("r.xml", f'<testsuite tests="3" failures="1">{cases}{skipped}</testsuite>'))
+    assert not said(done, "states")
+    assert summary().first.mean == 0.5
+
+
+def test_a_junit_suite_that_failed_to_build_is_told_of():
+    suites = (
+        '<testsuite name="p" tests="1"><testcase name="a"/></testsuite>'
+        '<testsuite name="q" tests="0" errors="1"><error message="build failed"/></testsuite>'
+    )
+    done = bring(write("r.xml", f"<testsuites>{suites}</testsuites>"))
+    assert said(done, "'q'", "build failed")
+    assert not said(done, "states")

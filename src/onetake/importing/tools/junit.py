@@ -10,10 +10,12 @@ from onetake.extras import needs_extra
 from onetake.importing.tools.files import File
 from onetake.importing.tools.reader import Figure, Found, Reader, Sample, picked, total
 from onetake.ledger.records import AttemptStatus
-from onetake.text import listed
+from onetake.text import listed, shortened
 
 _ROOT = re.compile(r"\s*(?:(?><\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>]*>)\s*)*<testsuites?[\s/>]", re.S)
 _DECLARATION = re.compile(r"\A\s*<\?xml\s.*?\?>", re.S)
+
+_COUNTED = {"tests": "", "failures": "[failure]", "errors": "[error]", "skipped": "[skipped]"}
 
 
 def _recognises(start: Any) -> bool:
@@ -54,12 +56,28 @@ def _read(file: File) -> Found:
         yield Sample(where, file.name, name, status, score, picked(told, *told), task=task)
     if twice := [name for (_, name), count in seen.items() if count > 1]:
         yield f"{file.name} has several tests named {listed(twice)}: each is an item, with a number"
-    tests, failures, others = (
-        sum(total(suite._elem.attrib, *names) for suite in suites)
-        for names in (["tests"], ["failures"], ["errors", "skipped", "disabled"])
+    for each in (inner for suite in suites for inner in suite._elem.iter("testsuite")):
+        for fault in each.findall("error") + each.findall("failure"):
+            yield (
+                f"{file.name} has an error outside any test, in the suite {each.get('name', '')!r} "
+                f"({shortened(fault.get('message') or fault.text or '')!r}). Tests that it kept "
+                "from running are not counted, unless the pool has them"
+            )
+    counts = [_counts(suite._elem) for suite in suites]
+    if size := sum(ran for ran, _ in counts):
+        rate = 1 - sum(failed for _, failed in counts) / size
+        yield Figure(file.name, file.name, "the pass rate, by its suites' counts", rate, size)
+
+
+def _counts(suite: Any) -> tuple[int, int]:
+    """How many tests passed or failed, and how many failed. What is not stated is counted."""
+    tests, failures, errors, skipped = (
+        total(suite.attrib, name)
+        if name in suite.attrib
+        else len(suite.findall(f".//testcase{tag}"))
+        for name, tag in _COUNTED.items()
     )
-    if (count := tests - others) > 0:
-        yield Figure(file.name, file.name, "pass rate", 1 - failures / count, count)
+    return max(tests - errors - skipped - total(suite.attrib, "disabled"), 0), failures
 
 
 def _cases(suites: list[Any], junitparser: Any) -> Iterator[tuple[Any, Any]]:

@@ -31,7 +31,10 @@ def told(attempt: AttemptRecord, name: str) -> str | None:
 
 
 class Registered:
-    """Those of the `wanted` ids that a registry has, and what its imports said of each."""
+    """Those of the `wanted` ids that a registry has, and what its imports said of each.
+
+    `examples` has one completed attempt on them from each import of a tool's files.
+    """
 
     def __init__(
         self,
@@ -42,6 +45,7 @@ class Registered:
         unknown = {e.key: e.id for e in entries if e.id in wanted and not e.retired}
         self.ids = set(unknown.values())
         self.questions: dict[str, Question] = {}
+        self.examples: dict[tuple[str, str], AttemptRecord] = {}
         for attempt in attempts() if unknown else ():
             if "imported" in attempt.provenance and attempt.item_key in unknown:
                 del unknown[attempt.item_key]
@@ -49,6 +53,8 @@ class Registered:
                 digest = row.get(QUESTION) or row.get("doc_hash")  # lm-eval's, as a table
                 where = attempt.provenance["from"]
                 self.questions[attempt.item] = Question(told(attempt, "task"), digest, where)
+                if told(attempt, "status") == "completed":
+                    self.examples[attempt.provenance["imported"], attempt.participant] = attempt
                 if not unknown:
                     break
 

@@ -2,10 +2,13 @@
 
 import contextlib
 import copy
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any, Self
 
 from onetake.errors import InputError
+from onetake.importing.advice import flag
 from onetake.importing.options import ImportOptions, check_options
 from onetake.importing.reading import Results
 from onetake.importing.spool import Spool
@@ -97,10 +100,18 @@ class ToolResults(Results):
                 "keep them apart under those names, or choose one with --where model=NAME."
             )
         self.notices += gathered.notices
+        self._score_names: list[str] = []
         if "score_field" not in given:
             self.notices += gathered.remarks()
             names = dict.fromkeys(sample.score_name for sample in samples if sample.score_name)
             self.fields["score"] = ", ".join([*names][:5]) or "score"
+            self._score_names = [] if options.get("scorer") else [*names]
+            tasks: dict[str | None, dict[str, None]] = defaultdict(dict)
+            for sample in samples:
+                if sample.score_name and sample.model in (None, _DEFAULT, *self._models):
+                    tasks[sample.task][sample.score_name] = None
+            if mixed := next(([*each] for each in tasks.values() if len(each) > 1), None):
+                self.notices.append(self._unlike_scores("some runs of one task", mixed))
         if self._names_ids:
             self.fields = {"id": reader.id_name} | self.fields
         if "status_field" not in given:
@@ -118,7 +129,8 @@ class ToolResults(Results):
         fitted = copy.copy(self)
         fitted.notices = [*self.notices]
         if self._names_ids:
-            fitted._fit_ids(entries(), lambda: attempts(None) if imports else (), may_grow)
+            found = fitted._fit_ids(entries(), lambda: attempts(None) if imports else (), may_grow)
+            fitted.notices += self._scored_otherwise(found, imports)
         if self._names_participant and len(self._models) == 1:
             [model] = self._models
             if any(model in event.data["participants"] for event in imports):
@@ -132,7 +144,7 @@ class ToolResults(Results):
         entries: Iterable[PoolEntry],
         attempts: Callable[[], Iterable[AttemptRecord]],
         may_grow: bool,
-    ) -> None:
+    ) -> Registered:
         asked = {item: Question(item[0], None, "") for item in self._unattempted}
         asked |= {(question.task, name): question for _, name, question in self._asked}
         wanted = {form for task, name in asked for form in (name, qualified(task, name))}
@@ -152,6 +164,33 @@ class ToolResults(Results):
             self.notices.append(
                 f"another task has these ids in the registry, so they are now like {self.ids[0]!r}"
             )
+        shared = set(self.ids)
+        registered.examples = {k: a for k, a in registered.examples.items() if a.item in shared}
+        return registered
+
+    def _scored_otherwise(self, registered: Registered, imports: Sequence[Event]) -> list[str]:
+        """A notice, if these items were imported before with another metric as their score."""
+        for (digest, who), attempt in registered.examples.items() if self._score_names else ():
+            for data in (event.data for event in imports if "scorer" not in event.data):
+                if data["digest"] == digest != self.digest and who in data["participants"]:
+                    was = data["fields"].get("score", "score").split(", ")
+                    if was != ["score"] and set(was).isdisjoint(self._score_names):
+                        runs = f"the results of {who!r} and these"
+                        return [self._unlike_scores(runs, was + self._score_names, attempt.result)]
+        return []
+
+    def _unlike_scores(self, runs: str, names: list[str], *others: dict[str, Any]) -> str:
+        def is_in_all(name: str) -> bool:
+            rows = (row for row in self.columns.data() if row["status"] == "completed")
+            return all(has_field(row, name) for row in chain(others, rows))
+
+        shared = next(filter(is_in_all, names), None)
+        flags = f"--format {self.format} {flag('score-field', shared or 'NAME')}"
+        return (
+            f"{runs} take their scores from different metrics ({listed(names)}), so they cannot "
+            f"be compared. {'' if shared else 'If there is a metric that all have, name it. '}"
+            f"To score them alike, import each into a new registry with {flags}"
+        )
 
     def _refuse_other_model(self, model: str, attempts: Iterable[AttemptRecord]) -> None:
         earlier = next(filter(None, (told(attempt, "model") for attempt in attempts)), model)
