@@ -3,8 +3,11 @@
 import re
 import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
+import tomllib
+from contextlib import closing
 
 import pytest
 
@@ -37,8 +40,7 @@ def follow(page, folder):
 
 
 def test_the_readmes_commands_print_what_it_shows(tmp_path):
-    shutil.copytree(ROOT / "examples" / "puzzles", tmp_path / "examples" / "puzzles")
-    follow("README.md", tmp_path)
+    follow("README.md", shutil.copytree(ROOT / "examples" / "puzzles", tmp_path / "puzzles"))
 
 
 def test_the_tutorials_commands_print_what_it_shows(tmp_path):
@@ -50,7 +52,7 @@ def test_the_tutorials_commands_print_what_it_shows(tmp_path):
     [
         ("README.md", ["0.666"]),
         ("docs/recipes.md", ["judge", "'4': 1.0"]),
-        ("docs/running.md", ["2 []", "1 0 1 stopped", "c 2; a 1; a 2;"]),
+        ("docs/functions.md", ["2 []", "1 0 1 stopped", "c 2; a 1; a 2;"]),
         ("docs/scoring.md", ["0.5", "4.0"]),
     ],
 )
@@ -121,6 +123,27 @@ def test_every_link_leads_somewhere():
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), flags=re.MULTILINE)
                 anchors = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
                 assert anchor in anchors, f"{page.name}: {path}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page_and_names_every_extra():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert [name for name in project["optional-dependencies"] if f"`{name}`" not in readme] == []
+
+
+def test_the_steps_that_rebuild_a_database_keep_its_judgements(tmp_path):
+    (steps,) = blocks("docs/registry.md", "text")
+    (header,) = re.findall(r'mended/registry.db "(.*)"', steps)
+    with onetake.Registry(tmp_path / "results", items=["one"]) as registry:
+        registry.run(lambda attempt: "answer", scorers={"exact": lambda answer: 1})
+    (tmp_path / "mended").mkdir()
+    with (
+        closing(sqlite3.connect(tmp_path / "results" / "registry.db")) as old,
+        closing(sqlite3.connect(tmp_path / "mended" / "registry.db")) as new,
+    ):
+        new.executescript("\n".join([*old.iterdump(), header]))
+    assert onetake.verify(tmp_path / "mended").ok
 
 
 def test_every_test_that_the_manual_names_exists():
