@@ -1,31 +1,23 @@
-"""All that the page shows, read from one moment of a history. The statistics are `analysis`'s."""
+"""All that the page shows, read from one moment of a history."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from onetake.analysis import Comparison, Statistics, Summary, compare
-from onetake.analysis.ranking import Place, ranking
-from onetake.analysis.statistics import Interval
-from onetake.evidence.summaries import summary_of
+from onetake.analysis.summary import Scope
+from onetake.evidence.selection import Selection
+from onetake.ledger.measuring import parse_metric
 from onetake.ledger.records import EventBody
 from onetake.ledger.views import History
-from onetake.report.grid import grid_of
-from onetake.report.scale import Scale
-from onetake.report.timeline import Lane, Span, lane_of, parse_time, span_of
+from onetake.report.attempts import attempts_table, spans_of
+from onetake.report.boards import Board, boards_of
+from onetake.report.details import details_of
+from onetake.report.grid import grid_of, rows_of
+from onetake.report.timeline import Lane, Span, lane_of, parse_time
 
-MOST_BASELINES = 12  # every pair of a hundred participants would swamp the page
 MOST_FAILURES = 200
-
-
-class Pairing(NamedTuple):
-    """Everyone else against one baseline."""
-
-    baseline: str
-    comparisons: list[Comparison]
-    scale: Scale
 
 
 class Retirement(NamedTuple):
@@ -36,70 +28,67 @@ class Retirement(NamedTuple):
 
 @dataclass(frozen=True)
 class Content:
-    """`lead` compares the top two, if two are ranked.
+    """As in a summary, attempts that are contested or on retired items are in no count.
 
-    `failures` are the latest attempts that did not complete, with crashes taking precedence.
+    `trouble` counts each participant's `Span.events`, and as `failed` the items that it tried in
+    vain. `failures` are the latest attempts that did not complete, with crashes taking precedence.
     """
 
     registry_id: str
     as_of: datetime | None
-    lower_is_better: bool
     pool_size: int
+    scope: Scope
+    boards: list[Board]
+    metrics_left_out: list[str]
     statuses: Counter[str]
-    places: list[Place]
-    lead: Comparison | None
-    first_scale: Scale
-    repeated: list[Summary]
-    repeated_scale: Scale
-    pairings: list[Pairing]
+    trouble: dict[str, Counter[str]]
     lanes: list[Lane]
     failures: list[Span]
     grid: dict[str, Any]
+    attempts: list[dict[str, Any]]
+    details: dict[int, Any] | None
     retirements: list[Retirement]
     config_changes: list[tuple[str, datetime | None]]
     imported: Counter[str]
     late: int
 
-    @property
-    def typical(self) -> float:
-        """The size of the largest mean."""
-        return max((abs(place.summary.first.mean or 0) for place in self.places), default=0)
 
-
-def content_of(history: History) -> Content:
-    places = ranking(summary_of(history, name) for name in history.participants())
-    summaries = [place.summary for place in places]
-    pool = history.ids.live
-    ids = pool | history.ids.retired
-    spans = {
-        name: [span_of(name, ids[timing.item_key], timing) for timing in history.timings(name)]
-        for name in (summary.participant for summary in summaries)
+def content_of(
+    history: History, options: Mapping[str, Any], *, details: bool, exported: bool
+) -> Content:
+    """`options` are `Registry.summary`'s."""
+    boards, left_out = boards_of(history, options)
+    scope = {name: options[name] for name in ("by", "cluster", "where")}
+    selection = Selection(history, history.participants(), **scope)
+    pool, keys = selection.pool, selection.keys
+    spans: dict[str, list[Span]] = {name: [] for board in boards[:1] for name in board.summaries}
+    for span in spans_of(history, [parse_metric(history, b.metric) for b in boards], keys):
+        spans[span.participant].append(span)
+    counted = {
+        name: [span for span in own if span.item_key in pool and not span.contested]
+        for name, own in spans.items()
     }
-    everything = [span for own in spans.values() for span in own]
-    repeated = [s for s in summaries if s.attempts.completed > s.completed and s.best.count]
+    everything = [span for own in counted.values() for span in own]
+    retired = {key: id_ for key, id_ in history.ids.retired.items() if keys is None or key in keys}
+    rows = rows_of(pool, retired)
+    columns = {name: index for index, name in enumerate(spans)}
+    failed = {span.item_key for span in everything if span.failed}
     retirements = (_fact_at(history, position) for position in sorted(history.ids.retirements))
     changes = (event.data for event in history.rare_events("reconfigured"))
-    lower_is_better = bool(history.settings["lower_is_better"])
     return Content(
         registry_id=history.settings["registry"],
         as_of=parse_time(_fact_at(history, history.seal.position)["at"]),
-        lower_is_better=lower_is_better,
         pool_size=len(pool),
+        scope=selection.scope,
+        boards=boards,
+        metrics_left_out=left_out,
         statuses=Counter(span.status for span in everything),
-        places=places,
-        lead=compare(*summaries[:2]) if places[1:] and places[1].rank else None,
-        first_scale=_scale_of([summary.first for summary in summaries]),
-        repeated=repeated,
-        repeated_scale=Scale(
-            mean
-            for s in repeated
-            for mean in (s.first.mean, s.latest.mean, s.best.mean)
-            if mean is not None
-        ),
-        pairings=_pairings([summary for summary in summaries if summary.first.count]),
-        lanes=[lane_of(name, own) for name, own in spans.items()],
+        trouble={name: _trouble(own) for name, own in counted.items()},
+        lanes=[lane_of(name, own) for name, own in counted.items()],
         failures=_failures(everything),
-        grid=grid_of(pool, summaries, spans, lower_is_better),
+        grid=grid_of(selection, retired, rows, boards, spans) if boards else {},
+        attempts=[attempts_table(own, rows) for own in spans.values()],
+        details=details_of(history, rows, columns, failed, exported=exported) if details else None,
         retirements=[Retirement(f["items"], f["reason"], parse_time(f["at"])) for f in retirements],
         config_changes=[(change["participant"], parse_time(change["at"])) for change in changes],
         imported=Counter(span.participant for span in everything if span.imported),
@@ -107,32 +96,15 @@ def content_of(history: History) -> Content:
     )
 
 
-def _pairings(scored: Sequence[Summary]) -> list[Pairing]:
-    pairings = []
-    for baseline in scored[:MOST_BASELINES] if len(scored) > 1 else ():
-        found = [compare(other, baseline) for other in scored if other is not baseline]
-        estimates = [(each.pairs, each.mean_difference, each.ci95) for each in found]
-        pairings.append(Pairing(baseline.participant, found, Scale([0, *_extent(estimates)])))
-    return pairings
-
-
-def _scale_of(statistics: Sequence[Statistics]) -> Scale:
-    return Scale(_extent([(each.count, each.mean, each.ci95) for each in statistics]))
-
-
-def _extent(estimates: Sequence[tuple[int, float | None, Interval | None]]) -> Iterable[float]:
-    """What a chart must cover: not a smoke test's vast interval, which would dwarf the rest."""
-    most = max((count for count, _, _ in estimates), default=0)
-    for count, centre, interval in estimates:
-        if centre is not None:
-            yield centre
-        if interval and 2 * count >= most:
-            yield from interval
+def _trouble(spans: Sequence[Span]) -> Counter[str]:
+    failed = {span.item_key for span in spans if span.failed and span.status != "gone"}
+    failed -= {span.item_key for span in spans if span.status == "completed"}
+    return Counter(event for span in spans for event in span.events) + Counter(failed=len(failed))
 
 
 def _failures(spans: Iterable[Span]) -> list[Span]:
     failed = [span for span in spans if span.failed]
-    failed.sort(key=lambda span: (span.status == "abandoned", span.position))
+    failed.sort(key=lambda span: (span.status in ("abandoned", "gone"), span.position))
     return sorted(failed[-MOST_FAILURES:], key=lambda span: span.position)
 
 

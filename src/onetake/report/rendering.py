@@ -3,14 +3,22 @@
 import base64
 import hashlib
 from collections.abc import Sequence
-from datetime import datetime
-from functools import partial
 from importlib.resources import files
 
 from onetake import __version__
+from onetake.analysis.statistics import FEW_CLUSTERS
 from onetake.evidence.verification import Problem
+from onetake.report import details
+from onetake.report.boards import is_fair
 from onetake.report.content import Content
+from onetake.report.numbers import Digits, duration, moment, p_value
+from onetake.runner.outputs import MOST_CHARACTERS
+from onetake.sources.where import label_text
 from onetake.text import counted, printable, shortened
+
+# They become one module, so each sees the names of those before it.
+_SCRIPTS = ("format", "paired", "state", "pairs", "cell", "grid", "report")
+_STYLES = ("report", "grid")
 
 
 def render(
@@ -34,7 +42,8 @@ def render(
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(
-        number=partial(number, typical=content.typical if content else 0),
+        printable=printable,
+        label=label_text,
         p_value=p_value,
         moment=moment,
         duration=duration,
@@ -42,7 +51,15 @@ def render(
         shortened=shortened,
         thousands="{:,}".format,
     )
-    style, script = _read("report.css"), _read("report.js")
+    environment.globals.update(
+        digits_suiting=Digits.suiting,
+        is_fair=is_fair,
+        FEW_CLUSTERS=FEW_CLUSTERS,
+        DETAILS_MB=f"{details.MOST_BYTES / 1e6:g}",
+        DETAILS_CHARACTERS=MOST_CHARACTERS,
+    )
+    style = "\n".join(_read(f"{name}.css") for name in _STYLES)
+    script = "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
     policy = (
         f"default-src 'none'; style-src {_allow(style)}; script-src {_allow(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
@@ -57,38 +74,6 @@ def render(
         policy=policy,
         version=__version__,
     )
-
-
-def number(value: float | None, *, typical: float, signed: bool = False) -> str:
-    """A statistic, with the decimals that suit the page's `typical` one, so that columns line up.
-
-    One that would lose its digits that way, or have too many, gets significant digits instead.
-    """
-    if value is None:
-        return "–"
-    size, decimals = abs(value), 3 if typical < 10 else 2 if typical < 1000 else 0
-    if size and (typical < 0.1 or size >= 1e12):
-        text = f"{size:.3g}"
-    elif 0 < size < 10**-decimals:
-        text = f"{size:.2g}"
-    else:
-        text = f"{size:,.{decimals}f}"
-    return ("−" if value < 0 else "+" if signed and value else "") + text
-
-
-def p_value(value: float) -> str:
-    return "< 0.0001" if value < 0.0001 else f"{value:.2g}"
-
-
-def moment(time: datetime | None) -> str:
-    return "–" if time is None else time.replace(tzinfo=None).isoformat(" ", "seconds")
-
-
-def duration(seconds: float) -> str:
-    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60), ("s", 1)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:,.1f} {unit}"
-    return f"{seconds * 1000:,.0f} ms"
 
 
 def _read(name: str) -> str:

@@ -33,6 +33,10 @@ class Scale:
         """Where a value lies. One that is off the scale lies at its end."""
         return f"{100 * min(max(self._share(value), 0), 1):.4g}%"
 
+    def down(self, value: float) -> str:
+        """The same on an axis that runs upwards."""
+        return f"{100 - float(self.at(value)[:-1]):.4g}%"
+
     def _share(self, value: float) -> float:
         with localcontext(Context()):
             return float((Decimal(value) - self._low) / self._span)

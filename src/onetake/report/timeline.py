@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from onetake.ledger.records import Timing
 from onetake.text import counted, shortened
 
 MOST_BARS = 300
-FAILURES = ("aborted", "error", "abandoned")
+FAILURES = ("aborted", "error", "abandoned", "gone")
 
 _BINS = 100
 _MOST_TRACKS = 8
@@ -18,8 +17,22 @@ _COLUMN_PX, _FLAG_PX = 36, 5
 _THINNEST = 0.4  # percent of the width
 
 
+class Try(NamedTuple):
+    """What the page needs of a try at a judgement."""
+
+    scorer: str
+    number: int
+    status: str
+    score: float | None
+    reason: str
+
+
 class Span(NamedTuple):
-    """What the page needs of an attempt. An imported one may have no times."""
+    """What the page needs of an attempt. An imported one may have no times.
+
+    As in a `Standing`, a running one's status may be `gone` or `elsewhere`. `values` are those of
+    the page's metrics, unless the grid has them already.
+    """
 
     participant: str
     item: str
@@ -31,6 +44,21 @@ class Span(NamedTuple):
     started: datetime | None
     ended: datetime | None
     imported: bool
+    trial: int | None = 1
+    contested: bool = False
+    values: Sequence[float | None] | None = None
+    tries: Sequence[Try] = ()
+
+    @property
+    def events(self) -> Iterator[str]:
+        """Whatever sets it apart from a trial that simply completed."""
+        if self.status != "completed":
+            yield self.status
+        elif self.trial is None:
+            yield "contested" if self.contested else "replay"
+        for each in self.tries:
+            if each.status in FAILURES:
+                yield "failed judgement"
 
     @property
     def failed(self) -> bool:
@@ -74,22 +102,6 @@ def parse_time(text: str | None) -> datetime | None:
         return None
 
 
-def span_of(participant: str, item: str, attempt: Timing) -> Span:
-    started, ended = parse_time(attempt.started), parse_time(attempt.ended)
-    return Span(
-        participant,
-        item,
-        attempt.item_key,
-        attempt.number,
-        attempt.position,
-        attempt.status,
-        shortened(attempt.reason.strip().partition("\n")[0], 200) if attempt.reason else "",
-        started or ended,
-        ended,
-        bool(attempt.imported),
-    )
-
-
 def lane_of(participant: str, spans: Sequence[Span]) -> Lane:
     timed = [(span.started, span) for span in spans if span.started]
     lane = Lane(participant, Counter(span.status for span in spans), len(spans) - len(timed))
@@ -110,7 +122,7 @@ def lane_of(participant: str, spans: Sequence[Span]) -> Lane:
     marks = _columns(placed) if binned else _bars(placed)
     # Failures last, so that nothing is drawn over them.
     in_layers = sorted(
-        marks, key=lambda mark: (mark.status == "abandoned", mark.status in FAILURES)
+        marks, key=lambda mark: (mark.status in ("abandoned", "gone"), mark.status in FAILURES)
     )
     seconds = length.total_seconds()
     bin_seconds = seconds / _BINS if binned else None

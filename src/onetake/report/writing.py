@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from urllib.parse import parse_qs
 
 from onetake.errors import InputError, StorageError
 from onetake.evidence.export import warn_of_credentials
+from onetake.evidence.metric_summaries import announce_limits
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
 from onetake.export_reader import ExportReader, open_to_read
@@ -44,6 +46,13 @@ def write_report(
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
+    metric: str | None = None,
+    lower_is_better: bool | None = None,
+    higher_is_better: bool | None = None,
+    by: str | None = None,
+    cluster: str | None = None,
+    where: Mapping[str, Any] | None = None,
+    details: bool = False,
 ) -> Report:
     """Verify a registry, and write its results as one self-contained HTML file.
 
@@ -54,10 +63,14 @@ def write_report(
         registry: An open registry or export, or its folder or URL.
         path: The file to write or replace. Its name ends in `.html`.
         title: The heading. With None, it is the registry's or the export's name.
+        metric, lower_is_better, higher_is_better: The metric that the page opens with, and its
+            direction, as for `Registry.summary`. The page offers other metrics too.
+        by, cluster, where: As for `Registry.summary`. They hold for every metric.
+        details: Also hold items' rows, results, hosts and the end of each output, up to 20 MB.
 
     Raises:
-        InputError: There is no such registry, an export does not verify, or `path` is not
-            acceptable.
+        InputError: There is no such registry, an export does not verify, `path` is not
+            acceptable, or `Registry.compare` would refuse the metric or a field.
         StorageError: The file could not be written.
 
     Example:
@@ -65,6 +78,14 @@ def write_report(
         True
     """
     target = _target(path)
+    options = {
+        "metric": metric,
+        "lower_is_better": lower_is_better,
+        "higher_is_better": higher_is_better,
+        "by": by,
+        "cluster": cluster,
+        "where": where,
+    }
     with contextlib.ExitStack() as stack:
         if not isinstance(registry, Registry | ExportReader):
             registry = open_to_read(registry)
@@ -77,9 +98,12 @@ def write_report(
             warn_of_credentials(history.store, "registry or its export")
         heading = title or _name(history.store)
         try:
-            for _ in () if verification.ok else history.attempts():
-                pass  # the page reads only some columns, and must not rest on unreadable rows
-            page = render(heading, content_of(history), seal, verification.problems)
+            exported = isinstance(registry, ExportReader)
+            content = content_of(history, options, details=details, exported=exported)
+            for board in content.boards[:1]:
+                leader = board.places[0].summary
+                announce_limits(leader, leader.clusters)
+            page = render(heading, content, seal, verification.problems)
         except Exception:  # whatever damage may cause: the page then shows only the problems
             if verification.ok:
                 raise

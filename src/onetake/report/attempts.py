@@ -1,0 +1,126 @@
+"""Every attempt without its content: what the timeline draws, and what a cell of the grid opens."""
+
+import contextlib
+import re
+import sys
+from collections.abc import Container, Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from onetake.analysis.status import _unseen
+from onetake.errors import InputError
+from onetake.ledger.judged import Judged, judged_attempts
+from onetake.ledger.metrics import Metric, leaves
+from onetake.ledger.records import AttemptRecord
+from onetake.ledger.views import History
+from onetake.report.details import fit_to_share
+from onetake.report.timeline import Span, Try, parse_time
+from onetake.text import printable, shortened
+
+_SAYS_WHY = re.compile(r"(^|[._ ])(error|reason|message|exception)(\.|$)", re.IGNORECASE)
+
+
+def spans_of(
+    history: History, metrics: Sequence[Metric], keys: Container[int] | None
+) -> Iterator[Span]:
+    """The attempts on the items with these keys, or on all, oldest first."""
+    live, retired, _ = history.ids
+    running: list[AttemptRecord] = history.store.read(lambda db: db.running())
+    if history.scorers:
+        running += history.store.read(lambda db: db.running_judgements())
+    gone, elsewhere = _unseen(history, running)
+    unseen = dict.fromkeys(gone, "gone") | dict.fromkeys(elsewhere, "elsewhere")
+    retired_scorers = {scorer.name for scorer in history.scorers if scorer.retired}
+
+    def status(record: AttemptRecord) -> str:
+        is_running = record.status == "running"
+        return sys.intern(
+            unseen.get(record.worker or "", "running") if is_running else record.status
+        )
+
+    for judged in judged_attempts(history):
+        attempt, key = judged.attempt, judged.attempt.item_key
+        if keys is not None and key not in keys:
+            continue
+        started, ended = parse_time(attempt.started), parse_time(attempt.ended)
+        tries = (
+            Try(
+                printable(each.scorer) + " (retired)" * (each.scorer in retired_scorers),
+                each.try_number,
+                status(each),
+                each.score,
+                _reason(each),
+            )
+            for each in judged.judgements
+        )
+        yield Span(
+            sys.intern(attempt.participant),
+            live.get(key) or retired[key],
+            key,
+            attempt.number,
+            attempt.position,
+            status(attempt),
+            _reason(attempt),
+            started or ended,
+            ended if started else None,
+            attempt.worker is None,
+            attempt.trial,
+            attempt.contested,
+            None if attempt.canonical and key in live else [_value(m, judged) for m in metrics],
+            tuple(tries),
+        )
+
+
+def attempts_table(spans: Sequence[Span], rows: Mapping[int, int]) -> dict[str, Any]:
+    """One participant's, as a list for each field. A field that never varies is given once."""
+    own = [span for span in spans if span.item_key in rows]
+    origin = min((span.started for span in own if span.started), default=None)
+    reasons: dict[str, int] = {}
+    fields: dict[str, list[Any]] = {
+        "row": [rows[span.item_key] for span in own],
+        "number": [span.number for span in own],
+        "status": [span.status for span in own],
+        "trial": [span.trial for span in own],
+        "contested": [int(span.contested) for span in own],
+        "imported": [int(span.imported) for span in own],
+        "started": [_milliseconds(origin, span.started) for span in own],
+        "took": [_milliseconds(span.started, span.ended) for span in own],
+        "reason": [reasons.setdefault(span.reason, len(reasons)) for span in own],
+        "values": [span.values for span in own],
+        "tries": [span.tries for span in own],
+    }
+    return {
+        "count": len(own),
+        "origin": origin and origin.isoformat(),
+        "reasons": list(reasons),
+        "fields": {
+            name: values[:1] if values[1:] == values[:-1] else values
+            for name, values in fields.items()
+        },
+    }
+
+
+def _reason(record: AttemptRecord) -> str:
+    """An import's own says little, or is cut short, so what its row says of the error follows."""
+    lines = [reason := record.reason or ""]
+    if reason and record.worker is None and isinstance(record.result, dict):
+        for path, value in leaves(record.result):
+            if value and repr(text := str(value)) not in reason:
+                is_quoted = repr(shortened(text)) in reason
+                if is_quoted or (isinstance(value, str) and _SAYS_WHY.search(path)):
+                    lines.append(f"{path}: {text}")
+    return fit_to_share("\n".join(lines))
+
+
+def _value(metric: Metric, judged: Judged) -> float | None:
+    verdicts = (
+        j for j in judged.judgements if j.scorer == metric.scorer and j.status == "completed"
+    )
+    record = next(verdicts, None) if metric.scorer else judged.attempt
+    with contextlib.suppress(InputError):  # text among numbers is unscored
+        return metric.value_of(record) if record else None
+    return None
+
+
+def _milliseconds(start: datetime | None, end: datetime | None) -> int | None:
+    return round((end - start).total_seconds() * 1000) if start and end else None

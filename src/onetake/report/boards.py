@@ -1,0 +1,166 @@
+"""A board is everyone's results in one metric. The statistics are `analysis`'s."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from onetake.analysis import Comparison, Summary, compare
+from onetake.analysis.ranking import Place, ranking
+from onetake.analysis.statistics import Interval
+from onetake.errors import InputError
+from onetake.evidence.metric_summaries import metric_summaries
+from onetake.ledger.measuring import in_order
+from onetake.ledger.views import History
+from onetake.report.scale import Scale
+
+MOST_METRICS = 12
+# Each further metric adds a value for every attempt and a row for every participant.
+_MOST_VALUES, _MOST_ROWS = 600_000, 4000
+_WRITTEN_BASELINES = 2  # the page's script works out the rest, since all pairs would be quadratic
+_COST = re.compile(r"(?<![a-z])(cost|usd|price)(?![a-z])", re.IGNORECASE)
+_EFFORT = re.compile(r"(?<![a-z])(duration|latency|seconds|tokens)(?![a-z])", re.IGNORECASE)
+
+
+class Pairing(NamedTuple):
+    """Everyone else against one baseline."""
+
+    baseline: str
+    comparisons: list[Comparison]
+    scale: Scale
+
+
+class Tradeoff(NamedTuple):
+    """Each participant's summary on a board, beside that of what it spent."""
+
+    metric: str
+    points: list[tuple[Summary, Summary]]
+    across: Scale
+    up: Scale
+
+
+@dataclass(frozen=True)
+class Board:
+    places: list[Place]
+
+    @property
+    def metric(self) -> str:
+        return self.places[0].summary.metric
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.places[0].summary.lower_is_better
+
+    @cached_property
+    def summaries(self) -> dict[str, Summary]:
+        """By participant, the best first."""
+        return {place.summary.participant: place.summary for place in self.places}
+
+    @cached_property
+    def scored(self) -> list[Summary]:
+        return [s for s in self.summaries.values() if s.first.count]
+
+    @cached_property
+    def repeated(self) -> list[Summary]:
+        return [
+            s
+            for s in self.summaries.values()
+            if s.attempts.completed > s.completed and s.best.count
+        ]
+
+    @cached_property
+    def has_trials(self) -> bool:
+        return any(count != "1" for s in self.repeated for count in s.trial_counts)
+
+    @cached_property
+    def means(self) -> list[float]:
+        return [s.first.mean for s in self.scored if s.first.mean is not None]
+
+    @cached_property
+    def lead(self) -> Comparison | None:
+        """The top two, if two are ranked."""
+        return compare(*self.scored[:2]) if self.places[1:] and self.places[1].rank else None
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale(_extent([(s.first.count, s.first.mean, s.first.ci95) for s in self.scored]))
+
+    @cached_property
+    def repeated_scale(self) -> Scale:
+        means = (kind.mean for s in self.repeated for kind in (s.first, s.latest, s.best))
+        return Scale(mean for mean in means if mean is not None)
+
+    @cached_property
+    def group_scale(self) -> Scale:
+        groups = (group for s in self.scored for group in (s.groups or {}).values())
+        return Scale(group.first.mean for group in groups if group.first.mean is not None)
+
+    def pairings(self) -> Iterable[Pairing]:
+        for baseline in self.scored[:_WRITTEN_BASELINES]:
+            found = [compare(other, baseline) for other in self.scored if other is not baseline]
+            estimates = [(each.pairs, each.mean_difference, each.ci95) for each in found]
+            yield Pairing(baseline.participant, found, Scale([0, *_extent(estimates)]))
+
+    def tradeoffs(self, boards: Sequence["Board"]) -> Iterable[Tradeoff]:
+        """Against cost and against time, where at least two have both figures."""
+        named = {board.metric: board for board in boards}
+        for name in () if _is_spent(self.metric) else _spending(named):
+            pairs = ((s, named[name].summaries[s.participant]) for s in self.scored)
+            points = [(s, spent) for s, spent in pairs if spent.first.count]
+            if points[1:]:
+                across = Scale([0, *(spent.first.mean or 0 for _, spent in points)])
+                yield Tradeoff(name, points, across, self.scale)
+
+
+def boards_of(history: History, options: Mapping[str, Any]) -> tuple[list[Board], list[str]]:
+    """The board that `options` ask for, then other metrics', and the metrics that had no room."""
+    participants = history.participants()
+    summaries = metric_summaries(history, participants, **options)
+    if not summaries:
+        return [], []
+    boards = [Board(ranking(summaries))]
+    names = in_order({name for s in summaries for name in s.metrics})
+    scorers = [scorer.name for scorer in history.scorers]
+    foremost = [name for name in names if name == "score" or name in scorers] + _spending(names)
+    others = [name for name in dict.fromkeys([*foremost, *names]) if name != boards[0].metric]
+    values = sum(max(sum(vars(s.attempts).values()), s.pool.size) for s in summaries)
+    room = min(MOST_METRICS, _MOST_VALUES // (values or 1), _MOST_ROWS // len(summaries))
+    room = max(room - 1, 0)
+    scope = {name: options[name] for name in ("by", "cluster", "where")}
+    for name in others[:room]:
+        lower = True if _is_spent(name) and name not in scorers else None
+        with contextlib.suppress(InputError):  # a number for one participant, and text for another
+            found = metric_summaries(
+                history, participants, metric=name, lower_is_better=lower, **scope
+            )
+            if (board := Board(ranking(found))).scored:
+                boards.append(board)
+    return boards, others[room:]
+
+
+def is_fair(found: Comparison) -> bool:
+    """Whether a lead covers the whole pool, and the leader's restarts could not explain it."""
+    restarted = found.restarted.a if found.better == found.a else found.restarted.b
+    return not found.unpaired and restarted < max(abs(found.wins - found.losses), 1)
+
+
+def _is_spent(metric: str) -> bool:
+    return bool(_COST.search(metric) or _EFFORT.search(metric))
+
+
+def _spending(metrics: Iterable[str]) -> list[str]:
+    """The cost, of which a total or the shortest name is the likeliest whole, and the time."""
+    names = sorted(metrics, key=lambda name: ("total" not in name, len(name), name))
+    return [*filter(_COST.search, names)][:1] + [name for name in names if name == "duration"]
+
+
+def _extent(estimates: Sequence[tuple[int, float | None, Interval | None]]) -> Iterable[float]:
+    """What a chart must cover: not a smoke test's vast interval, which would dwarf the rest."""
+    most = max((count for count, _, _ in estimates), default=0)
+    for count, centre, interval in estimates:
+        if centre is not None:
+            yield centre
+        if interval and 2 * count >= most:
+            yield from interval

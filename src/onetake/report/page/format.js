@@ -1,0 +1,72 @@
+// Making elements, and writing numbers as numbers.py does. Users' text is only ever set as text.
+
+const byId = (id) => document.getElementById(id);
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  for (const child of children) if (child) made.append(child);
+  return made;
+}
+
+function shape(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+const named = (name) => element("bdi", { className: "name" }, name);
+const option = (name) => element("option", { value: name }, name);
+
+const formats = new Map();
+
+// Python rounds the exact value, and a half to the even digit.
+function rounded(size, options) {
+  const key = JSON.stringify(options);
+  if (!formats.has(key)) {
+    formats.set(key, new Intl.NumberFormat("en", { roundingMode: "halfEven", ...options }));
+  }
+  return formats.get(key).format(size.toPrecision(40));
+}
+
+const thousands = (count) => rounded(count, {});
+const counted = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+function significant(size, digits) {
+  const scientific = rounded(size, { maximumSignificantDigits: digits, notation: "scientific" });
+  const [lead, power] = scientific.split("E").map(Number);
+  if (power >= -4 && power < digits) return `${Number(scientific)}`;
+  return `${lead}e${power < 0 ? "-" : "+"}${`${Math.abs(power)}`.padStart(2, "0")}`;
+}
+
+function difference(value, { decimals, small }) {
+  if (value === null) return "–";
+  const size = Math.abs(value);
+  let text = rounded(size, { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+  if (size && (small || size >= 1e12)) text = significant(size, 3);
+  else if (size && size < 10 ** -decimals) text = significant(size, 2);
+  return (value < 0 ? "−" : value ? "+" : "") + text;
+}
+
+const pValue = (value) => (value < 0.0001 ? "< 0.0001" : significant(value, 2));
+
+// A score in a cell of the grid.
+function brief(score) {
+  const size = Math.abs(score);
+  if (size >= 1e9 || (size > 0 && size < 1e-3)) return score.toExponential(2);
+  if (size < 1) return `${+score.toPrecision(3)}`;
+  return rounded(score, { maximumFractionDigits: size < 1000 ? 3 : size < 1e6 ? 2 : 1 });
+}
+
+// Names and ids often differ only at the end, so a long one loses its middle.
+function elided(text, most) {
+  if (text.length <= most) return text;
+  const letters = Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
+  if (letters.length <= most) return text;
+  const head = Math.floor(most / 3);
+  return [...letters.slice(0, head), "…", ...letters.slice(head + 1 - most)].join("");
+}
+
+// For searching: a keyboard may lack a full-width space, a joiner or a variation selector.
+const folded = (text) =>
+  text.normalize("NFKC").toLowerCase().replace(/[\u200c\u200d\ufe0e\ufe0f]/g, "");

@@ -1,0 +1,228 @@
+// The grid of items, drawn a screen at a time.
+
+const ROW_PX = 36;
+const SPARE_ROWS = 8;
+const SHADES = 8;
+const FAILURES = ["error", "aborted", "abandoned", "gone"];
+
+const [viewport, head, body] = ["viewport", "head", "body"].map(byId);
+
+// Column 0 holds the ids, and the others are places in `across`. Row -1 is the headings, and the
+// others are places in `shown`.
+let shown = [];
+let across = [];
+let cursor = null;
+let searchable;
+
+function scoreOf(participant, item, kind = state.kind) {
+  const column = board().columns[participant];
+  return (column[kind] ?? column.first)[item] ?? null;
+}
+
+const restarts = data.columns.map((column) => new Set(column.restarts));
+const completed = (participant, item) => data.columns[participant].completed[item];
+const had = (participant, item, ...events) =>
+  events.some((event) => data.columns[participant].other[item]?.[event]);
+const distinctScores = (item) =>
+  new Set(across.map((each) => scoreOf(each, item)).filter((score) => score !== null));
+
+// Each holds for one participant on one item.
+const FILTERS = {
+  open: (p, item) => !completed(p, item),
+  failed: (p, item) => had(p, item, ...FAILURES, "failed judgement"),
+  unfinished: (p, item) => !completed(p, item) && had(p, item, "error", "aborted", "abandoned"),
+  restarted: (p, item) => restarts[p].has(item),
+  unscored: (p, item) => completed(p, item) && scoreOf(p, item, "first") === null,
+  repeated: (p, item) => completed(p, item) > 1,
+  replayed: (p, item) => had(p, item, "replay"),
+  contested: (p, item) => had(p, item, "contested"),
+  gone: (p, item) => had(p, item, "gone"),
+};
+const OUTCOMES = { won: "won against", tied: "tied with", lost: "lost to" };
+
+// Choosing and ordering the rows
+
+function chosenItems(of) {
+  const { which } = state;
+  const live = [...data.ids.keys()];
+  if (which in OUTCOMES) return of < 0 ? [] : againstBaseline(of)[which];
+  if (which === "all") return live;
+  if (which === "retired") return data.retired.map((_, n) => live.length + n);
+  if (which === "differ") return live.filter((item) => distinctScores(item).size > 1);
+  return live.filter((item) => (of < 0 ? across : [of]).some((p) => FILTERS[which](p, item)));
+}
+
+// `state.sort` is + or -, and then a participant's name, or nothing for the ids.
+function comparator() {
+  const direction = state.sort[0] === "-" ? -1 : 1;
+  const participant = names.indexOf(state.sort.slice(1));
+  if (participant < 0) {
+    const collator = new Intl.Collator("en", { numeric: true });
+    return (a, b) => direction * collator.compare(ids[a], ids[b]);
+  }
+  const scores = ids.map((_, item) => scoreOf(participant, item));
+  return (a, b) =>
+    (scores[a] === null) - (scores[b] === null) || direction * (scores[a] - scores[b]);
+}
+
+function filterGrid() {
+  const of = names.indexOf(state.of);
+  const paired = state.which in OUTCOMES;
+  across = [...new Set([...(of < 0 ? [] : paired ? [of, baseline()] : [of]), ...names.keys()])];
+  shown = chosenItems(of);
+  const [wanted, group] = [folded(state.search).trim(), data.groups.indexOf(state.group)];
+  if (wanted) searchable ??= ids.map(folded);
+  if (wanted) shown = shown.filter((item) => searchable[item].includes(wanted));
+  if (group >= 0) shown = shown.filter((item) => data.groupOf[item] === group);
+  if (state.sort) shown.sort(comparator());
+  if (cursor) cursor.row = -1;
+  const all = state.which === "retired" ? data.retired : data.ids;
+  byId("count").textContent = `Showing ${thousands(shown.length)} of ${thousands(all.length)}.`;
+  const whose = paired
+    ? ["Where ", named(state.of), ` ${OUTCOMES[state.which]} `, named(names[baseline()])]
+    : ["For ", named(state.of)];
+  const narrowed = of < 0 ? [] : [...whose, ". ", link({ which: "all" }, "Show all")];
+  byId("chosen").replaceChildren(...narrowed);
+  viewport.ariaRowCount = shown.length + 1;
+  body.style.height = `${shown.length * ROW_PX}px`;
+  viewport.scrollTop = 0;
+  drawHead();
+  drawGrid();
+}
+
+// Drawing the rows that are in sight
+
+const nameAt = (column) => (column ? names[across[column - 1]] : "");
+
+function rowOf(row, cells) {
+  cells.forEach((cell, column) => {
+    cell.id = `cell_${row}_${column}`;
+  });
+  return element("div", { role: "row", ariaRowIndex: row + 2 }, ...cells);
+}
+
+function drawHead() {
+  const heading = (_, column) => {
+    const title = nameAt(column) || "Item";
+    const sign = state.sort.slice(1) === nameAt(column) && state.sort[0];
+    const ariaSort = { "+": "ascending", "-": "descending" }[sign] ?? null;
+    return element("div", { role: "columnheader", title, ariaSort }, element("bdi", {}, elided(title, 64)));
+  };
+  head.replaceChildren(rowOf(-1, Array.from({ length: across.length + 1 }, heading)));
+}
+
+function shade(score) {
+  const { best, worst } = board();
+  if (best === worst) return 1;
+  // Halved only if need be: the gap between huge scores overflows, and half a tiny one is 0.
+  const unit = Number.isFinite(best - worst) ? 1 : 2;
+  return Math.round(((score / unit - worst / unit) / (best / unit - worst / unit)) * SHADES);
+}
+
+function withoutScore(participant, item) {
+  if (completed(participant, item)) return "done";
+  if (had(participant, item, "gone")) return "gone";
+  if (had(participant, item, "running", "elsewhere")) return "running";
+  return had(participant, item, ...FAILURES) ? "failed" : "–";
+}
+
+function scoreCell(participant, item, top) {
+  const score = scoreOf(participant, item);
+  const text = score === null ? withoutScore(participant, item) : brief(score);
+  const title = Object.keys(data.columns[participant].other[item] ?? {}).join(", ");
+  const cell = element("div", { role: "gridcell", title }, text);
+  cell.classList.toggle("soft", score === null);
+  cell.classList.toggle("ahead", score === top);
+  cell.classList.toggle("failed", FILTERS.failed(participant, item));
+  cell.classList.toggle("again", had(participant, item, "replay", "contested"));
+  if (score !== null) cell.style.setProperty("--shade", shade(score) / SHADES);
+  return cell;
+}
+
+function itemRow(row, room) {
+  const item = shown[row];
+  const id = element("bdi", {}, elided(ids[item], room));
+  const scores = [...distinctScores(item)];
+  const top = scores.length > 1 ? (board().lowerIsBetter ? least : greatest)(scores) : undefined;
+  const name = element("div", { role: "rowheader", title: ids[item] }, id);
+  return rowOf(row, [name, ...across.map((participant) => scoreCell(participant, item, top))]);
+}
+
+function drawGrid() {
+  const first = Math.max(Math.floor(viewport.scrollTop / ROW_PX) - SPARE_ROWS, 0);
+  const end = Math.min(first + Math.ceil(innerHeight / ROW_PX) + SPARE_ROWS, shown.length);
+  const room = 2 * Math.floor((byId("cell_-1_0").offsetWidth - 16) / 7.5); // letters, on two lines
+  const rows = Array.from({ length: end - first }, (_, offset) => itemRow(first + offset, room));
+  body.style.paddingTop = `${first * ROW_PX}px`;
+  body.replaceChildren(...rows);
+  head.querySelector(".cursor")?.classList.remove("cursor");
+  const active = cursor && byId(`cell_${cursor.row}_${cursor.column}`);
+  active?.classList.add("cursor");
+  if (active) viewport.setAttribute("aria-activedescendant", active.id);
+  else viewport.removeAttribute("aria-activedescendant");
+  return active;
+}
+
+// The cursor
+
+function moveTo(row, column) {
+  const within = (value, low, high) => Math.min(Math.max(value, low), high);
+  cursor = { row: within(row, -1, shown.length - 1), column: within(column, 0, across.length) };
+  const top = cursor.row * ROW_PX;
+  const lowest = top + ROW_PX + head.offsetHeight - viewport.clientHeight;
+  if (cursor.row >= 0) viewport.scrollTop = within(viewport.scrollTop, lowest, top);
+  const cell = drawGrid();
+  const left = cell.offsetLeft - cell.parentElement.firstChild.offsetWidth;
+  const right = cell.offsetLeft + cell.offsetWidth - viewport.clientWidth;
+  if (cursor.column > 0) viewport.scrollLeft = within(viewport.scrollLeft, right, left);
+}
+
+// A retired item may have left its id to another, so the filter says which is meant.
+const openItem = () => ids.indexOf(state.item, state.which === "retired" ? data.ids.length : 0);
+
+// A heading sorts up, down and back to the pool's order. Any other cell opens.
+function activate({ row, column }) {
+  const name = nameAt(column);
+  if (row >= 0) return choose({ ...CELL, item: ids[shown[row]], left: name || nameAt(1) });
+  choose({ sort: { [`+${name}`]: `-${name}`, [`-${name}`]: "" }[state.sort] ?? `+${name}` });
+}
+
+viewport.addEventListener("keydown", (event) => {
+  const { row, column } = cursor ?? { row: -1, column: 0 };
+  const page = Math.floor((viewport.clientHeight - head.offsetHeight) / ROW_PX);
+  const actions = {
+    ArrowUp: () => moveTo(row - 1, column),
+    ArrowDown: () => moveTo(row + 1, column),
+    ArrowLeft: () => moveTo(row, column - 1),
+    ArrowRight: () => moveTo(row, column + 1),
+    PageUp: () => moveTo(row - page, column),
+    PageDown: () => moveTo(row + page, column),
+    Home: () => moveTo(-1, column),
+    End: () => moveTo(shown.length, column),
+    Enter: () => activate({ row, column }),
+  };
+  const action = actions[event.key === " " ? "Enter" : event.key];
+  if (action && !event.altKey) {
+    event.preventDefault();
+    action();
+  }
+});
+
+viewport.addEventListener("click", (event) => {
+  const cell = event.target.closest("[id^=cell_]");
+  // Drawing again would undo a selection.
+  if (!cell || (!getSelection().isCollapsed && viewport.contains(getSelection().anchorNode))) return;
+  moveTo(...cell.id.split("_").slice(1).map(Number));
+  activate(cursor);
+});
+
+// A click must not draw again as it focuses: the cell would be gone before the click arrived.
+viewport.addEventListener("keyup", () => cursor || moveTo(-1, 0));
+viewport.addEventListener("scroll", drawGrid, { passive: true });
+addEventListener("resize", drawGrid);
+
+viewport.style.setProperty("--columns", names.length);
+viewport.style.setProperty("--longest", greatest([0, ...ids.map((id) => id.length)]));
+viewport.style.setProperty("--least", names.some((name) => name.length > 20) ? "108px" : "88px");
+viewport.style.setProperty("--row", `${ROW_PX}px`);
+byId("group").append(...data.groups.map(option));
