@@ -33,16 +33,17 @@ def view(browser):
     """Open a registry's report. Any console message, error, dialog or request fails the test."""
     pages, surprises = [], []
 
-    def open_report(registry, *, width=1200, title=None, **options):
-        url = onetake.write_report(registry, "report.html", title=title).path.as_uri()
-        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
+    def open_report(registry, *, width=1200, link="", browsing=None, **options):
+        url = onetake.write_report(registry, "report.html", **options).path.as_uri()
+        size = {"width": width, "height": 800}
+        page = browser.new_page(viewport=size, offline=True, **browsing or {})
         pages.append(page)
         page.surprises = surprises
         page.on("console", lambda message: surprises.append(message.text))
         page.on("pageerror", lambda error: surprises.append(error.message))
         page.on("dialog", lambda dialog: (surprises.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: request.url == url or surprises.append(request.url))
-        page.goto(url)
+        page.goto(url + link)
         return page
 
     yield open_report

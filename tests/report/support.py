@@ -15,6 +15,37 @@ def score(registry, participant, *scores, **options):
         play(registry, participant, value, order="pool", **options)
 
 
+def load(registry, **scores):
+    """Import each participant's scores on the first items of the pool. None is no attempt."""
+    pool = [item.id for item in registry.summary(next(iter(scores))).items]
+    for name, own in scores.items():
+        pairs = zip(pool, own, strict=False)
+        rows = [{"id": id_, "score": value} for id_, value in pairs if value is not None]
+        registry.import_results(rows, participant=name, append=True)
+
+
+def ids(page):
+    return page.locator("#body [role=rowheader]").all_text_contents()
+
+
+def cells(page, row):
+    return page.locator("#body [role=row]").nth(row).locator("> *").all_text_contents()
+
+
+def words(page, selector):
+    """What each match shows, on one line."""
+    return [" ".join(text.split()) for text in page.locator(selector).all_inner_texts()]
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def overflow(page):
+    return page.evaluate("document.documentElement.scrollWidth - innerWidth")
+
+
 def crash(spawn, registry, location, participant, item, then):
     """Kill a worker in the middle of an item, and then complete it."""
     hold(spawn, location, participant, item).crash()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import onetake
-from tests.report.support import score
+from tests.report.support import cells, ids, overflow, press, score, words
 from tests.support import until
 
 NASTY = [
@@ -27,23 +27,6 @@ def played(browser):
             registry.reserve("human", item=item).complete(value)
         registry.replay("human", item="q2").complete(12)
         yield registry
-
-
-def ids(page):
-    return page.locator("#body [role=rowheader]").all_text_contents()
-
-
-def cells(page, row):
-    return page.locator("#body [role=row]").nth(row).locator("> *").all_text_contents()
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def overflow(page):
-    return page.evaluate("document.documentElement.scrollWidth - innerWidth")
 
 
 def cursor_is_in_sight(page):
@@ -92,10 +75,17 @@ def test_the_grid_shows_the_chosen_kind_of_score_and_a_cells_attempts(view, play
     page.select_option("#kind", "best")
     assert cells(page, 1) == ["q2", "10", "12"]
     page.click(".failed")
-    assert page.inner_text("#detail") == (
-        "human on q2: first 0, mean over trials 0, latest 12, best 12; "
-        "attempts: 2 completed, 1 error"
-    )
+    assert words(page, "#left-attempts > dl") == ["first 0 mean over trials 0 latest 12 best 12"]
+    assert words(page, "#left-attempts h4") == [
+        "Attempt 1 error trial 1",
+        "Attempt 2 completed trial 1, counts",
+        "Attempt 3 completed replay",
+    ]
+    shown = words(page, "#left-attempts article dl")
+    for text, record in zip(shown, played.history("human", item="q2"), strict=True):
+        assert text.startswith("reason gave up" if record.reason else f"score {record.score:g} ")
+        assert f"started {record.started[:10]} " in text
+    assert words(page, "#right-attempts article dl")[0].startswith("score 10 duration ")
 
 
 def test_where_lower_is_better_the_least_score_is_bold_and_has_the_strongest_colour(view):
@@ -112,17 +102,20 @@ def test_where_lower_is_better_the_least_score_is_bold_and_has_the_strongest_col
 
 def test_everything_can_be_done_by_keyboard(view, played):
     page = view(played)
-    press(page, "Tab", "Tab", "ArrowDown")  # past the seal, to the baseline
+    page.focus("#baseline")
+    press(page, "ArrowDown")
     assert "minus human" in page.inner_text("#pairs")
-    assert "minus model" not in page.inner_text("#pairs")
-    press(page, "Tab", "Enter")
-    assert "gave up" in page.inner_text("#failures")
-    press(page, "Tab", "q", "Tab", "Tab", "Tab", "ArrowRight", "Enter")
-    assert ids(page) == ["q1", "q10", "q2"]
-    press(page, "ArrowDown", "ArrowRight", "ArrowRight")
-    assert page.inner_text("#detail") == "human on q1: first 2.5; attempts: 1 completed"
+    press(page, *["Tab"] * 2, "Enter")  # past the baseline's replay, to the items won
+    assert ids(page) == ["q2", "q1"]
+    press(page, "ArrowRight", "Enter")
+    assert ids(page) == ["q1", "q2"]
+    press(page, "ArrowDown", "ArrowRight", "ArrowRight", "Enter")
+    assert (page.inner_text("#cell-id"), page.input_value("#left")) == ("q1", "human")
+    press(page, "Shift+Tab", "Enter")
+    assert page.inner_text("#cell-id") == "q2"
+    press(page, "Escape", "ArrowUp")
     active = page.get_attribute("#viewport", "aria-activedescendant")
-    assert page.inner_text(f"#{active}") == "2.5"
+    assert (page.is_visible("#cell"), page.inner_text(f"#{active}")) == (False, "2.5")
 
 
 def test_it_follows_the_light_or_dark_setting(view, played):
@@ -130,13 +123,14 @@ def test_it_follows_the_light_or_dark_setting(view, played):
         colour = page.evaluate(f"getComputedStyle(document.body).{part}")
         return sum(map(int, colour.strip("rgb()").split(","))) / 765
 
-    light, dark = (view(played, color_scheme=scheme) for scheme in ("light", "dark"))
+    light, dark = (view(played, browsing={"color_scheme": scheme}) for scheme in ("light", "dark"))
     assert brightness(light, "color") < 0.2 < 0.8 < brightness(light, "backgroundColor")
     assert brightness(dark, "backgroundColor") < 0.2 < 0.8 < brightness(dark, "color")
 
 
-def test_without_javascript_only_the_grid_is_missing(view, played):
-    page = view(played, java_script_enabled=False)
+def test_without_javascript_the_main_figures_are_there(view, played):
+    page = view(played, browsing={"java_script_enabled": False})
+    assert words(page, "#pairs [data-label^=Won]") == ["0 · 1 · 2", "2 · 1 · 0"]
     assert page.is_visible("#leaderboard circle >> nth=0")
     assert page.is_visible("#timeline rect.error")
     assert not page.is_visible("#search")
@@ -164,21 +158,23 @@ def test_its_policy_stops_whatever_else_would_be_loaded_or_run(view, played):
 def test_ids_names_reasons_and_the_title_stay_text(view):
     with onetake.Registry("nasty", items=[*NASTY, "esc\x1b[31m\u202e", "<b>gone"]) as registry:
         for text in NASTY:
-            registry.reserve(text, item=text).fail(text)
+            registry.reserve(text, item=text).fail(text, {text: text})
             score(registry, text, 1, 2, config=1)
             score(registry, text, 3, config=2, allow_change=True)
             registry.replay(text, item=registry.history(text)[-1].item).complete(4)
         registry.retire("<b>gone", NASTY[0])
-        page = view(registry, title="</title>" + NASTY[1] + "\udc80")
+        page = view(registry, title="</title>" + NASTY[1] + "\udc80", details=True, by="id")
     assert page.title().startswith("</title>" + NASTY[1] + r"\udc80")
     assert ids(page) == [*NASTY, r"esc\x1b[31m\u202e"]
-    for names in ("#leaderboard .name", "#baseline option", "#failures td:last-child", "h3"):
+    for names in ("#leaderboard .name", "#baseline option", "#failures td:last-child", ".lane h3"):
         assert sorted(page.locator(names).all_text_contents()) == sorted(NASTY)
     assert page.locator("[role=columnheader]").all_text_contents() == ["Item", *sorted(NASTY)]
     assert page.inner_text("#notes q") == NASTY[0]
     page.click("#cell_1_1")
-    assert page.inner_text("#detail").startswith(f"{NASTY[1]} on {NASTY[1]}:")
-    assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
+    page.reload()
+    assert page.inner_text("#cell-id") == page.input_value("#left") == NASTY[1]
+    assert page.locator("#left-attempts dd").all_text_contents().count(NASTY[1]) == 2
+    assert (page.locator("script").count(), page.locator("img").count()) == (4, 0)
 
 
 def test_nothing_spills_sideways_at_any_width_however_long_the_names(view):
@@ -193,6 +189,7 @@ def test_nothing_spills_sideways_at_any_width_however_long_the_names(view):
     for width in (320, 390, 768, 861, 1024, 1600):
         page.set_viewport_size({"width": width, "height": 800})
         assert overflow(page) == 0, width
+        assert page.locator("#cell").evaluate("e => e.scrollWidth <= e.clientWidth"), width
 
 
 def test_empty_unscored_extreme_and_all_retired_registries_open_cleanly(view, registry):
@@ -200,11 +197,11 @@ def test_empty_unscored_extreme_and_all_retired_registries_open_cleanly(view, re
     score(registry, "p", None)
     registry.reserve("p", item="b")
     page = view(registry)
-    assert [cells(page, row)[1] for row in range(3)] == ["done", "running", "–"]
+    assert [cells(page, row)[1] for row in range(3)] == ["unscored", "running", "–"]
     score(registry, "huge", 1.7e308, -1.7e308, 5e-324)
     score(registry, "tiny", -1.7e308, 1.7e308)
     page = view(registry)
-    assert cells(page, 0) == ["a", "1.70e+308", "-1.70e+308", "done"]
+    assert cells(page, 0) == ["a", "1.70e+308", "-1.70e+308", "unscored"]
     assert "NaN" not in page.inner_html("main")
     registry.retire(["a", "b", "c"], "all wrong")
     assert view(registry).inner_text("#count") == "Showing 0 of 0."
@@ -230,8 +227,11 @@ def test_ten_thousand_items_by_ten_participants_are_drawn_a_screen_at_a_time(vie
     press(page, "End", *["ArrowRight"] * 10)
     last = page.locator("[role=columnheader]").last.text_content()
     own = scores[int(last.removeprefix("model-"))]
-    assert page.inner_text("#detail").startswith(f"{last} on task/9999: first {own[-1]};")
     assert cursor_is_in_sight(page)
+    press(page, "Enter")
+    assert page.inner_text("#cell-id") == "task/9999"
+    assert words(page, "#left-attempts dl") == [f"score {own[-1]}"]
+    press(page, "Escape")
     press(page, "PageUp", "PageUp", *["ArrowLeft"] * 5)
     assert cursor_is_in_sight(page)
 

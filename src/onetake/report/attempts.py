@@ -42,7 +42,6 @@ def spans_of(
         attempt, key = judged.attempt, judged.attempt.item_key
         if keys is not None and key not in keys:
             continue
-        started, ended = parse_time(attempt.started), parse_time(attempt.ended)
         tries = (
             Try(
                 printable(each.scorer) + " (retired)" * (each.scorer in retired_scorers),
@@ -61,8 +60,8 @@ def spans_of(
             attempt.position,
             status(attempt),
             _reason(attempt),
-            started or ended,
-            ended if started else None,
+            parse_time(attempt.started),
+            parse_time(attempt.ended),
             attempt.worker is None,
             attempt.trial,
             attempt.contested,
@@ -74,7 +73,7 @@ def spans_of(
 def attempts_table(spans: Sequence[Span], rows: Mapping[int, int]) -> dict[str, Any]:
     """One participant's, as a list for each field. A field that never varies is given once."""
     own = [span for span in spans if span.item_key in rows]
-    origin = min((span.started for span in own if span.started), default=None)
+    origin = next((time for span in own for time in (span.started, span.ended) if time), None)
     reasons: dict[str, int] = {}
     fields: dict[str, list[Any]] = {
         "row": [rows[span.item_key] for span in own],
@@ -84,7 +83,7 @@ def attempts_table(spans: Sequence[Span], rows: Mapping[int, int]) -> dict[str, 
         "contested": [int(span.contested) for span in own],
         "imported": [int(span.imported) for span in own],
         "started": [_milliseconds(origin, span.started) for span in own],
-        "took": [_milliseconds(span.started, span.ended) for span in own],
+        "took": [_milliseconds(span.started or origin, span.ended) for span in own],
         "reason": [reasons.setdefault(span.reason, len(reasons)) for span in own],
         "values": [span.values for span in own],
         "tries": [span.tries for span in own],

@@ -63,11 +63,11 @@ def _scores(board: Board, participants: Sequence[str], size: int) -> dict[str, A
         "best": low if board.lower_is_better else high,
         "digits": Digits.suiting(board.means)._asdict(),
         "scored": [index[summary.participant] for summary in board.scored],
-        "columns": [_column(board.summaries[name], size) for name in participants],
+        "columns": [column_of(board.summaries[name], size) for name in participants],
     }
 
 
-def _column(summary: Summary, size: int) -> dict[str, Any]:
+def column_of(summary: Summary, size: int) -> dict[str, Any]:
     """A kind of score that equals `first` throughout is left out."""
     items = summary.items[:size]
     scores = {"first": [item.first for item in items]}

@@ -103,7 +103,7 @@ def parse_time(text: str | None) -> datetime | None:
 
 
 def lane_of(participant: str, spans: Sequence[Span]) -> Lane:
-    timed = [(span.started, span) for span in spans if span.started]
+    timed = [(time, span) for span in spans if (time := span.started or span.ended)]
     lane = Lane(participant, Counter(span.status for span in spans), len(spans) - len(timed))
     if not timed:
         return lane

@@ -15,7 +15,8 @@ function attemptsOf(participant, item) {
     if (at(fields.row, index) !== item) continue;
     const own = Object.fromEntries(Object.entries(fields).map(([name, all]) => [name, at(all, index)]));
     const started = own.started === null ? null : Date.parse(origin) + own.started;
-    found.push({ ...own, started, reason: reasons[own.reason] });
+    const ended = own.took === null ? null : (started ?? Date.parse(origin)) + own.took;
+    found.push({ ...own, started, ended, reason: reasons[own.reason] });
   }
   return found.sort((a, b) => a.number - b.number);
 }
@@ -40,7 +41,7 @@ function roleOf({ status, trial, contested }, item) {
 }
 
 function attemptCard(participant, item, attempt) {
-  const { number, status, started, took, reason, tries, imported } = attempt;
+  const { number, status, started, ended, reason, tries, imported } = attempt;
   const more = (...path) => details?.[item]?.[[participant, number, ...path].join("/")] ?? [];
   const values = attempt.values ?? boards.map(({ columns }) => columns[participant].first[item]);
   const judgement = ([scorer, tryNumber, status, score, reason], n) =>
@@ -60,7 +61,7 @@ function attemptCard(participant, item, attempt) {
       ["reason", reason || null],
       ...boards.map(({ metric }, n) => [metric, values[n]]),
       ["started", started === null ? null : moment(started)],
-      ["ended", took === null ? null : moment(started + took)],
+      ["ended", ended === null ? null : moment(ended)],
       ...more(),
     ]),
     ...tries.map(judgement),

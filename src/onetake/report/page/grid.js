@@ -120,7 +120,7 @@ function shade(score) {
 }
 
 function withoutScore(participant, item) {
-  if (completed(participant, item)) return "done";
+  if (completed(participant, item)) return "unscored";
   if (had(participant, item, "gone")) return "gone";
   if (had(participant, item, "running", "elsewhere")) return "running";
   return had(participant, item, ...FAILURES) ? "failed" : "–";
@@ -155,6 +155,9 @@ function drawGrid() {
   const rows = Array.from({ length: end - first }, (_, offset) => itemRow(first + offset, room));
   body.style.paddingTop = `${first * ROW_PX}px`;
   body.replaceChildren(...rows);
+  // An id breaks at its hyphens and spaces, unless that would hide its end.
+  const tall = rows.filter((row) => row.firstChild.firstChild.offsetHeight > ROW_PX);
+  for (const row of tall) row.firstChild.classList.add("tight");
   head.querySelector(".cursor")?.classList.remove("cursor");
   const active = cursor && byId(`cell_${cursor.row}_${cursor.column}`);
   active?.classList.add("cursor");
@@ -223,6 +226,6 @@ addEventListener("resize", drawGrid);
 
 viewport.style.setProperty("--columns", names.length);
 viewport.style.setProperty("--longest", greatest([0, ...ids.map((id) => id.length)]));
-viewport.style.setProperty("--least", names.some((name) => name.length > 20) ? "108px" : "88px");
+viewport.style.setProperty("--least", names.some((name) => name.length > 20) ? "102px" : "88px");
 viewport.style.setProperty("--row", `${ROW_PX}px`);
 byId("group").append(...data.groups.map(option));

@@ -1,0 +1,109 @@
+"""Metrics and groups."""
+
+import pytest
+
+import onetake
+from onetake.report import boards
+from tests.report.support import Written, cells, ids, load, score, words
+
+ITEMS = [{"id": f"q{n}", "topic": "xy"[n % 2], "passage": n // 2} for n in range(8)]
+
+
+@pytest.fixture
+def priced():
+    with onetake.Registry("priced", items=ITEMS) as registry:
+        for name, step, price in (("large", 5, 3), ("small", 3, 1)):
+            for n, item in enumerate(ITEMS):
+                result = {"usage": {"cost": price + n * n / step}}
+                registry.reserve(name, item=item["id"]).complete(n % step > 0, result=result)
+        yield registry
+
+
+def interval(statistics, digits=3):
+    return " to ".join(f"{end:.{digits}f}".replace("-", "−") for end in statistics.ci95)
+
+
+def test_another_metric_changes_every_figure_and_stays_chosen(view, priced):
+    page = view(priced, cluster="passage")
+    page.select_option("#metric", "usage.cost")
+    page.reload()
+    options = {"metric": "usage.cost", "lower_is_better": True, "cluster": "passage"}
+    first = priced.summary("large", **options).first
+    found = priced.compare("small", "large", **options)
+    assert "usage.cost, lower is better" in page.inner_text("#leaderboard")
+    assert words(page, "#leaderboard tbody tr")[0] == f"1 large 6.500 {interval(first)} 8 of 8"
+    assert words(page, "#pairs td.soft") == [interval(found).replace("to ", "to +")]
+    assert words(page, ".count") == [str(found.wins), str(found.ties), str(found.losses)]
+    page.click(".count.lost")
+    assert (ids(page), cells(page, 0)) == (["q4", "q5", "q6", "q7"], ["q4", "6.333", "6.2"])
+
+
+def test_groups_have_the_summarys_intervals_and_open_their_items(view, priced):
+    page = view(priced, by="topic")
+    summaries = [priced.summary(name, by="topic") for name in ("large", "small")]
+    assert words(page, "#groups tbody td") == [
+        f"{s.groups[topic].first.mean:.3f} {interval(s.groups[topic].first)}"
+        for topic in "xy"
+        for s in summaries
+    ]
+    assert words(page, "#groups tfoot b") == [f"{s.macro_mean:.3f}" for s in summaries]
+    page.click("#groups a >> text=y")
+    assert ids(page) == ["q1", "q3", "q5", "q7"]
+
+
+def test_the_score_stands_against_cost_and_time(view, priced):
+    priced.replay("small", item="q0").fail("lost", {"usage": {"cost": 100}})
+    page = view(priced)
+    assert words(page, "#cost tbody tr") == [
+        "1 large 0.750 6.500 52.00",
+        "2 small 0.625 6.833 154.67",
+    ]
+    small, large = (dot.bounding_box() for dot in page.locator("#cost circle").all())
+    assert (large["x"] < small["x"], large["y"] < small["y"]) == (True, True)
+    assert page.locator("#time circle").count() == 2
+
+
+def test_where_and_the_direction_hold_for_the_whole_page(priced):
+    priced.reserve("third", item="q0").fail("of another topic")
+    page = Written(priced, metric="usage.cost", higher_is_better=True, where={"topic": "y"})
+    assert page.rows("leaderboard")[0].startswith("1 small 8.000")
+    assert page.grid()["ids"] == ["q1", "q3", "q5", "q7"]
+    assert "<li>8 attempts</li>" in page.source
+    assert "of another topic" not in page.source
+
+
+@pytest.mark.parametrize("option", ["metric", "by", "cluster"])
+def test_an_unknown_name_is_refused(priced, option):
+    with pytest.raises(onetake.InputError, match="'nonesuch'"):
+        Written(priced, **{option: "nonesuch"})
+
+
+def test_a_scorers_scores_are_shown_where_there_are_no_others_with_each_try(view, registry):
+    score(registry, "p", None, None, None)
+    registry.replay("p", item="a").complete()
+    registry.score(lambda answer: 1 / "bac".index(answer.item.id) / 4, "p", scorer="judge")
+    page = view(registry)
+    assert words(page, "#leaderboard [data-label=Mean]") == ["0.188"]
+    assert [cells(page, row)[1] for row in range(3)] == ["0.25", "unscored", "0.125"]
+    page.click("#cell_0_1")
+    assert [text.split()[:2] for text in words(page, "article > dl")] == [["judge", "0.25"]] * 2
+    page.click("#close")
+    page.click("text=1 without a score")
+    page.click("#cell_0_1")
+    assert words(page, ".judgement")[0].startswith("judge, try 1 error reason ZeroDivisionError")
+
+
+def test_metrics_without_room_are_named_and_cost_comes_first(priced, monkeypatch):
+    monkeypatch.setattr(boards, "MOST_METRICS", 2)
+    page = Written(priced)
+    assert [other["metric"] for other in page.grid()["others"]] == ["usage.cost"]
+    assert "no room for duration" in page.text("notes")
+
+
+def test_twice_the_participants_make_no_more_than_twice_the_page():
+    sizes = []
+    with onetake.Registry("many", items=[*"ab"]) as registry:
+        for half in "xy":
+            load(registry, **{f"{half}{n}": [n, 1] for n in range(30)})
+            sizes.append(len(Written(registry).source))
+    assert sizes[1] < 2 * sizes[0]

@@ -1,0 +1,101 @@
+"""A run that went badly must look it."""
+
+import shutil
+
+import onetake
+from onetake.report import content
+from tests.report.support import Written, cells, ids, load, score, words
+from tests.support import until
+from tests.workers import hold, play
+
+
+def test_a_killed_runner_is_gone_and_a_live_one_is_running(view, registry, location, spawn):
+    registry.reserve("p", item="a")
+    hold(spawn, location, "p", "b").crash()
+    until(lambda: registry.status().participants[0].gone)
+    page = view(registry)
+    assert words(page, ".legend") == ["1 running 1 gone (runner died)"]
+    assert [cells(page, row)[1] for row in range(3)] == ["running", "gone", "–"]
+    page.click("#leaderboard >> text=1 gone")
+    page.click("#cell_0_1")
+    assert words(page, "article h4") == ["Attempt 1 gone (runner died) trial 1"]
+
+
+def test_a_lead_with_most_items_failed_or_restarted_is_not_green(view, monkeypatch):
+    monkeypatch.setattr(content, "MOST_FAILURES", 5)
+    pool = [f"q{n}" for n in range(400)]
+    failed = [{"id": id_, "oops": f"{'padding ' * 20}\nof {id_}"} for id_ in pool[80:]]
+    with onetake.Registry("results", items=pool) as registry:
+        for name in ("flaky", "retried"):
+            registry.import_results(
+                [row | {"score": None} for row in failed], participant=name, error_field="oops"
+            )
+        load(registry, base=[0, 1] * 200, flaky=[1] * 80, retried=[1] * 400, good=[1] * 400)
+        page = view(registry, link="#baseline=base")
+    assert words(page, ".verdict") == [
+        "better",
+        "ahead, with restarts",
+        "ahead on part of the pool",
+    ]
+    assert page.locator(".tag.better").count() == 1
+    assert "320 items failed on 80 shared items of 400" in words(page, "#pairs tbody th")[2]
+    written = "means => means.map(mean => getComputedStyle(mean, '::after').content)"
+    means = page.locator("#leaderboard [data-label=Mean] b").evaluate_all(written)
+    assert means == ['"n = 400"'] * 3 + ['"n = 80"']
+    assert (words(page, "#timeline h2"), page.locator(".lane").count()) == (["Failures"], 0)
+    page.click("#leaderboard >> text=320 items failed")
+    assert page.inner_text("#count") == "Showing 320 of 400."
+    page.click("#cell_0_1")
+    assert page.inner_text("#left-attempts dd").endswith(failed[0]["oops"])
+
+
+def test_an_imported_failure_has_its_rows_message_and_no_more_of_the_row(registry):
+    rows = [
+        {"id": "a", "status": "error", "error": {"message": "quota"}, "answer": "unshared"},
+        {"id": "b", "status": "ok", "score": 1, "message": "unshared"},
+    ]
+    registry.import_results(rows, status_field="status", error_field="none")
+    source = Written(registry).source
+    assert ("error.message: quota" in source, "unshared" in source) == (True, False)
+
+
+def test_counts_leave_out_retired_items_whose_attempts_can_still_be_opened(view, registry):
+    registry.reserve("p", item="a").fail("the item is\nbroken")
+    score(registry, "p", 5, 2, 3)
+    registry.retire("a", "faulty")
+    page = view(registry)
+    assert sum(vars(registry.summary("p").attempts).values()) == 2
+    assert (words(page, ".facts li")[2], words(page, ".legend")) == ("2 attempts", ["2 completed"])
+    assert page.locator("#failures").count() == 0
+    page.select_option("#which", "retired")
+    page.click("#cell_0_1")
+    first, second = words(page, "article dl")
+    assert (first[:25], second[:7]) == ("reason the item is broken", "score 5")
+
+
+def test_contested_items_replays_and_config_changes_stand_beside_both_scores(view):
+    with onetake.Registry("ours", items=[*"abc"]) as registry:
+        score(registry, "other", 9, 9, 9)
+    shutil.copytree("ours", "theirs")
+    with onetake.Registry("theirs") as theirs, onetake.Registry("ours") as ours:
+        play(ours, "p", 1, item="a", config=1)
+        play(theirs, "p", 2, item="a", config=1)
+        theirs.export("evidence")
+    onetake.merge("ours", "evidence")
+    with onetake.Registry("ours") as registry:
+        play(registry, "p", 3, item="b", config=2, allow_change=True)
+        registry.replay("p", item="b").complete(4)
+        page = view(registry)
+        assert registry.summary("p").attempts.completed == 3
+    for section in ("#leaderboard", "#pairs"):
+        assert words(page, f"{section} tbody .trouble")[-1] == "config changed 1 contested 1 replay"
+    assert words(page, ".legend")[-1] == "3 completed"
+    page.click("#pairs >> text=1 contested")
+    assert (ids(page), page.locator(".again[role=gridcell]").count()) == (["a"], 1)
+    page.click("#cell_0_1")
+    assert words(page, "#left-attempts .tag") == ["trial 1, counts", "contested, does not count"]
+
+
+def test_with_no_times_and_no_failures_there_is_no_timeline(registry):
+    load(registry, p=[1, 2])
+    assert Written(registry).text("timeline") is None
