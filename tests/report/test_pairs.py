@@ -1,5 +1,6 @@
 """From a difference to its items, in a browser. What the page works out must be `compare`'s."""
 
+import json
 import random
 from importlib.resources import files
 
@@ -24,7 +25,8 @@ def evaluate(browser, function, argument):
     folder = files("onetake.report") / "page"
     source = "".join((folder / name).read_text("utf-8") for name in ("format.js", "paired.js"))
     with browser.new_page(offline=True) as page:
-        return page.evaluate(f"(given) => {{ {source}; return given.map({function}) }}", argument)
+        call = f"(text) => {{ {source}; return JSON.stringify(JSON.parse(text).map({function})) }}"
+        return json.loads(page.evaluate(call, json.dumps(argument)))
 
 
 def random_summary(rng, name, scores, size, **options):
@@ -54,10 +56,10 @@ def test_the_script_gives_the_figures_of_compare_for_every_kind_of_score(browser
         counts = [len(found[which]) for which in ("won", "tied", "lost")]
         assert counts == [wanted.wins, wanted.ties, wanted.losses], case
         assert [None, "a", "b"][int(found["leader"])] == wanted.better, case
-        size = max(map(abs, wanted.ci95 or [0]))
+        size = max(map(abs, wanted.ci95 or [wanted.mean_difference or 0]))
         assert [found["p"], found["difference"], *(found["interval"] or [None])] == [
             pytest.approx(wanted.p_value, rel=1e-9, abs=1e-200),
-            pytest.approx(wanted.mean_difference, rel=1e-9, abs=1e-9 * size),
+            pytest.approx(wanted.mean_difference, abs=1e-9 * size),
             *(pytest.approx(end, abs=1e-9 * size) for end in wanted.ci95 or [None]),
         ], case
 

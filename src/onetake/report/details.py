@@ -74,10 +74,13 @@ def details_of(
 
 
 def fit_to_share(text: str) -> str:
-    """With credentials masked. A long text loses its middle, since an error's cause comes last."""
-    if not text:
-        return text
-    text = mask_known(mask_text(text)).replace("\r\n", "\n")
+    """With credentials masked, and of a limited length."""
+    return text and _fitted(mask_text(text))
+
+
+def _fitted(masked: str) -> str:
+    """A long text loses its middle, since an error's cause comes last."""
+    text = mask_known(masked).replace("\r\n", "\n")
     if (more := len(text) - MOST_CHARACTERS) > 0:
         half = MOST_CHARACTERS // 2
         text = f"{text[:half]}\n... ({more:,} more characters) ...\n{text[-half:]}"
@@ -101,8 +104,8 @@ def _fields(name: str, value: Any) -> Fields:
     parts = {f"{name}.{k}": v for k, v in masked.items()} if isinstance(masked, dict) else {}
     return [
         (
-            fit_to_share(label),
-            fit_to_share(part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)),
+            _fitted(label),
+            _fitted(part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)),
         )
         for label, part in (parts or {name: masked}).items()
     ]

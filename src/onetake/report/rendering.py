@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import io
 from collections.abc import Sequence
 from importlib.resources import files
 
@@ -23,7 +24,7 @@ _STYLES = ("report", "grid")
 
 def render(
     title: str, content: Content | None, seal: str | None, problems: Sequence[Problem]
-) -> str:
+) -> bytes:
     import jinja2
 
     def finalize(value: object) -> object:
@@ -64,7 +65,7 @@ def render(
         f"default-src 'none'; style-src {_allow(style)}; script-src {_allow(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
-    return environment.get_template("report.html").render(
+    pieces = environment.get_template("report.html").generate(
         title=title,
         content=content,
         seal=seal,
@@ -74,6 +75,9 @@ def render(
         policy=policy,
         version=__version__,
     )
+    page = io.BytesIO()  # as one text, a large page would take several times its size
+    page.writelines(piece.encode() for piece in pieces)
+    return page.getvalue()
 
 
 def _read(name: str) -> str:

@@ -108,7 +108,7 @@ def write_report(
             if verification.ok:
                 raise
             page = render(heading, None, seal, verification.problems)
-    _write(target, page.encode())
+    _write(target, page)
     return Report(target, seal, verification)
 
 
