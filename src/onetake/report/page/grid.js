@@ -151,7 +151,7 @@ function itemRow(row, room) {
 function drawGrid() {
   const first = Math.max(Math.floor(viewport.scrollTop / ROW_PX) - SPARE_ROWS, 0);
   const end = Math.min(first + Math.ceil(innerHeight / ROW_PX) + SPARE_ROWS, shown.length);
-  const room = 2 * Math.floor((byId("cell_-1_0").offsetWidth - 16) / 7.5); // letters, on two lines
+  const room = 2 * Math.floor((byId("cell_-1_0").offsetWidth - 12) / 7); // letters, on two lines
   const rows = Array.from({ length: end - first }, (_, offset) => itemRow(first + offset, room));
   body.style.paddingTop = `${first * ROW_PX}px`;
   body.replaceChildren(...rows);
