@@ -166,7 +166,12 @@ def test_ids_names_reasons_and_the_title_stay_text(view):
         page = view(registry, title="</title>" + NASTY[1] + "\udc80", details=True, by="id")
     assert page.title().startswith("</title>" + NASTY[1] + r"\udc80")
     assert ids(page) == [*NASTY, r"esc\x1b[31m\u202e"]
-    for names in ("#leaderboard th .name", "#baseline option", "#failures td:last-child", ".lane h3"):
+    for names in (
+        "#leaderboard th .name",
+        "#baseline option",
+        "#failures td:last-child",
+        ".lane h3",
+    ):
         assert sorted(page.locator(names).all_text_contents()) == sorted(NASTY)
     assert page.locator("[role=columnheader]").all_text_contents() == ["Item", *sorted(NASTY)]
     assert page.inner_text("#notes q") == NASTY[0]

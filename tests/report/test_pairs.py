@@ -68,8 +68,7 @@ def test_the_script_writes_numbers_as_the_rest_of_the_page_does(browser):
     values = [0, 0.0625, -0.3125, 2.5, 0.99996, 1e-4, 9.996e-5, -3e-9, 100, 999.6, 1509.65, 1e300]
     styles = [Digits(3, small=True), *(Digits(n, small=False) for n in range(4))]
     cases = [(value, digits) for value in values for digits in styles]
-    given = [[value, digits._asdict()] for value, digits in cases]
-    assert evaluate(browser, "(each) => [difference(...each), pValue(each[0])]", given) == [
+    assert evaluate(browser, "(each) => [difference(...each), pValue(each[0])]", cases) == [
         [digits.number(value, signed=True), p_value(value)] for value, digits in cases
     ]
 

@@ -61,7 +61,7 @@ def _scores(board: Board, participants: Sequence[str], size: int) -> dict[str, A
         "lowerIsBetter": board.lower_is_better,
         "worst": high if board.lower_is_better else low,
         "best": low if board.lower_is_better else high,
-        "digits": Digits.suiting(board.means)._asdict(),
+        "digits": Digits.suiting(board.means),
         "scored": [index[summary.participant] for summary in board.scored],
         "columns": [column_of(board.summaries[name], size) for name in participants],
     }

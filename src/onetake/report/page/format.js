@@ -39,7 +39,7 @@ function significant(size, digits) {
   return `${lead}e${power < 0 ? "-" : "+"}${`${Math.abs(power)}`.padStart(2, "0")}`;
 }
 
-function difference(value, { decimals, small }) {
+function difference(value, [decimals, small]) {
   if (value === null) return "–";
   const size = Math.abs(value);
   let text = rounded(size, { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
