@@ -61,7 +61,8 @@ def test_an_imported_failure_has_its_rows_message_and_no_more_of_the_row(registr
 
 def test_counts_leave_out_retired_items_whose_attempts_can_still_be_opened(view, registry):
     registry.reserve("p", item="a").fail("the item is\nbroken")
-    load(registry, p=[5, 2, 3])
+    for item in "abc":
+        play(registry, "p", 5, item=item)
     registry.retire("a", "faulty")
     page = view(registry)
     assert sum(vars(registry.summary("p").attempts).values()) == 2
