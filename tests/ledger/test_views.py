@@ -93,10 +93,6 @@ def test_narrow_rows_tell_what_whole_records_do_however_late_they_are_read(regis
             assert repr(list(view.scores(name))) == repr(
                 [ScoreRow(*(getattr(each, key) for key in ScoreRow._fields)) for each in records]
             )
-            assert list(view.timings(name)) == [
-                (a.position, a.item_key, a.number, a.status, a.started, a.ended, a.reason, False)
-                for a in records
-            ]
             last = {(a.item_key, a.trial): a for a in records if a.item_key in pool}.values()
             assert {a.id for a in standing.failed} == {a.id for a in last if a.status == "error"}
             assert list(standing.running) == [a for a in records if a.status == "running"]

@@ -13,7 +13,7 @@ from onetake.ledger.views import History
 
 def status_of(history: History) -> Status:
     running = history.store.read(lambda db: db.running())
-    absent, elsewhere = _unseen(history, running)
+    absent, elsewhere = unseen(history, running)
     firsts: dict[str, list[float | None]] = {name: [] for name in history.participants()}
     positions = []
     for position, participant, score, canonical in history.standings():
@@ -27,7 +27,7 @@ def status_of(history: History) -> Status:
     return Status(size, retired, standings(firsts, unsettled, size, absent, elsewhere, scorers))
 
 
-def _unseen(history: History, running: Sequence[AttemptRecord]) -> tuple[set[str], set[str]]:
+def unseen(history: History, running: Sequence[AttemptRecord]) -> tuple[set[str], set[str]]:
     """Their workers that show no sign of life: this registry's, and other clones'."""
     absent = history.store.absent({each.worker for each in running if each.worker})
     inherited = history.store.read(lambda db: db.inherited_workers()) if absent else set()
@@ -41,7 +41,7 @@ def _scorer_standings(
     if not live:
         return {}
     running = history.store.read(lambda db: db.running_judgements())
-    absent, _ = _unseen(history, running)
+    absent, _ = unseen(history, running)
     states: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     scores: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     for last in last_tries(history):

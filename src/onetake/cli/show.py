@@ -5,9 +5,8 @@ Credentials in the output are masked. Long values are cut short, and --json has 
 
 import argparse
 import json
-import os
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from onetake.cli.common import add_json_option, add_registry_argument, print_json, say
@@ -20,18 +19,12 @@ from onetake.ledger.judged import judged_attempts
 from onetake.ledger.pool import MIN_DIGEST_PREFIX
 from onetake.ledger.records import PoolEntry
 from onetake.ledger.views import History
-from onetake.masking import mask_known, mask_text
 from onetake.reader import history_of, require_participant
-from onetake.runner import folders
+from onetake.runner.outputs import MOST_CHARACTERS, STREAMS, located, output_of
 from onetake.sources.files import bare_digest
 from onetake.text import listed
 
 EXAMPLE = "onetake show results level-07 --as model-a"
-
-_STREAMS = (folders.STDOUT, folders.STDERR)
-_MOST_LINES = 20
-_MOST_CHARACTERS = 4000
-_BYTES_READ = 1 << 16  # far more than is shown, so that no credential is cut off from its name
 
 Record = dict[str, Any]
 
@@ -84,20 +77,14 @@ def _find(history: History, name: str) -> list[PoolEntry]:
 def _describe(
     history: History, entry: PoolEntry, participant: str | None, *, exported: bool
 ) -> Record:
-    def located(stored: str | None) -> str | None:
-        return stored and os.path.abspath(Path(history.store.folder or "", stored))
-
     def with_output(record: Record) -> Record:
-        # An export holds no output, and one from elsewhere must not choose which files are read.
-        folder = None if exported else located(record["provenance"].get("output"))
-        ends = {name: _end_of(Path(folder, name)) if folder else "" for name in _STREAMS}
-        return record | {"folder": folder, **ends}
+        return record | output_of(history, record["provenance"], exported=exported)
 
     retirement = history.event(entry.retired) if entry.retired else None
     item = {
         "id": entry.id,
         "digest": entry.digest,
-        "path": located(entry.path),
+        "path": located(history, entry.path),
         "data": entry.data and json.loads(entry.data),
         "retired": retirement is not None,
         "reason": retirement and retirement.data["reason"],
@@ -109,11 +96,6 @@ def _describe(
         if judged.attempt.item_key == entry.key
     ]
     return {"item": item, "attempts": attempts}
-
-
-def _end_of(path: Path) -> str:
-    text = mask_known(mask_text(folders.tail(path, _BYTES_READ)))
-    return "\n".join(text.splitlines()[-_MOST_LINES:])[-_MOST_CHARACTERS:]
 
 
 def _lines(described: Record) -> Iterator[str]:
@@ -144,7 +126,7 @@ def _judgement_line(judgement: Record) -> str:
 def _details(record: Record, indent: str) -> Iterator[str]:
     for name in ("reason", "result", "folder"):
         yield from _field(name, record[name], indent)
-    for name in _STREAMS:
+    for name in STREAMS:
         yield from _field(name, record[name] or None, indent)
 
 
@@ -161,8 +143,8 @@ def _field(name: str, value: Any, indent: str) -> Iterator[str]:
 
 def _labelled(label: str, value: Any, indent: str) -> Iterator[str]:
     text = value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
-    if (more := len(text) - _MOST_CHARACTERS) > 0:
-        text = f"{text[:_MOST_CHARACTERS]}... ({more:,} more characters)"
+    if (more := len(text) - MOST_CHARACTERS) > 0:
+        text = f"{text[:MOST_CHARACTERS]}... ({more:,} more characters)"
     if len(lines := text.expandtabs(4).replace("\r\n", "\n").split("\n")) == 1:
         yield f"{label}: {lines[0]}"
     else:

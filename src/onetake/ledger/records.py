@@ -88,19 +88,6 @@ class ScoreRow(NamedTuple):
     contested: bool
 
 
-class Timing(NamedTuple):
-    """What a timeline needs of an `AttemptRecord`."""
-
-    position: int
-    item_key: int
-    number: int
-    status: AttemptStatus
-    started: str | None
-    ended: str | None
-    reason: str | None
-    imported: bool
-
-
 Record = TypeVar("Record", bound=AttemptRecord)
 
 _FIELDS = tuple(field.name for field in fields(AttemptRecord) if field.name != "merged")

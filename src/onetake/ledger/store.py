@@ -22,7 +22,6 @@ from onetake.ledger.records import (
     Plan,
     PoolEntry,
     ScoreRow,
-    Timing,
 )
 from onetake.ledger.request import Request
 
@@ -153,9 +152,6 @@ class Reader(Protocol):
         self, after: int, limit: int, scorer: str, position: int
     ) -> list[tuple[int, str | None]]:
         """A page of the verdicts that may mark a change: position, and `changed_after`."""
-
-    def timings(self, positions: list[int], position: int) -> list[Timing]:
-        """Their times, as they stood at `position`."""
 
     def standings(self, after: int, limit: int, position: int, retired: int) -> list[StandingRow]:
         """A page of the attempts that a status counts or shows, with `retired` items retired.

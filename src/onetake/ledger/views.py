@@ -19,7 +19,6 @@ from onetake.ledger.records import (
     EventBody,
     PoolEntry,
     ScoreRow,
-    Timing,
     as_of,
 )
 from onetake.ledger.store import Reader, StandingRow, Store
@@ -242,11 +241,6 @@ class History:
             0,
         )
         return len({after for _, after in marks} - {None})
-
-    def timings(self, participant: str) -> Iterator[Timing]:
-        """When a participant's attempts ran, oldest first."""
-        last = self.seal.position
-        return self._at(self._positions(participant), lambda db, some: db.timings(some, last))
 
     def standings(self) -> Iterator[StandingRow]:
         """As `Reader.standings`."""

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from onetake.analysis.status import _unseen
+from onetake.analysis.status import unseen
 from onetake.errors import InputError
 from onetake.ledger.judged import Judged, judged_attempts
 from onetake.ledger.metrics import Metric, leaves
@@ -28,7 +28,7 @@ def spans_of(
     running: list[AttemptRecord] = history.store.read(lambda db: db.running())
     if history.scorers:
         running += history.store.read(lambda db: db.running_judgements())
-    gone, elsewhere = _unseen(history, running)
+    gone, elsewhere = unseen(history, running)
     unseen = dict.fromkeys(gone, "gone") | dict.fromkeys(elsewhere, "elsewhere")
     retired_scorers = {scorer.name for scorer in history.scorers if scorer.retired}
 

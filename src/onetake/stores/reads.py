@@ -17,7 +17,6 @@ from onetake.ledger.records import (
     Plan,
     PoolEntry,
     ScoreRow,
-    Timing,
     changed_after,
 )
 from onetake.ledger.store import StandingRow, Try, damaged_attempt, stored_score
@@ -131,10 +130,6 @@ class Reads(ABC):
             except (ValueError, LookupError, TypeError, RecursionError) as error:
                 raise damaged_attempt(start, error) from error
         return found
-
-    def timings(self, positions: list[int], position: int) -> list[Timing]:
-        found = self.rows("timings", {**_at(positions), "position": position})
-        return sorted(map(Timing._make, found))
 
     def standings(self, after: int, limit: int, position: int, retired: int) -> list[StandingRow]:
         params = {"after": after, "limit": limit, "position": position, "number": retired}

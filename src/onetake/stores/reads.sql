@@ -100,12 +100,6 @@ SELECT a.position, a.item_key, a.number, a.trial, {status_then},
        a.trial IS NULL AND a.details LIKE '%"merged":%'
 FROM attempts a WHERE {at_positions};
 
--- name: timings
-SELECT a.position, a.item_key, a.number, {status_then}, a.started,
-       CASE WHEN a.end_position <= :position THEN a.ended END,
-       CASE WHEN a.end_position <= :position THEN a.reason END, a.worker IS NULL
-FROM attempts a WHERE {at_positions};
-
 -- name: standings
 -- :number counts the retired items. Mostly there are none, and no item need be looked up.
 SELECT a.position, a.participant, a.score, a.canonical AND a.end_position <= :position
