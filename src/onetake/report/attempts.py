@@ -29,13 +29,13 @@ def spans_of(
     if history.scorers:
         running += history.store.read(lambda db: db.running_judgements())
     gone, elsewhere = unseen(history, running)
-    unseen = dict.fromkeys(gone, "gone") | dict.fromkeys(elsewhere, "elsewhere")
+    whereabouts = dict.fromkeys(gone, "gone") | dict.fromkeys(elsewhere, "elsewhere")
     retired_scorers = {scorer.name for scorer in history.scorers if scorer.retired}
 
     def status(record: AttemptRecord) -> str:
         is_running = record.status == "running"
         return sys.intern(
-            unseen.get(record.worker or "", "running") if is_running else record.status
+            whereabouts.get(record.worker or "", "running") if is_running else record.status
         )
 
     for judged in judged_attempts(history):
