@@ -113,6 +113,18 @@ def metrics(folder, sized):
         show(f"`summary --metric {name}` at {attempts:,} attempts", "the score's", *pairs, 3)
 
 
+def opening(folder, sized):
+    """The report, in Chromium. It should open in under 2 s."""
+    from bench.opening import seconds_to_open, write
+
+    sizes = (size := sized(1000)), 10 * size
+    (small, cheap), (large, dear) = (write(folder / str(items), items, 20) for items in sizes)
+    show_growth("items and 20 participants", sizes, {"`report`": cheap}, {"`report`": dear})
+    slow, quick = seconds_to_open([large, small], ROUNDS)
+    work = f"opening its {large.stat().st_size / 1e6:.1f} MB{': MISSED' * (median(slow) >= 2)}"
+    show(work, f"{size:,} items", slow, quick, TEN_TIMES)
+
+
 def growth(folder, sized):
     """Each step is run once at each size, as a whole process."""
     from bench import growth
@@ -161,6 +173,7 @@ PARTS = {
         postgresql,
         reading,
         metrics,
+        opening,
         growth,
         importing,
         scale,
