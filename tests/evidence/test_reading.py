@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sqlite3
 import stat
 import subprocess
 
@@ -227,3 +228,14 @@ def test_a_forked_child_is_told_to_open_it_again(exported):
     done = subprocess.run(python(code), capture_output=True, text=True, check=True)
     assert done.stdout == "['human', 'model']\n"
     assert "opened before a fork" in done.stderr
+
+
+def test_a_temporary_copy_that_cannot_be_made_says_where_to_look(monkeypatch):
+    def fail(*arguments, **options):
+        raise sqlite3.OperationalError("disk I/O error")
+
+    with onetake.Registry("results", items=["a"]) as registry:
+        registry.export("out")
+    monkeypatch.setattr(sqlite3, "connect", fail)
+    with pytest.raises(onetake.StorageError, match=r"temporary copy .* disk I/O error.*TMPDIR"):
+        onetake.open_export("out")

@@ -7,6 +7,7 @@ import pytest
 from onetake import StorageError
 from onetake.system.locks import file_locks as locks
 from onetake.system.locks.file_locks import LockFile, is_locked
+from onetake.system.locks.lock_watch import watching
 from tests.support import WINDOWS, posix_only, python, until
 
 HOLD = """
@@ -110,3 +111,25 @@ def test_a_windows_drive_without_locks_is_named_as_such(monkeypatch, winerror, e
     with LockFile("lock", os.O_RDWR | os.O_CREAT) as file, pytest.raises(error) as caught:
         file.try_lock()
     assert ("has no file locks" in str(caught.value)) == (error is StorageError)
+
+
+def test_ctrl_c_as_a_watch_starts_leaves_no_thread_on_a_closed_file(other, monkeypatch):
+    start, started, failures = threading.Thread.start, [], []
+
+    def interrupted(thread):
+        started.append(thread)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading, "excepthook", failures.append)
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            watching(["lock"], print, may_keep_open=True).__enter__()
+    start(started[0])  # it gets its first turn only after the interrupt
+    started[0].join()
+    assert failures == []
+
+    woken = threading.Event()
+    with watching(["lock"], woken.set, may_keep_open=True) as is_watched:
+        other.crash()
+        assert (is_watched, woken.wait(60)) == (True, True)

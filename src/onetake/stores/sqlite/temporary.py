@@ -4,6 +4,7 @@ SQLite keeps it in memory until it outgrows the cache, and then in a temporary f
 operating system removes when the process ends, even by a kill.
 """
 
+import contextlib
 import os
 import sqlite3
 import threading
@@ -30,9 +31,7 @@ class TemporaryStore:
         self.folder: Path | None = folder
         self._mutex = threading.RLock()
         self._pid: int | None = os.getpid()  # None once it is closed
-        self._connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
-        self._connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        prepare_connection(self._connection, fresh=True)
+        self._connection = self._use(_connect)
         self._tables = SqliteTables(self._connection, WorkerLocks(folder / "workers", ""))
 
     def read(self, work: Callable[[Reader], T]) -> T:
@@ -84,3 +83,13 @@ class TemporaryStore:
                     "space in the temporary folder, or name another in TMPDIR (TMP on Windows).",
                     path=self.location,
                 ) from error
+
+
+def _connect() -> sqlite3.Connection:
+    with contextlib.ExitStack() as unless_ready:
+        connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        unless_ready.callback(connection.close)
+        connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        prepare_connection(connection, fresh=True)
+        unless_ready.pop_all()
+    return connection

@@ -45,20 +45,25 @@ def _join(path: str, wake: Wake, blocks: bool) -> set[Wake]:
         file = unless_kept.enter_context(LockFile(path, os.O_RDONLY))
         seen = os.fstat(file.fd)
         if (key := (seen.st_dev, seen.st_ino)) not in _watches:
-            threading.Thread(target=_watch, args=(file, key, blocks), daemon=True).start()
-            _watches[key] = set()
+            wakes: set[Wake] = set()
+            threading.Thread(target=_watch, args=(file, key, wakes, blocks), daemon=True).start()
             if blocks:
                 unless_kept.pop_all()
+            _watches[key] = wakes
         _watches[key].add(wake)
         return _watches[key]
 
 
-def _watch(file: LockFile, key: tuple[int, int], blocks: bool) -> None:
+def _watch(file: LockFile, key: tuple[int, int], wakes: set[Wake], blocks: bool) -> None:
     if sys.platform != "win32":
         import signal
 
         # A signal that lands here would neither wake the waiter nor reach `hold`'s command.
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    with _changing:
+        if _watches.get(key) is not wakes:  # Ctrl-C came while this thread was being started
+            file.close()
+            return
     try:
         if blocks:
             lock_descriptor(file.fd, shared=True, block=True)
@@ -67,9 +72,9 @@ def _watch(file: LockFile, key: tuple[int, int], blocks: bool) -> None:
     except OSError:
         time.sleep(5 * _POLL_S)  # a mount that cannot block is polled
     with _changing:
-        wakes = list(_watches.pop(key, ()))
+        waiting = list(_watches.pop(key))
         file.close()  # only now may another file get its number
-    for wake in wakes:
+    for wake in waiting:
         wake()
 
 
