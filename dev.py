@@ -28,11 +28,12 @@ SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(SCRIPTS / "python")
 REQUIREMENTS = ROOT / "requirements"
 RELEASED = "264e950"
+WORKERS = str((os.cpu_count() or 1) + 1)  # many tests wait for a timeout, which leaves a core idle
 
 # Each task: the requirements file that it needs, and its commands.
 TASKS = {
     "demo": ("base", [[PYTHON, "examples/demo.py"]]),
-    "test": ("dev", [[PYTHON, "-m", "pytest", "-n", "logical", "--dist", "worksteal"]]),
+    "test": ("dev", [[PYTHON, "-m", "pytest", "-n", WORKERS, "--dist", "worksteal"]]),
     "released": ("dev", [[PYTHON, "-m", "pytest", "tests/compatibility/test_released.py"]]),
     "controls": ("dev", [[PYTHON, "-m", "tests.controls"]]),
     "soak": ("dev", [[PYTHON, "-m", "pytest", "-m", "soak", "--timeout=0", "--durations=10"]]),
@@ -82,7 +83,9 @@ def install(group: str, folder: Path = VENV) -> None:
     if not any(scripts.glob("pip*")):
         venv.create(folder, with_pip=True, symlinks=os.name != "nt")
     python, requirements = str(scripts / "python"), str(REQUIREMENTS / f"{group}.txt")
-    run([python, "-m", "pip", "install", "--quiet", "-r", requirements, "--editable", "."], scripts)
+    # Compiling every module takes longer than installing it, and few of them are ever imported.
+    pip = [python, "-m", "pip", "install", "--quiet", "--no-compile"]
+    run([*pip, "-r", requirements, "--editable", "."], scripts)
     stamp.write_text(wanted)
 
 

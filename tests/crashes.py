@@ -17,6 +17,8 @@ A step is a call of `os`, `fcntl`, a file or `sqlite3`, made by the thread that 
 `with sabotaged():`. One of `FAULTS` strikes once, just before the step; "Ctrl-C" strikes just after
 it. "meddling" fails nothing: the process reads, copies and archives the registry in `results`, and
 another opens and closes its database. For "kill", a round trip to PostgreSQL is a step too.
+Outside the soak, a loop that only reads or only runs statements is struck in its first two turns,
+and no kill comes just after a read, since it would leave what a kill before the read leaves.
 
 Each run is a real process in a fresh folder. The code's top-level imports are done once and the
 runs are forked from there, so list any module that would otherwise be loaded late.

@@ -36,6 +36,8 @@ _FILE_METHODS = {
     "__exit__",
 }
 _DATABASE_METHODS = {"execute", "executemany", "executescript", "commit", "rollback", "close"}
+_READS = {"access", "fstat", "listdir", "lstat", "pread", "read", "readline", "scandir", "stat"}
+_SOAK = os.environ.get("ONETAKE_SOAK") == "1"
 _SQLITE_ERRORS = {
     "ENOSPC": ("database or disk is full", "SQLITE_FULL", 13),
     "EIO": ("disk I/O error", "SQLITE_IOERR", 10),
@@ -73,6 +75,7 @@ def error_for(fault, kind):
 class Saboteur:
     def __init__(self, fault, step, note):
         self.fault, self.steps_left, self.note = fault, step, note
+        self.last_name, self.last_places = None, []
 
     @contextlib.contextmanager
     def sabotaged(self):
@@ -92,8 +95,21 @@ class Saboteur:
         afterwards = closing or self.fault == "Ctrl-C"
         if event != ("c_return" if afterwards else "c_call"):
             return
-        if kind := kind_of_step(function):
+        if (kind := kind_of_step(function)) and not self._repeats(frame, function.__name__):
             self._step(frame, function.__name__, kind)
+
+    def _repeats(self, frame, name):
+        """Whether striking this step would show what striking the one before it did."""
+        if _SOAK:
+            return False
+        after_a_read, self.last_name = self.last_name in _READS, name
+        place = []
+        while frame:
+            place.append((frame.f_code, frame.f_lasti))
+            frame = frame.f_back
+        before, self.last_places = self.last_places, [*self.last_places[-1:], place]
+        looping = before == [place, place] and (name in _READS or name == "execute")
+        return looping or (after_a_read and self.fault == "kill")
 
     def _step(self, frame, name, kind):
         self.steps_left -= 1
