@@ -64,7 +64,7 @@ class TemporaryStore:
 
     def close(self) -> None:
         if self._pid == os.getpid():
-            with self._mutex:
+            with self._mutex, contextlib.suppress(sqlite3.Error):  # nothing in it can be lost
                 self._pid = None
                 self._connection.close()
 
