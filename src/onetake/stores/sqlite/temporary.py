@@ -31,8 +31,8 @@ class TemporaryStore:
         self.folder: Path | None = folder
         self._mutex = threading.RLock()
         self._pid: int | None = os.getpid()  # None once it is closed
-        self._connection = self._use(_connect)
-        self._tables = SqliteTables(self._connection, WorkerLocks(folder / "workers", ""))
+        self._tables = self._use(lambda: _empty_tables(folder))
+        self._connection = self._tables.connection
 
     def read(self, work: Callable[[Reader], T]) -> T:
         return self._use(lambda: work(self._tables))
@@ -85,11 +85,12 @@ class TemporaryStore:
                 ) from error
 
 
-def _connect() -> sqlite3.Connection:
+def _empty_tables(folder: Path) -> SqliteTables:
     with contextlib.ExitStack() as unless_ready:
         connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
         unless_ready.callback(connection.close)
         connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         prepare_connection(connection, fresh=True)
+        tables = SqliteTables(connection, WorkerLocks(folder / "workers", ""))
         unless_ready.pop_all()
-    return connection
+    return tables
