@@ -5,6 +5,7 @@ import pytest
 import onetake
 from onetake.report import boards
 from tests.report.support import Written, cells, ids, load, score, words
+from tests.support import cli
 
 ITEMS = [{"id": f"q{n}", "topic": "xy"[n % 2], "passage": n // 2} for n in range(8)]
 
@@ -107,3 +108,13 @@ def test_twice_the_participants_make_no_more_than_twice_the_page():
             load(registry, **{f"{half}{n}": [n, 1] for n in range(30)})
             sizes.append(len(Written(registry).source))
     assert sizes[1] < 2 * sizes[0]
+
+
+@pytest.mark.parametrize(
+    "command", [["compare", "priced", "large", "small"], ["report", "priced", "-o", "r.html"]]
+)
+def test_a_cost_that_would_be_better_high_is_warned_of_unless_that_was_asked(priced, command):
+    assert "give --lower-is-better" in cli(*command, "--metric", "usage.cost").stderr
+    for direction in ("--lower-is-better", "--higher-is-better"):
+        assert "better" not in cli(*command, "--metric", "usage.cost", direction).stderr
+    assert "better" not in cli(*command).stderr

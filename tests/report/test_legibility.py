@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import onetake
 from tests.report.support import cells, ids, load, overflow, words
 
@@ -34,6 +36,8 @@ def test_text_in_any_script_shows_as_written_and_is_found(view):
     for typed, found in (*zip(pool, pool, strict=True), ("語 テ", pool[0]), ("میخواهم", pool[1])):
         page.fill("#search", typed)
         assert ids(page) == [found]
+    page.fill("#search", "pay\u200bpal\u202e")
+    assert ids(page) == [r"pay\u200bpal\u202e"]
 
 
 def test_large_scores_that_differ_a_little_do_not_look_the_same(view):
@@ -43,3 +47,20 @@ def test_large_scores_that_differ_a_little_do_not_look_the_same(view):
         assert words(page, "#leaderboard b[data-n]") == cells(page, 0)[1:] == ["1,509.9", "1,509.6"]
         load(registry, close=[1509.62])
         assert words(view(registry), "#leaderboard b[data-n]")[1:] == ["1,509.62", "1,509.60"]
+
+
+def test_the_labels_of_an_axis_never_run_into_each_other(view):
+    with onetake.Registry("results", items=[*"abcd"]) as registry:
+        for n, name in enumerate(("meta-llama/Llama-3.1-8B-Instruct", "b", "c")):
+            for _ in range(2):
+                load(registry, **{name: [1509.1 + n / 4 + item / 9 for item in range(4)]})
+        page = view(registry)
+    most = 0
+    for width in (1200, 900, 760, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        for axis in page.locator("thead .plot:visible").all():
+            boxes = [label.bounding_box() for label in axis.locator("text:visible").all()]
+            assert len(boxes) >= 2
+            assert all(a["x"] + a["width"] < b["x"] for a, b in pairwise(boxes)), width
+            most = max(most, len(boxes))
+    assert most > 2

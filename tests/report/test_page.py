@@ -110,7 +110,7 @@ def test_everything_can_be_done_by_keyboard(view, played):
     press(page, "ArrowRight", "Enter")
     assert ids(page) == ["q1", "q2"]
     press(page, "ArrowDown", "ArrowRight", "ArrowRight", "Enter")
-    assert (page.inner_text("#cell-id"), page.input_value("#left")) == ("q1", "human")
+    assert (page.inner_text("#cell-id"), page.input_value("#right")) == ("q1", "human")
     press(page, "Shift+Tab", "Enter")
     assert page.inner_text("#cell-id") == "q2"
     press(page, "Escape", "ArrowUp")

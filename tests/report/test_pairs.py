@@ -94,6 +94,12 @@ def test_the_counts_open_exactly_their_items_whatever_happened_to_the_others(vie
     assert page.inner_text("#chosen") == "Where x lost to y. Show all"
     page.go_back()
     assert page.input_value("#which") == "tied"
+    page.fill("#search", "")
+    page.click("#cell_0_2")
+    assert words(page, "dialog h3") == ["x", "y"]
+    page.click("#close")
+    page.select_option("#baseline", "x")
+    assert (page.input_value("#which"), page.inner_text("#chosen")) == ("all", "")
 
 
 def test_the_written_table_and_the_scripts_are_the_same(view):

@@ -100,3 +100,32 @@ def test_contested_items_replays_and_config_changes_stand_beside_both_scores(vie
 def test_with_no_times_and_no_failures_there_is_no_timeline(registry):
     load(registry, p=[1, 2])
     assert Written(registry).text("timeline") is None
+
+
+def test_failures_are_named_in_every_table_and_earn_no_colour_in_the_heat_map(view):
+    pool = [{"id": n, "topic": "xy"[n // 3]} for n in range(6)]
+    with onetake.Registry("results", items=pool) as registry:
+        for n in range(6):
+            registry.reserve("whole", item=str(n)).complete(n % 2)
+            attempt = registry.reserve("flaky", item=str(n))
+            attempt.complete(1) if n < 4 else attempt.fail(f"out of memory\nat {n}")
+        registry.replay("flaky", item="0").complete(1)
+        page = view(registry, by="topic")
+    for section in ("#groups", "#repeats", "#time"):
+        assert words(page, f"{section} .trouble")[-1] == "2 items failed 1 replay"
+    assert words(page, "#groups td.soft") == ["1.000 0.207 to 1.000"]
+    assert page.locator("#groups td[class^=shade]").count() == 3
+    page.click("#failures summary")
+    assert words(page, "#reasons li") == ["2 of flaky: out of memory"]
+
+
+def test_judgements_that_failed_for_good_are_named_and_open_their_items(view, registry):
+    def judge(failing):
+        return lambda answer: 1 / (answer.item.id not in failing)
+
+    score(registry, "p", 1, 1, 1)
+    for failing in ("ab", "b"):
+        registry.score(judge(failing), "p", scorer="judge", max_errors=0, allow_change=True)
+    page = view(registry)
+    page.click("#leaderboard >> text=1 judgement failed")
+    assert ids(page) == ["b"]

@@ -15,6 +15,7 @@ from onetake.cli.display import interval, number, scope_lines, show_table
 from onetake.cli.exits import DONE, FELL_SHORT
 from onetake.cli.metric_options import add_metric_options, metric_options
 from onetake.export_reader import open_to_read
+from onetake.ledger.metrics import warn_of_direction
 from onetake.text import counted, notice
 
 EXAMPLE = "onetake compare results model-a human --gate --margin 0.02"
@@ -46,6 +47,7 @@ def run(args: argparse.Namespace) -> int:
     options = metric_options(args)
     with open_to_read(args.registry) as registry:
         found = registry.compare(args.a, args.b, on=args.on, margin=args.margin or 0, **options)
+    warn_of_direction(found.metric, found.lower_is_better, options)
     gate = f"gate {'passed' if found.gate.passed else 'not met'}: {found.gate.reason}"
     if args.json:
         print_json(found.to_dict())

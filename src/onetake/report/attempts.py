@@ -14,7 +14,7 @@ from onetake.ledger.metrics import Metric, leaves
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.views import History
 from onetake.report.details import fit_to_share
-from onetake.report.timeline import Span, Try, parse_time
+from onetake.report.timeline import RETIRED, Span, Try, parse_time
 from onetake.text import printable, shortened
 
 _SAYS_WHY = re.compile(r"(^|[._ ])(error|reason|message|exception)(\.|$)", re.IGNORECASE)
@@ -44,7 +44,7 @@ def spans_of(
             continue
         tries = (
             Try(
-                printable(each.scorer) + " (retired)" * (each.scorer in retired_scorers),
+                printable(each.scorer) + RETIRED * (each.scorer in retired_scorers),
                 each.try_number,
                 status(each),
                 each.score,

@@ -1,7 +1,6 @@
 """A board is everyone's results in one metric. The statistics are `analysis`'s."""
 
 import contextlib
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from onetake.analysis.statistics import Interval
 from onetake.errors import InputError
 from onetake.evidence.metric_summaries import metric_summaries
 from onetake.ledger.measuring import in_order
+from onetake.ledger.metrics import COST, is_spent, warn_of_direction
 from onetake.ledger.views import History
 from onetake.report.scale import Scale
 
@@ -20,8 +20,6 @@ MOST_METRICS = 12
 # Each further metric adds a value for every attempt and a row for every participant.
 _MOST_VALUES, _MOST_ROWS = 600_000, 4000
 _WRITTEN_BASELINES = 2  # the page's script works out the rest, since all pairs would be quadratic
-_COST = re.compile(r"(?<![a-z])(cost|usd|price)(?![a-z])", re.IGNORECASE)
-_EFFORT = re.compile(r"(?<![a-z])(duration|latency|seconds|tokens)(?![a-z])", re.IGNORECASE)
 
 
 class Pairing(NamedTuple):
@@ -95,7 +93,8 @@ class Board:
     @cached_property
     def group_scale(self) -> Scale:
         groups = (group for s in self.scored for group in (s.groups or {}).values())
-        return Scale(group.first.mean for group in groups if group.first.mean is not None)
+        whole = (group.first for group in groups if group.first.count == group.pool.size)
+        return Scale(first.mean for first in whole if first.mean is not None)
 
     def pairings(self) -> Iterable[Pairing]:
         for baseline in self.scored[:_WRITTEN_BASELINES]:
@@ -106,7 +105,7 @@ class Board:
     def tradeoffs(self, boards: Sequence["Board"]) -> Iterable[Tradeoff]:
         """Against cost and against time, where at least two have both figures."""
         named = {board.metric: board for board in boards}
-        for name in () if _is_spent(self.metric) else _spending(named):
+        for name in () if is_spent(self.metric) else _spending(named):
             pairs = ((s, named[name].summaries[s.participant]) for s in self.scored)
             points = [(s, spent) for s, spent in pairs if spent.first.count]
             if points[1:]:
@@ -121,6 +120,7 @@ def boards_of(history: History, options: Mapping[str, Any]) -> tuple[list[Board]
     if not summaries:
         return [], []
     boards = [Board(ranking(summaries))]
+    warn_of_direction(boards[0].metric, boards[0].lower_is_better, options)
     names = in_order({name for s in summaries for name in s.metrics})
     scorers = [scorer.name for scorer in history.scorers]
     foremost = [name for name in names if name == "score" or name in scorers] + _spending(names)
@@ -130,7 +130,7 @@ def boards_of(history: History, options: Mapping[str, Any]) -> tuple[list[Board]
     room = max(room - 1, 0)
     scope = {name: options[name] for name in ("by", "cluster", "where")}
     for name in others[:room]:
-        lower = True if _is_spent(name) and name not in scorers else None
+        lower = True if is_spent(name) and name not in scorers else None
         with contextlib.suppress(InputError):  # a number for one participant, and text for another
             found = metric_summaries(
                 history, participants, metric=name, lower_is_better=lower, **scope
@@ -146,14 +146,10 @@ def is_fair(found: Comparison) -> bool:
     return not found.unpaired and restarted < max(abs(found.wins - found.losses), 1)
 
 
-def _is_spent(metric: str) -> bool:
-    return bool(_COST.search(metric) or _EFFORT.search(metric))
-
-
 def _spending(metrics: Iterable[str]) -> list[str]:
     """The cost, of which a total or the shortest name is the likeliest whole, and the time."""
     names = sorted(metrics, key=lambda name: ("total" not in name, len(name), name))
-    return [*filter(_COST.search, names)][:1] + [name for name in names if name == "duration"]
+    return [*filter(COST.search, names)][:1] + [name for name in names if name == "duration"]
 
 
 def _extent(estimates: Sequence[tuple[int, float | None, Interval | None]]) -> Iterable[float]:

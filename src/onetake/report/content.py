@@ -18,6 +18,7 @@ from onetake.report.grid import grid_of, rows_of
 from onetake.report.timeline import Lane, Span, lane_of, parse_time
 
 MOST_FAILURES = 200
+_MOST_REASONS = 10
 
 
 class Retirement(NamedTuple):
@@ -44,6 +45,7 @@ class Content:
     trouble: dict[str, Counter[str]]
     lanes: list[Lane]
     failures: list[Span]
+    common_reasons: list[tuple[tuple[str, str], int]]
     grid: dict[str, Any]
     attempts: list[dict[str, Any]]
     details: dict[int, Any] | None
@@ -73,6 +75,7 @@ def content_of(
     rows = rows_of(pool, retired)
     columns = {name: index for index, name in enumerate(spans)}
     failed = {span.item_key for span in everything if span.failed}
+    reasons = Counter((span.participant, span.headline) for span in everything if span.failed)
     retirements = (_fact_at(history, position) for position in sorted(history.ids.retirements))
     changes = (event.data for event in history.rare_events("reconfigured"))
     return Content(
@@ -86,6 +89,7 @@ def content_of(
         trouble={name: _trouble(own) for name, own in counted.items()},
         lanes=[lane_of(name, own) for name, own in counted.items()],
         failures=_failures(everything),
+        common_reasons=[each for each in reasons.most_common(_MOST_REASONS) if each[1] > 1],
         grid=grid_of(selection, retired, rows, boards, spans) if boards else {},
         attempts=[attempts_table(own, rows) for own in spans.values()],
         details=details_of(history, rows, columns, failed, exported=exported) if details else None,

@@ -9,6 +9,7 @@ from onetake.text import counted, shortened
 
 MOST_BARS = 300
 FAILURES = ("aborted", "error", "abandoned", "gone")
+RETIRED = " (retired)"  # after a scorer's name
 
 _BINS = 100
 _MOST_TRACKS = 8
@@ -59,6 +60,16 @@ class Span(NamedTuple):
         for each in self.tries:
             if each.status in FAILURES:
                 yield "failed judgement"
+        for scorer in {each.scorer for each in self.tries if not each.scorer.endswith(RETIRED)}:
+            statuses = {each.status for each in self.tries if each.scorer == scorer}
+            if statuses.issubset(FAILURES):
+                yield "no verdict"
+
+    @property
+    def headline(self) -> str:
+        """The start of the reason."""
+        first = shortened(self.reason.strip().partition("\n")[0], 200)
+        return first or ("its runner is gone" if self.status == "gone" else "–")
 
     @property
     def failed(self) -> bool:

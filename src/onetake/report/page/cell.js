@@ -71,9 +71,11 @@ function attemptCard(participant, item, attempt) {
 function drawSide(side, participant, item) {
   if (!byId(side).length) byId(side).append(...names.map(option));
   byId(side).value = names[participant];
-  const column = board().columns[participant];
   const attempts = attemptsOf(participant, item);
-  const kinds = Object.entries(KINDS).map(([kind, label]) => [label, (column[kind] ?? column.first)[item] ?? null]);
+  const kinds = Object.entries(KINDS).map(([kind, label]) => {
+    const score = scoreOf(participant, item, kind);
+    return [label, kind === "trials" && score !== null ? brief(score) : score];
+  });
   byId(`${side}-attempts`).replaceChildren(
     element("h3", {}, named(names[participant])),
     data.columns[participant].completed[item] > 1 ? facts(kinds) : "",

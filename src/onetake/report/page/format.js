@@ -67,6 +67,9 @@ function elided(text, most) {
   return [...letters.slice(0, head), "…", ...letters.slice(head + 1 - most)].join("");
 }
 
-// For searching: a keyboard may lack a full-width space, a joiner or a variation selector.
+// For searching: a keyboard may lack a full-width space, a joiner or a variation selector, and
+// pasted text has the invisible characters that the page spells out.
 const folded = (text) =>
-  text.normalize("NFKC").toLowerCase().replace(/[\u200c\u200d\ufe0e\ufe0f]/g, "");
+  text.normalize("NFKC").toLowerCase()
+    .replace(/[\u200c\u200d\ufe0e\ufe0f]|\\u200[cd]/g, "")
+    .replace(/[\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff]/g, (c) => `\\u${c.charCodeAt().toString(16)}`);

@@ -33,6 +33,7 @@ const FILTERS = {
   unfinished: (p, item) => !completed(p, item) && had(p, item, "error", "aborted", "abandoned"),
   restarted: (p, item) => restarts[p].has(item),
   unscored: (p, item) => completed(p, item) && scoreOf(p, item, "first") === null,
+  unjudged: (p, item) => had(p, item, "no verdict"),
   repeated: (p, item) => completed(p, item) > 1,
   replayed: (p, item) => had(p, item, "replay"),
   contested: (p, item) => had(p, item, "contested"),
@@ -186,7 +187,9 @@ const openItem = () => ids.indexOf(state.item, state.which === "retired" ? data.
 // A heading sorts up, down and back to the pool's order. Any other cell opens.
 function activate({ row, column }) {
   const name = nameAt(column);
-  if (row >= 0) return choose({ ...CELL, item: ids[shown[row]], left: name || nameAt(1) });
+  const isPair = state.which in OUTCOMES && column <= 2; // which keeps the order of its columns
+  const left = isPair || !name ? nameAt(1) : name;
+  if (row >= 0) return choose({ ...CELL, item: ids[shown[row]], left });
   choose({ sort: { [`+${name}`]: `-${name}`, [`-${name}`]: "" }[state.sort] ?? `+${name}` });
 }
 

@@ -28,7 +28,9 @@ const plot = (tone, height, ...shapes) =>
 function axis({ ticks }) {
   const anchor = (n) => (n === 0 ? "start" : n === ticks.length - 1 ? "end" : "middle");
   const label = ([x, text], n) => shape("text", { x, y: 12, "text-anchor": anchor(n) }, text);
-  return plot("", 16, ...ticks.map(label));
+  const drawn = plot("", 16, ...ticks.map(label));
+  drawn.firstChild.setAttribute("font-size", 8 * ticks.map(([, text]) => text).join("").length);
+  return drawn;
 }
 
 function estimate({ ticks, covers, at }, { difference, interval }, tone) {

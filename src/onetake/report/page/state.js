@@ -31,6 +31,8 @@ function settle(choices) {
   for (const [name, values] of Object.entries(allowed)) {
     if (!values.includes(state[name])) state[name] = DEFAULTS[name];
   }
+  const isAgainstItself = state.which in OUTCOMES && state.of === names[baseline()];
+  if (isAgainstItself) Object.assign(state, { which: "all", of: "" });
 }
 
 function address() {
