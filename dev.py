@@ -153,6 +153,8 @@ def main(task: str = "", *arguments: str) -> None:
         sys.exit(__doc__)
     group, commands = TASKS[task]
     install(group)
+    if task != "test":
+        os.environ["ONETAKE_TEST_FULL"] = "1"
     if task == "soak":
         os.environ["ONETAKE_SOAK"] = "1"
     with tempfile.TemporaryDirectory() as scratch:

@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("tests.support")
 import onetake  # noqa: E402
 from tests.servers import Server, need_servers  # noqa: E402
 from tests.sites import FolderSite, ServerSite  # noqa: E402
-from tests.support import Child  # noqa: E402
+from tests.support import FULL, Child  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,6 +20,25 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 for name in ("SIGHUP", "SIGQUIT", "SIGTERM"):
     if hasattr(signal, name):
         signal.signal(getattr(signal, name), signal.SIG_DFL)
+
+
+def pytest_collection_modifyitems(config, items):
+    """The quick run leaves PostgreSQL to the tests of the ledger and the stores."""
+
+    def left_out(item):
+        store = item.callspec.params.get("site") if hasattr(item, "callspec") else None
+        return store == "postgres" and not item.nodeid.startswith(("tests/ledger", "tests/stores"))
+
+    if not FULL:
+        config.hook.pytest_deselected(items=[*filter(left_out, items)])
+        items[:] = [item for item in items if not left_out(item)]
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not FULL:
+        terminalreporter.write_line(
+            "This was the quick run. ONETAKE_TEST_FULL=1 adds more PostgreSQL and more crashes."
+        )
 
 
 @pytest.fixture(autouse=True)

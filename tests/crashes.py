@@ -34,15 +34,15 @@ import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support import ROOT, WINDOWS, Child
+from tests.support import FULL, ROOT, WINDOWS, Child
 
 FAULTS = ("kill", "ENOSPC", "EIO")
 SOAK = os.environ.get("ONETAKE_SOAK") == "1"
 
 # Windows cannot fork, and starts a whole interpreter for each run. Ctrl-C still strikes every
 # step there, because a file that it leaves open cannot be removed.
-_STRIDE = 7 if WINDOWS and not SOAK else 1
-_MEDDLING_STRIDE = 1 if SOAK else 7  # each run starts two more interpreters
+_STRIDE = 1 if SOAK or (FULL and not WINDOWS) else 7
+_MEDDLING_STRIDE = 1 if SOAK else 7 if FULL else 19  # each run starts two more interpreters
 
 
 class Run(NamedTuple):

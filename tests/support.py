@@ -13,6 +13,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 ONETAKE = [sys.executable, "-m", "onetake"]
 WINDOWS = sys.platform == "win32"
+FULL = os.environ.get("ONETAKE_TEST_FULL") == "1"
 
 
 def posix_only(reason):

@@ -30,6 +30,8 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python dev.py test -n auto
+        env:
+          ONETAKE_TEST_FULL: 1
       - run: python dev.py demo
 
   checks:

@@ -10,6 +10,7 @@ import onetake
 from onetake import PoolComplete
 from tests.clones import clones_of
 from tests.crashes import SOAK
+from tests.support import FULL
 from tests.workers import tree
 
 PARTICIPANTS = ("human", "model")
@@ -126,7 +127,7 @@ def details(record):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("seed", range(100 if SOAK else 3))
+@pytest.mark.parametrize("seed", range(100 if SOAK else 3 if FULL else 1))
 def test_clones_always_end_with_one_history_that_has_every_attempt_once(tmp_path, seed):
     baseline = Baseline(tmp_path, seed)
     for _ in range(60):

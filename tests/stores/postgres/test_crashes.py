@@ -7,7 +7,7 @@ import pytest
 
 from onetake import Registry
 from tests.crashes import SOAK
-from tests.support import python, until
+from tests.support import FULL, python, until
 from tests.workers import play_all, rows
 
 WHOLE_LIFE = """
@@ -30,7 +30,7 @@ WHOLE_LIFE = """
 
 @pytest.mark.soak
 def test_the_next_run_recovers_from_a_kill_at_any_step(server):
-    for step in itertools.count(1, 1 if SOAK else 3):
+    for step in itertools.count(1, 1 if SOAK else 3 if FULL else 7):
         url = f"{server.url()}?grace=0&registry={step}"
         done = subprocess.run(python(WHOLE_LIFE, url, step), capture_output=True, text=True)
         assert done.returncode in (0, -9), done.stderr
