@@ -2,7 +2,7 @@
 
 python dev.py demo        run the example benchmark: two runners, a kill, the recovery
 python dev.py test ...    run the tests on every core (further arguments go to pytest: -n 0 for one)
-python dev.py lowest ...  the quick tests, on the lowest declared version of each dependency
+python dev.py lowest ...  a few tests, on the lowest declared version of each dependency
 python dev.py released    the released commit beside this code, and its tests on this code
 python dev.py controls    break each guard in a copy, and see that a test notices
 python dev.py soak ...    the crash, race and model tests at their full length
@@ -50,7 +50,7 @@ TASKS = {
 }
 
 # Between them, these use every dependency.
-QUICK_TESTS = [
+DEPENDENCY_TESTS = [
     "tests/claims/test_claiming.py",
     "tests/cli/test_completion.py",
     "tests/cli/test_report.py",
@@ -104,7 +104,7 @@ def lowest_versions() -> list[str]:
 
 
 def run_on_lowest(arguments: tuple[str, ...]) -> None:
-    """Run the quick tests in a temporary environment, since .venv holds the newest versions."""
+    """Run a few tests in a temporary environment, since .venv holds the newest versions."""
     pins = lowest_versions()
     tools = re.findall(r"(?m)^(?:pytest|hypothesis).*", (REQUIREMENTS / "test.txt").read_text())
     print("Installing", *pins, file=sys.stderr, flush=True)
@@ -113,7 +113,7 @@ def run_on_lowest(arguments: tuple[str, ...]) -> None:
         scripts = Path(folder, SCRIPTS.name)
         python = str(scripts / "python")
         run([python, "-m", "pip", "install", "--quiet", *pins, *tools, "--editable", "."], scripts)
-        run([python, "-m", "pytest", *QUICK_TESTS, *arguments], scripts)
+        run([python, "-m", "pytest", *DEPENDENCY_TESTS, *arguments], scripts)
 
 
 def run_questions(arguments: tuple[str, ...]) -> None:

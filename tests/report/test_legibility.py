@@ -51,12 +51,12 @@ def test_large_scores_that_differ_a_little_do_not_look_the_same(view):
 
 def test_the_labels_of_an_axis_never_run_into_each_other(view):
     with onetake.Registry("results", items=[*"abcd"]) as registry:
-        for n, name in enumerate(("meta-llama/Llama-3.1-8B-Instruct", "b", "c")):
+        for n, name in enumerate(("b", "c", "meta-llama/Llama-3.1-405B-Instruct-FP8")):
             for _ in range(2):
                 load(registry, **{name: [1509.1 + n / 4 + item / 9 for item in range(4)]})
         page = view(registry)
     most = 0
-    for width in (1200, 900, 760, 390):
+    for width in (1200, 1001, 861, 390):
         page.set_viewport_size({"width": width, "height": 800})
         for axis in page.locator("thead .plot:visible").all():
             boxes = [label.bounding_box() for label in axis.locator("text:visible").all()]

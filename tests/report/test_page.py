@@ -191,7 +191,7 @@ def test_nothing_spills_sideways_at_any_width_however_long_the_names(view):
         page = view(registry, title="t" * 300)
     page.click("summary")
     page.click("#cell_0_1")
-    for width in (320, 390, 768, 861, 1024, 1600):
+    for width in (320, 390, 768, 1001, 1024, 1600):
         page.set_viewport_size({"width": width, "height": 800})
         assert overflow(page) == 0, width
         assert page.locator("#cell").evaluate("e => e.scrollWidth <= e.clientWidth"), width
