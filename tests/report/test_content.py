@@ -61,7 +61,7 @@ def test_first_stands_beside_latest_best_and_trials(registry):
         attempt.complete(attempt.item.id == "a")
     registry.replay("p", item="b").complete(1)
     assert Written(registry).rows("repeats") == [
-        "p 1 replay pass@2 0.667 · pass^2 0.000 0.333 0.667 1.000 0.333"
+        "p pass@2 0.667 · pass^2 0.000 0.333 0.667 1.000 0.333"
     ]
 
 
