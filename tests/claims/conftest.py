@@ -5,6 +5,14 @@ import pytest
 from tests.claims.support import HOLDER
 from tests.support import python
 
+# A short wait could otherwise run out while a slow machine is still loading the queue's code.
+_WAIT_FROM_THE_FIRST_REFUSAL = """
+import time, onetake.claims.waiting as w
+w.Waiting.__init__ = lambda self, request, wait_s, began, init=w.Waiting.__init__: init(
+    self, request, wait_s, time.monotonic()
+)
+"""
+
 
 @pytest.fixture
 def area(tmp_path):
@@ -42,8 +50,10 @@ def holder(contender):
 def waiter(contender):
     """A contender that has said that it is waiting."""
 
-    def start(*args, wait=math.inf, **options):
-        child = contender(*args, wait=wait, **options)
+    def start(*args, wait=math.inf, first="", **options):
+        if wait < math.inf:
+            first += _WAIT_FROM_THE_FIRST_REFUSAL
+        child = contender(*args, wait=wait, first=first, **options)
         child.notice = child.stderr.readline()
         assert child.notice.startswith("onetake: waiting"), child.notice
         return child

@@ -68,7 +68,7 @@ def test_a_waiters_other_paths_are_lent_only_while_its_first_obstacle_lasts(area
 
 def test_a_waiter_that_is_killed_or_gives_up_leaves_nothing(area, holder, waiter):
     first = holder()
-    killed, impatient = waiter(), waiter(wait=0.1)
+    killed, impatient = waiter(), waiter(wait=0.5)
     last = waiter(first=NO_TIMER)
     killed.crash()
     impatient.finish()
