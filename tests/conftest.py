@@ -23,11 +23,11 @@ for name in ("SIGHUP", "SIGQUIT", "SIGTERM"):
 
 
 def pytest_collection_modifyitems(config, items):
-    """The quick run leaves PostgreSQL to the tests of the ledger and the stores."""
+    """The quick run leaves PostgreSQL to the tests of the stores."""
 
     def left_out(item):
         store = item.callspec.params.get("site") if hasattr(item, "callspec") else None
-        return store == "postgres" and not item.nodeid.startswith(("tests/ledger", "tests/stores"))
+        return store == "postgres" and not item.nodeid.startswith("tests/stores")
 
     if not FULL:
         config.hook.pytest_deselected(items=[*filter(left_out, items)])

@@ -41,7 +41,7 @@ SOAK = os.environ.get("ONETAKE_SOAK") == "1"
 
 # Windows cannot fork, and starts a whole interpreter for each run. Ctrl-C still strikes every
 # step there, because a file that it leaves open cannot be removed.
-_STRIDE = 1 if SOAK or (FULL and not WINDOWS) else 7
+STRIDE = 1 if SOAK or (FULL and not WINDOWS) else 7
 _MEDDLING_STRIDE = 1 if SOAK else 7 if FULL else 19  # each run starts two more interpreters
 
 
@@ -62,7 +62,7 @@ def at_every_step(code, fault, prepare=lambda folder: None, *, thinned=False):
     Code with a great many steps is `thinned` to some of them, except in the soak.
     """
     command = [sys.executable, "-uP", ROOT / "tests" / "saboteur.py", textwrap.dedent(code), fault]
-    stride = {"Ctrl-C": 1, "meddling": _MEDDLING_STRIDE}.get(fault, _STRIDE)
+    stride = {"Ctrl-C": 1, "meddling": _MEDDLING_STRIDE}.get(fault, STRIDE)
     stride *= 23 if thinned and not SOAK else 1
     # The code treats both failures of a disk alike, so outside the soak they take turns.
     turns = 2 if fault in ("ENOSPC", "EIO") and not SOAK else 1

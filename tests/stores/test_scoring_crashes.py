@@ -6,9 +6,8 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.crashes import SOAK, at_every_step
+from tests.crashes import SOAK, STRIDE, at_every_step
 from tests.sites import FolderSite
-from tests.support import WINDOWS
 from tests.workers import once_free, play, rows, tree
 
 pytestmark = pytest.mark.soak
@@ -88,4 +87,4 @@ with sabotaged():
         assert result == "new" or "acknowledged" not in run.out, run.step
         assert registry.verify().problems == (), run.step
     possible = {("abandoned", "old"), ("abandoned", "new")}
-    assert outcomes <= possible if WINDOWS else outcomes == possible  # it skips steps there
+    assert outcomes == possible if STRIDE == 1 else outcomes <= possible
