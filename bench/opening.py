@@ -28,7 +28,14 @@ def write(folder, items, participants):
         for model in range(participants)
         for item in range(items)
     )
-    onetake.import_results(location := folder / "results", rows, participant_field="model")
+    onetake.import_results(
+        location := folder / "results",
+        rows,
+        items=[f"item-{item}" for item in range(items)],
+        participant_field="model",
+        started_field="started",
+        ended_field="ended",
+    )
     return (page := folder / "report.html"), measured("report", location, "-o", page)
 
 
