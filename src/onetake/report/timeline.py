@@ -57,12 +57,10 @@ class Span(NamedTuple):
             yield self.status
         elif self.trial is None:
             yield "contested" if self.contested else "replay"
-        for each in self.tries:
-            if each.status in FAILURES:
-                yield "failed judgement"
-        for scorer in {each.scorer for each in self.tries if not each.scorer.endswith(RETIRED)}:
-            statuses = {each.status for each in self.tries if each.scorer == scorer}
-            if statuses.issubset(FAILURES):
+        failed = [each.scorer for each in self.tries if each.status in FAILURES]
+        yield from ["failed judgement"] * len(failed)
+        for scorer in set(failed) - {t.scorer for t in self.tries if t.status not in FAILURES}:
+            if not scorer.endswith(RETIRED):
                 yield "no verdict"
 
     @property
