@@ -1,11 +1,14 @@
 import shutil
 
+import pytest
+
 import onetake
 from tests.report.firefox import ESCAPE, running
 from tests.report.support import load
 from tests.support import need
 
 
+@pytest.mark.browser
 def test_a_count_opens_its_items_and_a_cell_its_attempts_and_both_survive_a_reload(tmp_path):
     program = shutil.which("firefox-esr")
     need(program, "firefox-esr on PATH")
