@@ -3,10 +3,14 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
+
+import pytest
 
 import onetake
 from onetake import Registry
 from tests.support import need
+from tests.workers import tree
 
 _SETTINGS = ("user.name=t", "user.email=t@example.invalid", "core.autocrlf=true", "gc.auto=0")
 
@@ -62,3 +66,12 @@ def clones_of(folder, count, make):
     for number in range(count):
         first.git("clone", folder / "remote", folder / f"clone{number}")
     return [Clone(folder / f"clone{number}") for number in range(count)]
+
+
+def is_refused(error, match):
+    """Whether merging `results` and `evidence` is refused with both left as they were."""
+    before = onetake.verify("results").seal, tree(Path("evidence"))
+    with pytest.raises(error, match=match):
+        onetake.merge("results", "evidence")
+    assert not list(Path("results").glob("before-merge*"))
+    return (onetake.verify("results").seal, tree(Path("evidence"))) == before

@@ -427,7 +427,7 @@ CLONES = [
     ),
     Control(
         "a merge keeps the side that was not pulled",
-        "tests/evidence/test_merge.py"
+        "tests/evidence/test_merge_after_pull.py"
         "::test_in_a_conflicted_pull_the_side_that_was_pulled_is_kept[--rebase]",
         [Edit("src/onetake/evidence/conflict.py", "if other in _PULLED else", "if True else")],
     ),
