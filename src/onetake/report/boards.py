@@ -93,8 +93,8 @@ class Board:
     @cached_property
     def group_scale(self) -> Scale:
         groups = (group for s in self.scored for group in (s.groups or {}).values())
-        whole = (group.first for group in groups if group.first.count == group.pool.size)
-        return Scale(first.mean for first in whole if first.mean is not None)
+        means = (group.first.mean for group in groups if is_whole(group))
+        return Scale(mean for mean in means if mean is not None)
 
     def pairings(self) -> Iterable[Pairing]:
         for baseline in self.scored[:_WRITTEN_BASELINES]:
@@ -138,6 +138,11 @@ def boards_of(history: History, options: Mapping[str, Any]) -> tuple[list[Board]
             if (board := Board(ranking(found))).scored:
                 boards.append(board)
     return boards, others[room:]
+
+
+def is_whole(summary: Summary) -> bool:
+    """Whether its mean is of every item in its pool, or in its group."""
+    return summary.first.count == summary.pool.size
 
 
 def is_fair(found: Comparison) -> bool:

@@ -10,7 +10,7 @@ from onetake import __version__
 from onetake.analysis.statistics import FEW_CLUSTERS
 from onetake.evidence.verification import Problem
 from onetake.report import details
-from onetake.report.boards import is_fair
+from onetake.report.boards import is_fair, is_whole
 from onetake.report.content import Content
 from onetake.report.numbers import Digits, duration, moment, p_value
 from onetake.runner.outputs import MOST_CHARACTERS
@@ -55,6 +55,7 @@ def render(
     environment.globals.update(
         digits_suiting=Digits.suiting,
         is_fair=is_fair,
+        is_whole=is_whole,
         FEW_CLUSTERS=FEW_CLUSTERS,
         DETAILS_MB=f"{details.MOST_BYTES / 1e6:g}",
         DETAILS_CHARACTERS=MOST_CHARACTERS,
