@@ -25,7 +25,7 @@ from onetake.ledger.request import check_name
 from onetake.ledger.store import Store
 from onetake.ledger.views import History
 from onetake.sources import Item
-from onetake.text import listed, notice
+from onetake.text import listed, notice, quoted
 
 
 class HistoryReader:
@@ -194,7 +194,8 @@ class HistoryReader:
             known = history.participants()
             if known and participant not in known:
                 notice(
-                    f"{participant!r} has made no attempt. The participants are {listed(known)}."
+                    f"{quoted(participant)} has made no attempt. The participants are "
+                    f"{listed(known)}."
                 )
         return summary
 
@@ -273,4 +274,4 @@ def history_of(registry: HistoryReader) -> History:
 def require_participant(name: str, known: list[str]) -> None:
     if name not in known:
         others = f"The participants are {listed(known, most=20)}." if known else "Nobody has."
-        raise InputError(f"{name!r} has made no attempt. {others}")
+        raise InputError(f"{quoted(name)} has made no attempt. {others}")

@@ -87,12 +87,14 @@ def counted(count: int, noun: str) -> str:
 def listed(names: Iterable[str], *, most: int = 5) -> str:
     """The first few names, quoted, and how many more there are."""
     every = list(names)
-    shown = ", ".join(_quoted(shortened(name)) for name in every[:most])
+    shown = ", ".join(quoted(shortened(name)) for name in every[:most])
     return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
 
 
-def _quoted(name: str) -> str:
-    return f"'{name}'" if not name.isprintable() and printable(name) == name else repr(name)
+def quoted(name: object) -> str:
+    """As `repr`, but the spaces and joiners that belong to the writing stay."""
+    as_written = isinstance(name, str) and not name.isprintable() and printable(name) == name
+    return f"'{name}'" if as_written else repr(name)
 
 
 def shortened(text: str, width: int = 80) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import onetake
-from tests.support import ONETAKE, json_lines
+from tests.support import ONETAKE, cli, json_lines
 
 NAME, ITEM = "mødel-模型", "é-問-🧩"
 
@@ -61,3 +61,14 @@ def test_a_holder_is_named(legacy):
         assert r"é\u554f" in legacy("who", "区域")[0]
         _, said = legacy("hold", "区域", "--tool", "judge", "--", sys.executable, status=75)
         assert r"\u533a\u57df" in said
+
+
+def test_messages_quote_ids_and_names_as_they_are_written():
+    item, name = "問題\u3000一", "می\u200cخواهم"
+    onetake.Registry("results", items=[item]).close()
+    utf8 = {"env": os.environ | {"PYTHONIOENCODING": "utf-8"}}
+    run = ["run", "results", "--as", name, "--score", "none", "--", sys.executable, "-c"]
+    assert f"'{item}', attempt 1, error" in cli(*run, "1/0", status=None, **utf8).stderr
+    cli(*run, "")
+    assert f"'{name}' has completed" in cli(*run, "", status=None, **utf8).stderr
+    assert f"no item '{item}二'" in cli("show", "results", f"{item}二", status=2, **utf8).stderr

@@ -9,7 +9,7 @@ from onetake.analysis.paired import PairedScores
 from onetake.analysis.statistics import Interval, mean
 from onetake.analysis.summary import Scope, Summary
 from onetake.errors import InputError
-from onetake.text import counted
+from onetake.text import counted, quoted
 
 Basis = Literal["first", "trials"]
 
@@ -167,7 +167,7 @@ def _unscored(side: Summary, on: Basis) -> int:
 def _gate(a: Summary, b: Summary, on: Basis, scores: PairedScores, margin: float) -> Gate:
     if unfinished := next((side for side in (a, b) if side.remaining), None):
         done = f"{unfinished.completed:,} of {counted(unfinished.pool.size, 'item')}"
-        passed, reason = False, f"{unfinished.participant!r} has completed only {done}"
+        passed, reason = False, f"{quoted(unfinished.participant)} has completed only {done}"
     elif a.scope.undecided:
         waiting = counted(a.scope.undecided, "item")
         passed, reason = False, f"{waiting} with no result yet may be among those chosen"
@@ -177,11 +177,13 @@ def _gate(a: Summary, b: Summary, on: Basis, scores: PairedScores, margin: float
         unjudged = next((side for side in (a, b) if _unscored(side, on)), None)
         if unjudged and a.metric != "score":
             lacking = counted(_unscored(unjudged, on), "completed attempt")
-            reason = f"{unjudged.participant!r} has {lacking} with no {a.metric}; so far, {reason}"
+            reason = (
+                f"{quoted(unjudged.participant)} has {lacking} with no {a.metric}; so far, {reason}"
+            )
             passed = False
     if a.restarted or b.restarted:
         reason += (
-            f"; {a.participant!r} restarted {counted(a.restarted, 'item')}"
-            f" and {b.participant!r} restarted {b.restarted:,}"
+            f"; {quoted(a.participant)} restarted {counted(a.restarted, 'item')}"
+            f" and {quoted(b.participant)} restarted {b.restarted:,}"
         )
     return Gate(passed, margin, reason)

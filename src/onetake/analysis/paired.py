@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from onetake.analysis.distributions import Z, sign_test, tango_interval
 from onetake.analysis.statistics import Interval, by_cluster, clustered_interval, mean, t_interval
-from onetake.text import counted
+from onetake.text import counted, quoted
 
 _ROUNDING = 1e-14  # of a score's size: 0.1 + 0.2 is no better than 0.3
 _NEAR_TIE = 0.001  # of the scores' range: jitter this small says no more than a tie does
@@ -79,9 +79,9 @@ class PairedScores:
         """Whether A, called `name`, is shown to lead by more than `margin`, at one-sided 2.5%."""
         if self._count < 2:
             return Finding(False, f"an interval needs two {self._unit}s that both have a score for")
-        claim = f"favours {name!r}" + (f" by more than {margin:g}" if margin else "")
+        claim = f"favours {quoted(name)}" + (f" by more than {margin:g}" if margin else "")
         if margin < 0:
-            claim = f"has {name!r} ahead, or behind by less than {-margin:g}"
+            claim = f"has {quoted(name)} ahead, or behind by less than {-margin:g}"
         finding = self._test(margin, claim)
         if finding.shown and margin < 0 and self._may_hide_losses():
             floor = _lead_with_unseen_losses(self._leads, self._largest_loss, self._count)
@@ -89,7 +89,7 @@ class PairedScores:
                 return Finding(
                     False,
                     f"{counted(self._count, self._unit)} with so little spread may hide rare "
-                    f"losses of {self._largest_loss:g}, which could put {name!r} behind by "
+                    f"losses of {self._largest_loss:g}, which could put {quoted(name)} behind by "
                     f"{-floor:.4g}",
                 )
         return finding

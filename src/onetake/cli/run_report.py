@@ -6,7 +6,7 @@ from onetake.masking import mask_text
 from onetake.runner import folders
 from onetake.runner.options import Options
 from onetake.runner.result import Failure, RunResult
-from onetake.text import counted, notice, shortened
+from onetake.text import counted, notice, quoted, shortened
 
 _MOST_ERRORS = 10
 _STDERR_LINES = 15
@@ -26,7 +26,7 @@ def report(result: RunResult, options: Options) -> None:
 
 def _describe(failure: Failure) -> str:
     text = (
-        f"{failure.item!r}, attempt {failure.number}, {failure.status}: "
+        f"{quoted(failure.item)}, attempt {failure.number}, {failure.status}: "
         f"{shortened(failure.reason, 600)}"
     )
     if failure.folder and failure.folder.exists():
@@ -38,7 +38,7 @@ def _show_stderr(failure: Failure) -> None:
     text = folders.tail(failure.folder / folders.STDERR, 4000) if failure.folder else ""
     if lines := mask_text(text).splitlines()[-_STDERR_LINES:]:
         indented = textwrap.indent("\n".join(lines), "  | ")
-        notice(f"the stderr of {failure.item!r} ends with:\n{indented}")
+        notice(f"the stderr of {quoted(failure.item)} ends with:\n{indented}")
 
 
 def _counts(result: RunResult, what: str) -> str:
@@ -52,13 +52,13 @@ def _counts(result: RunResult, what: str) -> str:
 def _ending(result: RunResult, options: Options) -> str:
     match result.ending:
         case "complete" if not result.started and (scorer := options["request"].scorer):
-            return f"{scorer!r} has judged all that {result.participant!r} has completed."
+            return f"{scorer!r} has judged all that {quoted(result.participant)} has completed."
         case "budget":
             return "Stopped at the budget. Run it again with a larger one to go on."
         case "complete" if not result.started:
             what = "those items" if options["items"] else "the pool"
             return (
-                f"{result.participant!r} has completed {what}; nothing is left to do. "
+                f"{quoted(result.participant)} has completed {what}; nothing is left to do. "
                 "To play an item again, use --replay."
             )
         case "busy":

@@ -22,7 +22,7 @@ from onetake.ledger.views import History
 from onetake.reader import history_of, require_participant
 from onetake.runner.outputs import MOST_CHARACTERS, STREAMS, located, output_of
 from onetake.sources.files import bare_digest
-from onetake.text import listed
+from onetake.text import listed, quoted
 
 EXAMPLE = "onetake show results level-07 --as model-a"
 
@@ -66,11 +66,13 @@ def _find(history: History, name: str) -> list[PoolEntry]:
         elif len(prefix) >= MIN_DIGEST_PREFIX and entry.digest.startswith(prefix):
             digests.append(entry)
     if not (matches := ids or stems or digests):
-        raise InputError(f"the pool has no item {name!r}. `onetake summary --json` lists the ids.")
+        raise InputError(
+            f"the pool has no item {quoted(name)}. `onetake summary --json` lists the ids."
+        )
     # As in `run --item`, a retired item does not make a name ambiguous.
     named = dict.fromkeys(e.id for e in [e for e in matches if not e.retired] or matches)
     if len(named) > 1:
-        raise InputError(f"{name!r} fits {listed(named)}. Give the whole id.")
+        raise InputError(f"{quoted(name)} fits {listed(named)}. Give the whole id.")
     return [entry for entry in matches if entry.id in named]
 
 

@@ -13,7 +13,7 @@ from onetake.sources import Layout, Row
 from onetake.sources.formats import suffix
 from onetake.sources.vocabulary import names_a_total, plain_name
 from onetake.sources.wrappers import ABOUT
-from onetake.text import listed
+from onetake.text import listed, quoted
 
 _LIST = r"(?:\w+_)??(?:{})(?:_(?:ids?|tasks|tests|items|instances|problems|questions|cases|list))?"
 _PASSED = "resolved|solved|pass(ed|es|ing)?|correct|success(es|ful)?|succeeded"
@@ -88,7 +88,7 @@ def check_totals(
         if not footer:
             continue
         first, above = footer[-1], rows[: -len(footer)]
-        said = f"{columns.where(first)} ({ids[first]!r}) looks like a totals row"
+        said = f"{columns.where(first)} ({quoted(ids[first])}) looks like a totals row"
         if not _is_from_a_table(columns.at(first)):
             return [f"{said}, and is taken as an item. If it is none, remove it"]
         count = len(set(map(columns.where, footer))) + (layout.footer_rows or 0)

@@ -23,7 +23,7 @@ from onetake.ledger.placement import Track
 from onetake.ledger.records import ENDINGS, AttemptRecord, Event, EventBody, PoolEntry
 from onetake.ledger.store import Reader, Try
 from onetake.ledger.views import paged
-from onetake.text import counted, listed
+from onetake.text import counted, listed, quoted
 
 _KEYS = 1 << 32  # a participant and an item are one number, a pair: the key is its low bits
 _values_of = attrgetter(*(field.name for field in fields(AttemptRecord)))
@@ -280,9 +280,10 @@ class Draft:
             return
         way_out = "" if self._seen else "If these rows are further attempts, give --append. "
         raise InputError(
-            f"{new[0].where} differs from what was imported for {attempt.participant!r} on item "
-            f"{attempt.item!r} (from {attempt.provenance['from']}). Nothing was imported. {way_out}"
-            "A recorded attempt never changes, so import a correction under another name (--as)."
+            f"{new[0].where} differs from what was imported for {quoted(attempt.participant)} on "
+            f"item {quoted(attempt.item)} (from {attempt.provenance['from']}). Nothing was "
+            f"imported. {way_out}A recorded attempt never changes, so import a correction under "
+            "another name (--as)."
         )
 
     def _closing_notices(self) -> Iterable[str]:

@@ -13,6 +13,7 @@ from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import AttemptRecord
 from onetake.sources.missing import without_legacy_nan
 from onetake.sources.vocabulary import plain_name
+from onetake.text import quoted
 
 _TRUTHS = {"true": "1", "false": "0"}
 
@@ -87,7 +88,7 @@ def refuse_other_question(
             if not is_blank(row.get(name)) and _loosely(row[name]) != _loosely(value):
                 raise InputError(
                     f"{arrival.where} differs in {name!r} from what was imported on item "
-                    f"{attempt.item!r} (from {attempt.provenance['from']}), so it is another "
+                    f"{quoted(attempt.item)} (from {attempt.provenance['from']}), so it is another "
                     "question. Nothing was imported. Give both files at once to a new registry, "
                     "or put a field that tells them apart in the ids, with --id-fields."
                 )

@@ -12,7 +12,7 @@ from onetake.importing.reading import Results
 from onetake.ledger.records import AttemptRecord, PoolEntry
 from onetake.sources.row import MISSING
 from onetake.sources.vocabulary import plain_name
-from onetake.text import counted, shortened
+from onetake.text import counted, quoted, shortened
 
 # What a field may count. Other tools say "attempt" for either.
 _COUNTS = {
@@ -94,11 +94,14 @@ class Subjects:
         attempt = self._by_id.get(name)
         if attempt is None or attempt.participant != participant:
             raise self._refusal(
-                row, f"names the attempt {shortened(name)!r}, which is not one of {participant!r}"
+                row,
+                f"names the attempt {shortened(name)!r}, which is not one of {quoted(participant)}",
             )
         item = self._results.ids[row]
         if key is not None and key != attempt.item_key and item != attempt.item:
-            raise self._refusal(row, f"is for item {item!r}, and its attempt for {attempt.item!r}")
+            raise self._refusal(
+                row, f"is for item {quoted(item)}, and its attempt for {quoted(attempt.item)}"
+            )
         return attempt
 
     def _on_one_item(self, rows: list[int], attempts: list[AttemptRecord]) -> list[AttemptRecord]:
@@ -108,11 +111,11 @@ class Subjects:
             item = self._results.ids[rows[0]]
             raise self._refusal(
                 rows[0],
-                f"is for item {item!r}, on which {whose!r} has no completed attempt",
+                f"is for item {quoted(item)}, on which {quoted(whose)} has no completed attempt",
                 "Leave the row out, or record the attempt first.",
             )
         if (whose, item := completed[0].item) in self._on_retired:
-            problem = f"could be for item {item!r} or for the retired one of that id"
+            problem = f"could be for item {quoted(item)} or for the retired one of that id"
             raise self._refusal(rows[0], problem, _GIVE_IDS)
         if self._counters or self._attempt_ids:
             return [self._counted(row, attempts, completed) for row in rows]
@@ -131,7 +134,7 @@ class Subjects:
         found = {a.id for reading in readings or [completed] for a in reading}
         found &= {attempt.id for attempt in completed}
         said = " and ".join(f"{k} {shortened(repr(v))}" for k, v in given.items())
-        on_item = f"on item {completed[0].item!r}"
+        on_item = f"on item {quoted(completed[0].item)}"
         if not found:
             has = counted(len(completed), "completed attempt")
             problem = f"has {said}, which fits none of the {has} {on_item}"
@@ -168,7 +171,7 @@ class Subjects:
             return trials
         raise InputError(
             f"{results.columns.name} has {counted(len(rows), 'row')} for item "
-            f"{completed[0].item!r}, on which {completed[0].participant!r} has "
+            f"{quoted(completed[0].item)}, on which {quoted(completed[0].participant)} has "
             f"{counted(len(completed), 'completed attempt')}, and does not settle which judges "
             "which. Nothing was imported. Give each row a `trial`, `number` or `attempt_id` "
             "field; `onetake log --csv` lists them."
@@ -176,7 +179,7 @@ class Subjects:
 
     def _completed(self, row: int, attempt: AttemptRecord) -> AttemptRecord:
         if attempt.status != "completed":
-            problem = f"is for an attempt on item {attempt.item!r} that has not completed"
+            problem = f"is for an attempt on item {quoted(attempt.item)} that has not completed"
             raise self._refusal(row, problem, "Leave the row out.")
         return attempt
 

@@ -14,7 +14,7 @@ from onetake.importing.options import ImportOptions
 from onetake.sources.fields import PLACES, leaves
 from onetake.sources.vocabulary import last_name, names_a_score, names_a_time
 from onetake.sources.where import label_text
-from onetake.text import listed, shortened
+from onetake.text import listed, quoted, shortened
 
 _COUNTS = "trial|epoch|attempt|seed|run|repeat|repetition|rep|replicate|rollout|try|iteration"
 COUNTER = re.compile(f"({_COUNTS}|sample|number)(_(id|idx|index|no|num|number))?|random_seed")
@@ -194,8 +194,8 @@ class Repeats:
         else:
             advice = f"--id-hash {shlex.quote(name)}"
         said = (
-            f"{self._both(found)} have the id {shortened(self._ids[found.later])!r}, and differ "
-            f"in {name!r} ({listed(shortened(value, 30) for value in values)})"
+            f"{self._both(found)} have the id {quoted(shortened(self._ids[found.later]))}, and "
+            f"differ in {name!r} ({listed(shortened(value, 30) for value in values)})"
         )
         if not is_sure:
             return f"{said}. They are taken as trials; if they are two questions, give {advice}"

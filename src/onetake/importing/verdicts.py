@@ -13,7 +13,7 @@ from onetake.importing.subjects import Subjects
 from onetake.ledger.imports import ImportedAttempt
 from onetake.ledger.judgements import JudgementRecord
 from onetake.ledger.records import ENDINGS, AttemptRecord, EventBody
-from onetake.text import listed
+from onetake.text import listed, quoted
 
 
 class ScorerView(NamedTuple):
@@ -109,8 +109,8 @@ class Verdicts:
         if rows[1:] and endings[rows[-2]][0] == "completed":
             one, other = map(self._results.columns.where, rows[-2:])
             raise InputError(
-                f"{one} and {other} judge the same attempt on item {attempt.item!r}, and a scorer "
-                "has one verdict for each. Nothing was imported. Keep one of them."
+                f"{one} and {other} judge the same attempt on item {quoted(attempt.item)}, and a "
+                "scorer has one verdict for each. Nothing was imported. Keep one of them."
             )
         if tries:
             rows = self._new_rows(rows, attempt, tries)
@@ -131,9 +131,9 @@ class Verdicts:
             if (arrival.status, arrival.score) != agreed:
                 raise InputError(
                     f"{arrival.where} differs from the verdict that {self._scorer!r} gave "
-                    f"{attempt.participant!r} on item {attempt.item!r}. Nothing was imported. A "
-                    "verdict never changes: retire the scorer (`onetake retire --scorer`), and "
-                    "import under a new name."
+                    f"{quoted(attempt.participant)} on item {quoted(attempt.item)}. Nothing was "
+                    "imported. A verdict never changes: retire the scorer (`onetake retire "
+                    "--scorer`), and import under a new name."
                 )
         return []
 

@@ -28,7 +28,7 @@ from onetake.integrations.inspect_records import (
     row_of,
 )
 from onetake.integrations.whole_pool import counted_attempts, describe_pool, foreign_results, show
-from onetake.text import notice
+from onetake.text import notice, quoted
 
 _POLL_S = 0.25
 _BATCH_API_SAMPLES = 10_000  # as many as Inspect itself starts for a provider's batch API
@@ -120,7 +120,7 @@ class Share:
             try:
                 sample = await _with_media(self._source.samples[name])
             except Exception as error:
-                notice(reason := f"could not read the media of sample {name!r}: {error}")
+                notice(reason := f"could not read the media of sample {quoted(name)}: {error}")
                 self.give_up(name, attempt.trial).fail(reason)
             else:
                 enqueue_sample(sample, epoch=attempt.trial)
@@ -149,7 +149,7 @@ class Share:
                 raise self._refusal
             self.held.pop((name, sample.epoch)).complete(*outcome)
             if sample.error and not settings.score_on_error:
-                notice(f"sample {name!r} counts, but lacks a metric: {sample.error.message}")
+                notice(f"sample {quoted(name)} counts, but lacks a metric: {sample.error.message}")
                 return goes_on
         except AttemptEnded as late:
             self._given_up.add(name)
@@ -281,7 +281,7 @@ class _Hooks(Hooks):  # type: ignore[misc]
     async def on_eval_set_end(self, data: Any) -> None:
         for source in _never_run:
             show(
-                f"onetake: nothing was run for {source.participant!r}, whose pool may be "
+                f"onetake: nothing was run for {quoted(source.participant)}, whose pool may be "
                 "unfinished. eval_set passes over a task with a finished log: use a new log_dir."
             )
         _never_run.clear()

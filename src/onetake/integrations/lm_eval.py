@@ -8,7 +8,7 @@ from onetake import InputError, Registry
 from onetake.extras import needs_extra
 from onetake.integrations.describing import without
 from onetake.integrations.whole_pool import counted_attempts, describe_pool, foreign_results, show
-from onetake.text import listed, notice
+from onetake.text import listed, notice, quoted
 
 _CHUNK_SIZE = 16
 _ERRORS_SHOWN = 5
@@ -98,7 +98,7 @@ def evaluate(
         )
         records = [each for each in counted_attempts(registry, participant) if each.canonical]
     for failure in run.errors[:_ERRORS_SHOWN]:
-        notice(f"document {failure.item!r} stays open: {failure.reason}")
+        notice(f"document {quoted(failure.item)} stays open: {failure.reason}")
     if len(run.errors) > _ERRORS_SHOWN:
         notice(f"so do {len(run.errors) - _ERRORS_SHOWN:,} more: see `onetake log --status error`.")
     why_none = foreign_results("lm_eval", records)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from onetake import AttemptRecord, Registry
+from onetake.text import quoted
 
 
 def counted_attempts(registry: Registry, participant: str) -> Iterator[AttemptRecord]:
@@ -34,7 +35,7 @@ def describe_pool(
     why_none: str | None,
 ) -> str:
     """The pool's progress and the tool's own figures, one to a line."""
-    lines = [f"onetake: {participant!r} has {done:,} of {wanted:,} {unit}, from all runners."]
+    lines = [f"onetake: {quoted(participant)} has {done:,} of {wanted:,} {unit}, from all runners."]
     shown = [(name, f"{v:.6g}" if isinstance(v, float) else v) for name, v in figures]
     if why_none:
         lines.append(f"The tool's own figures are not shown: {why_none}. See `onetake summary`.")

@@ -15,7 +15,7 @@ from onetake.ledger.judgements import Answer
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import AttemptStatus, EventBody
 from onetake.sources import Item
-from onetake.text import notice
+from onetake.text import notice, quoted
 
 _PROMPTING_PACKAGES = ("getpass", "_pyrepl", "prompt_toolkit", "ipykernel")
 
@@ -159,7 +159,8 @@ class Attempt:
             notice(f"could not record the end of {self}: {failure}")
 
     def __str__(self) -> str:
-        which = f"attempt {self.number} of {self.participant!r} on item {self.item.id!r}"
+        whose, item = quoted(self.participant), quoted(self.item.id)
+        which = f"attempt {self.number} of {whose} on item {item}"
         return f"the judgement of {self._started['scorer']!r} on {which}" if self._answer else which
 
     def __repr__(self) -> str:

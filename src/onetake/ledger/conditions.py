@@ -18,7 +18,7 @@ from onetake.ledger.provenance import only_evidence_changed
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.request import Request
 from onetake.ledger.store import Store
-from onetake.text import notice
+from onetake.text import notice, quoted
 
 _SCRIPT = (
     r"(?i).*\.(py|pyw|pyz|ipynb|sh|bash|zsh|fish|ps1|bat|cmd|[cm]?[jt]s|rb|pl|php|lua|r|jl|go|java"
@@ -85,7 +85,7 @@ class Conditions:
 
 
 def _whose(request: Request) -> str:
-    return f"the scorer {request.scorer!r}" if request.scorer else repr(request.participant)
+    return f"the scorer {request.scorer!r}" if request.scorer else quoted(request.participant)
 
 
 @functools.cache

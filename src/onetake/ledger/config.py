@@ -12,7 +12,7 @@ from onetake.jsontext import encode_sorted
 from onetake.ledger.records import EventBody
 from onetake.ledger.request import Request
 from onetake.masking import MASK, mask_json, masked_in_doubt
-from onetake.text import listed, shortened
+from onetake.text import listed, quoted, shortened
 
 _ABSENT = object()
 
@@ -53,7 +53,7 @@ def exposed_credentials(configs: Iterable[EventBody]) -> list[str]:
 
 def refuse_change(request: Request, pinned: Any) -> InputError:
     lines = differences_between(pinned, request.config)
-    who, name = f"{request.participant!r} has attempts", "participant name (--as)"
+    who, name = f"{quoted(request.participant)} has attempts", "participant name (--as)"
     if request.scorer:
         who, name = f"the scorer {request.scorer!r} has judgements", "scorer name (--scorer)"
     return InputError(

@@ -18,6 +18,7 @@ from onetake.ledger.records import EventBody, Plan, PoolEntry, Slot
 from onetake.ledger.request import Request
 from onetake.ledger.scorers import find_scorer, is_settled, settle_scorer
 from onetake.ledger.store import Leftovers, OpenTrial, QueueOrder, Search, Transaction, Try
+from onetake.text import quoted
 
 _TRIALS_AT_A_TIME = 100
 _ROWS_AT_A_TIME = 20_000
@@ -201,7 +202,7 @@ class Dealer:
     def _of_item(self, start: Start, entry: PoolEntry, plan: Plan) -> None:
         request, bookmark = start.request, start.bookmark
         if self._tx.entry(entry.id) != entry:
-            raise InputError(f"item {entry.id!r} has just been retired. Choose another.")
+            raise InputError(f"item {quoted(entry.id)} has just been retired. Choose another.")
         # The worker puts it back once this has been committed.
         track, bookmark.track = bookmark.track, None
         if track is None or track.entry != entry:
@@ -285,16 +286,16 @@ class Dealer:
 
 
 def _nothing_left(request: Request, left: Leftovers) -> OnetakeError:
-    what = "every item that is left" if request.item is None else f"item {request.item!r}"
+    what = "every item that is left" if request.item is None else f"item {quoted(request.item)}"
     if left.reserved:
         return PoolBusy(
-            f"{what} is reserved by a worker of {request.participant!r}. "
+            f"{what} is reserved by a worker of {quoted(request.participant)}. "
             "Try again later; `onetake status` shows who is running what."
         )
     if left.failed:
-        return OnlyFailuresLeft(f"{what} has failed for {request.participant!r}.")
+        return OnlyFailuresLeft(f"{what} has failed for {quoted(request.participant)}.")
     what = "the pool" if request.item is None else what
     return PoolComplete(
-        f"{request.participant!r} has completed {what}; nothing is left to do. "
+        f"{quoted(request.participant)} has completed {what}; nothing is left to do. "
         "To play an item again, ask for a replay."
     )

@@ -19,6 +19,7 @@ from onetake.ledger.placement import Track
 from onetake.ledger.provenance import author
 from onetake.ledger.records import AttemptRecord, AttemptStatus, Ended, EventBody, PoolEntry, Slot
 from onetake.ledger.store import Transaction
+from onetake.text import quoted
 
 _BATCH_CHARACTERS = 1 << 18
 
@@ -47,7 +48,7 @@ class ImportedAttempt(NamedTuple):
 def place(track: Track, participant: str, status: AttemptStatus) -> Slot:
     if track.is_reserved:
         raise PoolBusy(
-            f"item {track.entry.id!r} is reserved by a worker of {participant!r}, so "
+            f"item {quoted(track.entry.id)} is reserved by a worker of {quoted(participant)}, so "
             "it is not yet known which attempt is first. Nothing was imported. Try again "
             "later; `onetake status` shows who is running what."
         )

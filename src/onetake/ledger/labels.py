@@ -9,7 +9,7 @@ from onetake.ledger.measuring import LISTED_FROM, parse_metric
 from onetake.ledger.metrics import leaves
 from onetake.ledger.views import History
 from onetake.sources.where import look_up, matches
-from onetake.text import listed, shortened
+from onetake.text import listed, quoted, shortened
 
 
 class Labels(NamedTuple):
@@ -56,7 +56,7 @@ def _from_results(history: History, name: str, participants: Sequence[str]) -> L
             if key in history.ids.live and not matches(other, value):
                 raise InputError(
                     f"the results of {listed(participants)} differ in {name!r} on item "
-                    f"{history.ids.live[key]!r}: {shortened(repr(other))} and "
+                    f"{quoted(history.ids.live[key])}: {shortened(repr(other))} and "
                     f"{shortened(repr(value))}. Use a field that describes the item."
                 )
     if not labels.values:

@@ -24,6 +24,7 @@ from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, Slot
 from onetake.ledger.result_file import left_result
 from onetake.ledger.store import DamagedRow, Transaction
+from onetake.text import quoted
 
 TAKEN_OVER = Outcome("abandoned", reason="another clone took it over")
 
@@ -85,7 +86,7 @@ def _deal(tx: Transaction, dealer: Dealer, start: Start) -> None:
         tx.append(ending(identity_of(held), TAKEN_OVER))
         where = held.provenance
         start.notices.append(
-            f"item {held.item!r} was running in another clone ({where.get('user')} on "
+            f"item {quoted(held.item)} was running in another clone ({where.get('user')} on "
             f"{where.get('host')}, since {held.started}), and is taken over. If it ends there "
             "too, `onetake merge` keeps both."
         )

@@ -12,7 +12,7 @@ from onetake.ledger.outcome import as_score
 from onetake.ledger.records import AttemptRecord
 from onetake.sources import field
 from onetake.sources.where import number_in
-from onetake.text import notice, shortened
+from onetake.text import notice, quoted, shortened
 
 COST = re.compile(r"(?<![a-z])(cost|usd|price)(?![a-z])", re.IGNORECASE)
 _EFFORT = re.compile(r"(?<![a-z])(duration|latency|seconds|tokens)(?![a-z])", re.IGNORECASE)
@@ -106,7 +106,7 @@ class Metric(NamedTuple):
             return None
         if (number := as_number(value, imported=imported)) is None:
             raise InputError(
-                f"{self.name!r} is not a number: on item {item!r} it is "
+                f"{self.name!r} is not a number: on item {quoted(item)} it is "
                 f"{shortened(repr(value))}. A metric is a number or a bool."
             )
         return number

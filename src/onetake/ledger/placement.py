@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from onetake.errors import InputError
 from onetake.ledger.records import AttemptStatus, PoolEntry, Slot
 from onetake.ledger.store import Leftovers, Try
+from onetake.text import quoted
 
 
 class Track:
@@ -58,8 +59,8 @@ class Track:
     def require_result(self, participant: str) -> None:
         if not self.has_result:
             raise InputError(
-                f"{participant!r} has not completed item {self.entry.id!r}, so it cannot be "
-                "replayed. Reserve it for a first attempt (--item, or item=)."
+                f"{quoted(participant)} has not completed item {quoted(self.entry.id)}, so it "
+                "cannot be replayed. Reserve it for a first attempt (--item, or item=)."
             )
 
     def open_trial(

@@ -21,7 +21,7 @@ from onetake.sources import Item, check_unchanged, digest_data, only_line_ends_d
 from onetake.sources.files import bare_digest
 from onetake.sources.item import ItemWithLegacy, Legacy
 from onetake.sources.pools import MAX_ITEMS
-from onetake.text import counted, listed, notice
+from onetake.text import counted, listed, notice, quoted
 
 MIN_DIGEST_PREFIX = 4
 _MOST_LOOKED_UP = 200
@@ -141,13 +141,15 @@ class Pool:
                 digests.append(entry)
         matches = stems or digests
         if retired or (retired_stem and not matches):
-            raise InputError(f"item {name!r} was retired. `onetake log --events` says why.")
+            raise InputError(f"item {quoted(name)} was retired. `onetake log --events` says why.")
         if len(matches) == 1:
             return matches[0]
         if matches:
-            raise InputError(f"{name!r} fits {listed(e.id for e in matches)}. Give the whole id.")
+            raise InputError(
+                f"{quoted(name)} fits {listed(e.id for e in matches)}. Give the whole id."
+            )
         raise InputError(
-            f"the pool has no item {name!r}. `onetake summary REGISTRY --json` lists the ids."
+            f"the pool has no item {quoted(name)}. `onetake summary REGISTRY --json` lists the ids."
         )
 
     def item(self, entry: PoolEntry) -> Item:
@@ -211,8 +213,9 @@ class Pool:
             path = self.item(changed[0]).path
             if held and path and only_line_ends_differ(path, held.digest, self.exclude):
                 advice = (
-                    f"In {changed[0].id!r} only line ends differ. To stop git converting them, "
-                    "put `* -text` in a .gitattributes beside the items and check them out again."
+                    f"In {quoted(changed[0].id)} only line ends differ. To stop git converting "
+                    "them, put `* -text` in a .gitattributes beside the items and check them out "
+                    "again."
                 )
             else:
                 advice = _row_change(held, changed[0])
@@ -232,16 +235,17 @@ def _row_change(held: PoolEntry | None, given: PoolEntry) -> str:
     """A sentence on how a manifest's item differs, if looking at its file would not show that."""
     if held is None or held.path is None:
         both = given.path and given.data
-        return f"The pool has {given.id!r} without a file, unlike --path-field. " if both else ""
+        hint = f"The pool has {quoted(given.id)} without a file, unlike --path-field. "
+        return hint if both else ""
     if held.data and not (given.path and given.data):
-        return f"The pool has {given.id!r} from a manifest: give that, with --path-field. "
+        return f"The pool has {quoted(given.id)} from a manifest: give that, with --path-field. "
     if held.digest != given.digest or given.data is None:
         return ""
     if held.data is None:
-        return f"The pool has {given.id!r} as a file without a row. "
+        return f"The pool has {quoted(given.id)} as a file without a row. "
     old, new = (_encoded_fields(data) for data in (held.data, given.data))
     names = [name for name in old | new if old.get(name) != new.get(name)]
-    return f"The file of {given.id!r} is the same, but its row differs in {listed(names)}. "
+    return f"The file of {quoted(given.id)} is the same, but its row differs in {listed(names)}. "
 
 
 def _encoded_fields(data: str) -> dict[str, str]:

@@ -28,7 +28,7 @@ from onetake.ledger.versions import upgrade
 from onetake.ledger.views import History
 from onetake.masking import mask_command
 from onetake.sources import Item
-from onetake.text import counted, listed, notice, slug
+from onetake.text import counted, listed, notice, quoted, slug
 
 IDLE_PATIENCE_S = 65.0  # longer than the longest delay of a retry
 
@@ -338,8 +338,8 @@ def _forget_starts(starts: Sequence[Start]) -> None:
 def how_to_release(own: list[AttemptRecord]) -> str:
     return (
         f"this process itself has reserved {listed(attempt.item for attempt in own)} for "
-        f"{own[0].participant!r}, and has not ended {counted(len(own), 'attempt')}. Complete or "
-        "abort them. If they were dropped, `registry.abort_running()` releases them, as does "
+        f"{quoted(own[0].participant)}, and has not ended {counted(len(own), 'attempt')}. Complete "
+        "or abort them. If they were dropped, `registry.abort_running()` releases them, as does "
         "closing the registry that reserved them."
     )
 

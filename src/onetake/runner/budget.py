@@ -15,7 +15,7 @@ from onetake.ledger.metrics import Metric, names_in
 from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.store import Reader, Store
 from onetake.ledger.views import History, paged
-from onetake.text import listed, notice
+from onetake.text import listed, notice, quoted
 
 _ROUNDING = 1e-9  # ten times 0.1 has reached 1
 
@@ -56,8 +56,8 @@ class Budget:
             limit = self._limits[metric]
             if scorer in (None, metric.scorer) and total >= limit * (1 - _ROUNDING):
                 return OverBudget(
-                    f"{self._participant!r} has a total {metric.name} of {float(total):.6g}, and "
-                    f"the budget is {limit:.6g}."
+                    f"{quoted(self._participant)} has a total {metric.name} of {float(total):.6g}, "
+                    f"and the budget is {limit:.6g}."
                 )
         self._refuse_unreported()
         return None
@@ -73,10 +73,10 @@ class Budget:
         for metric in self._expected:
             if metric not in self._reported:
                 raise InputError(
-                    f"the budget is on {metric.name!r}, and no result of {self._participant!r} has "
-                    "that number, so it could never be reached. What has run is recorded. Put "
-                    f"{metric.part!r} in each result, or choose among "
-                    f"{listed(self._known, most=20)}."
+                    f"the budget is on {metric.name!r}, and no result of "
+                    f"{quoted(self._participant)} has that number, so it could never be reached. "
+                    f"What has run is recorded. Put {metric.part!r} in each result, or choose "
+                    f"among {listed(self._known, most=20)}."
                 )
 
     def _total(self, metric: Metric, history: History) -> Fraction:

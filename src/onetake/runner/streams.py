@@ -19,7 +19,7 @@ from onetake.runner.options import Options
 from onetake.runner.rate import Rate, TooSoon
 from onetake.runner.result import Ending, Failure
 from onetake.runner.scores import error_field
-from onetake.text import notice, shortened
+from onetake.text import notice, quoted, shortened
 
 
 class Stream:
@@ -133,7 +133,7 @@ class Stream:
             if answer.result is None and answer.score is None and not self._noticed_empty_answer:
                 self._noticed_empty_answer = True
                 notice(
-                    f"the answer on item {answer.item.id!r} is null. A function must return its "
-                    "answer. A command's plain text is not a result, but is in the file `stdout` "
-                    "in the answer's folder. This is said once a run."
+                    f"the answer on item {quoted(answer.item.id)} is null. A function must return "
+                    "its answer. A command's plain text is not a result, but is in the file "
+                    "`stdout` in the answer's folder. This is said once a run."
                 )

@@ -13,7 +13,7 @@ from onetake.masking import mask_text
 from onetake.runner.scripts import scripts_in
 from onetake.sources import Item, field
 from onetake.system.processes.children import find_program
-from onetake.text import listed
+from onetake.text import listed, quoted
 
 _NAME = r"id|path|number|trial|dir|data\.[^{}\n]+"
 _BRACES = re.compile(rf"\$\{{[^}}]*\}}|\{{({_NAME})\}}")  # ${...} is a shell's, and is left alone
@@ -91,7 +91,7 @@ def _of_item(name: str, item: Item) -> str:
     if name == "path":
         if item.path is None:
             raise InputError(
-                f"item {item.id!r} is not a file, so it has no {{path}}. Use {{id}}, "
+                f"item {quoted(item.id)} is not a file, so it has no {{path}}. Use {{id}}, "
                 "{data.FIELD}, or the row in the file that ONETAKE_ITEM names. If the rows name "
                 "files, make the pool with --path-field."
             )
@@ -102,7 +102,7 @@ def _of_item(name: str, item: Item) -> str:
         known = "It is not a row of a table. Use {id} or {path}."
         if isinstance(item.data, dict):
             known = f"Its fields are {listed(item.data, most=20)}."
-        raise InputError(f"item {item.id!r} has no {{{name}}}. {known}") from None
+        raise InputError(f"item {quoted(item.id)} has no {{{name}}}. {known}") from None
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from onetake.errors import InputError
 from onetake.sources.item import Item
 from onetake.sources.lookup import exists, is_file, is_folder, is_pattern, matches, reading
+from onetake.text import quoted
 
 LINE_END_ADVICE = (
     "Git may have converted them: to stop that, put the line `* -text` in a .gitattributes file "
@@ -113,7 +114,7 @@ def check_unchanged(item: Item, exclude: Collection[Path] = ()) -> None:
         return
     if not exists(path):
         raise InputError(
-            f"The item {item.id!r} is missing from {path}. If the items were moved, or this "
+            f"The item {quoted(item.id)} is missing from {path}. If the items were moved, or this "
             "machine has its own copy, point --items (items=) at them.",
             path=path,
         )
@@ -121,13 +122,14 @@ def check_unchanged(item: Item, exclude: Collection[Path] = ()) -> None:
         return
     if only_line_ends_differ(path, item.digest, exclude):
         raise InputError(
-            f"The item {item.id!r} ({path}) has changed since the pool was made, but only its "
-            f"line ends differ. {LINE_END_ADVICE}",
+            f"The item {quoted(item.id)} ({path}) has changed since the pool was made, but only "
+            f"its line ends differ. {LINE_END_ADVICE}",
             path=path,
         )
     raise InputError(
-        f"The item {item.id!r} ({path}) has changed since the pool was made. Put the original "
-        "back, or take it out with `onetake retire` and bring in the new one with `onetake add`.",
+        f"The item {quoted(item.id)} ({path}) has changed since the pool was made. Put the "
+        "original back, or take it out with `onetake retire` and bring in the new one with "
+        "`onetake add`.",
         path=path,
     )
 

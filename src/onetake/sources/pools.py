@@ -30,7 +30,7 @@ from onetake.sources.row import Row, digest_data
 from onetake.sources.rows import Source, descend, describe, list_entries, locate
 from onetake.sources.where import check_field, rows_where
 from onetake.sources.wrappers import Wrapper
-from onetake.text import counted, notice, shortened
+from onetake.text import counted, notice, quoted, shortened
 
 MAX_ITEMS = 10_000_000
 REMEMBERED = ("id_field", "id_fields", "id_hash", "path_field", "sha256_field")
@@ -86,7 +86,7 @@ def read_items(
         item = maker.item(row)
         if item.id.startswith(("#", "//")) and row.origin.endswith(" line"):
             comments += 1
-            first_comment = first_comment or f"{row.where}, {shortened(item.id)!r}"
+            first_comment = first_comment or f"{row.where}, {quoted(shortened(item.id))}"
         if item.id in seen:
             raise _repeated(item, seen[item.id], row)
         if len(seen) == MAX_ITEMS:
@@ -237,7 +237,9 @@ def _repeated(item: Item, earlier: int | str, row: Row) -> InputError:
         advice = "Rename one, or give a glob, whose matches are named by their paths."
     else:
         advice = "Remove one."
-    return InputError(f"{first} and {row.where} have the same id, {shortened(item.id)!r}. {advice}")
+    return InputError(
+        f"{first} and {row.where} have the same id, {quoted(shortened(item.id))}. {advice}"
+    )
 
 
 def _too_many(source: Source) -> InputError:

@@ -26,7 +26,7 @@ from onetake.importing.tools.reader import QUESTION, Reader
 from onetake.ledger.records import AttemptRecord, Event, EventBody, PoolEntry
 from onetake.sources import Source, has_field
 from onetake.sources.rows import describe
-from onetake.text import listed
+from onetake.text import listed, quoted
 
 _DEFAULT = "default"
 
@@ -162,7 +162,8 @@ class ToolResults(Results):
             self.ids
         ):
             self.notices.append(
-                f"another task has these ids in the registry, so they are now like {self.ids[0]!r}"
+                "another task has these ids in the registry, so they are now like "
+                f"{quoted(self.ids[0])}"
             )
         shared = set(self.ids)
         registered.examples = {k: a for k, a in registered.examples.items() if a.item in shared}
@@ -175,7 +176,7 @@ class ToolResults(Results):
                 if data["digest"] == digest != self.digest and who in data["participants"]:
                     was = data["fields"].get("score", "score").split(", ")
                     if was != ["score"] and set(was).isdisjoint(self._score_names):
-                        runs = f"the results of {who!r} and these"
+                        runs = f"the results of {quoted(who)} and these"
                         return [self._unlike_scores(runs, was + self._score_names, attempt.result)]
         return []
 
