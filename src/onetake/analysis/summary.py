@@ -145,8 +145,11 @@ def summarize(
     Their scores are the values of `metric`. Those of a scorer's `failed_tries` count only in the
     total. `clusters` is by item key.
     """
-    ids = dict(pool)
-    counts = dict.fromkeys(ids, 0)
+    ids: list[str] = []
+    counts: dict[int, int] = {}  # of attempts, for every key in the pool's order
+    for key, item_id in pool:
+        ids.append(item_id)
+        counts[key] = 0
     first: dict[int, float | None] = {}
     # The other kinds hold only the items that have a result besides the first.
     latest: dict[int, float | None] = {}
@@ -203,7 +206,7 @@ def summarize(
     for (count, _), how_many in sorted(tallies.items()):
         trial_counts[str(count)] += how_many
 
-    item_clusters = None if clusters is None else tuple(clusters[key] for key in ids)
+    item_clusters = None if clusters is None else tuple(clusters[key] for key in counts)
 
     def clusters_in(column: list[float | None]) -> list[Hashable]:
         pairs = zip(item_clusters or (), column, strict=True)
@@ -215,20 +218,21 @@ def summarize(
         if clusters is not None:
             found = replace(found, ci95=clustered_interval(scores, clusters_in(column)))
         # An unscored answer is no 0. The score's own `pool_mean` is fixed by the export's format.
-        if metric != "score" and len(scores) < len(first):
+        if metric != "score" and len(scores) < completed:
             found = replace(found, pool_mean=None)
         return found
 
-    firsts = list(map(first.get, ids))
+    firsts, completed = list(map(first.get, counts)), len(first)
+    first.clear()  # at a million items this makes room for most of `items`
     columns, described = [firsts], [statistics(firsts)]
     for kind in (trials, latest, best):
-        columns.append(list(map(kind.get, ids, firsts)) if kind else firsts)
+        columns.append(list(map(kind.get, counts, firsts)) if kind else firsts)
         described.append(statistics(columns[-1]) if kind else described[0])
     return Summary(
         participant=participant,
         pool=PoolSize(len(ids)),
-        completed=len(first),
-        remaining=len(ids) - len(first),
+        completed=completed,
+        remaining=len(ids) - completed,
         restarted=restarted,
         retired=retired,
         lower_is_better=lower_is_better,
@@ -245,13 +249,11 @@ def summarize(
         metric=metric,
         total=total(values),
         unscored=unscored,
-        contested=len(contested & ids.keys()),
+        contested=len(contested & counts.keys()),
         clusters=None if clusters is None else len(set(clusters_in(firsts))),
         _unscored_trials=unscored_trials,
         _item_clusters=item_clusters,
-        items=tuple(
-            map(ItemScores._make, zip(ids.values(), counts.values(), *columns, strict=True))
-        ),
+        items=tuple(map(ItemScores._make, zip(ids, counts.values(), *columns, strict=True))),
     )
 
 
