@@ -124,12 +124,17 @@ def open_folder(mode=0o777):
         yield folder
 
 
-def become(uid, *modules):
+def become(uid):
     """Python code that makes its process another account's, with a private umask.
 
-    That account may be unable to read this Python, so claims and `modules` are loaded first.
+    This Python or this checkout may lie in a private folder, and any call may import a module.
+    So imports go through descriptors that are opened first, which skips the folders above them.
     """
     return textwrap.dedent(f"""
-        import os, {", ".join(("shlex", "signal", "pathlib", "onetake.claims.waiting", *modules))}
+        import os, sys
+        packages = [vars(module).get("__path__") for module in sys.modules.values()]
+        for folders in filter(None, (sys.path, *packages)):
+            opened = [os.open(folder, os.O_RDONLY) for folder in folders if os.path.isdir(folder)]
+            folders[:] = [f"/proc/self/fd/{{fd}}" for fd in opened]
         os.chdir("/"); os.umask(0o077); os.setgroups([]); os.setgid({uid}); os.setuid({uid})
     """)

@@ -7,8 +7,9 @@ import pytest
 
 import onetake
 from tests import machines
-from tests.claims.support import crash, ended_pid, granted, hand_written, markers, refused
+from tests.claims.support import NO_TIMER, crash, ended_pid, granted, hand_written, markers, refused
 from tests.machines import become, container
+from tests.support import until
 
 ANA, BO = 61001, 61002
 
@@ -80,15 +81,16 @@ def shared():
         yield folder
 
 
-def test_each_account_sees_the_holder_and_can_claim_after_it(shared, holder, contender):
+def test_each_account_sees_the_holder_and_can_claim_after_it(shared, holder, contender, waiter):
     first = holder(first=become(ANA), where=shared)
     said = contender(first=become(BO), where=shared).hear()
     assert said.startswith("AreaHeld")
     assert f"pid {first.pid} ({ANA} on" in said
-    waiter = contender(first=become(BO), where=shared, wait=60)
-    assert "waiting" in waiter.stderr.readline()
+    second = waiter(first=NO_TIMER + become(BO), where=shared)
+    threads = f"/proc/{second.pid}/task"  # a second one sleeps on the holder's lock
+    until(lambda: second.poll() is not None or len(os.listdir(threads)) > 1)
     first.finish()
-    assert waiter.hear().startswith("held")
+    assert second.hear().startswith("held")
 
 
 def test_one_account_takes_over_from_another(shared, holder):

@@ -11,6 +11,7 @@ import pytest
 
 from onetake import AttemptEnded, InputError, Registry, StorageError
 from onetake.system.locks import gate
+from tests.machines import become
 from tests.sites import FolderSite
 from tests.support import cli, linux_only, need, posix_only, python
 from tests.workers import hold, kinds, play, play_all, rows
@@ -138,11 +139,10 @@ def test_dead_workers_lock_files_do_not_pile_up(location, registry, spawn):
 def test_an_account_that_cannot_write_is_refused_before_it_makes_any_file(spawn):
     need(os.geteuid() == 0, "root, to act as a second account")
     code = """
-        import os, sys, onetake, onetake.stores.sqlite.store
-        from onetake import Registry
-        os.setuid(65534)
+        import sys, onetake
+        exec(sys.argv[2])
         try:
-            Registry(sys.argv[1])
+            onetake.Registry(sys.argv[1])
         except onetake.StorageError as error:
             print(error)
     """
@@ -150,7 +150,7 @@ def test_an_account_that_cannot_write_is_refused_before_it_makes_any_file(spawn)
         Registry(folder, items=["a"]).close()
         os.chmod(folder, stat.S_IRWXU | stat.S_IRWXG | stat.S_IRWXO)
         before = sorted(os.listdir(folder))
-        assert "export" in spawn(python(code, folder)).finish()[0]
+        assert "export" in spawn(python(code, folder, become(65534))).finish()[0]
         assert sorted(os.listdir(folder)) == before
 
 
