@@ -161,3 +161,19 @@ def test_show_finds_an_item_by_stem_or_digest_even_if_it_is_retired(tmp_path):
     assert by_digest["attempts"][0]["score"] == 1
     assert "Give the whole id" in cli("show", "r", "two", status=2).stderr
     assert "no item 'three'" in cli("show", "r", "three", status=2).stderr
+
+
+def test_show_and_reserve_take_a_name_for_the_same_item():
+    Path("maps").mkdir()
+    Path("maps", "live.txt").write_text("live")
+    with Registry("r", items="maps") as registry:
+        [live] = registry.items()
+        name = live.digest[:8]
+        Path("maps", f"{name}.txt").write_text("named like the other's digest")
+        registry.add("maps")
+        retired = registry.items()[1]
+        registry.retire(retired.id, "a copy")
+        assert json.loads(cli("show", "r", name, "--json").stdout)["item"]["id"] == live.id
+        with pytest.raises(InputError, match="was retired"):
+            registry.reserve(item=retired.digest[:12])
+        assert registry.reserve(item=name).item == live

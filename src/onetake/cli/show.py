@@ -6,23 +6,19 @@ Credentials in the output are masked. Long values are cut short, and --json has 
 import argparse
 import json
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from typing import Any
 
 from onetake.cli.common import add_json_option, add_registry_argument, print_json, say
 from onetake.cli.display import number
 from onetake.cli.exits import DONE
 from onetake.cli.log import attempt_line, judgements_in
-from onetake.errors import InputError
 from onetake.export_reader import ExportReader, open_to_read
 from onetake.ledger.judged import judged_attempts
-from onetake.ledger.pool import MIN_DIGEST_PREFIX
+from onetake.ledger.pool import entries_named
 from onetake.ledger.records import PoolEntry
 from onetake.ledger.views import History
 from onetake.reader import history_of, require_participant
 from onetake.runner.outputs import MOST_CHARACTERS, STREAMS, located, output_of
-from onetake.sources.files import bare_digest
-from onetake.text import listed, quoted
 
 EXAMPLE = "onetake show results level-07 --as model-a"
 
@@ -43,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
             require_participant(args.participant, history.participants())
         *earlier, newest = (
             _describe(history, entry, args.participant, exported=isinstance(registry, ExportReader))
-            for entry in _find(history, args.item)
+            for entry in entries_named(history, args.item)
         )
     if args.json:
         print_json(newest | {"earlier": earlier})
@@ -52,28 +48,6 @@ def run(args: argparse.Namespace) -> int:
         say(*_lines(described), "")
     say(*_lines(newest))
     return DONE
-
-
-def _find(history: History, name: str) -> list[PoolEntry]:
-    """The item, after any retired ones that had its id."""
-    ids, stems, digests = [], [], []
-    prefix = bare_digest(name)
-    for entry in history.entries():
-        if entry.id == name:
-            ids.append(entry)
-        elif entry.path and PurePosixPath(entry.path).stem == name:
-            stems.append(entry)
-        elif len(prefix) >= MIN_DIGEST_PREFIX and entry.digest.startswith(prefix):
-            digests.append(entry)
-    if not (matches := ids or stems or digests):
-        raise InputError(
-            f"the pool has no item {quoted(name)}. `onetake summary --json` lists the ids."
-        )
-    # As in `run --item`, a retired item does not make a name ambiguous.
-    named = dict.fromkeys(e.id for e in [e for e in matches if not e.retired] or matches)
-    if len(named) > 1:
-        raise InputError(f"{quoted(name)} fits {listed(named)}. Give the whole id.")
-    return [entry for entry in matches if entry.id in named]
 
 
 def _describe(

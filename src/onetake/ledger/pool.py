@@ -23,7 +23,7 @@ from onetake.sources.item import ItemWithLegacy, Legacy
 from onetake.sources.pools import MAX_ITEMS
 from onetake.text import counted, listed, notice, quoted
 
-MIN_DIGEST_PREFIX = 4
+_MIN_DIGEST_PREFIX = 4
 _MOST_LOOKED_UP = 200
 
 
@@ -129,28 +129,10 @@ class Pool:
         """The item with this id, or else the only one with this file stem or digest prefix."""
         if exact := self._store.read(lambda db: db.entry(name)):
             return exact
-        stems, digests = [], []
-        retired, retired_stem, prefix = False, False, bare_digest(name)
-        for entry in History(self._store).entries():
-            if entry.retired:
-                retired |= entry.id == name
-                retired_stem |= PurePosixPath(entry.path or "").stem == name
-            elif entry.path and PurePosixPath(entry.path).stem == name:
-                stems.append(entry)
-            elif len(prefix) >= MIN_DIGEST_PREFIX and entry.digest.startswith(prefix):
-                digests.append(entry)
-        matches = stems or digests
-        if retired or (retired_stem and not matches):
-            raise InputError(f"item {quoted(name)} was retired. `onetake log --events` says why.")
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
-            raise InputError(
-                f"{quoted(name)} fits {listed(e.id for e in matches)}. Give the whole id."
-            )
-        raise InputError(
-            f"the pool has no item {quoted(name)}. `onetake summary REGISTRY --json` lists the ids."
-        )
+        for entry in entries_named(History(self._store), name):
+            if not entry.retired:
+                return entry
+        raise InputError(f"item {quoted(name)} was retired. `onetake log --events` says why.")
 
     def item(self, entry: PoolEntry) -> Item:
         stored = self._local_paths.get(entry.id, entry.path)
@@ -222,6 +204,29 @@ class Pool:
                 advice += "Undo the change, or `onetake retire` and then `onetake add` them."
             lines.append(f"  {len(changed):,} changed: {ids}. {advice}")
         return InputError("\n".join(lines))
+
+
+def entries_named(history: History, name: str) -> list[PoolEntry]:
+    """The item with this id, file stem or digest prefix, after any retired ones that had its id."""
+    ids, stems, digests = [], [], []
+    prefix = bare_digest(name)
+    for entry in history.entries():
+        if entry.id == name:
+            ids.append(entry)
+        elif entry.path and PurePosixPath(entry.path).stem == name:
+            stems.append(entry)
+        elif len(prefix) >= _MIN_DIGEST_PREFIX and entry.digest.startswith(prefix):
+            digests.append(entry)
+    # A retired item neither hides a live one nor makes its name ambiguous.
+    live = ([entry for entry in each if not entry.retired] for each in (stems, digests))
+    best = next(filter(None, (ids, *live, stems, digests)), [])
+    if not (named := dict.fromkeys(entry.id for entry in best)):
+        raise InputError(
+            f"the pool has no item {quoted(name)}. `onetake summary REGISTRY --json` lists the ids."
+        )
+    if len(named) > 1:
+        raise InputError(f"{quoted(name)} fits {listed(named)}. Give the whole id.")
+    return sorted((e for e in (*ids, *stems, *digests) if e.id in named), key=lambda e: e.key)
 
 
 def _content(entry: PoolEntry) -> str:
