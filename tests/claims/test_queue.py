@@ -4,8 +4,15 @@ import json
 import os
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
 
 import onetake
+from onetake.claims.claim import GATE_NAME
+from onetake.system.locks import gate
+from onetake.system.locks.marker_files import remove
 from tests.claims.support import NO_TIMER, granted, refused
 from tests.support import cli, posix_only, python, until
 
@@ -157,3 +164,34 @@ def test_a_holder_that_waits_goes_first_once_another_waits_for_it(area, holder, 
     until(lambda: queue(area) == ["w", "z"])
     b.say("onetake.claim_area(sys.argv[1], 'x', wait=inf)")
     assert (a.hear(), b.hear()) == ("done", "done")
+
+
+@pytest.fixture
+def unlocked(area):
+    """A marker of this process without its lock."""
+    with onetake.claim_area(area, "judge") as claim:
+        content = claim.marker.read_bytes()
+    claim.marker.write_bytes(content)
+    return claim.marker
+
+
+def test_a_newcomer_is_not_refused_by_a_marker_that_is_half_released(
+    area, unlocked, waiter, monkeypatch
+):
+    """Windows unlocks a marker before it can remove it, and does both inside the gate."""
+    waiter().say()
+    at_the_gate = threading.Event()
+    with ThreadPoolExecutor() as threads, closing(gate.GateLock(str(area / GATE_NAME))) as lock:
+        with lock:
+            monkeypatch.setattr(gate, "_try_again", lambda file: at_the_gate.set())
+            newcomer = threads.submit(granted, area, wait=60)
+            until(lambda: at_the_gate.is_set() or newcomer.done())
+            remove(str(unlocked))
+        assert newcomer.result().took_over is None
+
+
+def test_a_process_does_not_queue_behind_one_that_waits_for_its_own_leftover(
+    area, unlocked, waiter
+):
+    waiter()
+    assert "this very process" in refused(area, wait=60)

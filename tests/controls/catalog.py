@@ -68,7 +68,7 @@ CLAIMS = [
         "takeover skips the gate",
         "tests/claims/test_races.py"
         "::test_of_two_that_find_one_stale_marker_exactly_one_takes_over[onetake's]",
-        [Edit(CLAIMING, "with locks.gate:", "if True:")],
+        [Edit(CLAIMING, "with _ready(locks.gate, locks.request):", "if True:")],
     ),
     Control(
         "deleting the area frees the claim",

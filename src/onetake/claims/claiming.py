@@ -12,12 +12,13 @@ import time
 from collections.abc import Iterable
 from os import F_OK
 
-from onetake.claims.claim import Claim, HeldLocks
+from onetake.claims.claim import GATE_NAME, Claim, HeldLocks
 from onetake.claims.marker import ClaimRequest, marker_path, recordable, signs_of_others
 from onetake.claims.paths import StrPath, declared, not_a_folder, real_area
 from onetake.claims.tools import tool_name
 from onetake.errors import InputError
 from onetake.system.locks.anchors import is_anchored
+from onetake.system.locks.gate import GateLock
 from onetake.system.locks.marker_files import remove
 from onetake.system.storage.mounts import Mount, mount_on
 from onetake.text import notice
@@ -188,7 +189,22 @@ def _not_its_turn(request: ClaimRequest) -> "Obstacle | None":
         return waiter
     # A newcomer learns more from a holder's name, and must hear of doubt at once.
     holder = None if request.slots else obstacles.judge(request)[0]
+    if holder and not holder.finding.locked:
+        # Windows unlocks a marker to move or remove it. Inside the gate, none is seen half way.
+        gate = GateLock(os.path.join(request.area, GATE_NAME))
+        try:
+            with _ready(gate, request):
+                holder = obstacles.judge(request)[0]
+        finally:
+            gate.close()
     return holder or waiter
+
+
+def _ready(gate: GateLock, request: ClaimRequest) -> GateLock:
+    """A task must not block its loop at the gate: it gets `GateBusy`, and tries again."""
+    if request.task is not None:
+        gate.lock_now()
+    return gate
 
 
 def _prepare(request: ClaimRequest) -> Mount | None:
@@ -211,10 +227,8 @@ def _prepare(request: ClaimRequest) -> Mount | None:
 def _attempt(locks: HeldLocks, marked: bool) -> "Claim | Obstacle":
     claim = None
     try:
-        if locks.request.task is not None:
-            locks.gate.lock_now()
         # Without the gate, two contenders could both judge one marker stale and both replace it.
-        with locks.gate:
+        with _ready(locks.gate, locks.request):
             try:
                 obstacle, stale = _judge_and_take(locks, marked)
             except BaseException:
