@@ -15,12 +15,6 @@ from tests.support import FULL, Child  # noqa: E402
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# nohup and a shell's & leave these ignored, and every child would inherit that.
-signal.signal(signal.SIGINT, signal.default_int_handler)
-for name in ("SIGHUP", "SIGQUIT", "SIGTERM"):
-    if hasattr(signal, name):
-        signal.signal(getattr(signal, name), signal.SIG_DFL)
-
 
 def pytest_collection_modifyitems(config, items):
     """The quick run leaves PostgreSQL to the tests of the stores."""
@@ -46,6 +40,15 @@ def _own_folder(tmp_path, monkeypatch):
     """Each test starts in an empty folder, and its children print UTF-8."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONIOENCODING", "utf-8")
+
+
+@pytest.fixture(autouse=True)
+def _default_signals():
+    """nohup, a shell's & or an earlier test may leave these ignored, and children inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for name in ("SIGHUP", "SIGQUIT", "SIGTERM"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_DFL)
 
 
 @pytest.fixture
