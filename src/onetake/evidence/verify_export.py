@@ -5,7 +5,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from onetake.analysis import summarize
@@ -33,13 +33,14 @@ from onetake.evidence.verification import (
 )
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.judgements import JudgementRecord
-from onetake.ledger.records import FORMAT, AttemptRecord, as_of
+from onetake.ledger.records import FORMAT, AttemptRecord, ScoreRow, as_of
 from onetake.ledger.views import check_format
 from onetake.text import counted
 
 T = TypeVar("T")
 
-_NOTHING: dict[str, Any] = {}
+# Each is taken from the whole record, so nothing that a summary is made of can be left out.
+_score_fields = attrgetter(*ScoreRow._fields)
 
 
 def verify_export(
@@ -83,8 +84,8 @@ def _verify(
         for _ in audit.replay(events, spare_items=spare_items):
             pass
         return findings.conclude(audit.seal)
-    files = _RecordFiles(folder, names, findings.report)
     summarised_at, reached = seal_in(summary or b""), False
+    files = _RecordFiles(folder, names, (summarised_at or EMPTY).position, findings.report)
     for event, attempt in audit.replay(events):
         reached |= summarised_at == (event.position, event.hash)
         if attempt and attempt.end:
@@ -102,15 +103,18 @@ def _verify(
     elif not reached:
         findings.report("file", "summary.json is of events that are not here")
     elif not findings.problems:
-        _match_summary(summary, audit, files.attempts, summarised_at, findings)
+        _match_summary(summary, audit, files.scores, summarised_at, findings)
     return findings.conclude(audit.seal)
 
 
 class _RecordFiles:
-    """The files of attempts and of judgements."""
+    """The files of attempts and of judgements, and each participant's scores at `summarised`."""
 
-    def __init__(self, folder: ExportFolder, names: set[str], report: ProblemSink) -> None:
-        self.attempts: list[AttemptRecord] = []  # without their bulk, for the summary
+    def __init__(
+        self, folder: ExportFolder, names: set[str], summarised: int, report: ProblemSink
+    ) -> None:
+        self.scores: dict[str, list[ScoreRow]] = defaultdict(list)
+        self._summarised = summarised
         self._folder = folder
         self._report = report
         self._unmatched = names
@@ -133,9 +137,9 @@ class _RecordFiles:
     def _compare(self, record: AttemptRecord) -> str | None:
         name = self._folder.record_name(record)
         self._unmatched.discard(name)
-        if not isinstance(record, JudgementRecord):
-            bare = replace(record, config=None, meta=None, provenance=_NOTHING, result=None)
-            self.attempts.append(bare)
+        if not isinstance(record, JudgementRecord) and record.position <= self._summarised:
+            row = ScoreRow._make(_score_fields(as_of(record, self._summarised)))
+            self.scores[record.participant].append(row)
         if (text := read_normalised(self._folder.path / name)) == record_text(record):
             return None
         what = describe(record.participant, record.item, record.number)
@@ -174,26 +178,22 @@ def _readable(records: Iterable[T], kind: str, report: ProblemSink) -> Iterator[
 
 
 def _match_summary(
-    summary: bytes, audit: Audit, attempts: list[AttemptRecord], at: Seal, findings: Findings
+    summary: bytes, audit: Audit, scores: dict[str, list[ScoreRow]], at: Seal, findings: Findings
 ) -> None:
     size = sum(count for position, count in audit.added if position <= at.position)
     retired = {key for key, position in audit.retired.items() if position <= at.position}
     pool = [pair for pair in enumerate(audit.ids[:size], start=1) if pair[0] not in retired]
     changes = [name for name, position in audit.config_changes if position <= at.position]
-    by_name = defaultdict(list)
-    for attempt in sorted(attempts, key=lambda attempt: attempt.position):
-        if attempt.position <= at.position:
-            by_name[attempt.participant].append(as_of(attempt, at.position))
     summaries = (
         summarize(
             name,
             pool,
-            by_name[name],
+            sorted(scores[name], key=attrgetter("position")),
             lower_is_better=audit.settings["lower_is_better"],
             retired=len(retired),
             config_changes=changes.count(name),
         )
-        for name in sorted(by_name)
+        for name in sorted(scores)
     )
     try:
         found = json.loads(summary)
