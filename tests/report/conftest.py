@@ -1,5 +1,7 @@
 import importlib.util
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -21,16 +23,30 @@ def pytest_itemcollected(item):
         item.add_marker("browser")
 
 
+def only_dejavu(folder):
+    """An environment with a fresh Debian's fonts and no others. They are wider than most."""
+    found = next(Path("/usr/share/fonts").rglob("DejaVuSans.ttf"), None)
+    if found is None:
+        return dict(os.environ)
+    (folder / "fonts.conf").write_text(
+        f"<fontconfig><dir>{found.parent}</dir><cachedir>{folder}</cachedir>"
+        "<alias><family>system-ui</family><prefer><family>DejaVu Sans</family></prefer></alias>"
+        "</fontconfig>"
+    )
+    return os.environ | {"FONTCONFIG_FILE": str(folder / "fonts.conf")}
+
+
 # Not for the whole session: Playwright keeps an event loop running, which other tests would meet.
 @pytest.fixture(scope="module")
-def browser():
+def browser(tmp_path_factory):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     need(chromium, "chromium on PATH")
     need(importlib.util.find_spec("playwright"), "the playwright package")
     from playwright.sync_api import sync_playwright
 
+    fonts = only_dejavu(tmp_path_factory.mktemp("fonts"))
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE, env=fonts)
 
 
 @pytest.fixture

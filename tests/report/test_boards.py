@@ -56,12 +56,12 @@ def test_the_score_stands_against_cost_and_time(view, priced):
     priced.replay("small", item="q0").fail("lost", {"usage": {"cost": 100}})
     page = view(priced)
     assert words(page, "#cost tbody tr") == [
-        "1 large 0.750 6.500 52.00",
-        "2 small 0.625 6.833 154.67",
+        "A large 0.750 6.500 52.00",
+        "B small 0.625 6.833 154.67",
     ]
-    small, large = (dot.bounding_box() for dot in page.locator("#cost circle").all())
+    small, large = (dot.bounding_box() for dot in page.locator("#cost .point").all())
     assert (large["x"] < small["x"], large["y"] < small["y"]) == (True, True)
-    assert page.locator("#time circle").count() == 2
+    assert page.locator("#time .point").count() == 2
 
 
 def test_where_and_the_direction_hold_for_the_whole_page(priced):

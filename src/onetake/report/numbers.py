@@ -39,6 +39,11 @@ def p_value(value: float) -> str:
     return "< 0.0001" if value < 0.0001 else f"{value:.2g}"
 
 
+def letters(count: int) -> str:
+    """A, B, ... Z, AA: the name of a chart's point, which a number would make look like a rank."""
+    return letters((count - 1) // 26) + chr(ord("A") + (count - 1) % 26) if count else ""
+
+
 def moment(time: datetime | None) -> str:
     return "–" if time is None else time.replace(tzinfo=None).isoformat(" ", "seconds")
 

@@ -12,7 +12,7 @@ from onetake.evidence.verification import Problem
 from onetake.report import details
 from onetake.report.boards import is_fair, is_whole
 from onetake.report.content import Content
-from onetake.report.numbers import Digits, duration, moment, p_value
+from onetake.report.numbers import Digits, duration, letters, moment, p_value
 from onetake.runner.outputs import MOST_CHARACTERS
 from onetake.sources.where import label_text
 from onetake.text import counted, printable, shortened
@@ -47,6 +47,7 @@ def render(
         label=label_text,
         p_value=p_value,
         moment=moment,
+        letters=letters,
         duration=duration,
         counted=counted,
         shortened=shortened,

@@ -23,8 +23,6 @@ class Scale:
             self._low, self._span = marks[0], marks[-1] - marks[0]
             labels = [_label(mark.normalize()) for mark in marks]
         self.ticks = [(f"{100 * n / (len(marks) - 1):.4g}%", text) for n, text in enumerate(labels)]
-        if max(map(len, labels)) > 7:  # long labels would run into each other
-            self.ticks = [self.ticks[0], self.ticks[-1]]
 
     def covers(self, value: float) -> bool:
         return -1e-9 <= self._share(value) <= 1 + 1e-9

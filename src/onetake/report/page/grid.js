@@ -3,6 +3,7 @@
 const ROW_PX = 36;
 const SPARE_ROWS = 8;
 const SHADES = 8;
+const MOST_LETTERS = 200;
 const FAILURES = ["error", "aborted", "abandoned", "gone"];
 
 const [viewport, head, body] = ["viewport", "head", "body"].map(byId);
@@ -140,25 +141,43 @@ function scoreCell(participant, item, top) {
   return cell;
 }
 
-function itemRow(row, room) {
+function itemRow(row) {
   const item = shown[row];
-  const id = element("bdi", {}, elided(ids[item], room));
+  const id = element("bdi", {}, elided(ids[item], MOST_LETTERS));
   const scores = [...distinctScores(item)];
   const top = scores.length > 1 ? (board().lowerIsBetter ? least : greatest)(scores) : undefined;
   const name = element("div", { role: "rowheader", title: ids[item] }, id);
   return rowOf(row, [name, ...across.map((participant) => scoreCell(participant, item, top))]);
 }
 
+// An id breaks at its hyphens and spaces. If it is then too tall it breaks anywhere, and then loses
+// more and more of its middle. All are measured before any is changed, which saves layouts.
+function fitIds(texts) {
+  const tall = () => texts.map((text) => [text, text.offsetHeight]).filter(([, px]) => px > ROW_PX);
+  for (const [text] of tall()) text.className = "tight";
+  const letters = new Map(texts.map((text) => [text, text.textContent.length]));
+  for (let found; (found = tall().filter(([text]) => letters.get(text) > 3)).length; ) {
+    for (const [text, px] of found) {
+      letters.set(text, Math.max(Math.floor(letters.get(text) * Math.min((1.5 * ROW_PX) / px, 0.9)), 3));
+      text.textContent = elided(text.parentElement.title, letters.get(text));
+    }
+  }
+}
+
+// The columns grow to the widest score that has been in sight.
+function fitScores() {
+  const cut = [...body.querySelectorAll("[role=gridcell]")].filter((c) => c.scrollWidth > c.clientWidth);
+  if (cut.length) viewport.style.setProperty("--least", `${greatest(cut.map((c) => c.scrollWidth)) + 8}px`);
+}
+
 function drawGrid() {
   const first = Math.max(Math.floor(viewport.scrollTop / ROW_PX) - SPARE_ROWS, 0);
   const end = Math.min(first + Math.ceil(innerHeight / ROW_PX) + SPARE_ROWS, shown.length);
-  const room = 2 * Math.floor((byId("cell_-1_0").offsetWidth - 12) / 7); // letters, on two lines
-  const rows = Array.from({ length: end - first }, (_, offset) => itemRow(first + offset, room));
+  const rows = Array.from({ length: end - first }, (_, offset) => itemRow(first + offset));
   body.style.paddingTop = `${first * ROW_PX}px`;
   body.replaceChildren(...rows);
-  // An id breaks at its hyphens and spaces, unless that would hide its end.
-  const tall = rows.filter((row) => row.firstChild.firstChild.offsetHeight > ROW_PX);
-  for (const row of tall) row.firstChild.classList.add("tight");
+  fitIds(rows.map((row) => row.firstChild.firstChild));
+  fitScores();
   head.querySelector(".cursor")?.classList.remove("cursor");
   const active = cursor && byId(`cell_${cursor.row}_${cursor.column}`);
   active?.classList.add("cursor");
@@ -229,6 +248,5 @@ addEventListener("resize", drawGrid);
 
 viewport.style.setProperty("--columns", names.length);
 viewport.style.setProperty("--longest", greatest([0, ...ids.map((id) => id.length)]));
-viewport.style.setProperty("--least", names.some((name) => name.length > 20) ? "102px" : "88px");
 viewport.style.setProperty("--row", `${ROW_PX}px`);
 byId("group").append(...data.groups.map(option));

@@ -16,21 +16,19 @@ function scaleOf(comparisons) {
     `${+((first + n) * step).toPrecision(6)}`.replace(/^-/, "−"),
   ]);
   return {
-    ticks: ticks.some(([, label]) => label.length > 7) ? [ticks[0], ticks.at(-1)] : ticks,
+    ticks,
     covers: (value) => share(value) >= 0 && share(value) <= 1,
     at: (value) => `${100 * Math.min(Math.max(share(value), 0), 1)}%`,
   };
 }
 
-const plot = (tone, height, ...shapes) =>
-  element("td", { className: `plot ${tone}`, ariaHidden: true }, shape("svg", { height }, ...shapes));
+const plot = (tone, drawing) => element("td", { className: `plot ${tone}`, ariaHidden: true }, drawing);
 
 function axis({ ticks }) {
-  const anchor = (n) => (n === 0 ? "start" : n === ticks.length - 1 ? "end" : "middle");
-  const label = ([x, text], n) => shape("text", { x, y: 12, "text-anchor": anchor(n) }, text);
-  const drawn = plot("", 16, ...ticks.map(label));
-  drawn.firstChild.setAttribute("font-size", 8 * ticks.map(([, text]) => text).join("").length);
-  return drawn;
+  const label = ([, text]) => element("span", {}, text);
+  const all = ticks.flatMap((tick, n) => [n > 1 && n < ticks.length - 1 && element("i"), label(tick)]);
+  const between = element("div", { className: "between" }, element("div", {}, ...all));
+  return plot("", element("div", { className: "axis" }, label(ticks[0]), label(ticks.at(-1)), between));
 }
 
 function estimate({ ticks, covers, at }, { difference, interval }, tone) {
@@ -38,9 +36,9 @@ function estimate({ ticks, covers, at }, { difference, interval }, tone) {
   const [x1, x2] = interval?.map(at) ?? [];
   const range = interval?.every(covers) ? "range" : "range cut";
   return plot(
-    tone, 40, ...ticks.map(([x]) => upright("tick", x)), upright("zero", at(0)),
+    tone, shape("svg", { height: 40 }, ...ticks.map(([x]) => upright("tick", x)), upright("zero", at(0)),
     interval && shape("line", { class: range, x1, x2, y1: "50%", y2: "50%" }),
-    difference !== null && shape("circle", { class: "first", cx: at(difference), cy: "50%", r: 5 }),
+    difference !== null && shape("circle", { class: "first", cx: at(difference), cy: "50%", r: 5 })),
   );
 }
 
