@@ -1,5 +1,7 @@
 """Metrics and groups."""
 
+import re
+
 import pytest
 
 import onetake
@@ -22,6 +24,10 @@ def priced():
 
 def interval(statistics, digits=3):
     return " to ".join(f"{end:.{digits}f}".replace("-", "−") for end in statistics.ci95)
+
+
+def charts(page):
+    return re.findall("Score</bdi> against <bdi>(.*?)<", page.source)
 
 
 def test_another_metric_changes_every_figure_and_stays_chosen(view, priced):
@@ -62,6 +68,22 @@ def test_the_score_stands_against_cost_and_time(view, priced):
     small, large = (dot.bounding_box() for dot in page.locator("#cost .point").all())
     assert (large["x"] < small["x"], large["y"] < small["y"]) == (True, True)
     assert page.locator("#time .point").count() == 2
+
+
+@pytest.mark.parametrize("verdict", [{"cost": 50}, {"total_cost": 50}])
+@pytest.mark.parametrize("scorer", ["judge", "cost"])
+def test_what_judging_cost_is_never_charted_as_the_participants_cost(priced, scorer, verdict):
+    for name in ("large", "small"):
+        priced.score(lambda answer: {"score": 1, **verdict}, name, scorer=scorer)
+    assert charts(Written(priced)) == ["usage.cost", "time"]
+
+
+@pytest.mark.parametrize("other", ["judge.cost", "max_cost", "grader.total_cost"])
+def test_no_other_cost_in_a_result_takes_the_place_of_the_models(registry, other):
+    for name in "pq":
+        for attempt in registry.reserve_each(name):
+            attempt.complete(1, result={"usage": {"cost": 1}, other: 2})
+    assert charts(Written(registry)) == ["usage.cost", other, "time"]
 
 
 def test_where_and_the_direction_hold_for_the_whole_page(priced):

@@ -1,6 +1,8 @@
 from datetime import UTC, datetime, timedelta
 
-from onetake.report.timeline import MOST_BARS, Span, lane_of, parse_time
+import pytest
+
+from onetake.report.timeline import FAILURES, MOST_BARS, Span, lane_of, parse_time
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
 
@@ -30,9 +32,19 @@ def test_an_instant_or_a_clock_that_ran_backwards_still_leaves_a_mark_inside_the
 def test_many_attempts_become_a_histogram_in_which_one_crash_still_shows():
     spans = [span(n, n + 1) for n in range(10 * MOST_BARS)] + [span(1500, 1501, "abandoned")]
     *columns, flag = lane_of("p", spans).marks
-    assert sum(int(mark.label.split()[0]) for mark in columns) == len(spans)
+    assert sum(int(mark.label.split()[0]) for mark in columns) == len(spans) - 1
     assert (flag.status, flag.x, flag.label) == ("abandoned", 50, "1 abandoned")
     assert flag.height >= 4
+
+
+@pytest.mark.parametrize("status", [*FAILURES, "running", "elsewhere"])
+@pytest.mark.parametrize("quarters", [4, 3, 1])
+def test_each_status_has_its_share_of_a_histogram(status, quarters):
+    spans = [span(n // 4, n // 4, status if n % 4 < quarters else "completed") for n in range(400)]
+    marks = lane_of("p", spans).marks
+    own = sum(mark.height for mark in marks if mark.status == status)
+    assert own / sum(mark.height for mark in marks) == pytest.approx(quarters / 4, abs=0.02)
+    assert min(mark.y for mark in marks) >= 0
 
 
 def test_times_are_brought_to_utc_and_one_that_makes_no_sense_is_no_time():

@@ -12,11 +12,12 @@ from onetake.analysis.statistics import Interval
 from onetake.errors import InputError
 from onetake.evidence.metric_summaries import metric_summaries
 from onetake.ledger.measuring import in_order
-from onetake.ledger.metrics import COST, is_spent, warn_of_direction
+from onetake.ledger.metrics import COST, Metric, is_spent, warn_of_direction
 from onetake.ledger.views import History
 from onetake.report.scale import Scale
 
 MOST_METRICS = 12
+_MOST_COSTS = 3
 # Each further metric adds a value for every attempt and a row for every participant.
 _MOST_VALUES, _MOST_ROWS = 600_000, 4000
 _WRITTEN_BASELINES = 2  # the page's script works out the rest, since all pairs would be quadratic
@@ -41,7 +42,10 @@ class Tradeoff(NamedTuple):
 
 @dataclass(frozen=True)
 class Board:
+    """`spending` names the metrics that this one is charted against."""
+
     places: list[Place]
+    spending: Sequence[str]
 
     @property
     def metric(self) -> str:
@@ -105,7 +109,7 @@ class Board:
     def tradeoffs(self, boards: Sequence["Board"]) -> Iterable[Tradeoff]:
         """Against cost and against time, where at least two have both figures."""
         named = {board.metric: board for board in boards}
-        for name in () if is_spent(self.metric) else _spending(named):
+        for name in () if is_spent(self.metric) else filter(named.get, self.spending):
             pairs = ((s, named[name].summaries[s.participant]) for s in self.scored)
             points = [(s, spent) for s, spent in pairs if spent.first.count]
             if points[1:]:
@@ -119,11 +123,14 @@ def boards_of(history: History, options: Mapping[str, Any]) -> tuple[list[Board]
     summaries = metric_summaries(history, participants, **options)
     if not summaries:
         return [], []
-    boards = [Board(ranking(summaries))]
-    warn_of_direction(boards[0].metric, boards[0].lower_is_better, options)
     names = in_order({name for s in summaries for name in s.metrics})
     scorers = [scorer.name for scorer in history.scorers]
-    foremost = [name for name in names if name == "score" or name in scorers] + _spending(names)
+    costs = _costs(name for name in names if not Metric.parse(name, scorers).scorer)
+    time = [name for name in names if name == "duration"]
+    boards = [Board(ranking(summaries), costs + time)]
+    warn_of_direction(boards[0].metric, boards[0].lower_is_better, options)
+    foremost = [name for name in names if name == "score" or name in scorers]
+    foremost += costs[:1] + time + costs[1:]
     others = [name for name in dict.fromkeys([*foremost, *names]) if name != boards[0].metric]
     values = sum(max(sum(vars(s.attempts).values()), s.pool.size) for s in summaries)
     room = min(MOST_METRICS, _MOST_VALUES // (values or 1), _MOST_ROWS // len(summaries))
@@ -135,7 +142,7 @@ def boards_of(history: History, options: Mapping[str, Any]) -> tuple[list[Board]
             found = metric_summaries(
                 history, participants, metric=name, lower_is_better=lower, **scope
             )
-            if (board := Board(ranking(found))).scored:
+            if (board := Board(ranking(found), costs + time)).scored:
                 boards.append(board)
     return boards, others[room:]
 
@@ -151,10 +158,13 @@ def is_fair(found: Comparison) -> bool:
     return not found.unpaired and restarted < max(abs(found.wins - found.losses), 1)
 
 
-def _spending(metrics: Iterable[str]) -> list[str]:
-    """The cost, of which a total or the shortest name is the likeliest whole, and the time."""
-    names = sorted(metrics, key=lambda name: ("total" not in name, len(name), name))
-    return [*filter(COST.search, names)][:1] + [name for name in names if name == "duration"]
+def _costs(metrics: Iterable[str]) -> list[str]:
+    """No name proves which is the whole cost, so several are charted, the likeliest first."""
+
+    def likelihood(name: str) -> tuple[bool, bool, int, str]:
+        return "usage" not in name.lower(), "total" not in name.lower(), len(name), name
+
+    return sorted(filter(COST.search, metrics), key=likelihood)[:_MOST_COSTS]
 
 
 def _extent(estimates: Sequence[tuple[int, float | None, Interval | None]]) -> Iterable[float]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from onetake.text import counted, shortened
+from onetake.text import shortened
 
 MOST_BARS = 300
 FAILURES = ("aborted", "error", "abandoned", "gone")
@@ -14,7 +14,7 @@ RETIRED = " (retired)"  # after a scorer's name
 _BINS = 100
 _MOST_TRACKS = 8
 _TRACK_PX, _BAR_PX = 11, 9
-_COLUMN_PX, _FLAG_PX = 36, 5
+_COLUMN_PX, _FLAG_PX = 48, 4
 _THINNEST = 0.4  # percent of the width
 
 
@@ -150,18 +150,19 @@ def _bars(placed: Sequence[tuple[float, float, Span]]) -> Iterator[Mark]:
 
 
 def _columns(placed: Sequence[tuple[float, float, Span]]) -> Iterator[Mark]:
-    """Starts in each slice of time. Failures are flags on top, so one among thousands shows."""
+    """Starts in each slice of time, stacked by status. One failure among thousands still shows."""
     counts = Counter((min(int(x * _BINS / 100), _BINS - 1), span.status) for x, _, span in placed)
     totals: Counter[int] = Counter()
     for (column, _), count in counts.items():
         totals[column] += count
     width, tallest = 100 / _BINS, max(totals.values())
-    floor = _COLUMN_PX + len(FAILURES) * _FLAG_PX
-    for column, total in totals.items():
-        height = max(round(total / tallest * _COLUMN_PX), 2)
-        x, y = column * width, floor - height
-        yield Mark(x, width, y, height, "started", f"{counted(total, 'attempt')} started")
-        for status in FAILURES:
-            if count := counts[column, status]:
-                y -= _FLAG_PX
-                yield Mark(x, width, y, _FLAG_PX, status, f"{count:,} {status}")
+    stacks = [0] * _BINS
+    marks = []
+    for column, status in sorted(counts, key=lambda key: (key[0], key[1] in FAILURES, key[1])):
+        count = counts[column, status]
+        height = max(round(count / tallest * _COLUMN_PX), _FLAG_PX if status in FAILURES else 2)
+        stacks[column] += height
+        label = f"{count:,} {status}"
+        marks.append(Mark(column * width, width, -stacks[column], height, status, label))
+    floor = max(stacks)
+    return (mark._replace(y=floor + mark.y) for mark in marks)
