@@ -117,7 +117,7 @@ class Attempt:
         """Keep what there is so far. It becomes the result, if the attempt ends without one.
 
         That includes a crash. Only the last value is kept, and it adds nothing to the history
-        until the attempt ends. On a registry of format version 1, the first call upgrades it.
+        until the attempt ends.
 
         Args:
             progress: Any JSON, up to 16 MiB. None forgets what was saved.

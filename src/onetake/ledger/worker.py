@@ -24,7 +24,6 @@ from onetake.ledger.provenance import circumstances
 from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, PoolEntry, Slot
 from onetake.ledger.request import Request
 from onetake.ledger.store import Store, Transaction
-from onetake.ledger.versions import upgrade
 from onetake.ledger.views import History
 from onetake.masking import mask_command
 from onetake.sources import Item
@@ -73,7 +72,6 @@ class Worker:
         self._conditions = Conditions(store, _held)
         self._batcher = Batcher(self._commit)
         self._saved: dict[str, Any] = {}  # each running attempt's last progress
-        self._is_upgraded = False
         self._quiet_since = EMPTY, 0.0
         self.runs: dict[object, Request] = {}  # of the runs that are going on
 
@@ -142,7 +140,6 @@ class Worker:
         return self.answer_to(end)
 
     def save(self, started: EventBody, progress: Any) -> None:
-        self.require_newest_format()
         self._saved[own_id := id_in(started)] = progress  # first: it counts even if this fails
 
         def keep(tx: Transaction) -> None:
@@ -150,11 +147,6 @@ class Worker:
                 tx.save_progress(own_id, progress)
 
         self.store.transact(keep, durable=False)
-
-    def require_newest_format(self) -> None:
-        if not self._is_upgraded:
-            upgrade(self.store)
-            self._is_upgraded = True
 
     def is_answering(self, participant: str) -> bool:
         """Whether a live worker of this participant has attempts running or still to start.

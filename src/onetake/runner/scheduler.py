@@ -58,7 +58,6 @@ class Scheduler:
             worker.pool.exclude.add(request.output)
         for name in filter(None, (stream.scorer for stream in self._streams)):
             # Now, and not once answers have been paid for.
-            worker.require_newest_format()
             worker.store.read(partial(find_scorer, name=name))
         self._errands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._finished: queue.SimpleQueue[Finished | None] = queue.SimpleQueue()
