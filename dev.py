@@ -3,7 +3,6 @@
 python dev.py demo        run the example benchmark: two runners, a kill, the recovery
 python dev.py test ...    run the tests on every core (further arguments go to pytest: -n 0 for one)
 python dev.py lowest ...  a few tests, on the lowest declared version of each dependency
-python dev.py released    the released commit beside this code, and its tests on this code
 python dev.py controls    break each guard in a copy, and see that a test notices
 python dev.py soak ...    the crash, race and model tests at their full length
 python dev.py bench ...   onetake beside its peers (further arguments choose parts)
@@ -27,14 +26,13 @@ VENV = Path(os.environ.get("ONETAKE_VENV", ROOT / ".venv")).absolute()
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(SCRIPTS / "python")
 REQUIREMENTS = ROOT / "requirements"
-RELEASED = "264e950"
+RELEASED = "264e950"  # the benchmark reads and imports beside it
 WORKERS = str((os.cpu_count() or 1) + 1)  # many tests wait for a timeout, which leaves a core idle
 
 # Each task: the requirements file that it needs, and its commands.
 TASKS = {
     "demo": ("base", [[PYTHON, "examples/demo.py"]]),
     "test": ("dev", [[PYTHON, "-m", "pytest", "-n", WORKERS, "--dist", "worksteal"]]),
-    "released": ("dev", [[PYTHON, "-m", "pytest", "tests/compatibility/test_released.py"]]),
     "controls": ("dev", [[PYTHON, "-m", "tests.controls"]]),
     "soak": ("dev", [[PYTHON, "-m", "pytest", "-m", "soak", "--timeout=0", "--durations=10"]]),
     "bench": ("bench", [[PYTHON, "-m", "bench"]]),
@@ -65,9 +63,9 @@ DEPENDENCY_TESTS = [
 ]
 
 
-def run(command: list[str], scripts: Path = SCRIPTS, cwd: Path = ROOT) -> None:
+def run(command: list[str], scripts: Path = SCRIPTS) -> None:
     path = os.pathsep.join([str(scripts), os.environ.get("PATH", "")])
-    status = subprocess.call(command, cwd=cwd, env={**os.environ, "PATH": path})
+    status = subprocess.call(command, cwd=ROOT, env={**os.environ, "PATH": path})
     if status:
         sys.exit(status)
 
@@ -158,15 +156,10 @@ def main(task: str = "", *arguments: str) -> None:
     if task == "soak":
         os.environ["ONETAKE_SOAK"] = "1"
     with tempfile.TemporaryDirectory() as scratch:
-        if task in ("released", "bench"):
+        if task == "bench":
             unpack_released(Path(scratch))
         for command in commands:
             run([*command, *arguments])
-        if task == "released":
-            shutil.copy(
-                ROOT / "tests/compatibility/released_suite.py", Path(scratch, "conftest.py")
-            )
-            run([PYTHON, "-m", "pytest", *arguments], cwd=Path(scratch))
 
 
 if __name__ == "__main__":

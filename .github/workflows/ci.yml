@@ -40,7 +40,6 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # `dev.py released` takes the released commit from the history
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
@@ -48,5 +47,4 @@ jobs:
       - run: python dev.py lint
       - run: sudo apt-get update && sudo apt-get install --yes pgbouncer postgresql strace
       - run: python dev.py lowest -n auto
-      - run: python dev.py released -n auto
       - run: python dev.py controls

@@ -5,6 +5,6 @@ import pytest
 
 
 @pytest.fixture
-def stored(tmp_path):
-    """A copy of what version 1 stored."""
-    return shutil.copytree(Path(__file__).with_name("version1"), tmp_path / "stored")
+def stored(tmp_path, version):
+    """A copy of what that version stored."""
+    return shutil.copytree(Path(__file__).with_name(f"version{version}"), tmp_path / "stored")

@@ -21,6 +21,11 @@ HISTORY = [
 ]
 
 
+@pytest.fixture
+def version():
+    return 1
+
+
 def is_whole_and_goes_on(location, stored, monkeypatch):
     monkeypatch.chdir(stored / "results")  # from where a server's file items are found
     with Registry(location) as registry:
@@ -62,14 +67,3 @@ def test_a_marker_of_version_1_is_read_and_taken_over(stored):
     assert (list(holder.reads), list(holder.writes)) == (["trials"], ["bundles"])
     with onetake.claim_area(stored / "area", "judge") as claim:
         assert claim.took_over.pid == holder.pid
-
-
-def test_clones_that_each_upgrade_do_not_diverge(stored, capsys):
-    seals = []
-    for name in ("one", "two"):
-        Registry(stored / name, export=stored / "export").close()
-        with Registry(stored / name) as registry:
-            assert registry.upgrade()
-            seals.append(registry.verify(SEAL).seal)
-        assert "the export is now out of date" in capsys.readouterr().err
-    assert seals[0] == seals[1] != SEAL

@@ -1,8 +1,5 @@
 """What version 2 stored opens whole, and work goes on from it. Never edit the files in version2."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 
 import onetake
@@ -23,9 +20,9 @@ HISTORY = [
 
 
 @pytest.fixture
-def stored(tmp_path):
+def version():
     """A merged history with scorers, an import and a crash that had saved its progress."""
-    return shutil.copytree(Path(__file__).with_name("version2"), tmp_path / "stored")
+    return 2
 
 
 def is_whole_and_goes_on(location, stored):

@@ -194,6 +194,6 @@ def test_the_command_names_each_problem_and_what_to_do(eventful, site, location)
 
 def test_an_export_of_a_newer_format_is_refused_by_name(registry, tmp_path):
     registry.export("out")
-    rechained(tmp_path / "out", lambda facts: facts[0].update(format=3))
-    with pytest.raises(InputError, match="format version 3"):
+    rechained(tmp_path / "out", lambda facts: facts[0].update(format=4))
+    with pytest.raises(InputError, match="format version 4"):
         onetake.verify("out")

@@ -161,10 +161,14 @@ def test_the_same_file_may_then_be_imported_as_attempts(answered):
 
 
 def test_a_verdict_that_arrives_after_planning_is_seen(answered, monkeypatch):
-    def meanwhile(store):
+    def meanwhile(*planning):
+        monkeypatch.setattr(importer, "Verdicts", plan)
+        planned = plan(*planning)
         answered.score(lambda answer: 2, "p", scorer="j")
+        return planned
 
-    monkeypatch.setattr(importer, "upgrade", meanwhile)
+    plan = importer.Verdicts
+    monkeypatch.setattr(importer, "Verdicts", meanwhile)
     with refused("differs"):
         judge(answered, "id,score\nb,1\n")
 

@@ -155,8 +155,8 @@ def test_an_account_that_cannot_write_is_refused_before_it_makes_any_file(spawn)
 
 
 def test_a_newer_format_is_refused_by_name(site, location, registry):
-    site.sql(location, "PRAGMA user_version = 3")
-    with pytest.raises(InputError, match=r"format version 3.*Upgrade"):
+    site.sql(location, "PRAGMA user_version = 4")
+    with pytest.raises(InputError, match=r"format version 4.*Upgrade"):
         Registry(location)
 
 

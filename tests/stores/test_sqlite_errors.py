@@ -103,6 +103,6 @@ def test_a_damaged_index_is_mended_as_the_manual_says(site, location, database):
     Path("mended").mkdir()
     script = subprocess.check_output(["sqlite3", database, ".dump"])
     subprocess.run(["sqlite3", "mended/registry.db"], input=script, check=True)
-    header = "PRAGMA application_id = 829710699; PRAGMA user_version = 2"
+    header = "PRAGMA application_id = 829710699; PRAGMA user_version = 3"
     subprocess.run(["sqlite3", "mended/registry.db", header], check=True)
     assert onetake.verify("mended").seal == seal

@@ -1,7 +1,7 @@
 """Bring a registry to the newest format version. Its seals still hold.
 
-Older versions of onetake can then no longer open it. There is no need to run this: the first write
-that needs the new format does the same.
+Older versions of onetake can then no longer open it. There is no need to run this: opening a
+registry upgrades its database, and the first write upgrades its history.
 """
 
 import argparse

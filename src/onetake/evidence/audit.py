@@ -6,8 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from onetake.evidence.audit_scoring import ScoringAudit
-from onetake.evidence.replayed import AttemptEvents, Broken, identity, require, require_score
-from onetake.jsontext import encode_sorted
+from onetake.evidence.replayed import (
+    AttemptEvents,
+    Broken,
+    identity,
+    require,
+    require_score,
+    set_up_in,
+)
 from onetake.ledger.chain import EMPTY, Seal, next_hash
 from onetake.ledger.events import KINDS
 from onetake.ledger.pool import digest_of
@@ -101,7 +107,9 @@ class Audit:
                 check_format(fact["format"], "this history")
             raise Broken(f"is of the unknown kind {kind!r}")
         version, fields, effect = KINDS[kind]
-        if version > 1 and version > self._formats[-1][1]:
+        if "code" in fact or "set_aside" in fact:
+            version = max(version, 3)
+        if version > self._formats[-1][1]:
             raise Broken("comes before the upgrade that it needs")
         if not fields <= fact.keys():
             raise Broken("lacks a field")
@@ -109,7 +117,7 @@ class Audit:
             self._merged_from = fact["seal"]
         elif "merged" in fact and fact["merged"]["seal"] != self._merged_from:
             raise Broken("cites a merge that is not the last one")
-        if version > 1:
+        if kind.startswith(("scorer-", "judgement-")):
             return self.scoring.apply(effect, event, fact)
         if "judgement" in fact:  # a store would take it for a judgement's
             raise Broken("names a judgement")
@@ -124,7 +132,8 @@ class Audit:
             case "upgrade":
                 if self._sound:
                     check_format(fact["format"], "this history")
-                require(fact["format"] == self._formats[-1][1] + 1, "upgrades out of turn")
+                in_turn = fact["format"] == self.version + 1 == version + 1
+                require(in_turn, "upgrades out of turn")
                 self._formats.append((event.position, fact["format"]))
             case "add":
                 self._add(fact, event.position)
@@ -154,10 +163,10 @@ class Audit:
     def _plan(self, fact: EventBody, position: int) -> None:
         name = fact["participant"]
         if fact["kind"] == "planned":
-            config = self.plans[name][0].config if name in self.plans else None
-            plan = Plan(fact["seed"], fact["trials"], config)
+            old = self.plans[name][0] if name in self.plans else Plan(0, 0, None)
+            plan = old._replace(seed=fact["seed"], trials=fact["trials"])
         else:
-            plan = self.plans[name][0]._replace(config=encode_sorted(fact["config"]))
+            plan = self.plans[name][0]._replace(**set_up_in(fact))
         if fact["kind"] == "reconfigured":
             self.config_changes.append((name, position))
         self.plans[name] = plan, position

@@ -30,7 +30,7 @@ from onetake.evidence.summaries import summary_document, summary_of
 from onetake.ledger.chain import Seal
 from onetake.ledger.config import exposed_credentials
 from onetake.ledger.judgements import JudgementRecord
-from onetake.ledger.records import FORMAT, AttemptRecord, EventBody, as_of
+from onetake.ledger.records import FORMAT, AttemptRecord, EventBody
 from onetake.ledger.store import Store
 from onetake.ledger.views import History, durable_history
 from onetake.system.locks.gate import GateLock
@@ -212,7 +212,7 @@ def _is_current(history: History, folder: ExportFolder, name: str) -> bool:
 
 
 def _record(history: History, named_by: EventBody) -> AttemptRecord:
-    return as_of(history.store.read(lambda db: db.record_of(named_by)), history.seal.position)
+    return history.as_it_stood(history.store.read(lambda db: db.record_of(named_by)))
 
 
 def _write_summary(history: History, folder: ExportFolder) -> None:

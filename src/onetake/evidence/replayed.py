@@ -3,8 +3,9 @@
 import sys
 from dataclasses import fields
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from onetake.jsontext import encode_sorted
 from onetake.ledger.judgements import PREFIX, JudgementRecord
 from onetake.ledger.records import AttemptRecord, Event, EventBody, ended_by, started_by
 
@@ -41,6 +42,13 @@ class JudgementEvents(AttemptEvents):
         values |= {name: self.start[name] for name in ("scorer", "attempt", "try_number")}
         values |= {"id": self.start["judgement"], "status": shared.status.removeprefix(PREFIX)}
         return JudgementRecord(**values)
+
+
+def set_up_in(fact: EventBody) -> dict[str, Any]:
+    """The `config` and the `code` that an event pins, each as JSON text or None."""
+    require(isinstance(fact.get("code"), dict | None), "has a code that is not an object")
+    stated = (name for name in ("config", "code") if fact.get(name) is not None)
+    return {"config": None, "code": None} | {name: encode_sorted(fact[name]) for name in stated}
 
 
 def require(condition: bool, otherwise: str) -> None:

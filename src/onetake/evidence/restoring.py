@@ -10,11 +10,9 @@ from onetake.evidence.export import ExportIsAhead, shared_events
 from onetake.evidence.folder import START, DamagedLine, ExportFolder, Offset
 from onetake.evidence.verify_export import verify_export
 from onetake.ledger.chain import Seal
-from onetake.ledger.events import KINDS
 from onetake.ledger.pool import digest_of
 from onetake.ledger.records import Event, PoolEntry
 from onetake.ledger.store import Reader, Store, Transaction
-from onetake.ledger.versions import announce, refuse_old_workers
 from onetake.ledger.views import History, paged
 from onetake.stores.worker_locks import WorkerLocks
 
@@ -93,8 +91,6 @@ def catch_up(
         entries = islice(folder.entries(since=since), tx.last_key() - since.items, None)
         events = folder.events(since.log)
         events = islice(events, head.position - since.events, seal.position - since.events)
-        if head.position:
-            events = _refusing_old_workers(tx, events, store.location)
         own = running_workers(tx) - tx.inherited_workers()
         drawn = append_events(tx, events, entries, changed)
         if tx.head() != max(seal, head):
@@ -103,8 +99,6 @@ def catch_up(
         return max(0, seal.position - head.position)
 
     added = store.transact(append_rest)
-    if added and history.seal.position and history.format < History(store).format:
-        announce(store.location)
     # If someone else wrote meanwhile, they may have restored the same events: look again.
     return catch_up(folder, seal, store, since, in_step=in_step) if added is None else added
 
@@ -147,12 +141,3 @@ def inherit(tx: Transaction, workers: Iterable[str], seeds: Iterable[str]) -> No
         tx.set_inherited("worker", worker, True)
     for participant in seeds:
         tx.set_inherited("seed", participant, True)
-
-
-def _refusing_old_workers(
-    tx: Transaction, events: Iterable[Event], location: str
-) -> Iterator[Event]:
-    for event in events:
-        if KINDS[event.kind].effect == "upgrade":
-            refuse_old_workers(tx, location)
-        yield event

@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import cast
 
 from onetake.evidence.audit import Audit, ProblemSink
+from onetake.evidence.audit_scoring import ScoringAudit
 from onetake.evidence.replayed import AttemptEvents, JudgementEvents
 from onetake.evidence.verification import Findings, Verification, describe, describe_judgement
 from onetake.jsontext import encode
@@ -20,7 +21,7 @@ from onetake.stores import Location, open_store
 from onetake.stores.judgements import JudgementReads
 from onetake.stores.reads import Params, SqlRow
 
-# The columns of the `attempts` query. The `judgements` query adds three.
+# The columns of the `attempts` query. The `judgements` query adds five.
 _DETAILS, _POSITION, _SCORER = 8, 9, 17
 _SHARED = ("participant", "item", "item_key", "number", "trial")
 _scorer_columns = itemgetter("scorer", "attempt", "try_number")
@@ -63,7 +64,8 @@ def _check(store: Store, seal: Seal | None, findings: Findings) -> Seal:
     if not history.seal.position and not store.read(lambda db: db.last_key()):
         raise no_registry(store.location)
     audit = Audit(history.entries(), findings.report)
-    attempts, judgements = _Rows(history, findings.report), _JudgementRows(history, findings.report)
+    attempts = _Rows(history, findings.report)
+    judgements = _JudgementRows(history, findings.report, audit.scoring)
     for _, told in audit.replay(findings.watching(history.events(), seal)):
         if told and told.end:
             (judgements if type(told) is JudgementEvents else attempts).match(told)
@@ -145,9 +147,13 @@ class _Rows:
 
 
 class _JudgementRows(_Rows):
-    """The same for the judgements table, which a schema of version 1 lacks."""
+    """The same for the judgements table."""
 
     _start_columns = itemgetter("judgement", *_SHARED)
+
+    def __init__(self, history: History, report: ProblemSink, audit: ScoringAudit) -> None:
+        super().__init__(history, report)
+        self._audit = audit
 
     def finish(self, running: Iterable[AttemptEvents]) -> None:
         super().finish(running)
@@ -157,13 +163,14 @@ class _JudgementRows(_Rows):
             self._report("table", "a judgement cites an event that the chain does not have")
 
     def _page(self, db: JudgementReads, params: Params) -> list[SqlRow]:
-        return list(db.page("judgements", params)) if db.has_judgements() else []
+        return list(db.page("judgements", params))
 
     def _describe(self, named: EventBody) -> str:
         return describe_judgement(named)
 
     def _same_start(self, row: SqlRow, expected: AttemptEvents) -> bool:
-        own = row[_SCORER:] == _scorer_columns(expected.start)
+        period = self._audit.period_of(expected.start, expected.started.position)
+        own = row[_SCORER:-1] == (*_scorer_columns(expected.start), period)
         return own and super()._same_start(row, expected)
 
 
@@ -203,4 +210,4 @@ def _match_plans(history: History, audit: Audit, report: ProblemSink) -> None:
     for name in sorted(stored.keys() | audit.plans.keys()):
         changed_since = name in stored and stored[name][1] > history.seal.position
         if not changed_since and stored.get(name) != audit.plans.get(name):
-            report("table", f"the seed, trials or config of {name!r} differ from the events")
+            report("table", f"the seed, trials, config or code of {name!r} differ from the events")

@@ -2,4 +2,4 @@
 
 from onetake.formats import version1, version2
 
-SUMMARIES = {1: version1.summary, 2: version2.summary}
+SUMMARIES = {1: version1.summary, 2: version2.summary, 3: version2.summary}

@@ -21,6 +21,7 @@ Effect = Literal[
     "late",
     "note",
     "configure_scorer",
+    "rescore",
     "retire_scorer",
 ]
 
@@ -50,10 +51,12 @@ KINDS = {
     **{ending: _kind(1, "end", _OUTCOME) for ending in ENDINGS},
     "late": _kind(1, "late", f"{_OUTCOME} status"),
     "imported": _kind(1, "note", "source digest"),
-    # onetake 0.1 quotes a kind that it does not know, so this name is its message too.
+    # An older onetake refuses a kind of this form by its version.
     "upgraded-to-format-2": _kind(1, "upgrade", "format"),
+    "upgraded-to-format-3": _kind(2, "upgrade", "format"),
     "scorer-configured": _kind(2, "configure_scorer", "scorer config"),
     "scorer-reconfigured": _kind(2, "configure_scorer", "scorer config"),
+    "scorer-rescored": _kind(3, "rescore", "scorer config code"),
     "scorer-retired": _kind(2, "retire_scorer", "scorer reason"),
     "judgement-started": _kind(
         2, "start", f"{_JUDGEMENT} {_ATTEMPT} worker config meta provenance"

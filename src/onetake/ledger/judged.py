@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple, Protocol, cast
 
 from onetake.ledger.judgements import JudgementRecord
-from onetake.ledger.records import AttemptRecord, AttemptStatus, as_of
+from onetake.ledger.records import AttemptRecord, AttemptStatus
 from onetake.ledger.store import Reader
 from onetake.ledger.views import History, paged
 
 
 class Judged(NamedTuple):
-    """An attempt, and every try at judging it, oldest first."""
+    """An attempt, and every try at judging it that has not been set aside, oldest first."""
 
     attempt: AttemptRecord
     judgements: list[JudgementRecord]
@@ -27,6 +27,7 @@ class LastTry(NamedTuple):
     status: AttemptStatus
     score: float | None
     worker: str | None
+    period: int | None
 
 
 class JudgedReader(Reader, Protocol):
@@ -63,9 +64,9 @@ def judged_attempts(
         own = []
         while ahead and ahead[0] <= attempt.position:
             if ahead[0] == attempt.position and ahead[1].position <= last:
-                own.append(as_of(ahead[1], last))
+                own.append(history.as_it_stood(ahead[1]))
             ahead = next(rows, None)
-        yield Judged(attempt, own)
+        yield Judged(attempt, [each for each in own if not each.set_aside])
 
 
 def last_tries(history: History) -> Iterator[LastTry]:
@@ -75,7 +76,8 @@ def last_tries(history: History) -> Iterator[LastTry]:
         last = history.seal.position
         return history.store.read(lambda db: cast(JudgedReader, db).last_tries(after, limit, last))
 
-    return paged(page, lambda row: row.position, 0) if history.scorers else iter(())
+    rows = paged(page, lambda row: row.position, 0) if history.scorers else ()
+    return (row for row in rows if row.period == history.periods.get(row.scorer))
 
 
 def answer_counts(history: History) -> dict[str, int]:

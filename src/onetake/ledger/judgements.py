@@ -2,6 +2,8 @@
 
 A judgement lives as an attempt does, under lifecycle.py. A scorer's tries at one attempt are
 numbered, at most one of them is running or completed, and the completed one is the verdict.
+
+That holds within a period. A rescore begins the next, and sets aside all that started before it.
 """
 
 from dataclasses import dataclass, field
@@ -37,15 +39,20 @@ class JudgementRecord(AttemptRecord):
     """One try of a `scorer` at judging the attempt whose id is `attempt`.
 
     `participant`, `item`, `number` and `trial` are that attempt's, and the rest is the try's own.
-    `canonical` says that it completed, and so is the scorer's verdict.
+    `canonical` says that it completed, and so is the scorer's verdict, unless a rescore has
+    `set_aside` the `period` in which it started. That is None if a merge brought it set aside.
     """
 
     scorer: str = field(kw_only=True)
     attempt: str = field(kw_only=True)
     try_number: int = field(kw_only=True)
+    period: int | None = field(default=0, kw_only=True)
+    set_aside: bool = field(default=False, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
         shown = {name: getattr(self, name) for name in _SHOWN}
+        if self.set_aside:
+            shown["set_aside"] = True
         return shown | {"merged": self.merged} if self.merged else shown
 
 
@@ -71,13 +78,18 @@ class Answer:
 
 
 class Scorer(NamedTuple):
-    """`config` is JSON text. The rest are positions of events; `changed` is the last of them."""
+    """`config` and `code` are JSON text, and the rest are positions of events.
+
+    `changed` is the last of them, and `period` that of the last rescore, or 0.
+    """
 
     name: str
     config: str | None
     added: int
     changed: int
     retired: int | None
+    code: str | None = None
+    period: int = 0
 
 
 class Unjudged(NamedTuple):

@@ -21,9 +21,9 @@ from onetake.ledger.outcome import Outcome
 from onetake.ledger.placement import Track
 from onetake.ledger.pool import append_entries
 from onetake.ledger.provenance import author
-from onetake.ledger.records import FORMAT, AttemptRecord, EventBody, PoolEntry
+from onetake.ledger.records import AttemptRecord, EventBody, PoolEntry
 from onetake.ledger.store import Transaction, Try
-from onetake.ledger.versions import append_upgrade
+from onetake.ledger.versions import append_upgrades
 from onetake.ledger.views import History, attempts_in, entries_in, format_of, judgements_in, paged
 from onetake.text import listed
 
@@ -50,7 +50,7 @@ class Merger:
 
     def run(self) -> None:
         if format_of(self._tx, self._tx.head().position) < self._source.format:
-            append_upgrade(self._tx)
+            append_upgrades(self._tx)
         self._read_kept()
         self._bring_pool()
         for record in chain(self._source.attempts(), self._source.judgements()):
@@ -279,8 +279,6 @@ class Merger:
         """A merge that brings nothing leaves no trace."""
         if not self._has_begun:
             self._has_begun = True
-            if format_of(self._tx, self._tx.head().position) < FORMAT:
-                append_upgrade(self._tx)
             self._tx.append(new_event("merged", seal=str(self._source.seal), **author()))
 
 

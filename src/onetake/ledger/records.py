@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from onetake.jsontext import encode
 
-FORMAT = 2
+FORMAT = 3
 
 AttemptStatus = Literal["running", "completed", "aborted", "error", "abandoned"]
 ENDINGS = ("completed", "aborted", "error", "abandoned")
@@ -177,11 +177,12 @@ class PoolEntry(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """How a participant's queue is ranked, how many trials it holds, and the config's JSON."""
+    """How a participant's queue is ranked, how many trials it holds, and its set-up as JSON."""
 
     seed: int
     trials: int
     config: str | None
+    code: str | None = None
 
 
 class Slot(NamedTuple):

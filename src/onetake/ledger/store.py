@@ -138,10 +138,16 @@ class Reader(Protocol):
         """Their scores, as they stood at `position`."""
 
     def measurements(
-        self, positions: list[int], position: int, scorer: str | None, longest: int
+        self,
+        positions: list[int],
+        position: int,
+        scorer: str | None,
+        period: int | None,
+        longest: int,
     ) -> list[Measurement]:
         """A page of what they, or a scorer's tries at them, had recorded by `position`.
 
+        The tries are those of one `period`, or with None of all.
         A result of more than `longest` characters is left out.
         """
 
@@ -149,7 +155,7 @@ class Reader(Protocol):
         """Whether an attempt had completed with a score by `position`."""
 
     def changed_judgements(
-        self, after: int, limit: int, scorer: str, position: int
+        self, after: int, limit: int, scorer: str, period: int, position: int
     ) -> list[tuple[int, str | None]]:
         """A page of the verdicts that may mark a change: position, and `changed_after`."""
 
@@ -179,7 +185,7 @@ class Reader(Protocol):
         """Every scorer, retired ones included, oldest first."""
 
     def scorer_changes(self) -> list[Event]:
-        """Every `scorer-reconfigured` event."""
+        """Every `scorer-reconfigured` and `scorer-rescored` event."""
 
     def judgements(
         self, after: int, limit: int, participant: str | None, scorer: str | None, item: str | None
@@ -190,7 +196,13 @@ class Reader(Protocol):
         """Every running judgement."""
 
     def last_judged(self, scorer: str) -> JudgementRecord | None:
-        """The newest completed judgement that was not imported."""
+        """The newest verdict that was neither imported nor set aside."""
+
+    def has_worked(self, participant: str) -> bool:
+        """Whether it has a running or completed attempt that was not imported."""
+
+    def has_judged(self, scorer: str) -> bool:
+        """The same for a scorer's judgements. A rescore counts as one."""
 
     def workers_with_work(self, participant: str) -> set[str]:
         """Every worker that a participant has had, if a planned trial is still open."""
@@ -229,6 +241,12 @@ class Transaction(Reader, Protocol):
 
     def set_inherited(self, kind: Inherited, name: str, inherited: bool) -> None:
         """Note, outside the chain, whether a worker or a participant's seed is another clone's."""
+
+    def own_seed(self) -> int:
+        """Drawn on first use, under the exclusive lock, and kept outside the chain.
+
+        So a clone has another, and a merge does not change it.
+        """
 
     def config_is_pinned(self, participant: str) -> bool:
         """Whether a running or completed attempt of this participant states a config."""
@@ -282,9 +300,10 @@ class Transaction(Reader, Protocol):
     def append(
         self, fact: EventBody, *, body: str | None = None, entries: Iterable[PoolEntry] = ()
     ) -> None:
-        """Add an event and all that follows from it.
+        """Add an event and all that follows from it. An older history is upgraded first.
 
-        `body` is given to restore an event verbatim; `entries` come with an `added` event.
+        `body` is given to restore an event verbatim, with no upgrade; `entries` come with an
+        `added` event.
         """
 
 

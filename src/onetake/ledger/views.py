@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import takewhile
 from operator import attrgetter, itemgetter
@@ -18,6 +19,7 @@ from onetake.ledger.records import (
     Event,
     EventBody,
     PoolEntry,
+    Record,
     ScoreRow,
     as_of,
 )
@@ -76,10 +78,14 @@ class History:
 
     Nothing recorded ever changes, and every row cites the events that made it. So pages that are
     read later can be cut back to the moment when this view was taken.
+
+    Figures leave out the judgements that a rescore had set aside by then. To count what was
+    `spent`, `measurements` can take them in.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, spent: bool = False) -> None:
         self.store = store
+        self._spent = spent
         self.seal = store.read(lambda db: db.head())
         self._last_positions: tuple[str, list[int]] | None = None
 
@@ -174,24 +180,39 @@ class History:
     @cached_property
     def scorers(self) -> list[Scorer]:
         """Every scorer, retired ones included, oldest first."""
-        last = self.seal.position
-        return [
-            scorer if (scorer.retired or 0) <= last else scorer._replace(retired=None)
-            for scorer in self.store.read(lambda db: db.scorers())
-            if scorer.added <= last
-        ]
+        last, found = self.seal.position, []
+        for scorer in self.store.read(lambda db: db.scorers()):
+            was = scorer if (scorer.retired or 0) <= last else scorer._replace(retired=None)
+            if scorer.period > last:
+                rescores = self._scorer_events("scorer-rescored", scorer.name)
+                was = was._replace(period=max(rescores, default=0))
+            if scorer.added <= last:
+                found.append(was)
+        return found
+
+    @cached_property
+    def periods(self) -> dict[str, int]:
+        """Each scorer's period: the position of its last rescore, or 0."""
+        return {scorer.name: scorer.period for scorer in self.scorers}
+
+    def as_it_stood(self, record: Record) -> Record:
+        """An attempt or a judgement that was read since, cut back to this position."""
+        was = as_of(record, self.seal.position)
+        if isinstance(was, JudgementRecord) and was.period == self.periods.get(was.scorer, 0):
+            return replace(was, set_aside=False) if was.set_aside else was
+        return was
 
     def judgements(
         self, participant: str | None = None, item_id: str | None = None, scorer: str | None = None
     ) -> Iterator[JudgementRecord]:
-        """Every try at a judgement, oldest first."""
+        """Every try at a judgement, oldest first, those that were set aside included."""
         for judgement in self._rows(
             lambda db, *page: db.judgements(*page, participant, scorer, item_id),
             0,
             "position",
             "position",
         ):
-            yield as_of(judgement, self.seal.position)
+            yield self.as_it_stood(judgement)
 
     def attempts_at(self, positions: list[int]) -> Iterator[AttemptRecord]:
         """The attempts that started at these positions, which must be in order."""
@@ -207,10 +228,11 @@ class History:
         self, participant: str, scorer: str | None, *, results: bool
     ) -> Iterator[Measurement]:
         """What metrics need of a participant's attempts, or of a scorer's tries at them."""
-        last = self.seal.position
+        last, longest = self.seal.position, _ANY_LENGTH if results else 0
+        period = None if self._spent or scorer is None else self.periods.get(scorer, 0)
         return self._at(
             self._positions(participant),
-            lambda db, some: db.measurements(some, last, scorer, _ANY_LENGTH if results else 0),
+            lambda db, some: db.measurements(some, last, scorer, period, longest),
         )
 
     def outer_measurements(
@@ -218,9 +240,12 @@ class History:
     ) -> Iterator[Measurement]:
         """The same for the first and the last `count` attempts: a page each, no large result."""
         positions, last = self._positions(participant), self.seal.position
+        period = None if scorer is None else self.periods.get(scorer, 0)
 
         def page(some: list[int]) -> list[Measurement]:
-            return self.store.read(lambda db: db.measurements(some, last, scorer, _SAMPLED_LENGTH))
+            return self.store.read(
+                lambda db: db.measurements(some, last, scorer, period, _SAMPLED_LENGTH)
+            )
 
         for some in (positions[:count], positions[max(count, len(positions) - count) :]):
             yield from page(some) if some else ()
@@ -229,14 +254,14 @@ class History:
         return self.store.read(lambda db: db.has_score(participant, self.seal.position))
 
     def scorer_config_changes(self, scorer: str) -> int:
-        events, last = self.store.read(lambda db: db.scorer_changes()), self.seal.position
-        return sum(event.position <= last and event.data["scorer"] == scorer for event in events)
+        changes = self._scorer_events("scorer-reconfigured", scorer)
+        return sum(position > self.periods[scorer] for position in changes)
 
     def scorer_condition_changes(self, scorer: str) -> int:
         """Whoever was being judged: a scorer is the same for every participant."""
-        last = self.seal.position
+        last, period = self.seal.position, self.periods.get(scorer, 0)
         marks: Iterator[tuple[int, str | None]] = self._paged(
-            lambda db, after, limit: db.changed_judgements(after, limit, scorer, last),
+            lambda db, after, limit: db.changed_judgements(after, limit, scorer, period, last),
             itemgetter(0),
             0,
         )
@@ -252,6 +277,12 @@ class History:
     def participants(self) -> list[str]:
         """Everyone who has an attempt, sorted by name."""
         return sorted(self.store.read(lambda db: db.participants(self.seal.position)))
+
+    def _scorer_events(self, kind: str, scorer: str) -> list[int]:
+        """Their positions."""
+        events = self.store.read(lambda db: db.scorer_changes())
+        own = (each for each in events if (each.kind, each.data["scorer"]) == (kind, scorer))
+        return [each.position for each in own if each.position <= self.seal.position]
 
     def _positions(self, participant: str) -> list[int]:
         """The last answer is kept, since a summary asks several times."""
@@ -319,8 +350,8 @@ def format_of(db: Reader, position: int) -> int:
 
 def no_registry(location: str) -> NoRegistry:
     return NoRegistry(
-        f"there is no registry at {location}. Make one with `onetake init`, "
-        "or give the items (--items, or items=), or `onetake restore` an export."
+        f"there is no registry at {location}. Make one with `onetake init REGISTRY --items SOURCE` "
+        "(in Python, items=), or `onetake restore` an export."
     )
 
 

@@ -1,4 +1,4 @@
-"""Reading what version 2 added: scorers, judgements and saved progress."""
+"""Reading scorers, judgements and saved progress."""
 
 import json
 from dataclasses import fields
@@ -12,23 +12,19 @@ from onetake.ledger.store import Leftovers, Search
 from onetake.stores.reads import Reads, SqlRow, attempt_from
 
 _ATTEMPT_COLUMNS = 17
+_OWN_COLUMNS = ("scorer", "attempt", "try_number", "period")
 _ALL = (0, 2**62)
 
 
 class JudgementReads(Reads):
-    """The rest of `ledger.store.Reader`. A schema of version 1 reads as having none of these."""
-
-    def has_judgements(self) -> bool:
-        return self.schema_version() > 1
+    """The rest of `ledger.store.Reader`."""
 
     def scorers(self) -> list[Scorer]:
-        return [Scorer(*row) for row in self.rows("scorers", {})] if self.has_judgements() else []
+        return [Scorer(*row) for row in self.rows("scorers", {})]
 
     def judgements(
         self, after: int, limit: int, participant: str | None, scorer: str | None, item: str | None
     ) -> list[JudgementRecord]:
-        if not self.has_judgements():
-            return []
         params = {"participant": participant, "scorer": scorer, "item": item}
         found = self.page("judgements", params | {"after": after, "limit": limit})
         return [_judgement(row) for row in found]
@@ -53,12 +49,10 @@ class JudgementReads(Reads):
         return self.attempt(named_by["participant"], named_by["item_key"], named_by["number"])
 
     def scorer_changes(self) -> list[Event]:
-        found = self.rows("scorer_changes", {}) if self.has_judgements() else ()
-        return [Event(*row) for row in found]
+        return [Event(*row) for row in self.rows("scorer_changes", {})]
 
     def running_judgements(self) -> list[JudgementRecord]:
-        found = self.rows("running_judgements", {}) if self.has_judgements() else ()
-        return [_judgement(row) for row in found]
+        return [_judgement(row) for row in self.rows("running_judgements", {})]
 
     def last_judged(self, scorer: str) -> JudgementRecord | None:
         return next(map(_judgement, self.rows("last_judged", {"scorer": scorer})), None)
@@ -66,16 +60,18 @@ class JudgementReads(Reads):
     def scorer_is_pinned(self, scorer: str) -> bool:
         return bool(self.rows("scorer_is_pinned", {"scorer": scorer})[0][0])
 
+    def has_judged(self, scorer: str) -> bool:
+        return bool(self.rows("has_judged", {"scorer": scorer})[0][0])
+
     def workers_with_work(self, participant: str) -> set[str]:
         return {name for (name,) in self.rows("workers_with_work", {"participant": participant})}
 
     def progress(self, running_id: str) -> Any:
-        found = self.rows("progress", {"id": running_id}) if self.has_judgements() else ()
+        found = self.rows("progress", {"id": running_id})
         return json.loads(found[0][0]) if found else None
 
     def inherited_workers(self) -> set[str]:
-        found = self.rows("inherited_workers", {}) if self.has_judgements() else ()
-        return {name for (name,) in found}
+        return {name for (name,) in self.rows("inherited_workers", {})}
 
     def settled_up_to(self, participant: str) -> int:
         return int(self.rows("settled_up_to", {"participant": participant})[0][0])
@@ -109,9 +105,9 @@ def _params(search: Search) -> dict[str, Any]:
 
 def _judgement(row: SqlRow) -> JudgementRecord:
     shared = attempt_from(row[:_ATTEMPT_COLUMNS])
-    scorer, attempt, try_number = row[_ATTEMPT_COLUMNS:]
+    own = dict(zip(_OWN_COLUMNS, row[_ATTEMPT_COLUMNS:-1], strict=True))
     values = [getattr(shared, field.name) for field in fields(AttemptRecord)]
-    return JudgementRecord(*values, scorer=scorer, attempt=attempt, try_number=try_number)
+    return JudgementRecord(*values, **own, set_aside=bool(row[-1]))
 
 
 def _unjudged(row: SqlRow) -> Unjudged:

@@ -1,21 +1,26 @@
--- The statements of stores/judgements.py. They need version 2 of the schema.
+-- The statements of stores/judgements.py.
 
 -- Reading ----------------------------------------------------------------------------------------
 
 -- name: scorers
-SELECT name, config, added, changed, retired FROM scorers ORDER BY added;
+SELECT name, config, added, changed, retired, code, period FROM scorers ORDER BY added;
 
 -- name: scorer_changes
-SELECT position, kind, hash, body FROM events WHERE kind = 'scorer-reconfigured';
+SELECT position, kind, hash, body FROM events
+WHERE kind = 'scorer-reconfigured' OR kind = 'scorer-rescored';
+
+-- part: current_period
+(SELECT period FROM scorers WHERE name = :scorer)
 
 -- part: judgement_tables
 judgements j LEFT JOIN attempts a ON a.position = j.answer LEFT JOIN items i ON i.key = a.item_key
 
 -- part: judgement_columns
--- An attempt's columns, and three more.
+-- An attempt's columns, and five more.
 j.id, a.participant, i.id, a.item_key, a.number, a.trial, j.started, j.worker, j.details,
 j.position, j.status, j.status = 'completed', j.score, j.result, j.reason, j.ended,
-j.end_position, j.scorer, a.id, j.try_number
+j.end_position, j.scorer, a.id, j.try_number, j.period,
+coalesce(j.period <> (SELECT period FROM scorers WHERE name = j.scorer), TRUE)
 
 -- part: select_judgements
 SELECT {judgement_columns} FROM {judgement_tables}
@@ -54,13 +59,13 @@ FROM (SELECT {judgement_size} AS size FROM {judgement_tables} {page_by_answer}) 
 -- name: last_tries
 SELECT j.position, j.scorer, a.participant, a.item_key, a.canonical,
        CASE WHEN j.end_position <= :position THEN j.status ELSE 'running' END,
-       CASE WHEN j.end_position <= :position THEN j.score END, j.worker
+       CASE WHEN j.end_position <= :position THEN j.score END, j.worker, j.period
 FROM {judgement_tables}
 WHERE j.position > :after AND j.position <= :position
   AND (i.retired IS NULL OR i.retired > :position)
   AND (j.status = 'completed' OR NOT EXISTS (
       SELECT 1 FROM judgements later
-      WHERE later.answer = j.answer AND later.scorer = j.scorer
+      WHERE later.answer = j.answer AND later.scorer = j.scorer AND later.period = j.period
         AND later.try_number > j.try_number AND later.position <= :position))
 ORDER BY j.position LIMIT :limit;
 
@@ -75,13 +80,14 @@ GROUP BY participant;
  WHERE participant = :participant AND item_key = :item_key AND number = :number AND id = :attempt)
 
 -- part: this_judgement
-answer = {its_answer} AND scorer = :scorer AND try_number = :try_number
+-- Tries are numbered anew in each period, so it takes the id.
+answer = {its_answer} AND scorer = :scorer AND try_number = :try_number AND id = :judgement
 
 -- name: judgement
-{select_judgements} WHERE {this_judgement};
+{select_judgements} WHERE j.position = (SELECT position FROM judgements WHERE {this_judgement});
 
 -- name: judgement_status
-SELECT status FROM judgements WHERE {this_judgement} AND id = :judgement;
+SELECT status FROM judgements WHERE {this_judgement};
 
 -- name: running_judgements
 {select_judgements} WHERE j.status = 'running';
@@ -89,17 +95,19 @@ SELECT status FROM judgements WHERE {this_judgement} AND id = :judgement;
 -- name: last_judged
 {select_judgements} WHERE j.position = (
     SELECT position FROM judgements
-    WHERE scorer = :scorer AND status = 'completed' AND worker IS NOT NULL
+    WHERE scorer = :scorer AND period = {current_period} AND status = 'completed'
+      AND worker IS NOT NULL
     ORDER BY position DESC LIMIT 1);
 
 -- name: scorer_is_pinned
 SELECT EXISTS (SELECT 1 FROM judgements
                WHERE scorer = :scorer AND states_config AND status IN ('running', 'completed'));
 
--- name: judgement_faults
-SELECT 'a judgement has a flag that contradicts the rest of its row'
-WHERE EXISTS (SELECT 1 FROM judgements
-              WHERE states_config <> (substr(details, 1, 15) <> '{"config":null,'));
+-- name: has_judged
+SELECT {current_period} > 0 OR EXISTS (
+    SELECT 1 FROM judgements
+    WHERE scorer = :scorer AND period = 0 AND worker IS NOT NULL
+      AND status IN ('running', 'completed'));
 
 -- name: progress
 SELECT result FROM progress WHERE id = :id;
@@ -107,7 +115,7 @@ SELECT result FROM progress WHERE id = :id;
 -- Choosing ---------------------------------------------------------------------------------------
 
 -- part: its_tries
-judgements j WHERE j.answer = q.position AND j.scorer = :scorer
+judgements j WHERE j.answer = q.position AND j.scorer = :scorer AND j.period = {current_period}
 
 -- part: is_chosen
 (CAST(:among AS TEXT) IS NULL OR q.item_key + 0 IN ({among}))
@@ -146,6 +154,7 @@ q.participant = :participant AND q.item_key BETWEEN :first AND :last AND {is_cho
 -- name: unjudged_leftovers
 -- One statement, so one snapshot. One that could be tried and was not is being reserved right now.
 SELECT EXISTS (SELECT 1 FROM judgements j WHERE j.status = 'running' AND j.scorer = :scorer
+               AND j.period = {current_period}
                AND (SELECT count(*) FROM attempts q WHERE q.position = j.answer AND {in_scope}) > 0)
        OR EXISTS (SELECT 1 FROM attempts q WHERE {in_scope} AND {is_unjudged} AND {may_be_tried}),
        EXISTS (SELECT 1 FROM attempts q WHERE {in_scope} AND {is_unjudged});
@@ -164,17 +173,22 @@ WHERE participant = :participant AND worker IS NOT NULL
 -- What events add up to --------------------------------------------------------------------------
 
 -- name: set_scorer
-INSERT INTO scorers (name, config, added, changed) VALUES (:scorer, :config, {position}, {position})
-ON CONFLICT (name) DO UPDATE SET config = excluded.config, changed = excluded.changed;
+INSERT INTO scorers (name, config, code, added, changed)
+VALUES (:scorer, :config, :code, {position}, {position})
+ON CONFLICT (name)
+DO UPDATE SET config = excluded.config, code = excluded.code, changed = excluded.changed;
+
+-- name: begin_period
+UPDATE scorers SET period = {position} WHERE name = :scorer;
 
 -- name: retire_scorer
 UPDATE scorers SET retired = {position}, changed = {position} WHERE name = :scorer;
 
 -- name: start_judgement
 INSERT INTO judgements (position, id, answer, scorer, try_number, started, worker, states_config,
-                        details, status)
+                        details, status, period)
 VALUES ({position}, :judgement, {its_answer}, :scorer, :try_number, :started, :worker,
-        :states_config, :details, 'running');
+        :states_config, :details, 'running', CASE WHEN NOT :set_aside THEN {current_period} END);
 
 -- name: end_judgement
 UPDATE judgements
@@ -197,9 +211,12 @@ DELETE FROM progress WHERE id = :id;
 SELECT name FROM inherited WHERE kind = 'worker';
 
 -- name: plan_to_deal_by
-SELECT seed, trials, config,
+SELECT seed, trials, config, code,
        EXISTS (SELECT 1 FROM inherited WHERE kind = 'seed' AND name = :participant)
 FROM participants WHERE name = :participant;
+
+-- name: own_seed
+SELECT name FROM inherited WHERE kind = 'own seed';
 
 -- name: inherit
 INSERT INTO inherited (kind, name) VALUES (:kind, :participant) ON CONFLICT DO NOTHING;

@@ -1,5 +1,4 @@
 -- What metrics are read from, for stores/reads.py.
--- Those that name judgements need version 2 of the schema.
 
 -- name: measurements
 -- :number is the length of the longest result that is wanted.
@@ -12,8 +11,9 @@ FROM attempts a WHERE {at_positions};
 SELECT count(*), sum(length(a.result)) FROM attempts a WHERE {at_positions};
 
 -- part: tries_at_positions
--- A left join, so that a page ends where its attempts do.
+-- A left join, so that a page ends where its attempts do. With no :period, set aside or not.
 FROM attempts a LEFT JOIN judgements j ON j.answer = a.position AND j.scorer = :scorer
+     AND (CAST(:period AS BIGINT) IS NULL OR j.period = :period)
 WHERE {at_positions}
 
 -- name: judged_measurements
@@ -32,7 +32,7 @@ SELECT EXISTS (SELECT 1 FROM attempts WHERE participant = :participant AND statu
 -- part: page_of_changed_judgements
 FROM judgements
 WHERE position > :after AND scorer = :scorer AND status = 'completed' AND end_position <= :position
-  AND details LIKE '%"changed":%'
+  AND period = :period AND details LIKE '%"changed":%'
 ORDER BY position LIMIT :limit
 
 -- name: changed_judgements

@@ -15,6 +15,10 @@ WHERE EXISTS (SELECT 1 FROM attempts
               WHERE states_config <> (substr(details, 1, 15) <> '{"config":null,')
                  OR canonical NOT IN (TRUE, FALSE))
 UNION ALL
+SELECT 'a judgement has a flag that contradicts the rest of its row'
+WHERE EXISTS (SELECT 1 FROM judgements
+              WHERE states_config <> (substr(details, 1, 15) <> '{"config":null,'))
+UNION ALL
 SELECT 'the queue of open trials is not what the attempts leave open'
 WHERE (SELECT count(*) FROM queue) <> (SELECT count(*) FROM expected)
    OR EXISTS (SELECT 1 FROM expected e WHERE NOT EXISTS (
@@ -23,14 +27,20 @@ WHERE (SELECT count(*) FROM queue) <> (SELECT count(*) FROM expected)
          AND q.rank + 0 = e.rank));
 
 -- name: workers
-SELECT DISTINCT worker FROM attempts WHERE worker IS NOT NULL;
+SELECT worker FROM attempts WHERE worker IS NOT NULL
+UNION SELECT worker FROM judgements WHERE worker IS NOT NULL;
 
 -- name: plan
-SELECT seed, trials, config FROM participants WHERE name = :participant;
+SELECT seed, trials, config, code FROM participants WHERE name = :participant;
 
 -- name: config_is_pinned
 SELECT EXISTS (SELECT 1 FROM attempts
                WHERE participant = :participant AND states_config
+                 AND status IN ('running', 'completed'));
+
+-- name: has_worked
+SELECT EXISTS (SELECT 1 FROM attempts
+               WHERE participant = :participant AND worker IS NOT NULL
                  AND status IN ('running', 'completed'));
 
 -- name: status
@@ -119,7 +129,8 @@ ON CONFLICT (name)
 DO UPDATE SET seed = excluded.seed, trials = excluded.trials, changed = excluded.changed;
 
 -- name: set_config
-UPDATE participants SET config = :config, changed = {position} WHERE name = :participant;
+UPDATE participants SET config = :config, code = :code, changed = {position}
+WHERE name = :participant;
 
 -- name: empty_queue
 DELETE FROM queue WHERE participant = :participant;

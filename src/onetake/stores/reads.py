@@ -36,13 +36,8 @@ class Reads(ABC):
     def rows(self, name: str, params: Params) -> Sequence[SqlRow]:
         """Run a query, after every write so far."""
 
-    def schema_version(self) -> int:
-        """It is never below the history's format version, and above it after a restore."""
-        return int(self.rows("schema_version", {})[0][0])
-
     def upgrades(self) -> list[Event]:
-        found = self.rows("upgrades", {}) if self.schema_version() > 1 else ()
-        return [Event(*row) for row in found]
+        return [Event(*row) for row in self.rows("upgrades", {})]
 
     def head(self) -> Seal:
         return next((Seal(*row) for row in self.rows("head", {})), EMPTY)
@@ -108,9 +103,15 @@ class Reads(ABC):
         ]
 
     def measurements(
-        self, positions: list[int], position: int, scorer: str | None, longest: int
+        self,
+        positions: list[int],
+        position: int,
+        scorer: str | None,
+        period: int | None,
+        longest: int,
     ) -> list[Measurement]:
-        params = {**_at(positions), "position": position, "scorer": scorer, "number": longest}
+        params = {**_at(positions), "position": position, "number": longest}
+        params |= {"scorer": scorer, "period": period}
         name = "measurements" if scorer is None else "judged_measurements"
         found = self.page(name, params) if longest else self.rows(name, params)
         return [_measurement(row) for row in sorted(found, key=itemgetter(0))]
@@ -120,11 +121,11 @@ class Reads(ABC):
         return bool(self.rows("has_score", params)[0][0])
 
     def changed_judgements(
-        self, after: int, limit: int, scorer: str, position: int
+        self, after: int, limit: int, scorer: str, period: int, position: int
     ) -> list[tuple[int, str | None]]:
-        params = {"after": after, "limit": limit, "scorer": scorer, "position": position}
-        found = []
-        for start, details in self.page("changed_judgements", params):
+        params = {"after": after, "limit": limit, "position": position}
+        whose, found = {"scorer": scorer, "period": period}, []
+        for start, details in self.page("changed_judgements", {**params, **whose}):
             try:
                 found.append((start, changed_after(json.loads(details)["provenance"])))
             except (ValueError, LookupError, TypeError, RecursionError) as error:

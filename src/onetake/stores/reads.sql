@@ -1,4 +1,4 @@
--- The queries of stores/reads.py, which both stores run on every version of the schema.
+-- The queries of stores/reads.py, which both stores run.
 
 -- part: position
 (SELECT coalesce(max(position), 0) FROM events)
@@ -135,7 +135,8 @@ SELECT position, kind, hash, body FROM events WHERE kind = 'configured' OR kind 
 SELECT DISTINCT participant FROM attempts WHERE position <= :position;
 
 -- name: plans
-SELECT name, changed, seed, trials, config FROM participants;
+SELECT name, changed, seed, trials, config, code FROM participants;
 
 -- name: upgrades
-SELECT position, kind, hash, body FROM events WHERE kind = 'upgraded-to-format-2';
+SELECT position, kind, hash, body FROM events
+WHERE kind = 'upgraded-to-format-2' OR kind = 'upgraded-to-format-3';

@@ -1,14 +1,16 @@
 """What each event does to the tables, and the queries that the rules decide by."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, cast
 
 from onetake.jsontext import encode, encode_sorted
 from onetake.ledger.events import KINDS
 from onetake.ledger.judgements import PREFIX
 from onetake.ledger.records import AttemptStatus, Ended, EventBody, Plan, PoolEntry, details_of
-from onetake.ledger.store import Inherited, Leftovers, OpenTrial, QueueOrder, Search
+from onetake.ledger.store import Inherited, Leftovers, OpenTrial, QueueOrder, Search, Transaction
+from onetake.ledger.versions import append_upgrades
 from onetake.stores.judgements import JudgementReads
 from onetake.stores.reads import Params
 
@@ -28,8 +30,8 @@ class Tables(JudgementReads):
         """Append an event's row, with the next position and hash."""
 
     @abstractmethod
-    def migrate(self, version: int) -> None:
-        """Take the schema to this version from the one before, within the transaction."""
+    def upgrade_first(self) -> None:
+        """Before a transaction's first event: `upgrade`, unless that is known to be needless."""
 
     @abstractmethod
     def lock_exclusive(self) -> None: ...
@@ -43,30 +45,37 @@ class Tables(JudgementReads):
     def require_current(self) -> None:
         """Only a mirrored store can be behind."""
 
+    def upgrade(self) -> bool:
+        return append_upgrades(cast(Transaction, self))
+
     def workers(self) -> set[str]:
         return {worker for (worker,) in self.rows("workers", {})}
 
     def faults(self) -> list[str]:
-        queries = ["faults", "judgement_faults"] if self.has_judgements() else ["faults"]
-        return [fault for query in queries for (fault,) in self.rows(query, _ALL_TRIALS)]
+        return [fault for (fault,) in self.rows("faults", _ALL_TRIALS)]
 
     def plan(self, participant: str) -> Plan | None:
         return next((Plan(*row) for row in self.rows("plan", {"participant": participant})), None)
 
     def plan_to_deal_by(self, participant: str) -> tuple[Plan | None, bool]:
-        if not self.has_judgements():
-            return self.plan(participant), False
         found = self.rows("plan_to_deal_by", {"participant": participant})
-        return (Plan(*found[0][:3]), bool(found[0][3])) if found else (None, False)
+        return (Plan(*found[0][:-1]), bool(found[0][-1])) if found else (None, False)
 
     def set_inherited(self, kind: Inherited, name: str, inherited: bool) -> None:
-        if self.has_judgements():
-            self.write(
-                "inherit" if inherited else "disinherit", {"kind": kind, "participant": name}
-            )
+        self.write("inherit" if inherited else "disinherit", {"kind": kind, "participant": name})
+
+    def own_seed(self) -> int:
+        if found := self.rows("own_seed", {}):
+            return int(found[0][0])
+        seed = int.from_bytes(os.urandom(4))
+        self.write("inherit", {"kind": "own seed", "participant": str(seed)})
+        return seed
 
     def config_is_pinned(self, participant: str) -> bool:
         return bool(self.rows("config_is_pinned", {"participant": participant})[0][0])
+
+    def has_worked(self, participant: str) -> bool:
+        return bool(self.rows("has_worked", {"participant": participant})[0][0])
 
     def open_trials(
         self, search: Search, order: QueueOrder, after: OpenTrial | None, limit: int
@@ -102,6 +111,8 @@ class Tables(JudgementReads):
     ) -> None:
         kind = fact["kind"]
         effect = KINDS[kind].effect
+        if body is None and kind != "created":
+            self.upgrade_first()
         if kind == "started":
             self.write("leave_queue", fact)  # first: the chain's head is the last lock taken
         self.extend_chain(kind, encode(fact) if body is None else body)
@@ -113,7 +124,7 @@ class Tables(JudgementReads):
             case "plan":
                 self._plan(fact)
             case "configure":
-                self.write("set_config", fact | {"config": encode_sorted(fact["config"])})
+                self.write("set_config", fact | _set_up(fact))
             case "add":
                 last = self.last_key()
                 self.insert_items(entries)
@@ -122,14 +133,12 @@ class Tables(JudgementReads):
                 keys = {"keys": encode(fact["item_keys"])}
                 self.write("retire_items", keys)
                 self.write("drop_items_from_queues", keys)
-            case "configure_scorer":
-                config = None if fact["config"] is None else encode_sorted(fact["config"])
-                self.write("set_scorer", fact | {"config": config})
+            case "configure_scorer" | "rescore":
+                self.write("set_scorer", fact | _set_up(fact))
+                if effect == "rescore":
+                    self.write("begin_period", fact)
             case "retire_scorer":
                 self.write("retire_scorer", fact)
-            case "create" | "upgrade":
-                for version in range(self.schema_version() + 1, fact["format"] + 1):
-                    self.migrate(version)
 
     def append_ended(self, batch: list[Ended], *, planned: bool) -> None:
         """Add imported attempts. There is no queue to keep unless a participant has `planned`."""
@@ -162,6 +171,7 @@ class Tables(JudgementReads):
             "started": fact.get("started", fact["at"]),
             "states_config": fact["config"] is not None,
             "details": encode(details_of(fact)),
+            "set_aside": bool(fact.get("set_aside")),
         }
         self.write("start_judgement" if "judgement" in fact else "start_attempt", fact | columns)
 
@@ -177,6 +187,11 @@ class Tables(JudgementReads):
         self.write("end_attempt", fact | columns)
         if fact["kind"] != "completed" and fact["trial"] is not None:
             self.write("return_to_queue", fact)
+
+
+def _set_up(fact: EventBody) -> dict[str, str | None]:
+    named = {name: fact.get(name) for name in ("config", "code")}
+    return {name: None if value is None else encode_sorted(value) for name, value in named.items()}
 
 
 def _search_params(search: Search) -> dict[str, Any]:

@@ -5,9 +5,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from onetake.ledger.versions import WORKER_NAME_LENGTH, new_worker_name
+from onetake.ledger.lifecycle import new_id
 from onetake.system.locks.file_locks import LockFile, is_locked
 from onetake.system.storage.durable import make_subfolder, names_in
+
+_ID_LENGTH = 16
 
 
 class WorkerLocks:
@@ -37,7 +39,7 @@ class WorkerLocks:
         make_subfolder(self._folder)
         for dead in self.absent(self._listed(visible=True)):
             self._remove(dead)
-        name = name or self.name or f"{self._view}{new_worker_name()}"
+        name = name or self.name or f"{self._view}{new_id()}"
         file = LockFile(self._path(name), os.O_RDWR | os.O_CREAT | os.O_EXCL)
         file.lock(lambda _: True)
         if self._file:
@@ -67,7 +69,7 @@ class WorkerLocks:
 
     def _listed(self, *, visible: bool) -> list[str]:
         names = (name[:-5] for name in names_in(self._folder) if name.endswith(".lock"))
-        return [name for name in names if (name[:-WORKER_NAME_LENGTH] == self._view) == visible]
+        return [name for name in names if (name[:-_ID_LENGTH] == self._view) == visible]
 
     def _may_be_alive(self, name: str) -> bool:
         try:

@@ -17,9 +17,6 @@ CROSS JOIN LATERAL (SELECT * FROM items WHERE key = q.item_key OFFSET 0) i
 -- part: lock_slot
 FOR UPDATE OF q SKIP LOCKED
 
--- name: schema_version
-SELECT max(version) FROM format;
-
 -- Transactions -----------------------------------------------------------------------------------
 
 -- name: begin_shared
@@ -46,7 +43,8 @@ SELECT pg_logical_emit_message(TRUE, 'onetake', '') WHERE NOT pg_is_in_recovery(
 -- name: require_plan
 SELECT assumed_wrongly()
 WHERE NOT EXISTS ({plan} AND seed = :seed AND trials = :trials
-                         AND config IS NOT DISTINCT FROM :config);
+                         AND config IS NOT DISTINCT FROM :config
+                         AND code IS NOT DISTINCT FROM :code);
 
 -- name: require_running
 -- Should it end after this, the trigger attempts_end_once refuses the transaction.
@@ -87,23 +85,40 @@ DELETE FROM absences WHERE worker = :worker OR since < now() - interval '7 days'
 -- name: absent
 SELECT worker FROM json_array_elements_text(:keys::json) AS worker WHERE {is_absent};
 
--- part: busy_workers
-SELECT DISTINCT worker FROM attempts WHERE status = 'running' AND worker <> :worker
-
 -- name: dead_workers
-WITH busy AS MATERIALIZED ({busy_workers}), {stamp_busy};
-
--- name: dead_workers_and_judges
-WITH busy AS MATERIALIZED (
-    {busy_workers} UNION SELECT worker FROM judgements WHERE status = 'running' AND worker <> :worker
-), {stamp_busy};
-
--- part: stamp_busy
 -- Stamps the workers that have just gone, and returns those that have been gone for :grace_s.
-stamped AS (
+WITH busy AS MATERIALIZED (
+    SELECT worker FROM attempts WHERE status = 'running' AND worker <> :worker
+    UNION SELECT worker FROM judgements WHERE status = 'running' AND worker <> :worker
+), stamped AS (
     INSERT INTO absences AS old SELECT worker, now() FROM busy WHERE {is_absent} ORDER BY worker
     ON CONFLICT (worker) DO UPDATE
     SET since = CASE WHEN old.since < pg_postmaster_start_time() THEN now() ELSE old.since END
     RETURNING worker, since
 )
 SELECT worker FROM stamped WHERE since <= now() - make_interval(secs => :grace_s);
+
+-- Migrating --------------------------------------------------------------------------------------
+
+-- name: begin_migration
+-- What is made must belong to the registry's owner, though an administrator opens it first.
+-- Another opener's migration may take long, and the last statement fails wherever ours would.
+SELECT set_config('role', pg_get_userbyid(relowner), TRUE), set_config('lock_timeout', '0', TRUE)
+FROM pg_class WHERE oid = 'format'::regclass;
+UPDATE format SET version = version WHERE FALSE;
+
+-- part: count_workers
+-- How many are alive, and how many have work running. A probe's lock for each could fill the table.
+SELECT count(*) FILTER (WHERE {worker_key} IN (
+           SELECT classid::bigint << 32 | objid::bigint FROM pg_locks
+           JOIN pg_database d ON d.oid = database AND datname = current_database()
+           WHERE locktype = 'advisory' AND mode = 'ExclusiveLock')),
+       count(*) FILTER (WHERE busy)
+FROM (SELECT worker, bool_or(status = 'running') AS busy FROM work GROUP BY worker) AS workers;
+
+-- name: workers_of_version_1
+WITH work AS (SELECT worker, status FROM attempts) {count_workers};
+
+-- name: workers_of_version_2
+WITH work AS (SELECT worker, status FROM attempts UNION ALL SELECT worker, status FROM judgements)
+{count_workers};

@@ -1,8 +1,8 @@
--- Format version 2: the tables of sqlite/schema.sql, which explains their columns. It runs with the
+-- Format version 3: the tables of sqlite/schema.sql, which explains their columns. It runs with the
 -- registry's own schema as the search path.
 
 CREATE TABLE format (version INTEGER NOT NULL);
-INSERT INTO format VALUES (2);
+INSERT INTO format VALUES (3);
 
 CREATE TABLE events (
     position BIGINT PRIMARY KEY CHECK (position > 0),  -- so only the end has room for a row
@@ -16,7 +16,8 @@ WHERE kind = 'reconfigured' OR kind = 'imported' OR kind = 'late';
 
 CREATE INDEX config_events ON events (kind) WHERE kind = 'configured' OR kind = 'reconfigured';
 
-CREATE INDEX upgrades ON events (kind) WHERE kind = 'upgraded-to-format-2';
+CREATE INDEX upgrades ON events (kind)
+WHERE kind = 'upgraded-to-format-2' OR kind = 'upgraded-to-format-3';
 
 CREATE TABLE items (
     key     BIGINT PRIMARY KEY,
@@ -35,7 +36,8 @@ CREATE TABLE participants (
     seed    BIGINT NOT NULL,
     trials  BIGINT NOT NULL,
     config  TEXT,
-    changed BIGINT NOT NULL
+    changed BIGINT NOT NULL,
+    code    TEXT
 );
 
 -- Each reservation steps over the deleted rows at the queue's front, so vacuum it early.

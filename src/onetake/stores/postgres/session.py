@@ -17,7 +17,8 @@ from psycopg.pq import Escaping
 
 from onetake.errors import InputError, StorageError
 from onetake.ledger.request import rank
-from onetake.ledger.views import check_format, no_registry
+from onetake.ledger.views import no_registry
+from onetake.stores.postgres.migrating import migrate
 from onetake.stores.postgres.url import Address
 from onetake.stores.reads import Params, SqlRow
 from onetake.stores.statements import read_sql, statements
@@ -49,6 +50,7 @@ class Session:
 
     def __init__(self, address: Address, *, create: bool = False) -> None:
         self.token = int.from_bytes(os.urandom(7))
+        self.saw_upgrade = False  # for this connection only, since a crash may take it back
         self._address = address
         self._prepared: dict[tuple[str, ...], bytes] = {}  # by name and parameters' types
         self._unprepared: dict[tuple[str, ...], bytes] = {}
@@ -60,8 +62,7 @@ class Session:
             self._configure()
             self._check_usage()
             self._find_schema(create=create)
-            self.version: int = self.ask("schema_version", {})[0][0] or 0
-            check_format(self.version, address.shown)
+            migrate(self._connection, address, self.lock_key("registry"))
         except BaseException:
             self.close()
             raise
@@ -69,7 +70,7 @@ class Session:
     def call(self, name: str, params: Params) -> bytes:
         """A named statement for `execute_batch`. Its parameters take the types of their values.
 
-        It is prepared when first used, because an older schema may lack its tables.
+        It is prepared when first used.
         """
         typed = [self._literal(params[key]) for key in _numbered(name)[1]]
         signature = (name, *[sql_type for sql_type, _ in typed])

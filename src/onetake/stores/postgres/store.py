@@ -149,8 +149,7 @@ class PostgresStore:
         if time.monotonic() - self._looked_at < min(_LOOK_EVERY_S, self._address.grace_s):
             return set()
         params = {"worker": self._name(), "grace_s": self._address.grace_s}
-        query = "dead_workers_and_judges" if session.version > 1 else "dead_workers"
-        dead = {name for (name,) in session.ask(query, params)}
+        dead = {name for (name,) in session.ask("dead_workers", params)}
         self._looked_at = -math.inf if dead else time.monotonic()
         return dead
 

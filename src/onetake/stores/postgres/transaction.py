@@ -20,11 +20,9 @@ from onetake.jsontext import encode
 from onetake.ledger.records import AttemptStatus, EventBody, Plan
 from onetake.stores.postgres.session import STALL_S, Session
 from onetake.stores.reads import Params, SqlRow
-from onetake.stores.statements import read_sql
 from onetake.stores.tables import Tables
 
 _BATCH_BYTES = 1 << 20
-_FLUSH_LATER_FROM = 2  # onetake 0.1 opens version 1, and takes all that it sees to be on the disk
 
 
 class NeedsExclusiveLock(Exception):
@@ -61,7 +59,6 @@ class PostgresTables(Tables):
         self._began_after: int | None = None  # the chain's position, once the server has begun
         self._last_body: str | None = None
         self._assumed = self._guarded = self.is_exclusive = False
-        self._flush_later = session.version >= _FLUSH_LATER_FROM
 
     def begin(self, *, exclusive: bool, allowance_s: int) -> None:
         """`allowance_s` is how long the server waits for us between round trips."""
@@ -77,8 +74,7 @@ class PostgresTables(Tables):
 
     def commit(self) -> None:
         if self._waiting or self._began_after is not None:
-            flush = [self._session.call("flush", {})] if self._flush_later else []
-            self._send([b"COMMIT", *flush])
+            self._send([b"COMMIT", self._session.call("flush", {})])
 
     def plan_to_deal_by(self, participant: str) -> tuple[Plan | None, bool]:
         if not self.is_exclusive and (plan := self._plans.get(participant)):
@@ -98,9 +94,6 @@ class PostgresTables(Tables):
         self._guarded = True  # of two copies of this message, only one can commit
         return "running"
 
-    def has_judgements(self) -> bool:
-        return self._session.version > 1 or super().has_judgements()
-
     def lock_exclusive(self) -> None:
         # Two that shared the lock and both waited for it exclusively would wait for ever.
         if not self.is_exclusive and (self._assumed or self._began_after is not None):
@@ -114,8 +107,9 @@ class PostgresTables(Tables):
     def absent(self, workers: Collection[str]) -> set[str]:
         return {name for (name,) in self.rows("absent", {"keys": encode(sorted(workers))})}
 
-    def migrate(self, version: int) -> None:
-        self._send([read_sql(f"postgres/migration{version}.sql").encode()])
+    def upgrade_first(self) -> None:
+        if self._last_body is None and not self._session.saw_upgrade:
+            self._session.saw_upgrade = not self.upgrade()  # one made here may be rolled back
 
     def rows(self, name: str, params: Params) -> Sequence[SqlRow]:
         return self._send([self._session.call(name, params)])[-1]
@@ -143,18 +137,12 @@ class PostgresTables(Tables):
         answers = self._session.execute_batch(batch)
         if opening:
             self._began_after = answers[0][0][0]
-            if not self._flush_later:
-                self._session.version = answers[1][0][0] or 0  # it may have been upgraded
         return answers
 
     def _opening(self) -> list[bytes]:
         keys = {"token": self._session.token, "lock": self._session.lock_key("registry")}
         begin = "begin_exclusive" if self.is_exclusive else "begin_shared"
-        batch = [b"BEGIN", self._session.call(begin, keys)]
-        if self._flush_later:
-            batch.append(b"SET LOCAL synchronous_commit = off")
-        else:
-            batch.append(self._session.call("schema_version", {}))
+        batch = [b"BEGIN", self._session.call(begin, keys), b"SET LOCAL synchronous_commit = off"]
         if self._allowance_s != STALL_S:
             allow = b"SET LOCAL idle_in_transaction_session_timeout = '%ds'" % self._allowance_s
             batch.append(allow)

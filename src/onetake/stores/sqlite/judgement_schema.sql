@@ -1,4 +1,4 @@
--- The tables that version 2 added. schema.sql and migration2.sql both end with them.
+-- The tables that version 1 lacks. schema.sql and migrations/from1.sql both end with them.
 
 -- A name for one way of judging. The positions are those of events.
 CREATE TABLE scorers (
@@ -6,7 +6,9 @@ CREATE TABLE scorers (
     config  TEXT,
     added   INTEGER NOT NULL,
     changed INTEGER NOT NULL,
-    retired INTEGER
+    retired INTEGER,
+    code    TEXT,
+    period  INTEGER NOT NULL DEFAULT 0  -- of its last rescore
 );
 
 CREATE TABLE judgements (
@@ -25,6 +27,7 @@ CREATE TABLE judgements (
     states_config INTEGER NOT NULL,
     details       TEXT NOT NULL,
     result        TEXT,
+    period        INTEGER DEFAULT 0,  -- its scorer's as it started; NULL if merged in as set aside
     CONSTRAINT known_judgement_status CHECK (
         status = 'running' OR status = 'completed' OR status = 'aborted' OR status = 'error'
         OR status = 'abandoned'),
@@ -32,37 +35,17 @@ CREATE TABLE judgements (
         states_config = (substr(details, 1, 15) <> '{"config":null,'))
 );
 
-CREATE UNIQUE INDEX one_judgement_per_try ON judgements (answer, scorer, try_number);
-
--- R9.
-CREATE UNIQUE INDEX one_verdict ON judgements (answer, scorer) WHERE status = 'completed';
-
 CREATE INDEX running_judgements ON judgements (worker) WHERE status = 'running';
-
-CREATE INDEX scorer_changes ON events (kind) WHERE kind = 'scorer-reconfigured';
 
 -- What a running attempt or judgement last saved. It enters the chain only as that ends.
 CREATE TABLE progress (id TEXT PRIMARY KEY, result TEXT NOT NULL);
 
 -- What catching up brought from other clones, and this registry has not made its own: the name of
 -- a 'worker' that may be running there, or of a participant whose 'seed' was drawn there.
+-- The row of the kind 'own seed' holds the one that was drawn here.
 CREATE TABLE inherited (kind TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (kind, name));
-
-CREATE TRIGGER judgements_start_in_turn BEFORE INSERT ON judgements
-WHEN NEW.status <> 'running'
-  OR NEW.position <= (SELECT coalesce(max(position), 0) FROM judgements)
-  OR (SELECT status FROM attempts WHERE position = NEW.answer) IS NOT 'completed'
-  OR NEW.try_number IS NOT (SELECT coalesce(max(try_number), 0) + 1 FROM judgements
-                            WHERE answer = NEW.answer AND scorer = NEW.scorer)
-  OR EXISTS (SELECT 1 FROM judgements WHERE answer = NEW.answer AND scorer = NEW.scorer
-                                        AND (status = 'running' OR status = 'completed'))
-BEGIN SELECT RAISE(ABORT, 'a judgement starts as running, with the next number, on an unjudged completed attempt'); END;
-
-CREATE TRIGGER judgements_end_once BEFORE UPDATE ON judgements
-WHEN 'running' <> OLD.status
-  OR (NEW.position, NEW.id, NEW.answer, NEW.scorer, NEW.try_number)
-     IS NOT (OLD.position, OLD.id, OLD.answer, OLD.scorer, OLD.try_number)
-BEGIN SELECT RAISE(ABORT, 'an ended judgement never changes, and a running one can only end'); END;
 
 CREATE TRIGGER judgements_stay BEFORE DELETE ON judgements
 BEGIN SELECT RAISE(ABORT, 'judgements are never deleted'); END;
+
+-- include: sqlite/periods.sql

@@ -15,9 +15,6 @@ CROSS JOIN items i ON i.key = q.item_key
 -- part: lock_slot
 -- The gate admits one writer at a time, so rows need no locks.
 
--- name: schema_version
-PRAGMA user_version;
-
 -- name: append_event
 INSERT INTO events (position, kind, hash, body) VALUES (:position, :kind, :hash, :body);
 
@@ -35,7 +32,5 @@ INSERT INTO attempts (position, end_position, id, participant, item_key, number,
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, FALSE);
 
 -- name: busy_workers
-SELECT worker FROM attempts WHERE status = 'running';
-
--- name: busy_workers_and_judges
-{busy_workers} UNION ALL SELECT worker FROM judgements WHERE status = 'running';
+SELECT worker FROM attempts WHERE status = 'running'
+UNION ALL SELECT worker FROM judgements WHERE status = 'running';

@@ -1,4 +1,4 @@
--- Format version 2. The events are the history; the other tables are what they add up to.
+-- Format version 3. The events are the history; the other tables are what they add up to.
 
 CREATE TABLE events (
     position INTEGER PRIMARY KEY,
@@ -13,7 +13,8 @@ WHERE kind = 'reconfigured' OR kind = 'imported' OR kind = 'late';
 
 CREATE INDEX config_events ON events (kind) WHERE kind = 'configured' OR kind = 'reconfigured';
 
-CREATE INDEX upgrades ON events (kind) WHERE kind = 'upgraded-to-format-2';
+CREATE INDEX upgrades ON events (kind)
+WHERE kind = 'upgraded-to-format-2' OR kind = 'upgraded-to-format-3';
 
 CREATE TABLE items (
     key     INTEGER PRIMARY KEY,  -- the place in the pool's listed order, from 1
@@ -32,7 +33,8 @@ CREATE TABLE participants (
     seed    INTEGER NOT NULL,
     trials  INTEGER NOT NULL,
     config  TEXT,             -- JSON
-    changed INTEGER NOT NULL  -- the position of the event that last changed this row
+    changed INTEGER NOT NULL, -- the position of the event that last changed this row
+    code    TEXT              -- JSON
 ) WITHOUT ROWID;
 
 -- The planned trials that have no running or completed attempt.

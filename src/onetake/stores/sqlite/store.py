@@ -18,6 +18,7 @@ from onetake.errors import InputError, StorageError
 from onetake.ledger.records import FORMAT
 from onetake.ledger.request import rank
 from onetake.ledger.store import Reader, Transaction
+from onetake.ledger.versions import announce, still_in_use
 from onetake.ledger.views import check_format
 from onetake.stores.sqlite import errors as sqlite_errors
 from onetake.stores.sqlite import folder as sqlite_folder
@@ -67,7 +68,7 @@ class SqliteStore:
                 sqlite_folder.admit_view(folder, mount, self._workers)
                 if not exists(self._database):
                     _create(self._database)
-            self._gated(lambda _: None)
+                self._connected_for(self._migrate)
             sqlite_folder.warn_if_synced(folder)
 
         try:
@@ -89,27 +90,7 @@ class SqliteStore:
         return self._use(read)
 
     def transact(self, work: Callable[[Transaction], T], *, durable: bool = True) -> T:
-        def transact(tables: SqliteTables) -> T:
-            connection, tables.last_seal = tables.connection, None
-            try:
-                if self._wal:
-                    connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-                    connection.execute("BEGIN IMMEDIATE")
-                else:
-                    connection.execute("BEGIN EXCLUSIVE")
-                    self._locks.keep_readers_out()
-                result = work(tables)
-                connection.execute("COMMIT")
-            finally:
-                try:
-                    connection.rollback()
-                finally:
-                    if not self._wal:
-                        self._locks.let_readers_in()
-            self._check_log()
-            return result
-
-        return self._use(lambda: self._gated(transact))
+        return self._use(lambda: self._gated(lambda tables: self._commit(tables, work, durable)))
 
     def sync(self) -> None:
         def sync() -> None:
@@ -191,12 +172,44 @@ class SqliteStore:
             if not self._mount.local and self._tables:
                 self._check_database()
                 self._admit_machine()
+            return self._connected_for(work)
+
+    def _connected_for(self, work: Callable[[SqliteTables], T]) -> T:
+        try:
+            return work(self._connected())
+        finally:
+            # Its locks could be lost unseen, so it must not be open while others come and go.
+            if not self._locks.protect_log and (self._wal or os.path.exists(self._log)):
+                self._close_connection()
+
+    def _commit(self, tables: SqliteTables, work: Callable[[SqliteTables], T], durable: bool) -> T:
+        connection, tables.last_seal = tables.connection, None
+        try:
+            if self._wal:
+                connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                connection.execute("BEGIN IMMEDIATE")
+            else:
+                connection.execute("BEGIN EXCLUSIVE")
+                self._locks.keep_readers_out()
+            result = work(tables)
+            connection.execute("COMMIT")
+        finally:
             try:
-                return work(self._connected())
+                connection.rollback()
             finally:
-                # Its locks could be lost unseen, so it must not be open while others come and go.
-                if not self._locks.protect_log and (self._wal or os.path.exists(self._log)):
-                    self._close_connection()
+                if not self._wal:
+                    self._locks.let_readers_in()
+        self._check_log()
+        return result
+
+    def _migrate(self, tables: SqliteTables) -> None:
+        """Inside the gate, where workers enlist, so none comes meanwhile."""
+        if tables.version() < FORMAT:
+            others = set(self._workers.names()) - {self._workers.name or ""}
+            if alive := others - self._workers.absent(others):
+                raise still_in_use(self.location, len(alive))
+            self._commit(tables, SqliteTables.migrate, durable=True)
+            announce(self.location)
 
     def _admit_machine(self) -> None:
         if sqlite_folder.admit_machine(self._database.parent, self._mount, self._workers):
@@ -257,7 +270,9 @@ class SqliteStore:
         fresh = pragma("schema_version") == 0
         if not fresh and pragma("application_id") != APPLICATION_ID:
             raise InputError(f"{self._database} is not onetake's. Use another folder.")
-        check_format(int(pragma("user_version") or 0), str(self._database))
+        if (version := int(pragma("user_version") or 0)) < 1 and not fresh:
+            raise sqlite_errors.Corrupt("its user_version is not set")
+        check_format(version, str(self._database))
         pragma("fullfsync = ON")  # macOS's plain fsync stops at the drive's cache
         pragma("synchronous = EXTRA")
         if not self._wal or pragma("journal_mode") != "wal":

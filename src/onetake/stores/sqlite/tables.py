@@ -18,7 +18,7 @@ class SqliteTables(Tables):
         self.connection = connection
         self._workers = workers
         self._sql = statements("sqlite")
-        self._version = self.schema_version()
+        self._is_upgraded = False
         self.last_seal: Seal | None = None  # in this transaction
 
     def rows(self, name: str, params: Params) -> Sequence[SqlRow]:
@@ -32,7 +32,7 @@ class SqliteTables(Tables):
         self.write("append_event", {"position": position, "kind": kind, "hash": link, "body": body})
 
     def append_ended(self, batch: list[Ended], *, planned: bool) -> None:
-        if planned or self.schema_version() < 2:  # there, each must start as running
+        if planned:
             return super().append_ended(batch, planned=planned)
         seal, rows = self.last_seal or self.head(), []
         events: list[SqlRow] = []
@@ -61,15 +61,26 @@ class SqliteTables(Tables):
             raise sqlite_errors.Corrupt("; ".join(damage))
         return bad_rows + super().faults()
 
-    def migrate(self, version: int) -> None:
-        self._execute_script(read_sql(f"sqlite/migration{version}.sql"))
+    def upgrade_first(self) -> None:
+        if self.last_seal is None and not self._is_upgraded:
+            self._is_upgraded = not self.upgrade()  # one that is made here may be rolled back
+
+    def version(self) -> int:
+        """The schema's."""
+        return int(self.connection.execute("PRAGMA user_version").fetchall()[0][0])
+
+    def migrate(self) -> None:
+        """Take an older schema to the newest version, within this transaction."""
+        script = read_sql(f"sqlite/migrations/from{self.version()}.sql")
+        self._execute_script(f"{script}\nPRAGMA user_version = {FORMAT};")
 
     def start_over(self) -> None:
         """Empty the database within this transaction, for a merged history to be appended."""
-        schema = read_sql("sqlite/schema.sql")
+        schema, seed = read_sql("sqlite/schema.sql"), self.own_seed()
         for table in re.findall(r"(?m)^CREATE TABLE (\w+)", schema):
             self.connection.execute(f"DROP TABLE IF EXISTS {table}")
         self._execute_script(f"{schema}\nPRAGMA user_version = {FORMAT};")
+        self.write("inherit", {"kind": "own seed", "participant": str(seed)})
         self.last_seal = None
 
     def _execute_script(self, script: str) -> None:
@@ -86,8 +97,4 @@ class SqliteTables(Tables):
         return self._workers.absent(workers)
 
     def dead_workers(self) -> set[str]:
-        query = "busy_workers_and_judges" if self.has_judgements() else "busy_workers"
-        return self._workers.absent({worker for (worker,) in self.rows(query, {})})
-
-    def has_judgements(self) -> bool:
-        return self._version > 1 or super().has_judgements()  # it may have been upgraded since
+        return self._workers.absent({worker for (worker,) in self.rows("busy_workers", {})})

@@ -1,12 +1,13 @@
--- From format version 1 to 2. A test holds the outcome equal to schema.sql, which explains it.
+-- From format version 1. A test holds the outcome equal to schema.sql, which explains it.
 
 CREATE INDEX config_events ON events (kind) WHERE kind = 'configured' OR kind = 'reconfigured';
 
-CREATE INDEX upgrades ON events (kind) WHERE kind = 'upgraded-to-format-2';
+CREATE INDEX upgrades ON events (kind)
+WHERE kind = 'upgraded-to-format-2' OR kind = 'upgraded-to-format-3';
 
 CREATE INDEX attempts_by_trial ON attempts (participant, item_key, trial);
 
-DROP TRIGGER attempts_start_in_turn;
+DROP TRIGGER IF EXISTS attempts_start_in_turn;
 
 CREATE TRIGGER attempts_start_in_turn BEFORE INSERT ON attempts
 WHEN (NEW.status <> 'running'
@@ -19,6 +20,6 @@ WHEN (NEW.status <> 'running'
                AND (status = 'running' OR status = 'completed'))
 BEGIN SELECT RAISE(ABORT, 'an attempt starts as running, with the next number, on an open trial'); END;
 
-PRAGMA user_version = 2;
+ALTER TABLE participants ADD COLUMN code TEXT;
 
 -- include: sqlite/judgement_schema.sql

@@ -1,8 +1,9 @@
--- From format version 1 to 2. A test holds the outcome equal to schema.sql, which explains it.
+-- From format version 1. A test holds the outcome equal to schema.sql, which explains it.
 
 CREATE INDEX config_events ON events (kind) WHERE kind = 'configured' OR kind = 'reconfigured';
 
-CREATE INDEX upgrades ON events (kind) WHERE kind = 'upgraded-to-format-2';
+CREATE INDEX upgrades ON events (kind)
+WHERE kind = 'upgraded-to-format-2' OR kind = 'upgraded-to-format-3';
 
 CREATE INDEX attempts_by_trial ON attempts (participant, item_key, trial);
 
@@ -22,6 +23,6 @@ BEGIN
     RETURN NEW;
 END $$;
 
-UPDATE format SET version = 2;
+ALTER TABLE participants ADD COLUMN code TEXT;
 
 -- include: postgres/judgement_schema.sql
