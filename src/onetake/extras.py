@@ -13,6 +13,6 @@ def needs_extra(extra: str, purpose: str, library: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise InputError(
-            f"{purpose} needs {library} ({error}). Install onetake's `{extra}` extra: "
-            f'pip install "onetake[{extra}]"'
+            f"{purpose} needs {library} ({error}). Install onetake's `{extra}` extra. In the "
+            f'folder that you installed onetake from, run: pip install ".[{extra}]"'
         ) from None

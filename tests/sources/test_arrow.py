@@ -209,7 +209,7 @@ def test_a_tools_format_is_not_a_pools():
 )
 def test_without_the_extra_the_error_says_what_to_install(name, module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    with refused(name, 'pip install "onetake[formats]"'):
+    with refused(name, 'pip install ".[formats]"'):
         ids(write(name, b""))
 
 

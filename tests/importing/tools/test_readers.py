@@ -269,5 +269,5 @@ def test_bad_xml_is_refused(text, words):
 )
 def test_a_missing_library_is_named_with_its_extra(monkeypatch, name, content, library, extra):
     monkeypatch.setitem(sys.modules, library, None)
-    with refused(f"onetake[{extra}]"):
+    with refused(f".[{extra}]"):
         bring(write(name, content))

@@ -165,7 +165,7 @@ def test_a_server_that_is_not_there_is_reported_at_once():
 def test_without_psycopg_the_error_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     monkeypatch.delitem(sys.modules, "onetake.stores.postgres.store", raising=False)
-    with pytest.raises(InputError, match=r'pip install "onetake\[postgres\]"'):
+    with pytest.raises(InputError, match=r'pip install "\.\[postgres\]"'):
         Registry(f"postgresql://127.0.0.1:{free_port()}/lab")
 
 
