@@ -15,7 +15,7 @@ __all__ = ["live_claim"]
 @contextlib.contextmanager
 def live_claim(
     area: StrPath,
-    tool: str,
+    tool: StrPath,
     *,
     reads: StrPath | Iterable[StrPath] = (),
     writes: StrPath | Iterable[StrPath] = (),

@@ -1,15 +1,16 @@
 """A command is one tool, whatever starts it."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
 
 import pytest
 
-import onetake
 from onetake.claims.command_lines import runs_tool, tool_of
+from onetake.errors import InputError
 from tests.claims.support import markers, refused
-from tests.support import ONETAKE, cli, linux_only, posix_only
+from tests.support import ONETAKE, cli, posix_only
 
 LAUNCHERS = [
     *("nice", "/usr/bin/nice -n 5", "nice -n -5", "nice -10", "nice --adjustment 3", "nohup"),
@@ -23,8 +24,20 @@ LAUNCHERS = [
     *("numactl -N 0 -l", "caffeinate -i", "srun -N1 --gres gpu:1 --exclusive", "mpirun -np 4"),
     *("torchrun --nproc_per_node 2 --standalone", "accelerate launch --num_processes=2"),
     *("python -m coverage run -p", "python -m cProfile -o out", "python -m uv run"),
+    *("env MY-VAR=1", "mpirun -npernode 1 --novel x", "python -m torch.distributed.run --nnodes 1"),
+    *("sudo -E", "srun --novel", "srun --novel -p gpu", "flock lock", "uv run --no-novel"),
     "nohup nice -n 5 ionice -c 3 timeout 1h env X=1 uv run --with x",
 ]
+
+
+@pytest.fixture(autouse=True)
+def _files(monkeypatch, tmp_path):
+    """A folder `lib`, a few scripts, and the program `backup` on the PATH."""
+    for folder in ("lib", "bin"):
+        Path(folder).mkdir()
+    for name in ("backup.py", "data.py", "data.txt", "plain", "bin/backup", "bin/backup.exe"):
+        Path(name).touch(0o755 if "bin" in name else 0o644)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
 
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
@@ -49,12 +62,52 @@ def test_a_launcher_does_not_name_the_tool(launcher):
         ("nice -n", "nice"),
         ("python time.py data", "time"),
         ("./timeout.sh 5 data", "timeout"),
-        ("uv run --novel today backup.py", "uv"),
-        ("nice uv run --novel today backup.py", "uv"),
+        ("sh -c 'python -m tools.backup > log 2>&1'", "backup"),
+        ("bash -o pipefail -c 'cat a | sort'", "bash"),
+        ("cmd /c backup.bat now", "backup"),
+        ("flock lock -c './backup.sh now'", "backup"),
+        ("python -X dev -c pass backup.py", "python"),
+        ("python -Bmbackup data.py", "backup"),
+        ("python -u backup.py data.py", "backup"),
+        ("python -X importtime plain data.txt", "plain"),
+        ("perl -w plain data.txt", "plain"),
+        ("perl -I lib -w backup.pl --in data.txt", "backup"),
+        ("ruby -E utf-8 -C lib backup.rb", "backup"),
+        ("bash -e backup.sh data.txt", "backup"),
+        ("node --require ./setup.js --max-old-space-size 4096 backup.js", "backup"),
+        ("java --module-path a.jar -Xmx4g Backup data.txt", "Backup"),
+        ("java -ea -jar backup.jar data.txt", "backup"),
+        ("java -ea Backup.java data", "Backup"),
+        ("php -d a=1 backup.php", "backup"),
+        ("deno run --allow-net backup.ts", "backup"),
+        ("julia --threads auto backup.jl", "backup"),
+        ("env -C elsewhere ./backup.sh data.py", "backup"),
+        ("sudo -E backup --with python", "backup"),
+        ("poetry run unseen --all", "unseen"),
+        ("./plain data.py", "plain"),
+        ("docker run image python elsewhere.py", "docker"),
+        ("rsync backup.py host:", "rsync"),
+        ("onetake run results -- python backup.py", "onetake"),
     ],
 )
 def test_only_a_command_that_can_be_told_for_sure_names_the_tool(line, tool):
     assert tool_of(shlex.split(line)) == tool
+    assert runs_tool(shlex.split(line), tool)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("novel -f backup.py", "nice novel python backup.py", "novel python -m backup"),
+        *("python -m novel backup.py", "su -c 'python backup.py now'", "env -S 'python backup.py'"),
+        *("node --novel ./setup.js backup.js", "uv run --novel backup data.py"),
+        *("java -novel backup data", "mpirun --mca btl self backup", "sh -c '$PYTHON backup.py'"),
+    ],
+)
+def test_an_unclear_command_asks_for_a_name_and_may_be_the_live_tool(line):
+    with pytest.raises(InputError, match="--tool"):
+        tool_of(shlex.split(line))
+    assert runs_tool(shlex.split(line), "backup")
 
 
 @posix_only("nice")
@@ -81,19 +134,6 @@ class TestHold:
         cli("hold", area, "--", "env", "X=1", "nohup", "./backup.sh", status=75)
         cli("hold", area, "--", "nice", "./clean.sh")
 
-    def test_a_run_that_is_named_after_its_launcher_still_keeps_its_command_out(self, area, start):
-        old = start("--tool", "nice", "--", "nice", "./backup.sh")
-        err = cli("hold", area, "--", "nice", "./backup.sh", status=75).stderr
-        assert f"pid {old.pid}" in err
-        cli("hold", area, "--", "nice", "./clean.sh")
-
-    @linux_only("anchors")
-    def test_a_run_that_would_be_named_after_its_launcher_is_still_kept_out(self, area, start):
-        new = start("--", "nice", "./backup.sh")
-        assert f"pid {new.pid}" in refused(area, "nice")
-        new.finish()
-        onetake.claim_area(area, "nice").release()
-
     def test_a_launched_script_may_still_claim_the_area_itself(self, area, start):
         Path("judge.py").write_text(
             "import sys, onetake\nonetake.claim_area(sys.argv[1], 'judge')\n"
@@ -105,11 +145,5 @@ class TestHold:
         child.finish()
         assert markers(area) == {}
 
-    def test_a_command_that_cannot_name_a_tool_leaves_that_to_its_launcher(self, area, start):
-        start("--", "nice", "./.hidden")
-        assert list(markers(area)) == ["nice.running"]
-
-    def test_an_option_that_hides_the_command_is_reported(self, area):
-        err = cli("hold", area, "--", "env", "-S", "./backup.sh now").stderr
-        assert "the tool is named env" in err
-        assert "--tool" in err
+    def test_a_command_that_cannot_name_a_tool_asks_for_a_name(self, area):
+        assert "--tool" in cli("hold", area, "--", "nice", "./.hidden", status=2).stderr

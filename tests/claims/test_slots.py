@@ -185,10 +185,6 @@ def test_a_range_is_not_taken_for_one_slots_name(area, text):
     assert "0,1,2,3" in done.stderr
 
 
-def test_slots_without_a_tool_say_who_shares_them(area):
-    assert "--tool NAME" in cli("hold", area, "--slots", "2", "--", *python("pass")).stderr
-
-
 def test_clearing_a_tool_with_slots_names_them(area, holder):
     crash(holder(slots=2), area)
     assert "judge@0" in cli("clear", area, "--tool", "judge", status=2).stderr

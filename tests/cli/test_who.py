@@ -31,10 +31,10 @@ def test_every_marker_is_shown_with_its_state_and_nothing_changes():
     assert str(area / "torn.running") in text
 
 
-def test_an_area_that_is_missing_has_no_holders_and_is_not_made():
-    assert cli("who", "missing").stdout == "The folder missing does not exist.\n"
-    done = cli("who", "missing", "--json")
-    assert (json.loads(done.stdout), "does not exist" in done.stderr) == ([], True)
+def test_an_area_that_is_missing_is_an_error_and_is_not_made():
+    for options in ([], ["--json"], ["--recursive"]):
+        done = cli("who", "missing", *options, status=2)
+        assert (done.stdout, "does not exist" in done.stderr) == ("", True)
     assert os.listdir() == []
     assert cli("who", ".").stdout == "No markers in ..\n"
 

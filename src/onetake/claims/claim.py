@@ -64,8 +64,6 @@ class HeldLocks:
 
     def begin(self, *, replacing: bool) -> None:
         """Put the marker in place. The caller holds the gate lock."""
-        if self.request.launcher:  # keeps out onetake 0.1, which would claim that name
-            self.anchor.share(self.request.launcher)
         if self.request.slot is not None:
             from onetake.claims.slots import place_guard
 

@@ -35,7 +35,7 @@ _MAX_RETRIES = 20
 
 def claim_area(
     area: StrPath,
-    tool: str,
+    tool: StrPath,
     *,
     reads: StrPath | Iterable[StrPath] = (),
     writes: StrPath | Iterable[StrPath] = (),
@@ -50,7 +50,8 @@ def claim_area(
 
     Args:
         area: The folder to claim. It is created if needed; `~` and links are resolved.
-        tool: The name of what is running, such as `"judge"`. It names the marker.
+        tool: The name of what is running, such as `"judge"`, or its script, as `__file__` is.
+            It names the marker.
         reads: One path or several that the run reads, relative to the area or absolute inside it.
             A folder covers all that is in it, and a pattern such as `"logs/*.json"` is allowed.
         writes: Likewise, the paths that the run writes.
@@ -81,7 +82,7 @@ def own_command() -> tuple[str, ...]:
 def request_for(
     command: tuple[str, ...],
     area: StrPath,
-    tool: str,
+    tool: StrPath,
     reads: StrPath | Iterable[StrPath],
     writes: StrPath | Iterable[StrPath],
     wait_s: float,
@@ -122,7 +123,6 @@ def first_try(request: ClaimRequest) -> "Claim | Obstacle":
         return outcome
     # `hold` keeps other runs out, so this claim only has to keep out those inside it.
     request.tool = request.name = f"{request.tool}.inner"
-    request.launcher = None
     return claim_now(request)
 
 
@@ -255,7 +255,7 @@ def _judge_and_take(locks: HeldLocks, marked: bool) -> "tuple[Obstacle | None, l
     stale: list[Holder] = []
     has_paths = bool(request.reads or request.writes)
     # A marker that has come since is met at the anchor, or at its name.
-    if judged := marked or has_paths or bool(request.launcher):
+    if judged := marked or has_paths:
         from onetake.claims import obstacles
 
         obstacle, stale = obstacles.judge(request)
@@ -271,7 +271,7 @@ def _judge_and_take(locks: HeldLocks, marked: bool) -> "tuple[Obstacle | None, l
 
 
 def _clear_the_way(request: ClaimRequest, stale: "list[Holder]") -> None:
-    """Remove what a claim with slots finds of one without, and the other way round."""
+    """Remove the stale markers that have another name: a slot's, the tool's or a harness's."""
     from onetake.claims import messages, slots
 
     for holder in stale:
@@ -299,7 +299,7 @@ def _anchored(request: ClaimRequest, name: str) -> "Obstacle":
     """The run that has the anchor, by name if its marker is there."""
     from onetake.claims import holders, obstacles
 
-    named = obstacles.locked(request) or obstacles.launched_by(request)
+    named = obstacles.locked(request)
     if named is None and request.slot is None:
         named = obstacles.slot_holder(request)
     return named or obstacles.Obstacle(holders.nameless(request.area, name))

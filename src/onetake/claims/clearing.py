@@ -25,7 +25,8 @@ def clear(area: StrPath, tool: str) -> Holder | None:
     area, name = real_area(area), tool_name(tool)
     if not os.path.isdir(area):
         raise not_a_folder(area)
-    spellings = (tool, name, f"{name}.py")  # a harness may have left `judge.py.running`
+    # A harness may have left `judge.py.running`.
+    spellings = (os.path.basename(tool), name, f"{name}.py")
     name = next((each for each in spellings if os.path.lexists(marker_path(area, each))), name)
     try:
         if slots := marked_slots(area, name):

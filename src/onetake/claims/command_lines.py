@@ -1,129 +1,217 @@
-"""Which tool a command line runs."""
+"""Which tool a command line runs.
 
+Nobody can list other programs' options, so a word after an option may be its value or the command.
+`_read` gives each word its possible role. To name a claim, one reading must stand out, or the user
+is asked. To recognise a live run, any reading will do: a wrong no would let a second run in.
+"""
+
+import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from onetake.claims.launchers import LAUNCHERS, UnknownOption, launched
-from onetake.claims.tools import same_tool, without_ending
+from onetake.claims.tools import is_script, same_tool, stem
+from onetake.errors import InputError
+from onetake.text import listed
 
+# These name programs. One that is missing costs a question, or a refusal.
 _PYTHONS = r"(pyw?|pythonw?|pypy|ipython)[\d.]*[dt]?"
-_SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "fish", "cmd", "powershell", "pwsh"}
-_INTERPRETERS = {"node", "ruby", "perl", "rscript", "julia", "java", *_SHELLS}
-_STARTERS = {*LAUNCHERS, *_SHELLS, "onetake", "debugpy"}
+_SHELLS = r"(ba|da|fi|k|z)?sh|cmd|powershell|pwsh"
+_INTERPRETERS = rf"{_PYTHONS}|{_SHELLS}|node|tsx|ruby|perl|rscript|julia|lua|php|java"
+_MANAGERS = r"uv|poetry|pdm|pipenv|pipx|hatch|pixi|conda|(micro)?mamba|bundle"
+_NEED_A_VERB = rf"{_MANAGERS}|accelerate|coverage|deno|bun"
+_VERBS = ("run", "exec", "launch")
+_HAVE_OWN_PATH = rf"{_MANAGERS}|uvx|npx"
+_TAKE_MODULES = rf"{_PYTHONS}|uv|accelerate|coverage|cprofile|debugpy|pdb|torchrun"
+_STARTERS = (
+    rf"{_INTERPRETERS}|{_NEED_A_VERB}|{_HAVE_OWN_PATH}|{_TAKE_MODULES}|caffeinate|chronic|chrt|"
+    r"doas|env|exec|flock|g?timeout|(io)?nice|mpiexec|mpirun|nohup|numactl|setsid|srun|stdbuf|"
+    r"sudo|taskset|time|unbuffer|xvfb-run"
+)
+_VIEWERS = r"[gn]?vim?|nano|emacs|code|less|more|cat|head|tail|grep|diff|git|cp|scp|rsync|tar"
+
+# These match a program and its option. The first two only spare a question.
+_PYTHON_FLAGS = r"-[bBdEiIOPqsSuvx]*"
+_NO_VALUE = rf"({_PYTHONS}) {_PYTHON_FLAGS}|\S+ (--?|--no-.*|--frozen|--locked|.*=.*|.*\d)"
+_VALUE = (
+    rf"({_HAVE_OWN_PATH}) (-[enp]|--(with|from|extra|group|name|project|directory|python))|"
+    r"node (-r|--require|--import)|java (-cp|-p|--?(class|module)-?path)"
+)
+_MODULE = rf"({_TAKE_MODULES}) ({_PYTHON_FLAGS}m|--module)"
+_SHELL_CODE = rf"({_SHELLS}|flock) (-[a-z]{{0,3}}c|(?i:/[ck]|--?command))"
+_CODE = (
+    rf"({_PYTHONS}) {_PYTHON_FLAGS}c|(node|ruby|perl|rscript|julia|lua) (-[alnp]*e|--eval)|"
+    r"perl -E|node -p|php -r"
+)
 
 
-def tool_of(argv: Sequence[str], doubt: Callable[[str], None] = lambda option: None) -> str:
-    """What a command runs, behind any launchers. `doubt` is told of an option that hides it."""
-    try:
-        while inner := _inner_command(argv):
-            argv = inner
-    except UnknownOption as option:
-        doubt(str(option))
-    return outer_name(argv)
+class _Word(NamedTuple):
+    """An `operand` follows an option, and an `argument` an unknown program.
+
+    A `mention`, as in inline code, never names a claim.
+    """
+
+    role: Literal["starter", "operand", "command", "argument", "mention"]
+    text: str
+    starter: str = ""  # the interpreter or launcher that it is given to
+    is_module: bool = False
+
+    @property
+    def name(self) -> str:
+        if self.is_module:
+            return self.text.removesuffix(".__main__").rpartition(".")[2]
+        if re.fullmatch("uvx|pipx|npx", self.starter):
+            return stem(re.sub(r"(?<=\w)(@|==)[^/]*$", "", self.text))  # a package's version
+        return stem(self.text)
 
 
-def outer_name(argv: Sequence[str]) -> str:
-    """The script or module given to an interpreter, or else the program, even if a launcher."""
-    script = _script(argv)
-    return script[0] if script else _stem(argv[0])
+def tool_of(argv: Sequence[str]) -> str:
+    """The script, module or program that a command runs from this folder. Refuses if unclear."""
+    names = list(dict.fromkeys(word.name for word in _likely(list(_read(argv)))))
+    if len(names) > 1:
+        raise InputError(
+            f"cannot tell which of {listed(names)} this command runs, so a second run could get in "
+            "under another name. Add --tool NAME, the same for every command that runs this tool."
+        )
+    return names[0]
+
+
+def has_launcher(argv: Sequence[str]) -> bool:
+    """Whether more than an interpreter stands before the tool."""
+    starters = [word.name.lower() for word in _read(argv) if word.role == "starter"]
+    is_shell_line = any(word.starter == "exec" for word in _read(argv))
+    return is_shell_line or not all(re.fullmatch(_INTERPRETERS, name) for name in starters)
 
 
 def runs_tool(argv: Sequence[str], tool: str) -> bool:
-    """Whether a command line runs the tool, and does not merely mention it as `vim judge.py` does.
+    """Whether a command line may run the tool, and does not merely show it as `vim judge.py` does.
 
-    A wrong yes costs a refusal and a wrong no costs a second run, so behind a launcher, whose
-    options are its own affair, any word may be the start of the command.
+    It looks at no file: the process may be in another folder, and its script deleted.
     """
-    if not argv:
-        return False
-    if same_tool(_stem(argv[0]), tool):
-        return True
-    if len(argv) == 1:  # a process that set its own title shows one word with spaces in it
-        return len(words := argv[0].split()) > 1 and runs_tool(words, tool)
-    program, *rest = _script(argv) or (_stem(argv[0]), *argv[1:])
-    if same_tool(program, tool):
-        return True
-    if program.lower() in _STARTERS:
-        words = [word for each in rest for word in (each, *_words_in(each))]
-    elif _is_interpreter(program) and not _script(argv):
-        words = list(_named_by_inline_code(rest))
-    else:
-        return False
-    return any(same_tool(name, tool) or name.endswith(f".{tool}") for name in map(_stem, words))
+    for word in _read(argv):
+        # A word may hold a command of its own, as does the title that a process gives itself.
+        names = [word.name, *map(stem, _pieces(word.text))]
+        if any(same_tool(name, tool) or name.endswith(f".{tool}") for name in names):
+            return True
+    return False
 
 
-def _words_in(code: str) -> list[str]:
+def _read(argv: Sequence[str], starter: str = "") -> Iterator[_Word]:
+    """The words that could be the tool. What is given to a script or a viewer could not."""
+    words, option, is_past = list(argv), "", False
+    while words:
+        word, after, option = words.pop(0), f"{starter} {option}" if option else "", ""
+        is_module = bool(re.fullmatch(_MODULE, after))
+        name = re.sub(r"torch\.distributed\..*", "torchrun", word) if is_module else stem(word)
+        if re.fullmatch(_SHELL_CODE, after) and not is_past:
+            yield from _read_shell(word, words, starter)
+            return
+        if re.fullmatch(_CODE, after) or (word == "-" and re.fullmatch(_INTERPRETERS, starter)):
+            imported = re.findall(r"\b(?:import|from) ([\w., ]+)", word)
+            named = [*filter(is_script, _pieces(word)), *" ".join(imported).split("."), *words]
+            yield _Word("argument" if is_past else "starter", starter)
+            yield from (_Word("mention", each) for each in named)
+            return
+        if re.fullmatch(_PYTHONS, starter) and (
+            joined := re.fullmatch(rf"(?s)({_PYTHON_FLAGS}[cm])(.+)", word)
+        ):
+            words[:0] = joined.groups()
+        elif word.startswith("/" if starter == "cmd" else "-"):
+            option = "" if re.fullmatch(_NO_VALUE, f"{starter} {word}") else word
+            yield _Word("mention", word.partition("=")[2])
+        elif re.fullmatch(_VALUE, after) or (starter and _is_setting(word, starter)):
+            yield _Word("mention", word)
+        elif (rest := _given_to_starter(name.lower(), word, words)) is not None:
+            yield _Word("argument" if is_past else "starter", name)
+            starter, words = name.lower(), rest
+        elif is_past:
+            yield _Word("argument", word, starter, is_module)
+        elif (after or starter == "flock") and not is_module:  # flock's first word is its lock
+            yield _Word("operand", word, starter)
+        else:
+            yield _Word("command", word, starter, is_module)
+            if (is_script(word) and not is_module) or re.fullmatch(_VIEWERS, name):
+                return
+            starter, is_past = "", True
+
+
+def _read_shell(code: str, rest: Sequence[str], shell: str) -> Iterator[_Word]:
+    if shell in ("cmd", "powershell", "pwsh"):  # they take all that follows for code
+        code, rest = " ".join([code, *rest]), ()
+    yield _Word("starter", shell)
+    lines = re.split(r"[;&|()`\n]", re.sub(r"\d*[<>]+&?\s*[^\s;&|]+", "", code))
+    if len(lines := [line for line in lines if line.strip()]) == 1:
+        yield from _read(_split(lines[0]), "exec")
+    else:  # it is the shell's own program
+        yield _Word("mention", code)
+    yield from (_Word("argument", word) for word in rest)
+
+
+def _given_to_starter(name: str, word: str, rest: list[str]) -> list[str] | None:
+    """None if the word is no interpreter or launcher, as in `./time.py` and `uv sync`."""
+    is_users_script = is_script(word) and not word.lower().endswith((".bat", ".cmd"))
+    if is_users_script or not re.fullmatch(_STARTERS, name):
+        return None
+    if not re.fullmatch(_NEED_A_VERB, name):
+        return rest
+    return next((rest[at + 1 :] for at, each in enumerate(rest) if each in _VERBS), None)
+
+
+def _likely(words: list[_Word]) -> list[_Word]:
+    """The readings that the files in this folder, and the programs on the PATH, bear out."""
+    possible = [word for word in words if word.role in ("operand", "command")]
+    first = next((word for word in possible if _is_program(word) or _is_file_to_run(word)), None)
+    found = [word for word in possible if word is first or _is_program(word)]
+    if not found:  # as with Java's classes. A folder or a file among them is some option's value
+        last = max((at for at, word in enumerate(words) if word.role == "starter"), default=0)
+        after = [word for word in words[last:] if word in possible]
+        found = [w for w in after if not os.path.exists(w.text)] or after or words[last : last + 1]
+    if _is_users_own(found[0]) or found[0].name in ("onetake", "pytest"):
+        return found
+    # An unknown program that is given a script may be a launcher.
+    given = [*possible, *(word for word in words if word.role == "argument")]
+    given += [_Word("argument", each) for word in given for each in _split(word.text)]
+    return found + [word for word in given if _is_script_here(word)]
+
+
+def _is_setting(word: str, starter: str) -> bool:
+    """A launcher's number, as in `timeout 1h` or `taskset 0-3`, or a variable for its command."""
+    is_number = re.fullmatch(r"[\d.,:-]+[smhd]?|0x\w+", word)
+    is_variable = re.match(r"[^=/]+=(?!=)", word) and not re.fullmatch(_INTERPRETERS, starter)
+    return bool(is_number or is_variable)
+
+
+def _is_program(word: _Word) -> bool:
+    if word.is_module or is_script(word.text) or not word.starter:
+        return True
+    if re.fullmatch(_HAVE_OWN_PATH, word.starter) and not os.path.exists(word.text):
+        return True  # there is no telling from here
+    import shutil
+
+    return not re.fullmatch(_INTERPRETERS, word.starter) and shutil.which(word.text) is not None
+
+
+def _is_file_to_run(word: _Word) -> bool:
+    takes_any_file = word.starter != "java" and re.fullmatch(_INTERPRETERS, word.starter)
+    return bool(takes_any_file) and os.path.isfile(word.text)
+
+
+def _is_users_own(word: _Word) -> bool:
+    if word.is_module:
+        package = word.text.partition(".")[0]
+        return os.path.isdir(package) or os.path.isfile(f"{package}.py")
+    is_one_word = " " not in word.text or os.path.isfile(word.text)
+    return is_one_word and (is_script(word.text) or os.path.dirname(word.text) == ".")
+
+
+def _is_script_here(word: _Word) -> bool:
+    is_run = is_script(word.text) or (word.text.startswith("./") and os.access(word.text, os.X_OK))
+    return word.is_module or (is_run and os.path.isfile(word.text))
+
+
+def _split(line: str) -> list[str]:
+    return [word.strip("\"'") for word in re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", line)]
+
+
+def _pieces(code: str) -> list[str]:
     return re.split(r"""[\s;&|()'"=,#]+""", code)
-
-
-def _is_interpreter(program: str) -> bool:
-    return program.lower() in _INTERPRETERS or bool(re.fullmatch(_PYTHONS, program.lower()))
-
-
-def _named_by_inline_code(arguments: Sequence[str]) -> Iterator[str]:
-    """What code such as `python -c`'s may run: its arguments, imports and the scripts it names."""
-    for before, word in zip(("", *arguments), arguments, strict=False):
-        if not re.fullmatch(r"-[a-zA-Z]*[ce]|--eval", before):
-            yield word
-        yield from filter(_is_script, _words_in(word))
-        for names in re.findall(r"\b(?:import|from) ([\w., ]+)", word):
-            yield from re.findall(r"\w+", names)
-
-
-def _is_script(word: str) -> bool:
-    return without_ending(word) != word
-
-
-def _inner_command(argv: Sequence[str]) -> list[str]:
-    """The command that a launcher or a shell is asked to start, if there is one."""
-    name, *arguments = _script(argv) or (_stem(argv[0]), *argv[1:])
-    own = argv[-len(arguments) - 1]
-    is_users_script = _is_script(own) and not own.lower().endswith((".exe", ".bat", ".cmd"))
-    if name.lower() in LAUNCHERS and not is_users_script:
-        return launched(name.lower(), arguments)
-    if name in _SHELLS and len(arguments) > 1 and re.fullmatch(r"-[a-z]*c", arguments[0]):
-        # Only one plain command with a script in it: anything more is the shell's own program.
-        words = arguments[1].split()
-        if not re.search(r"""[;&|<>()$`'"\\\n]""", arguments[1]) and any(map(_is_script, words)):
-            return launched("env", words)
-    return []
-
-
-def _script(argv: Sequence[str]) -> tuple[str, ...]:
-    """The name of the script or module that an interpreter was given, and its arguments."""
-    program = _stem(argv[0]).lower()
-    if re.fullmatch(_PYTHONS, program):
-        return _python_script(iter(argv[1:]))
-    if program not in _INTERPRETERS:
-        return ()
-    inline = r"(?i)-[a-z]{0,3}c|/[ck]|-command" if program in _SHELLS else r"-e|--eval"
-    words = iter(argv[1:])
-    for word in words:
-        if re.fullmatch(inline, word):
-            break
-        if re.fullmatch(r"(?i)-[eux]*o|-r|--require|-cp|-ep|-executionpolicy", word):
-            next(words, None)  # the option's value
-        elif not word.startswith("/" if program == "cmd" else "-"):
-            return (_stem(word), *words)
-    return ()
-
-
-def _python_script(words: Iterator[str]) -> tuple[str, ...]:
-    for word in words:
-        if not word.startswith("-"):
-            return (_stem(word), *words)
-        if option := re.fullmatch(r"(?s)-[bBdEiIOPqsSuvx]*([cmWX])(.*)", word):
-            value = option[2] or next(words, "")
-            if option[1] == "m":
-                return (value.removesuffix(".__main__").rpartition(".")[2], *words)
-            if option[1] == "c":
-                break
-        elif word == "-":
-            break
-    return ()
-
-
-def _stem(path: str) -> str:
-    *folders, name = re.split(r"[/\\]", path.rstrip("/\\"))
-    name = without_ending(name)
-    return folders[-1] if name == "__main__" and folders else name

@@ -64,7 +64,7 @@ class PendingClaim:
 
 def aclaim_area(
     area: StrPath,
-    tool: str,
+    tool: StrPath,
     *,
     reads: StrPath | Iterable[StrPath] = (),
     writes: StrPath | Iterable[StrPath] = (),
@@ -89,7 +89,7 @@ def aclaim_area(
 
 def exclusive(
     area: StrPath,
-    tool: str,
+    tool: StrPath,
     *,
     reads: StrPath | Iterable[StrPath] = (),
     writes: StrPath | Iterable[StrPath] = (),

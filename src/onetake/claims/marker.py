@@ -65,7 +65,6 @@ def recordable(argv: Sequence[str]) -> tuple[str, ...]:
 class ClaimRequest:
     """What one call asks for. `command` is `recordable`, and the paths are `declared`."""
 
-    launcher: str | None = None  # the name that onetake 0.1 gives the command, if not `tool`
     slots: tuple[str, ...] = ()
     slot: str | None = None  # the one of them that is being tried
     quiet = False  # about waiting

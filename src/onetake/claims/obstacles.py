@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from onetake.claims.claim import ENCLOSING
 from onetake.claims.clashes import Clash, clash
-from onetake.claims.command_lines import outer_name, tool_of
+from onetake.claims.command_lines import has_launcher
 from onetake.claims.holders import Finding, Holder, examine, tools_in
 from onetake.claims.marker import ClaimRequest, marker_path, signs_of_others
 from onetake.claims.slots import marked_slots
-from onetake.claims.tools import same_tool
 
 
 class Obstacle(NamedTuple):
@@ -44,6 +43,8 @@ def judge(request: ClaimRequest) -> tuple[Obstacle | None, list[Holder]]:
     own, harness = examine(area, tool), examine(area, f"{tool}.py")
     if harness and harness.holder.state != "stale" and (not own or own.holder.state == "stale"):
         return Obstacle(harness), []
+    if harness and harness.holder.state == "stale":
+        stale.append(harness.holder)
     for name in (tool, *_slots_to_judge(request)):
         found = own if name == tool else examine(area, name)
         excludes = request.slot is None or name in (tool, request.name)
@@ -51,7 +52,7 @@ def judge(request: ClaimRequest) -> tuple[Obstacle | None, list[Holder]]:
             stale += [found.holder] * excludes
         elif found and (obstacle := _other_slots(request, found) or (excludes and Obstacle(found))):
             return obstacle, []
-    return _named_after_launcher(request) or in_paths(request), stale
+    return in_paths(request), stale
 
 
 def _slots_to_judge(request: ClaimRequest) -> list[str]:
@@ -74,36 +75,11 @@ def slot_holder(request: ClaimRequest) -> Obstacle | None:
     return next((Obstacle(each) for each in found if each and each.locked), None)
 
 
-def _named_after_launcher(request: ClaimRequest) -> Obstacle | None:
-    """A run of the same tool that is named after its launcher, as onetake 0.1 names it."""
-    found = examine(request.area, request.launcher) if request.launcher else None
-    if found is None or found.holder.state == "stale":
-        return None
-    if found.record is None:  # if it is only anchored, that is by other tools' runs
-        return Obstacle(found) if found.locked or found.holder.state != "live" else None
-    argv = found.record.argv
-    return Obstacle(found) if not argv or same_tool(tool_of(argv), request.tool) else None
-
-
-def launched_by(request: ClaimRequest) -> Obstacle | None:
-    """A live run whose launcher has this tool's name, and which therefore shares its anchor."""
-    for tool in tools_in(request.area):
-        found = examine(request.area, tool)
-        if found and found.locked and same_tool(_launcher(found), request.tool):
-            return Obstacle(found)
-    return None
-
-
 def is_own_launch(obstacle: Obstacle, request: ClaimRequest) -> bool:
     """Whether it is the `hold` around this process, which started this tool through a launcher."""
     found = obstacle.finding
     encloses = found.record and found.record.id in os.environ.get(ENCLOSING, "").split()
-    return bool(encloses and found.holder.name == request.tool and _launcher(found))
-
-
-def _launcher(found: Finding) -> str:
-    argv = found.holder.argv
-    return outer_name(argv) if argv and outer_name(argv) != tool_of(argv) else ""
+    return bool(encloses and found.holder.name == request.tool and has_launcher(found.holder.argv))
 
 
 def in_paths(request: ClaimRequest, own_id: str | None = None) -> Obstacle | None:

@@ -1,6 +1,7 @@
 """Tools' names."""
 
 import functools
+import os
 
 from onetake.errors import InputError
 from onetake.text import shortened
@@ -8,7 +9,7 @@ from onetake.text import shortened
 MOST_BYTES = 100
 _ENDINGS = (
     *(".py", ".pyw", ".pyc", ".pyz", ".exe", ".bat", ".cmd", ".ps1", ".sh", ".bash"),
-    *(".js", ".mjs", ".ts", ".rb", ".pl", ".r", ".jl", ".jar"),
+    *(".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".r", ".jl", ".lua", ".php", ".jar", ".java"),
 )
 # A marker's name must be a visible file's name on every system that may share the area.
 _UNFIT_CHARACTERS = frozenset('<>:"/\\|?*')
@@ -22,10 +23,13 @@ _DEVICES = {
 
 
 def tool_name(tool: object) -> str:
-    """The name that a marker carries: `judge.py` and `judge` are one tool."""
+    """The name that a marker carries: `judge`, `judge.py` and that script's path are one tool."""
+    if isinstance(tool, os.PathLike):
+        tool = os.fspath(tool)
     if not isinstance(tool, str):
         raise InputError(f"a tool's name is text, such as 'judge', not {shortened(repr(tool))}.")
-    return _checked(tool)
+    is_path = os.path.basename(tool) != tool and (is_script(tool) or os.path.isfile(tool))
+    return _checked(stem(tool) if is_path else tool)
 
 
 @functools.lru_cache(maxsize=64)
@@ -40,6 +44,17 @@ def _checked(tool: str) -> str:
     if len(name.encode()) > MOST_BYTES:
         raise InputError(f"the tool's name {shortened(tool)!r} is over {MOST_BYTES} bytes long.")
     return name
+
+
+def stem(path: str) -> str:
+    """A script's or a program's name, from a path in any system's spelling."""
+    *folders, name = path.replace("\\", "/").rstrip("/").split("/")
+    name = without_ending(name)
+    return folders[-1] if name in ("__main__", "__init__") and folders else name
+
+
+def is_script(path: str) -> bool:
+    return path.lower().endswith(_ENDINGS) and not path.lower().endswith(".exe")
 
 
 def without_ending(name: str) -> str:

@@ -9,7 +9,7 @@ import argparse
 
 from onetake.claims.claim import inheritance, note_child
 from onetake.claims.claiming import request_for, take
-from onetake.claims.command_lines import outer_name, tool_of
+from onetake.claims.command_lines import tool_of
 from onetake.claims.marker import recordable
 from onetake.claims.tools import tool_name
 from onetake.claims.watch import Watch
@@ -69,14 +69,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.misplaced or not args.command or not args.command[0]:
         raise InputError(f"hold takes one area, then `--`, then the command, as in: {EXAMPLE}")
-    tool, launcher = _default_names(args.command) if args.tool is None else (args.tool, None)
+    tool = _default_name(args.command) if args.tool is None else args.tool
     shown = recordable(args.command)
     if not 0 <= args.busy_status <= 255:
         raise InputError(f"--busy-status is from 0 to 255, not {args.busy_status}.")
-    request = request_for(shown, args.area, tool, args.reads, args.writes, args.wait, _slots(args))
-    if request.slots and args.tool is None:
-        notice(f"only runs named {tool} share these slots. For other commands too: --tool NAME")
-    request.launcher, request.quiet = launcher, args.quiet
+    slots = _slots(args)
+    if args.tool is None and (args.slot_env or isinstance(slots, list)):
+        raise InputError(
+            "slots belong to a tool, so another command would be given the same ones. Add "
+            "--tool NAME, such as --tool gpu, to every command that shares them."
+        )
+    request = request_for(shown, args.area, tool, args.reads, args.writes, args.wait, slots)
+    request.quiet = args.quiet
     try:
         claim = take(request, args.wait)
     except AreaHeld as busy:
@@ -124,22 +128,9 @@ def _slots(args: argparse.Namespace) -> int | list[str] | None:
         return [each.strip() for each in text.removesuffix(",").split(",")]
 
 
-def _default_names(command: list[str]) -> tuple[str, str | None]:
-    """The tool's name, and its launcher's if it has one."""
-    unknown: list[str] = []
-    inner, outer = _fit(tool_of(command, unknown.append)), _fit(outer_name(command))
-    if (tool := inner or outer) is None:
-        raise InputError("cannot name a tool after this command. Add --tool NAME.")
-    if unknown:
-        notice(
-            f"cannot tell which command follows {unknown[0]}, so the tool is named {tool}. "
-            "Add --tool NAME."
-        )
-    return tool, outer if outer != tool else None
-
-
-def _fit(name: str) -> str | None:
+def _default_name(command: list[str]) -> str:
+    name = tool_of(command)
     try:
         return tool_name(name)
     except InputError:
-        return None
+        raise InputError("cannot name a tool after this command. Add --tool NAME.") from None

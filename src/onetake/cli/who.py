@@ -14,6 +14,7 @@ from onetake.claims.messages import describe
 from onetake.claims.paths import real_area
 from onetake.claims.queue import waiters
 from onetake.cli.exits import DONE
+from onetake.errors import InputError
 from onetake.text import notice, printable
 
 EXAMPLE = "onetake who scoring"
@@ -27,13 +28,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     top = real_area(args.area)
+    if not os.path.exists(top):
+        raise InputError(f"the folder {args.area} does not exist. Check its path.", path=top)
     areas = {top: (holders(top), waiters(top))}
     for area in _below(top) if args.recursive else ():
         areas[area] = holders(area), waiters(area)
-    missing = not os.path.exists(top)
     if args.json:
-        if missing:
-            notice(f"the folder {args.area} does not exist")
         print(json.dumps([each for found in areas.values() for each in _json(*found)], indent=2))
         return DONE
     shown = {area: [*held, *queue] for area, (held, queue) in areas.items() if held or queue}
@@ -42,9 +42,7 @@ def run(args: argparse.Namespace) -> int:
             print(printable(f"In {area}:"))
         for holder in found:
             print(*map(printable, _lines(holder)), sep="\n  ")
-    if missing:
-        print(printable(f"The folder {args.area} does not exist."))
-    elif not shown:
+    if not shown:
         print(printable(f"No markers in {'or below ' * args.recursive}{args.area}."))
     return DONE
 
