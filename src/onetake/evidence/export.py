@@ -240,18 +240,21 @@ def write_news(store: Store, folder: ExportFolder, synced: Seal | None = None) -
         history = durable_history(store)
     if history.event(last.position) != last:
         return False
-    touched, added = {}, 0
+    touched, added, rescored = {}, 0, []
     for fact in (event.data for event in history.events(last.position)):
         if "attempt" in fact:
             named_by = {key: fact[key] for key in _NAMING if key in fact}
             touched[tuple(named_by.values())] = named_by
+        elif fact["kind"] == "scorer-rescored":  # its files say from now on that they are set aside
+            rescored.append(history.judgements(scorer=fact["scorer"]))
         added += fact["count"] if fact["kind"] == "added" else 0
     if added:
         held = store.read(lambda db: db.last_key()) - added
         if not _pool_ends_at(history, folder, held, last.position):
             return False
         _append(folder, folder.pool, (e.line().encode() for e in history.entries(held)))
-    _write_records(folder, (_record(history, named_by) for named_by in touched.values()))
+    records = (_record(history, named_by) for named_by in touched.values())
+    _write_records(folder, itertools.chain(records, *rescored))
     _append(folder, folder.log, map(event_line, history.events(last.position)))
     return True
 

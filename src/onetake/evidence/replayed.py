@@ -41,7 +41,7 @@ class JudgementEvents(AttemptEvents):
         values = {name: getattr(shared, name) for name in _SHARED}
         values |= {name: self.start[name] for name in ("scorer", "attempt", "try_number")}
         values |= {"id": self.start["judgement"], "status": shared.status.removeprefix(PREFIX)}
-        return JudgementRecord(**values)
+        return JudgementRecord(**values, set_aside="set_aside" in self.start)
 
 
 def set_up_in(fact: EventBody) -> dict[str, Any]:

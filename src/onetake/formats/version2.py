@@ -23,7 +23,10 @@ def attempt(record: AttemptRecord) -> dict[str, Any]:
 
 
 def judgement(record: JudgementRecord) -> dict[str, Any]:
+    """Only a history of version 3 can have set one aside."""
     content = {name: getattr(record, name) for name in _JUDGEMENT}
+    if record.set_aside:
+        content["set_aside"] = True
     return content if record.merged is None else content | {"merged": record.merged}
 
 

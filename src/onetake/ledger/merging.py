@@ -17,6 +17,7 @@ from onetake.ledger.events import new_event
 from onetake.ledger.judgements import PREFIX, JudgementRecord, id_in, identity_of
 from onetake.ledger.lifecycle import TAKEN_OVER, ending, late
 from onetake.ledger.merged_configs import CHANGES, ConfigsInUse, config_events
+from onetake.ledger.merged_rescores import merged_rescores
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.placement import Track
 from onetake.ledger.pool import append_entries
@@ -39,6 +40,7 @@ class Merger:
     def __init__(self, tx: Transaction, source: History, shared: int) -> None:
         self._tx, self._source, self._shared = tx, source, shared
         self._has_begun = False
+        self._rescores, self._outdated = merged_rescores(tx, source)
         self._keys: dict[int, int] = {}  # the kept key of each item that the source added
         self._held: dict[str, AttemptRecord] = {}  # what may differ since the split, by first id
         self._answers: dict[str, str] = {}  # the first id of each of the source's attempts
@@ -51,10 +53,13 @@ class Merger:
     def run(self) -> None:
         if format_of(self._tx, self._tx.head().position) < self._source.format:
             append_upgrades(self._tx)
+        for fact in self._rescores:  # first, since they decide which of the kept verdicts count
+            self._append(fact)
         self._read_kept()
         self._bring_pool()
         for record in chain(self._source.attempts(), self._source.judgements()):
-            self._own_configs.note(record)
+            if not self._is_set_aside(record):
+                self._own_configs.note(record)
         for fact in self._since_split(*CHANGES):
             self._own_configs.note_change(fact)
         self._bring_plans()
@@ -69,7 +74,8 @@ class Merger:
     def _read_kept(self) -> None:
         tx = self._tx
         for record in chain(attempts_in(tx), judgements_in(tx)):
-            self._kept_configs.note(record)
+            if not (isinstance(record, JudgementRecord) and record.set_aside):
+                self._kept_configs.note(record)
             if self._is_since_split(record) or isinstance(record, JudgementRecord):
                 bare = self._hold(record)
                 if row := _imported_row(record, record.item_key, self._kept_rows):
@@ -187,6 +193,9 @@ class Merger:
         if any((_DISPLACED, first_id, end) in self._notes for end in (record.status, "completed")):
             return
         cited = self._cite(identity_of(record))
+        if self._is_set_aside(record):  # it contends with nothing
+            self._write(replace(record, id=own_id, merged=origin, set_aside=True, **cited))
+            return
         last = self._last_tries.get((record.scorer, cited["attempt"]))
         number = last.try_number + 1 if last else 1
         placed = replace(record, id=own_id, merged=origin, try_number=number, **cited)
@@ -252,7 +261,7 @@ class Merger:
     def _hold(self, record: AttemptRecord) -> AttemptRecord:
         bare = replace(record, config=None, meta=None, provenance={}, result=None)
         self._held[_first_id(record)] = bare
-        if isinstance(bare, JudgementRecord):
+        if isinstance(bare, JudgementRecord) and not bare.set_aside:
             self._last_tries[bare.scorer, bare.attempt] = bare
         return bare
 
@@ -264,6 +273,9 @@ class Merger:
 
     def _key(self, own_key: int) -> int:
         return self._keys.get(own_key, own_key)
+
+    def _is_set_aside(self, own: AttemptRecord) -> bool:
+        return isinstance(own, JudgementRecord) and (own.set_aside or own.scorer in self._outdated)
 
     def _is_since_split(self, record: AttemptRecord) -> bool:
         return record.end_position is None or record.end_position > self._shared
@@ -295,7 +307,7 @@ def _start(record: AttemptRecord) -> EventBody:
     named = identity_of(record)
     names = [*_CITATION, "worker", "config", "meta", "provenance", "started", "merged"]
     if isinstance(record, JudgementRecord):
-        names = ["judgement", "scorer", "try_number", *names]
+        names = ["judgement", "scorer", "try_number", *names, *["set_aside"] * record.set_aside]
         return new_event(f"{PREFIX}started", **{name: named[name] for name in names})
     return new_event("started", **{name: named[name] for name in names})
 
