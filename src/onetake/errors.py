@@ -16,7 +16,7 @@ class InputError(OnetakeError):
 
 
 class Misuse(InputError, TypeError):
-    """A claim was used in a way that another function is for."""
+    """A claim or a registry was used in a way that it does not allow. The message says how to."""
 
 
 class ClaimRefused(OnetakeError):

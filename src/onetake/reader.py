@@ -1,14 +1,14 @@
 """The reading methods, which a registry and an export share."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, NoReturn
 
 from onetake.analysis import Comparison, Summary, compare
 from onetake.analysis.frame import frame_of
 from onetake.analysis.standing import Status
 from onetake.analysis.status import status_of
 from onetake.analysis.summary import AttemptCounts
-from onetake.errors import InputError
+from onetake.errors import InputError, Misuse
 from onetake.evidence.metric_summaries import announce_limits, metric_summaries
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
@@ -38,6 +38,12 @@ class HistoryReader:
     def location(self) -> str:
         """The folder, or the URL with its password masked."""
         return self._store.location
+
+    def __reduce__(self) -> NoReturn:
+        raise Misuse(
+            f"{self!r} is open in this process, and cannot be pickled or copied. Pass its location "
+            "to the other process, and open it there."
+        )
 
     def items(self) -> list[Item]:
         """The pool in its listed order, without the retired items."""
@@ -100,7 +106,7 @@ class HistoryReader:
             participant: Only this one's. None is everyone.
 
         Raises:
-            InputError: pandas is not installed. It comes with `onetake[pandas]`.
+            InputError: pandas is not installed. It comes with the extra `pandas`.
 
         Example:
             >>> frame = registry.to_frame("human")
@@ -114,7 +120,7 @@ class HistoryReader:
     def judgements(
         self, participant: str | None = None, *, item: str | None = None, scorer: str | None = None
     ) -> list[JudgementRecord]:
-        """Every try at a judgement, oldest first, those of retired scorers included.
+        """Every try at a judgement, oldest first: those `set_aside` or of retired scorers too.
 
         Args:
             participant, item: As for `history`.
@@ -154,15 +160,15 @@ class HistoryReader:
         cluster: str | None = None,
         where: Mapping[str, Any] | None = None,
     ) -> Summary:
-        """A participant's statistics: a function of the history alone.
+        """A participant's statistics. An attempt whose worker has died counts as abandoned.
 
         Args:
             participant: Whose. One who has made no attempt gets an empty summary.
             metric: `"score"`, `"duration"` (seconds), a number or bool in the result by its dotted
                 path, or a scorer's name, alone or before a path in its result. With None, it is
-                the score or, where no attempt has one, the newest scorer that is not retired.
-            lower_is_better, higher_is_better: The metric's direction. With None, it is the
-                registry's, and lower for a duration.
+                the score or, where no attempt has one, the first scorer that is not retired.
+            lower_is_better, higher_is_better: The metric's direction. With None, it is what the
+                name tells, as for a cost, and otherwise the registry's.
             by: A field of the item's row, or else of the result. Each of its values gets a
                 summary in `groups`, and `macro_mean` weighs them equally.
             cluster: A field whose value related items share. The intervals then allow for that.
@@ -188,6 +194,7 @@ class HistoryReader:
             by=by,
             cluster=cluster,
             where=where,
+            to_compare=False,
         )
         announce_limits(summary, summary.clusters)
         if summary.attempts == AttemptCounts():
@@ -206,6 +213,7 @@ class HistoryReader:
         *,
         on: Literal["first", "trials"] = "first",
         margin: float = 0.0,
+        allow: Iterable[str] = (),
         metric: str | None = None,
         lower_is_better: bool | None = None,
         higher_is_better: bool | None = None,
@@ -215,19 +223,23 @@ class HistoryReader:
     ) -> Comparison:
         """A minus B, paired over the items that both have a canonical score for.
 
-        The gate passes only once both have a value for every item.
+        Nobody is `better`, and the gate does not pass, if the leader's `doubts` could explain its
+        lead. The gate also waits until both have done the whole pool.
 
         Args:
             a, b: Two participants. `b` is the baseline.
             on: `"first"` compares each item's canonical score, and `"trials"` its mean.
             margin: The lead, in the metric's units, that the gate asks of A. Below 0, it is how
                 far behind A may be.
+            allow: The doubts not to hold against the lead: `"failed"`, `"restarted"`,
+                `"contested"` or `"retired"`. `"unfinished"` lets the gate judge part of the pool.
             metric, lower_is_better, higher_is_better, by, cluster, where: As for `summary`, and
                 the same for both. With `by`, `groups` has a comparison for each value.
 
         Raises:
             InputError: One of them has made no attempt, their results disagree on a field that
-                items are chosen or grouped by, or as for `summary`.
+                items are chosen or grouped by, the metric's name points both ways, or as for
+                `summary`.
 
         Example:
             >>> registry.compare("human", "human").ties
@@ -246,7 +258,7 @@ class HistoryReader:
             cluster=cluster,
             where=where,
         )
-        found = compare(ours, theirs, on=on, margin=margin)
+        found = compare(ours, theirs, on=on, margin=margin, allow=allow)
         announce_limits(ours, found.clusters)
         return found
 

@@ -90,7 +90,7 @@ def test_a_lead_of_exactly_the_margin_does_not_pass():
 
 
 def test_a_negative_margin_asks_whether_a_is_not_much_worse():
-    gate = compared([1, 2, 3], [2, 3.1, 3.9], margin=-1.5).gate
+    gate = compared([1, 2, 3] * 20, [2, 3.1, 3.9] * 20, margin=-1.5).gate
     assert gate.passed
     assert "behind by less than 1.5" in gate.reason
 
@@ -134,9 +134,18 @@ def test_a_few_small_differences_among_ties_do_not_rule_out_a_rare_large_loss():
     assert found.ci95[0] > -0.001
     assert not found.gate.passed
     assert found.gate.reason == (
-        "50 items with so little spread may hide rare losses of 1, "
-        "which could put 'A' behind by 0.07135"
+        "50 items may hide rare losses of 1, which could put 'A' behind by 0.07135"
     )
+
+
+def test_nor_does_a_little_noise_on_every_item():
+    def gate(count):
+        theirs = [0.6 + n % 40 / 100 for n in range(count)]
+        ours = [score + 0.01 * (-1) ** n for n, score in enumerate(theirs)]
+        return compared(ours, theirs, margin=-0.02).gate
+
+    assert "40 items may hide rare losses" in gate(40).reason
+    assert (gate(40).passed, gate(400).passed) == (False, True)
 
 
 def test_whoever_is_shown_to_be_better_is_also_not_much_worse():

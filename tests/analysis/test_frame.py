@@ -5,6 +5,7 @@ import pytest
 
 from onetake import InputError, Registry
 from onetake.ledger import views
+from tests.support import cli
 
 ROWS = [
     {"id": "a", "topic": "sums", "about": {"level": 1}, "serial": 2**60 + 1},
@@ -95,7 +96,18 @@ def test_a_frame_with_no_rows_or_no_ended_attempt_has_its_types(registry):
     assert frame.duration.isna().all()
 
 
+def test_a_lone_surrogate_reaches_the_frame_and_the_csv_wherever_it_was_stored(location):
+    odd = "half \ud83d"
+    with Registry(location, items=[{"id": "a", "text": odd, odd: 1}]) as registry:
+        registry.reserve("p").abort("plain")
+        registry.reserve("p").complete(1, result={odd: 2, "answer": odd})
+        frame = registry.to_frame()
+    assert [frame[name][1] for name in ("data.text", f"data.{odd}", odd)] == [odd, 1, 2]
+    assert frame.result[1]["answer"] == odd
+    assert cli("log", location, "--csv").stdout.splitlines()[0].endswith(r"half \ud83d")
+
+
 def test_without_pandas_the_error_gives_the_install_command(registry, monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
-    with pytest.raises(InputError, match=r'pip install "onetake\[pandas\]"'):
+    with pytest.raises(InputError, match=r'pip install "\.\[pandas\]"'):
         registry.to_frame()

@@ -19,11 +19,12 @@ def ranked(lower_is_better=False, **trials):
     ],
 )
 def test_first_attempts_decide_and_equal_means_share_a_rank(lower_is_better, expected):
-    assert ranked(lower_is_better, b=[[0]], low=[[-1, 99]], a=[[0]], high=[[1, -99]]) == expected
+    found = ranked(lower_is_better, b=[[0]], low=[[-1, 99]], a=[[0]], high=[[1, -99]])
+    assert found == [((rank, rank), name) for rank, name in expected]
 
 
 def test_a_lucky_smoke_test_is_not_ranked_and_follows_those_who_did_more():
     found = ranked(
         unscored=[[None]] * 3, smoke=[[1], [], []], human=[[1], [0], []], model=[[0], [0], [1]]
     )
-    assert found == [(1, "model"), (None, "human"), (None, "smoke"), (None, "unscored")]
+    assert found == [((1, 1), "model"), (None, "human"), (None, "smoke"), (None, "unscored")]

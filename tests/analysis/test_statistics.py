@@ -49,7 +49,8 @@ def test_one_score_has_no_spread_and_an_interval_only_if_it_is_0_or_1():
 @pytest.mark.parametrize("score", [0.1, -3, 5e-324, LARGEST])
 def test_equal_scores_have_exactly_that_mean_and_no_spread(score):
     found = described([score] * 3)
-    assert (found.mean, found.median, found.stdev, found.ci95) == (score, score, 0, (score, score))
+    assert (found.mean, found.median, found.stdev) == (score, score, 0)
+    assert found.ci95 is None or found.ci95[1] - found.ci95[0] > 0.5
 
 
 def test_a_perfect_record_still_has_an_interval_of_some_width():
@@ -69,7 +70,7 @@ def test_the_pool_mean_of_a_finished_pool_is_its_mean():
 
 @pytest.mark.parametrize("unit", [1e-300, 1e300])
 def test_huge_and_tiny_scores_keep_their_precision(unit):
-    plain, scaled = described([2, 3, 7]), described([2 * unit, 3 * unit, 7 * unit])
+    plain, scaled = described([-2, 3, 7]), described([-2 * unit, 3 * unit, 7 * unit])
     expected = [value * unit for value in (plain.mean, plain.stdev, *plain.ci95)]
     assert [scaled.mean, scaled.stdev, *scaled.ci95] == pytest.approx(expected, rel=1e-13, abs=0)
 

@@ -2,6 +2,7 @@ import csv
 import hashlib
 import itertools
 import json
+import pickle
 import random
 from statistics import fmean
 
@@ -10,8 +11,8 @@ import pytest
 import onetake
 from onetake.formats import version1
 from tests.analysis.support import strict_json, summary_of
-from tests.support import sample
-from tests.workers import play
+from tests.support import sample, until
+from tests.workers import hold, play
 
 
 def replay(registry, item, score):
@@ -117,6 +118,39 @@ def test_attempts_that_did_not_complete_are_counted_and_never_scored(registry):
     counts = {"running": 1, "completed": 1, "aborted": 1, "error": 1, "abandoned": 0}
     assert summary.to_dict()["attempts"] == counts
     assert (summary.restarted, summary.first.mean, summary.first.pool_mean) == (1, 1, 1 / 3)
+
+
+def test_a_killed_attempt_is_abandoned_in_a_summary_and_running_in_an_export(
+    registry, location, spawn
+):
+    registry.reserve("p", item="a")
+    hold(spawn, location, "p", "b").crash()
+    until(lambda: registry.status().participants[0].gone)
+    seal = registry.verify().seal
+    summary = registry.summary("p", by="id")
+    assert (summary.attempts.running, summary.attempts.abandoned) == (1, 1)
+    assert summary.groups["b"].attempts.running == 0
+    assert registry.export("evidence").seal == seal
+    with onetake.open_export("evidence") as evidence:
+        assert evidence.summary("p").attempts.running == 2
+
+
+def test_a_printed_summary_shows_how_many_items_it_rests_on(registry):
+    assert str(registry.summary("p")) == "p: no scores; 0/3 items completed"
+    play(registry, item="a")
+    summary = registry.summary("p")
+    assert str(summary.first) == "mean 1 (95% interval 0.2065 to 1) over 1 item"
+    assert str(summary) == f"p: {summary.first}; 1/3 items completed"
+    assert type(summary.first.mean) is float
+
+
+def test_a_summary_can_be_pickled_and_an_open_registry_says_why_it_cannot(registry):
+    play(registry)
+    assert pickle.loads(pickle.dumps(registry.summary("p"))) == registry.summary("p")
+    with onetake.open_export(registry.export("evidence").folder) as evidence:
+        for reader in (registry, evidence):
+            with pytest.raises(onetake.InputError, match="Pass its location"):
+                pickle.dumps(reader)
 
 
 def test_a_retired_item_leaves_the_statistics_and_its_id_starts_afresh(registry):

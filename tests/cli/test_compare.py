@@ -79,11 +79,10 @@ def test_items_that_were_tried_again_until_they_passed_are_counted_for_each_side
         for attempt in registry.reserve_each("lucky"):
             attempt.complete(1)
     shown = cli("compare", results, "lucky", "human", "--gate").stdout
-    assert "lucky restarted 3 items and human restarted 0: retrying" in shown
-    assert "favours 'lucky'; 'lucky' restarted 3 items and 'human' restarted 0" in shown
+    assert "doubtful items of lucky: 3 restarted; its lead stands" in shown
     found = json.loads(cli("compare", results, "human", "lucky", "--json").stdout)
     assert found["restarted"] == {"a": 0, "b": 3}
-    assert found["gate"]["reason"].endswith("'human' restarted 0 items and 'lucky' restarted 3")
+    assert (found["leader"], found["doubts"]["restarted"]) == ("lucky", 3)
 
 
 def test_an_unknown_name_or_an_absurd_margin_is_bad_input_and_not_a_failed_gate(results):

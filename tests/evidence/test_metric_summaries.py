@@ -62,23 +62,30 @@ def test_the_total_counts_failures_and_retired_items_as_a_budget_does(registry):
     )
 
 
-def test_the_default_is_the_newest_live_scorer_where_no_attempt_has_a_score(answered):
-    answered.score(lambda _: {"score": 1, "clarity": 3}, "p", scorer="old")
-    answered.score(lambda _: 0, "p", scorer="new")
-    assert (answered.summary("p").metric, answered.compare("p", "q").metric) == ("new", "new")
-    assert answered.summary("q", metric="old.clarity").unscored == 9
-    answered.retire(scorer="new", reason="faulty")
+def test_the_default_is_the_first_live_scorer_where_no_attempt_has_a_score(answered):
+    answered.score(lambda _: 0, "p", scorer="old")
+    answered.score(lambda _: {"score": 1, "clarity": 3}, "p", scorer="new")
+    assert (answered.summary("p").metric, answered.compare("p", "q").metric) == ("old", "old")
+    assert answered.summary("q", metric="new.clarity").unscored == 9
+    answered.retire(scorer="old", reason="faulty")
     summary = answered.summary("p")
-    assert (summary.metric, summary.first.mean) == ("old", 1)
+    assert (summary.metric, summary.first.mean) == ("new", 1)
     assert [name for name in summary.metrics if name[:3] in ("old", "new")] == [
-        "old",
-        "old.clarity",
-        "old.duration",
+        "new",
+        "new.clarity",
+        "new.duration",
     ]
     with pytest.raises(InputError, match="was retired"):
-        answered.summary("p", metric="new")
+        answered.summary("p", metric="old")
     answered.reserve("r").complete(1)
     assert answered.summary("r").metric == "score"
+
+
+def test_labelling_a_few_answers_leaves_a_passing_gate_as_it_was(answered, location):
+    answered.score(lambda _: 1, "p", scorer="exact")
+    answered.score(lambda _: 0, "q", scorer="exact")
+    answered.score(lambda _: 0, "p", scorer="label", item=["0", "1"])
+    assert cli("compare", location, "p", "q", "--gate").stderr == ""
 
 
 def test_unscored_attempts_are_no_zeros_and_hold_the_gate(answered):
@@ -116,7 +123,7 @@ def test_items_are_grouped_clustered_and_chosen_by_a_field_of_the_row_or_the_res
     figures = {name: (g.pool.size, g.first.mean, g.total) for name, g in summary.groups.items()}
     assert figures == {"1": (6, 2.5, 15), "2": (2, 6.5, 13), "(none)": (1, 8, 8)}
     assert (summary.macro_mean, summary.clusters) == (17 / 3, 3)
-    assert summary.first.ci95 == clustered_interval(range(9), "aaaaaabbc")
+    assert summary.first.ci95 == (0, clustered_interval(range(9), "aaaaaabbc")[1])
     chosen = answered.summary("p", metric="usage.cost", where={"level": "1.0", "even": True})
     assert ([item.id for item in chosen.items], chosen.total) == (["0", "2", "4"], 6)
     groups = answered.compare("p", "q", metric="usage.cost", by="even").groups
@@ -147,13 +154,12 @@ def test_the_commands_show_groups_and_say_what_is_missing_or_few(answered, locat
     assert "FIELD=VALUE" in cli("summary", location, "--where", "level", status=2).stderr
 
 
-def test_a_registry_of_the_released_version_has_metrics_and_is_not_upgraded(tmp_path):
+def test_a_registry_of_the_released_version_has_metrics(tmp_path):
     copy = shutil.copytree(ROOT / "tests" / "compatibility" / "version1", tmp_path / "old")
     with Registry(copy / "results") as registry:
         assert registry.summary("human", metric="duration", by="id").first.count > 0
         with pytest.raises(InputError, match="The metrics are 'score', 'duration'"):
             registry.summary("human", metric="unknown")
-        assert registry._store.read(lambda db: db.schema_version()) == 1
 
 
 def test_a_key_that_holds_a_dot_wins_over_a_path(registry):

@@ -1,22 +1,25 @@
 """Two participants, item by item."""
 
 import sys
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, field, is_dataclass
+from typing import Any
 
+from onetake.analysis.direction import is_spent
 from onetake.analysis.distributions import sign_test
-from onetake.analysis.paired import PairedScores
-from onetake.analysis.statistics import Interval, mean
+from onetake.analysis.doubt import KINDS, Basis, Doubts, doubts_of, lead_stands
+from onetake.analysis.paired import Finding, PairedScores
+from onetake.analysis.statistics import Interval, bounded, mean
 from onetake.analysis.summary import Scope, Summary
 from onetake.errors import InputError
-from onetake.text import counted, quoted
+from onetake.text import counted, listed, quoted
 
-Basis = Literal["first", "trials"]
+ALLOWABLE = (*KINDS, "unfinished")
 
 
 @dataclass(frozen=True)
 class Gate:
-    """Whether both have a score for the whole pool, and A is shown to lead by over `margin`."""
+    """Whether both have done the whole pool, and A's lead is beyond `margin` and beyond doubt."""
 
     passed: bool
     margin: float
@@ -24,11 +27,16 @@ class Gate:
 
 
 @dataclass(frozen=True)
-class Restarted:
-    """For each side, the items whose canonical attempt was not attempt 1."""
+class Sides:
+    """One figure for each side."""
 
     a: int = 0
     b: int = 0
+
+
+@dataclass(frozen=True)
+class Restarted(Sides):
+    """For each side, the items whose canonical attempt was not attempt 1."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,10 @@ class Comparison:
     did better, whichever way is better. `p_value` is the exact two-sided sign test's. `better`
     names the one that the whole interval favours or, with equal differences, the sign test.
     With `clusters`, which counts those among the pairs, `ci95` is the cluster-robust interval.
+
+    `doubts` counts the doubtful items of the `leader`, who is A unless B is ahead. If they could
+    explain its lead, the comparison is `doubtful` and nobody is `better`. `imported`,
+    `config_changes` and `condition_changes` say how each side's results came about.
     """
 
     a: str
@@ -59,6 +71,12 @@ class Comparison:
     better: str | None
     gate: Gate
     restarted: Restarted = Restarted()
+    leader: str = field(default="", kw_only=True)
+    doubts: Doubts = field(default=Doubts(), kw_only=True)
+    doubtful: bool = field(default=False, kw_only=True)
+    imported: Sides = field(default=Sides(False, False), kw_only=True)
+    config_changes: Sides = field(default=Sides(), kw_only=True)
+    condition_changes: Sides = field(default=Sides(), kw_only=True)
     metric: str = field(default="score", kw_only=True)
     scope: Scope = field(default_factory=Scope, kw_only=True)
     clusters: int | None = field(default=None, kw_only=True)
@@ -69,6 +87,8 @@ class Comparison:
         """What the scores show, in a sentence."""
         if not self.pairs:
             return f"{self.a} and {self.b} have no scored item in common."
+        if self.doubtful:
+            return f"{self.leader} is ahead, but its doubtful items could explain that."
         if self.ci95 is None and self.better is None:
             return f"These scores cannot tell whether {self.a} is better than {self.b}."
         if self.better is None:
@@ -89,12 +109,12 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """What an option adds is there only if it was used."""
         added = ("metric", "scope", "clusters", "groups")
-        figures = {name: value for name, value in vars(self).items() if name not in added} | {
-            "ci95": self.ci95 and list(self.ci95),
-            "gate": dict(vars(self.gate)),
-            "restarted": dict(vars(self.restarted)),
-            **self.scope.to_dict(),
+        figures = {
+            name: asdict(value) if is_dataclass(type(value)) else value
+            for name, value in vars(self).items()
+            if name not in added
         }
+        figures |= {"ci95": self.ci95 and list(self.ci95), **self.scope.to_dict()}
         if self.metric != "score":
             figures["metric"] = self.metric
         if self.clusters is not None:
@@ -104,12 +124,15 @@ class Comparison:
         return figures
 
 
-def compare(a: Summary, b: Summary, *, on: Basis = "first", margin: float = 0.0) -> Comparison:
+def compare(
+    a: Summary, b: Summary, *, on: Basis = "first", margin: float = 0.0, allow: Iterable[str] = ()
+) -> Comparison:
     """The summaries must be of one metric and one pool, at one moment."""
     if on not in ("first", "trials"):
         raise InputError(f"a comparison is on 'first' or 'trials', not {on!r}.")
     if not isinstance(margin, int | float) or not abs(margin) <= sys.float_info.max:
         raise InputError(f"the margin must be a finite number, not {margin!r}.")
+    allow = _allowed(allow)
     pairs = [
         (getattr(ours, on), getattr(theirs, on))
         for ours, theirs in zip(a.items, b.items, strict=True)
@@ -125,7 +148,7 @@ def compare(a: Summary, b: Summary, *, on: Basis = "first", margin: float = 0.0)
     groups = None
     if a.groups is not None and b.groups is not None:
         groups = {
-            name: compare(group, b.groups[name], on=on, margin=margin)
+            name: compare(group, b.groups[name], on=on, margin=margin, allow=allow)
             for name, group in a.groups.items()
         }
     scores = PairedScores(
@@ -134,6 +157,21 @@ def compare(a: Summary, b: Summary, *, on: Basis = "first", margin: float = 0.0)
         binary_trials=bool(a.pass_at and b.pass_at),
         clusters=clusters,
     )
+    lead = (scores.mean_difference or 0) * (-1 if a.lower_is_better else 1)
+    # Below 0, the margin lets A lead from behind.
+    is_b = scores.leader == "b" or (not scores.leader and lead < min(margin, 0))
+    leader, other = (b, a) if is_b else (a, b)
+    doubtful = scores.leader is not None and not lead_stands(
+        leader, other, abs(lead), len(pairs), on=on, allow=allow
+    )
+    part = None if "unfinished" in allow else _part_of_pool(a, b, on, allow)
+    gate = scores.leads_by(margin, a.participant)
+    if gate.shown and not lead_stands(a, b, lead, len(pairs), on=on, margin=margin, allow=allow):
+        whose = f"the doubtful items of {quoted(a.participant)} ({doubts_of(a, on)})"
+        gate = Finding(False, f"{gate.reason}, but {whose} could explain that")
+    if part:
+        gate = Finding(False, part + " (--allow unfinished judges the rest)" * gate.shown)
+    fractions = not is_spent(a.metric) and all(0 <= score <= 1 for pair in pairs for score in pair)
     return Comparison(
         a=a.participant,
         b=b.participant,
@@ -144,14 +182,20 @@ def compare(a: Summary, b: Summary, *, on: Basis = "first", margin: float = 0.0)
         mean_a=mean([ours for ours, _ in pairs]) if pairs else None,
         mean_b=mean([theirs for _, theirs in pairs]) if pairs else None,
         mean_difference=scores.mean_difference,
-        ci95=scores.interval,
+        ci95=bounded(scores.interval, -1, 1) if fractions else scores.interval,
         wins=scores.wins,
         ties=scores.ties,
         losses=scores.losses,
         p_value=sign_test(scores.wins, scores.losses),
-        better={"a": a.participant, "b": b.participant, None: None}[scores.leader],
-        gate=_gate(a, b, on, scores, float(margin)),
+        better=leader.participant if scores.leader and not doubtful else None,
+        gate=Gate(gate.shown, float(margin), gate.reason),
         restarted=Restarted(a.restarted, b.restarted),
+        leader=leader.participant,
+        doubts=doubts_of(leader, on),
+        doubtful=doubtful,
+        imported=Sides(a._imported, b._imported),
+        config_changes=Sides(a.config_changes, b.config_changes),
+        condition_changes=Sides(a.condition_changes, b.condition_changes),
         metric=a.metric,
         scope=a.scope,
         clusters=None if clusters is None else len(set(clusters)),
@@ -159,31 +203,24 @@ def compare(a: Summary, b: Summary, *, on: Basis = "first", margin: float = 0.0)
     )
 
 
-def _unscored(side: Summary, on: Basis) -> int:
-    """How many of the completed attempts that the comparison rests on have no value."""
-    return side._unscored_trials if on == "trials" else side.completed - side.first.count
+def _allowed(allow: Iterable[str]) -> Collection[str]:
+    kinds = list(allow) if isinstance(allow, Iterable) and not isinstance(allow, str) else [allow]
+    if unknown := [kind for kind in kinds if kind not in ALLOWABLE]:
+        raise InputError(f"the kinds to allow are {listed(ALLOWABLE)}, not {unknown[0]!r}.")
+    return frozenset(map(str, kinds))
 
 
-def _gate(a: Summary, b: Summary, on: Basis, scores: PairedScores, margin: float) -> Gate:
-    if unfinished := next((side for side in (a, b) if side.remaining), None):
-        done = f"{unfinished.completed:,} of {counted(unfinished.pool.size, 'item')}"
-        passed, reason = False, f"{quoted(unfinished.participant)} has completed only {done}"
-    elif a.scope.undecided:
-        waiting = counted(a.scope.undecided, "item")
-        passed, reason = False, f"{waiting} with no result yet may be among those chosen"
-    else:
-        passed, reason = scores.leads_by(margin, a.participant)
-        # An attempt's own score never comes later, so an item without one is only left out.
-        unjudged = next((side for side in (a, b) if _unscored(side, on)), None)
-        if unjudged and a.metric != "score":
-            lacking = counted(_unscored(unjudged, on), "completed attempt")
-            reason = (
-                f"{quoted(unjudged.participant)} has {lacking} with no {a.metric}; so far, {reason}"
-            )
-            passed = False
-    if a.restarted or b.restarted:
-        reason += (
-            f"; {quoted(a.participant)} restarted {counted(a.restarted, 'item')}"
-            f" and {quoted(b.participant)} restarted {b.restarted:,}"
-        )
-    return Gate(passed, margin, reason)
+def _part_of_pool(a: Summary, b: Summary, on: Basis, allow: Collection[str]) -> str | None:
+    """Why the gate would judge only part of the pool, if it would."""
+    for side in (a, b):
+        if side.remaining:
+            done = f"{side.completed:,} of {counted(side.pool.size, 'item')}"
+            return f"{quoted(side.participant)} has completed only {done}"
+    if a.scope.undecided:
+        return f"{counted(a.scope.undecided, 'item')} with no result yet may be among those chosen"
+    # A's own score never comes later, so an item without one is weighed as failed.
+    for side in (a, b) if a.metric != "score" else () if "failed" in allow else (b,):
+        if count := side._unscored_trials if on == "trials" else side.completed - side.first.count:
+            lacking = counted(count, "completed attempt")
+            return f"{quoted(side.participant)} has {lacking} with no {a.metric}"
+    return None

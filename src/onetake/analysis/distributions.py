@@ -12,7 +12,7 @@ _SERIES_UP_TO = 500  # degrees of freedom; beyond it the expansion is exact to 1
 _INTEGERS_UP_TO = 10_000  # pairs; the binomial coefficient of a million takes many seconds
 
 
-def wilson_interval(successes: int, count: int) -> tuple[float, float]:
+def wilson_interval(successes: float, count: int) -> tuple[float, float]:
     """Wilson's 95% interval for a proportion."""
     centre = successes + Z * Z / 2
     spread = Z * math.sqrt(successes * (count - successes) / count + Z * Z / 4)

@@ -45,9 +45,16 @@ def frame_of(history: History, participant: str | None) -> Any:
     }
     fields = dict.fromkeys(name for row in rows.values() for name in row)
 
+    def holding_any_text(kind: Any, values: list[Any], dtype: str | None = None) -> Any:
+        try:
+            return kind(values, dtype=dtype)
+        except UnicodeEncodeError:  # Arrow's strings cannot hold a lone surrogate
+            return kind(values, dtype=object)
+
     def series(column: list[Any], dtype: str | None) -> Any:
         missing = pd.NaT if dtype == _TYPES["started"] else math.nan
-        return pd.Series([missing if cell is None else cell for cell in column], dtype=dtype)
+        cells = [missing if cell is None else cell for cell in column]
+        return holding_any_text(pd.Series, cells, dtype)
 
     columns = {name: series(column, _TYPES.get(name)) for name, column in cells.items()}
     if not any(cells["reason"]):  # or it would be taken for numbers
@@ -59,7 +66,8 @@ def frame_of(history: History, participant: str | None) -> Any:
         # As floats, which is what a gap makes of them, long ids would be rounded.
         exact = any(isinstance(cell, int) and abs(cell) > 2**53 for cell in column)
         columns[name] = series(column, "object" if exact else None)
-    frame = pd.DataFrame(columns)
+    frame = pd.DataFrame(dict(enumerate(columns.values())))
+    frame.columns = holding_any_text(pd.Index, list(columns))
     frame.attrs["pool_size"] = len(history.ids.live)
     frame.attrs["lower_is_better"] = history.settings["lower_is_better"]
     return frame

@@ -5,11 +5,15 @@ from collections.abc import Hashable, Sequence
 from typing import Literal, NamedTuple
 
 from onetake.analysis.distributions import Z, sign_test, tango_interval
-from onetake.analysis.statistics import Interval, by_cluster, clustered_interval, mean, t_interval
+from onetake.analysis.statistics import (
+    ROUNDING,
+    Interval,
+    by_cluster,
+    clustered_interval,
+    mean,
+    t_interval,
+)
 from onetake.text import counted, quoted
-
-_ROUNDING = 1e-14  # of a score's size: 0.1 + 0.2 is no better than 0.3
-_NEAR_TIE = 0.001  # of the scores' range: jitter this small says no more than a tie does
 
 
 class Finding(NamedTuple):
@@ -38,7 +42,7 @@ class PairedScores:
         self._count = len(pairs if clusters is None else set(clusters))
         self._unit = "item" if clusters is None else "cluster"
         self._lower_is_better = lower_is_better
-        differences = [0.0 if math.isclose(a, b, rel_tol=_ROUNDING) else a - b for a, b in pairs]
+        differences = [0.0 if math.isclose(a, b, rel_tol=ROUNDING) else a - b for a, b in pairs]
         self._leads = [-d for d in differences] if lower_is_better else differences
         self.wins = sum(lead > 0 for lead in self._leads)
         self.losses = sum(lead < 0 for lead in self._leads)
@@ -50,7 +54,7 @@ class PairedScores:
         self._binary = scores <= {0, 1}
         bounds = scores | {0, 1} if self._binary or binary_trials else scores | {0}
         self._largest_loss = float(max(bounds) - min(bounds))
-        self._rounding = _ROUNDING * max(map(abs, bounds))
+        self._rounding = ROUNDING * max(map(abs, bounds))
         self._unit_leads = leads = self._leads
         if clusters is not None and measurable:
             means = map(mean, by_cluster(leads, clusters))
@@ -88,8 +92,8 @@ class PairedScores:
             if floor <= margin:
                 return Finding(
                     False,
-                    f"{counted(self._count, self._unit)} with so little spread may hide rare "
-                    f"losses of {self._largest_loss:g}, which could put {quoted(name)} behind by "
+                    f"{counted(self._count, self._unit)} may hide rare losses of "
+                    f"{self._largest_loss:g}, which could put {quoted(name)} behind by "
                     f"{-floor:.4g}",
                 )
         return finding
@@ -133,12 +137,8 @@ class PairedScores:
         )
 
     def _may_hide_losses(self) -> bool:
-        """Whether "not much worse" rests on items that say nothing of how large a loss is."""
-        if self._step == self._largest_loss:  # Tango's interval has allowed for them
-            return False
-        near_ties = sum(abs(lead) <= _NEAR_TIE * self._largest_loss for lead in self._leads)
-        little_spread = self._constant or 2 * near_ties > len(self._leads)
-        return little_spread and self.leader != "a"
+        """Tango's interval has allowed for rare losses, and whoever is better is not much worse."""
+        return self._step != self._largest_loss and self.leader != "a"
 
 
 def _lead_with_unseen_losses(leads: Sequence[float], loss: float, count: int) -> float:

@@ -1,33 +1,44 @@
 """Participants in order of merit."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from onetake.analysis.doubt import lead_stands, score_range
 from onetake.analysis.summary import Summary
 
 
 class Place(NamedTuple):
-    """Equal means share a rank. Only those with scores who have completed the pool get one."""
+    """`rank` is the best and the worst that it may be, or None for a mean of part of the pool.
 
-    rank: int | None
+    Equal means share a rank. Where doubtful items could explain a lead, the two ranges overlap.
+    """
+
+    rank: tuple[int, int] | None
     summary: Summary
 
 
 def ranking(summaries: Iterable[Summary]) -> list[Place]:
-    """By the mean of first attempts. The unranked follow, those with more completed first."""
-    places: list[Place] = []
-    for position, summary in enumerate(sorted(summaries, key=_merit), start=1):
-        if summary.remaining or summary.first.mean is None:
-            rank = None
-        elif places and places[-1].summary.first.mean == summary.first.mean:
-            rank = places[-1].rank
-        else:
-            rank = position
-        places.append(Place(rank, summary))
-    return places
+    """By the mean of first attempts. The unranked follow, those with more values first."""
+    ordered = sorted(summaries, key=lambda s: (-s.first.count, -_merit(s), s.participant))
+    ranked = [each for each in ordered if each.first.count == each.pool.size > 0]
+    merits = [_merit(each) for each in ranked]
+    firsts = {merit: rank for rank, merit in reversed(list(enumerate(merits, start=1)))}
+    rises, worst = Counter[int](), [firsts[merit] for merit in merits]
+    for index, leader in enumerate(ranked):
+        if not leader._doubtful:
+            continue
+        low, high = score_range(leader, *ranked)
+        at_stake = (high - low) * len(leader._doubtful) / leader.pool.size
+        for other in range(firsts[merits[index]] - 1, len(ranked)):
+            if (lead := merits[index] - merits[other]) > 2 * at_stake:
+                break  # far more than its doubtful items are worth, and so are the further leads
+            if other != index and not lead_stands(leader, ranked[other], lead, leader.pool.size):
+                worst[index] = max(index, other) + 1
+                rises[other] += lead > 0
+    ranks = [(firsts[merit] - rises[index], worst[index]) for index, merit in enumerate(merits)]
+    return [*map(Place, ranks, ranked), *(Place(None, each) for each in ordered[len(ranked) :])]
 
 
-def _merit(summary: Summary) -> tuple[bool, int, float, str]:
-    mean = summary.first.mean
-    badness = (mean or 0) * (1 if summary.lower_is_better else -1)
-    return mean is None, summary.remaining, badness, summary.participant
+def _merit(summary: Summary) -> float:
+    return (summary.first.mean or 0) * (-1 if summary.lower_is_better else 1)

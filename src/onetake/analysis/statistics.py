@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from onetake.analysis.distributions import t_critical, wilson_interval
+from onetake.text import counted
 
 Interval = tuple[float, float]
 
+ROUNDING = 1e-14  # of a score's size: 0.1 + 0.2 is no better than 0.3
 FEW_CLUSTERS = 30  # below it, clustered intervals often cover less than they claim
 
 
@@ -17,8 +19,8 @@ class Statistics:
     """One score for each item that has one.
 
     `stdev` is the sample's. `ci95` is Wilson's interval if every score is 0 or 1, and otherwise
-    Student's, unless it is clustered. `pool_mean` counts the rest of the pool as 0; it is given
-    where scores lie in 0..1 and higher is better.
+    Student's, unless it is clustered; it stays within 0..1 if the scores do. `pool_mean` counts the
+    rest of the pool as 0; it is given where scores lie in 0..1 and higher is better.
     """
 
     count: int = 0
@@ -29,22 +31,51 @@ class Statistics:
     max: float | None = None
     ci95: Interval | None = None
     pool_mean: float | None = None
+    # The interval as its formula gives it, which exports of formats 1 and 2 hold.
+    _unbounded: Interval | None = field(default=None, kw_only=True, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"ci95": self.ci95 and list(self.ci95)}
+        figures = {name: value for name, value in vars(self).items() if name[0] != "_"}
+        return figures | {"ci95": self.ci95 and list(self.ci95)}
+
+    def __str__(self) -> str:
+        if self.mean is None:
+            return "no scores"
+        within = " (95% interval {:.4g} to {:.4g})".format(*self.ci95) if self.ci95 else ""
+        return f"mean {self.mean:.6g}{within} over {counted(self.count, 'item')}"
 
 
-def describe(scores: Sequence[float], *, pool_size: int, lower_is_better: bool) -> Statistics:
+def describe(
+    scores: Sequence[float],
+    *,
+    pool_size: int,
+    lower_is_better: bool,
+    spent: bool = False,
+    clusters: Sequence[Hashable] | None = None,
+) -> Statistics:
+    """What is `spent`, such as money or time, is no share of 1, however small it is."""
     if not scores:
         return Statistics()
     ordered, count = sorted(scores), len(scores)
-    binary = {0, 1}.issuperset(ordered)
-    fractions = ordered[0] >= 0 and ordered[-1] <= 1 and not lower_is_better
+    fractions = ordered[0] >= 0 and ordered[-1] <= 1 and not spent
     middle = ordered[(count - 1) // 2 : count // 2 + 1]
     centre = mean(ordered)
     pool_mean = None
-    if fractions:
+    if fractions and not lower_is_better:
         pool_mean = centre if count == pool_size else math.fsum(ordered) / pool_size
+    if clusters is not None:
+        plain = clustered_interval(scores, clusters)
+    elif {0, 1}.issuperset(ordered):
+        plain = wilson_interval(ordered.count(1), count)
+    else:
+        plain = t_interval(ordered)
+    ci95 = plain
+    if plain and plain[1] - plain[0] <= 10 * ROUNDING * max(-ordered[0], ordered[-1]):
+        # No spread is no certainty. Scores within 0..1 can vary no more than passes and fails do.
+        draws = count if clusters is None else len(set(clusters))
+        ci95 = wilson_interval(centre * draws, draws) if fractions else None
+    elif fractions or (spent and ordered[0] >= 0):
+        ci95 = bounded(plain, 0, 1 if fractions else math.inf)
     return Statistics(
         count=count,
         mean=centre,
@@ -52,9 +83,14 @@ def describe(scores: Sequence[float], *, pool_size: int, lower_is_better: bool) 
         stdev=stdev(ordered),
         min=ordered[0],
         max=ordered[-1],
-        ci95=wilson_interval(ordered.count(1), count) if binary else t_interval(ordered),
+        ci95=ci95,
         pool_mean=pool_mean,
+        _unbounded=plain,
     )
+
+
+def bounded(interval: Interval | None, least: float, most: float) -> Interval | None:
+    return interval and (max(interval[0], float(least)), min(interval[1], float(most)))
 
 
 def mean(scores: Sequence[float]) -> float:

@@ -6,8 +6,11 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
-from onetake.analysis.statistics import Statistics, clustered_interval, describe, mean, total
+from onetake.analysis.direction import is_spent
+from onetake.analysis.doubt import DoubtfulItem
+from onetake.analysis.statistics import Statistics, describe, mean, total
 from onetake.ledger.records import AttemptRecord, ScoreRow
+from onetake.text import printable
 
 _KINDS = ("first", "trials", "latest", "best")
 
@@ -94,9 +97,14 @@ class Summary:
     clusters: int | None = field(default=None, kw_only=True)
     macro_mean: float | None = field(default=None, kw_only=True)
     groups: "dict[str, Summary] | None" = field(default=None, kw_only=True)
-    # For comparisons: `unscored` without the replays, and the cluster of each of `items`.
+    # For comparisons: `unscored` without the replays, the cluster of each of `items`, and doubt's
+    # evidence: items by key, and the least and the greatest value of any trial.
     _unscored_trials: int = field(default=0, kw_only=True, repr=False)
     _item_clusters: tuple[Hashable, ...] | None = field(default=None, kw_only=True, repr=False)
+    _doubtful: dict[int, DoubtfulItem] = field(default_factory=dict, kw_only=True, repr=False)
+    _retired_scores: dict[int, ItemScores] = field(default_factory=dict, kw_only=True, repr=False)
+    _extremes: tuple[float, ...] = field(default=(), kw_only=True, repr=False)
+    _imported: bool = field(default=False, kw_only=True, repr=False)
     items: tuple[ItemScores, ...]
 
     def to_dict(self) -> dict[str, Any]:
@@ -121,6 +129,11 @@ class Summary:
             figures["macro_mean"] = self.macro_mean
             figures["groups"] = {name: group._figures() for name, group in self.groups.items()}
         return figures
+
+    def __str__(self) -> str:
+        of = "" if self.metric == "score" else f", {self.metric}"
+        done = f"{self.completed:,}/{self.pool.size:,} items completed"
+        return printable(f"{self.participant}{of}: {self.first}; {done}")
 
     def __repr__(self) -> str:  # without the items, which may be millions
         names = (each.name for each in fields(self)[:-1] if each.repr)
@@ -214,9 +227,13 @@ def summarize(
 
     def statistics(column: list[float | None]) -> Statistics:
         scores = [score for score in column if score is not None]
-        found = describe(scores, pool_size=len(ids), lower_is_better=lower_is_better)
-        if clusters is not None:
-            found = replace(found, ci95=clustered_interval(scores, clusters_in(column)))
+        found = describe(
+            scores,
+            pool_size=len(ids),
+            lower_is_better=lower_is_better,
+            spent=is_spent(metric),
+            clusters=None if clusters is None else clusters_in(column),
+        )
         # An unscored answer is no 0. The score's own `pool_mean` is fixed by the export's format.
         if metric != "score" and len(scores) < completed:
             found = replace(found, pool_mean=None)

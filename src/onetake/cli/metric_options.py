@@ -11,7 +11,7 @@ def add_metric_options(parser: argparse.ArgumentParser) -> None:
         "--metric",
         metavar="M",
         help="score, duration, a number in the result by its dotted path, or a scorer "
-        "(default: score or, where no attempt has one, the newest scorer)",
+        "(default: score or, where no attempt has one, the first scorer)",
     )
     direction = parser.add_mutually_exclusive_group()
     for word in ("lower", "higher"):

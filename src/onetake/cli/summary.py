@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         for index, name in enumerate(names):
             if index:
                 print()
-            (summary,) = metric_summaries(history, [name], **options)
+            (summary,) = metric_summaries(history, [name], **options, to_compare=False)
             show_summary(summary)
             announce_limits(summary, summary.clusters)
     return DONE

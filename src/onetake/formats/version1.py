@@ -16,9 +16,9 @@ _ATTEMPT = (
 )
 _TOTALS = ("completed", "remaining", "restarted", "retired", "lower_is_better", "config_changes")
 _COUNTS = ("running", "completed", "aborted", "error", "abandoned")
-_KINDS = ("first", "trials", "latest", "best")
+KINDS = ("first", "trials", "latest", "best")
 _STATISTICS = ("count", "mean", "median", "stdev", "min", "max", "ci95", "pool_mean")
-_ITEM = ("id", "attempts", *_KINDS)
+_ITEM = ("id", "attempts", *KINDS)
 
 
 def attempt(record: AttemptRecord) -> dict[str, Any]:
@@ -26,9 +26,10 @@ def attempt(record: AttemptRecord) -> dict[str, Any]:
 
 
 def summary(of: Summary) -> dict[str, Any]:
-    statistics = {kind: _pick(getattr(of, kind), _STATISTICS) for kind in _KINDS}
-    for each in statistics.values():
-        each["ci95"] = each["ci95"] and list(each["ci95"])
+    statistics = {kind: _pick(getattr(of, kind), _STATISTICS) for kind in KINDS}
+    for kind, each in statistics.items():
+        interval = getattr(of, kind)._unbounded
+        each["ci95"] = interval and list(interval)
     return {
         "participant": of.participant,
         "pool": {"size": of.pool.size},

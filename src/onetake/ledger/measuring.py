@@ -16,18 +16,13 @@ SCORE = Metric.of(None, "score")
 
 
 def choose_metric(history: History, name: str | None, participants: Sequence[str]) -> Metric:
-    """The default is `score` or, where none of their attempts has one, the newest scorer."""
+    """The default is `score` or, where none of their attempts has one, the first live scorer."""
     if name is not None:
         return parse_metric(history, name)
     live = _live_scorers(history)
     if not live or any(map(history.has_score, participants)):
         return SCORE
-    if live[1:]:
-        notice(
-            f"the metric is {live[-1]!r}, the newest of the scorers {listed(live, most=20)}. "
-            "Adding a scorer changes that, so name the one that you mean (--metric, or metric=)."
-        )
-    return Metric.of(live[-1], "score")
+    return Metric.of(live[0], "score")
 
 
 def parse_metric(history: History, name: str) -> Metric:
@@ -41,10 +36,15 @@ def parse_metric(history: History, name: str) -> Metric:
 def measure(
     history: History, participant: str, metric: Metric, items: Container[int] | None = None
 ) -> Iterator[tuple[Measurement, float]]:
-    """Each ended attempt, or try of the scorer, that has a value, on the items with these keys.
+    """Each ended attempt, or try of the scorer, that has a value, on the items with these keys."""
+    measured = _measured(history, participant, metric, items)
+    return ((row, value) for row, value in measured if value is not None)
 
-    A field that is only ever text is refused. A judge's odd "N/A" is left out, aloud.
-    """
+
+def _measured(
+    history: History, participant: str, metric: Metric, items: Container[int] | None
+) -> Iterator[tuple[Measurement, float | None]]:
+    """A field that is only ever text is refused. A judge's odd "N/A" is no value, aloud."""
     live, retired, _ = history.ids
     first_refusal, refused, found = None, 0, False
     for row in history.measurements(participant, metric.scorer, results=metric.is_in_result):
@@ -52,11 +52,9 @@ def measure(
             try:
                 value = metric.measure(row, live.get(row.item_key) or retired.get(row.item_key, ""))
             except InputError as error:
-                first_refusal, refused = first_refusal or error, refused + 1
-                continue
-            if value is not None:
-                found = True
-                yield row, value
+                first_refusal, refused, value = first_refusal or error, refused + 1, None
+            found = found or value is not None
+            yield row, value
     if first_refusal and not found:
         raise first_refusal
     if first_refusal:
@@ -66,7 +64,8 @@ def measure(
 class Values:
     """One participant's attempts, with a metric in place of the score.
 
-    `failed_tries` has, by item, the values of a scorer's tries that gave no verdict.
+    `failed_tries` has, by item, the values of a scorer's tries that gave no verdict. `judged` has
+    the positions of the attempts that the scorer has tried, or is None if the metric is their own.
     """
 
     def __init__(
@@ -75,9 +74,14 @@ class Values:
         self._history, self._participant, self._items = history, participant, items
         self._by_position: dict[int, float] | None = None
         self.failed_tries: defaultdict[int, list[float]] = defaultdict(list)
+        self.judged: set[int] | None = None if metric.scorer is None else set()
         if metric != SCORE:
             self._by_position = {}
-            for row, value in measure(history, participant, metric, items):
+            for row, value in _measured(history, participant, metric, items):
+                if self.judged is not None and row.has_ended:
+                    self.judged.add(row.position)
+                if value is None:
+                    continue
                 if row.completed or metric.scorer is None:
                     self._by_position[row.position] = value
                 else:

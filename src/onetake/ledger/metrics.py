@@ -36,6 +36,10 @@ class Measurement(NamedTuple):
     imported: bool = False
     result: Any = None
 
+    @property
+    def has_ended(self) -> bool:
+        return bool(self.started or self.imported)
+
     @classmethod
     def of(cls, record: AttemptRecord) -> Self:
         return cls(
