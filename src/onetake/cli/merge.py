@@ -1,8 +1,8 @@
 """Give a registry and an export one history again, after both were played on.
 
-The export's history is kept, and the registry's further attempts go on top. Where both completed
-an item, the export's attempt counts and the other is contested. In a conflicted `git pull`, the
-side that was pulled is kept. Nothing is committed or pushed.
+The history on the git remote's default branch is kept, or outside git the export's. All other
+attempts go on top. Where both sides completed an item, the kept attempt counts and the other is
+contested. Nothing is committed or pushed.
 """
 
 import argparse
@@ -26,13 +26,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_registry_argument(parser)
     parser.add_argument("folder", metavar="EXPORT", help="the export")
     parser.add_argument(
+        "--keep", metavar="REF", help="keep the history at this git revision, such as a branch"
+    )
+    parser.add_argument(
         "--dry-run", action="store_true", help="say what would happen, and change nothing"
     )
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    done = merge(args.registry, args.folder, dry_run=args.dry_run)
+    done = merge(args.registry, args.folder, keep=args.keep, dry_run=args.dry_run)
     if args.json:
         print_json(done.to_dict())
     else:
@@ -44,6 +47,8 @@ def _show(done: Merge) -> None:
     gains = "would gain" if done.dry_run else "gained"
     counts = {"judgement": done.judgements, "new item": done.added, "retirement": done.retired}
     brought = [counted(done.attempts, "attempt"), *(counted(n, w) for w, n in counts.items() if n)]
+    if done.kept:
+        say(f"The history of {done.kept} {'would be' if done.dry_run else 'is'} kept.")
     say(f"The registry {gains} {counted(done.received, 'attempt')}.")
     say(f"The export {gains} {', '.join(brought)}.")
     if done.contested:
@@ -53,7 +58,7 @@ def _show(done: Merge) -> None:
     if done.displaced:
         say(
             f"{counted(done.displaced, 'verdict')} on attempts that both sides judged: the "
-            "export's count, and the others are in `onetake log --events`."
+            "kept side's count, and the others are in `onetake log --events`."
         )
     if done.dry_run:
         say("This was a dry run. Nothing was changed.")

@@ -1,126 +1,55 @@
-"""Which history was pulled, where git has combined two of an export. Git is asked, never told."""
+"""Which history a merge keeps: what is published stays as it is, and nothing is guessed.
 
-import subprocess
-import tempfile
-from collections.abc import Callable
-from pathlib import Path
-from typing import IO, NamedTuple
+That is the history on the remote's default branch, and then whatever has only grown from it: on
+the current branch as it was pushed, and in this clone.
+"""
+
+from typing import NoReturn
 
 from onetake.errors import InputError
-from onetake.evidence.folder import ExportFolder
-from onetake.evidence.verify_export import verify_export
+from onetake.evidence.revisions import Revisions, Side
 from onetake.ledger.chain import Seal
-
-# Where git keeps the commit that it is combining with HEAD. A merge brings what was pulled. For
-# the others HEAD is what was pulled, and they put our own work back on it.
-_PULLED = ("MERGE_HEAD", "FETCH_HEAD")
-_REPLAYED = ("REBASE_HEAD", "CHERRY_PICK_HEAD", "refs/stash")
-_UPSTREAM = "@{upstream}"
+from onetake.text import listed
 
 
-class Side(NamedTuple):
-    """Events and a pool that verify."""
-
-    folder: ExportFolder
-    seal: Seal
-
-
-class Sides(NamedTuple):
-    """The history to keep, and others whose work must not be lost."""
-
-    kept: Side
-    others: list[Side]
-    in_conflict: bool
-
-
-def sides_of(folder: ExportFolder, scratch: Path, has: Callable[[Seal], bool]) -> Sides | None:
-    """None if no history verifies. `has` says whether the registry passes through a seal."""
-    git, working = _Git(folder, scratch), _side(folder)
-    if revisions := git.in_progress():
-        pulled, *others = map(git.side, revisions)
-    elif working is None:
-        pulled, *others = git.before_markers()
-    else:
-        # After `checkout --ours`, or a pull that was merged and then aborted.
-        pulled, others = git.side(_UPSTREAM), []
-        if pulled is None or not (has(pulled.seal) or git.is_pulled(_UPSTREAM)):
-            pulled = working
-    if pulled is None:
-        return None
-    if working and _begins_with(working, pulled):  # it has been merged already
-        pulled = working
-    if working and not revisions and _begins_with(pulled, working):  # older on purpose
-        pulled = working
-    rest = [each for each in (*others, working) if each and each is not pulled]
-    return Sides(pulled, rest, bool(revisions))
-
-
-def _side(folder: ExportFolder) -> Side | None:
-    # A writer that was killed may have left items whose event it had still to write.
-    seal = verify_export(folder, events_only=True, spare_items=True).seal
-    return Side(folder, Seal.parse(seal)) if seal else None
-
-
-def _begins_with(side: Side, start: Side) -> bool:
-    return side is start or any((e.position, e.hash) == start.seal for e in side.folder.events())
-
-
-class _Git:
-    """Outside a repository, or without git, it knows no revision."""
-
-    def __init__(self, folder: ExportFolder, scratch: Path) -> None:
-        self._folder, self._scratch = folder, scratch
-
-    def in_progress(self) -> tuple[str, str] | None:
-        """The pulled and the local revision, while git is combining them."""
-        if theirs := self._events_in(":3"):
-            names = ("MERGE_HEAD", *_REPLAYED, "FETCH_HEAD")  # the last may be from long ago
-            other = next((name for name in names if self._events_in(name) == theirs), None)
-            if other is None or self._events_in("HEAD") != self._events_in(":2"):
-                raise InputError(
-                    f"git has {self._folder.log} in conflict, but not by a pull, merge or rebase, "
-                    "so it is not clear which history others hold. Check that one out, and merge "
-                    "again."
-                )
-        elif self._events_in("MERGE_HEAD"):  # `git add` came first
-            other = "MERGE_HEAD"
-        elif self._events_in("REBASE_HEAD") and not self._ask("symbolic-ref", "--quiet", "HEAD"):
-            other = "REBASE_HEAD"
-        else:
-            return None
-        return (other, "HEAD") if other in _PULLED else ("HEAD", other)
-
-    def before_markers(self) -> list[Side | None]:
-        """The parents of the commit that has conflict markers, with the pulled one first."""
-        commit = self._ask("log", "-1", "--format=%H", "--", self._folder.log.name)
-        if not commit or self.side(commit):  # then the damage is not git's
-            return [None]
-        found = (self.side(name) for name in (_UPSTREAM, f"{commit}^2", f"{commit}^"))
-        return [*filter(None, found)] or [None]
-
-    def is_pulled(self, revision: str) -> bool:
-        return self._ask("rev-list", "--count", f"HEAD..{revision}") == "0"
-
-    def side(self, revision: str) -> Side | None:
-        if not self._events_in(revision):
-            return None
-        path = Path(tempfile.mkdtemp(dir=self._scratch))
-        for name in (self._folder.log.name, self._folder.pool.name):
-            with open(path / name, "wb") as file:
-                self._ask("cat-file", "--filters", f"{revision}:./{name}", to=file)
-        return _side(ExportFolder(path))
-
-    def _events_in(self, revision: str) -> str:
-        """The id of the events in a commit, or in a stage of the index."""
-        return self._ask("rev-parse", "--verify", f"{revision}:./{self._folder.log.name}")
-
-    def _ask(self, *words: str, to: int | IO[bytes] = subprocess.PIPE) -> str:
-        """Git's answer, or nothing if it fails."""
-        command, nothing = ["git", "--no-optional-locks", *words], subprocess.DEVNULL
-        try:
-            done = subprocess.run(
-                command, cwd=self._folder.path, stdin=nothing, stdout=to, stderr=nothing
+def side_to_keep(git: Revisions, local: list[Side], ours: Seal, keep: str | None) -> Side:
+    """`local` are the histories in the folder and in git's conflict. `ours` is the registry's."""
+    if keep is not None:
+        if not (named := git.at(keep) if isinstance(keep, str) else []):
+            raise InputError(
+                f"--keep {keep!r}: git has no export that verifies at that revision. Nothing was "
+                "merged."
             )
-        except FileNotFoundError:
-            return ""
-        return "" if done.returncode else (done.stdout or b"").decode(errors="replace").strip()
+        return _grown_from(named[0], local)
+    defaults = git.default_branches()
+    base = _longest(defaults)
+    # Of several that may be the default, only one that this clone has pulled is safe to take.
+    is_in_doubt = len({each.seal for each in defaults}) > 1
+    if is_in_doubt and not (base and any(each.begins_with(base.seal) for each in local)):
+        return _longest(local) or _ask_for_keep(defaults)
+    for pushed in git.pushed():
+        if base is None or pushed.begins_with(base.seal):
+            base = pushed
+    # A clone that is only behind is left to `git pull`, which refuses a folder that has changed.
+    if base and len(local) == 1 and base.begins_with(local[0].seal) and base.begins_with(ours):
+        return local[0]
+    return _grown_from(base, local)
+
+
+def _grown_from(base: Side | None, local: list[Side]) -> Side:
+    heirs = [each for each in local if base is None or each.begins_with(base.seal)]
+    return _longest([base, *heirs] if base else heirs) or _ask_for_keep(heirs)
+
+
+def _longest(sides: list[Side]) -> Side | None:
+    """The one that begins with all the others, if there is one."""
+    longest = max(sides, key=lambda side: side.seal.position, default=None)
+    return longest if longest and all(longest.begins_with(s.seal) for s in sides) else None
+
+
+def _ask_for_keep(sides: list[Side]) -> NoReturn:
+    names = dict.fromkeys(s.revision for s in sides if s.revision and s.revision[0] != ":")
+    raise InputError(
+        "git cannot tell which history others rely on, so nothing was merged. Name the branch or "
+        f"commit to keep with --keep REF{f', such as one of: {listed([*names])}' if names else ''}."
+    )

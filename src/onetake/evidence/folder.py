@@ -1,6 +1,7 @@
 """An export folder: its files' names and text, and how to read them back."""
 
 import contextlib
+import io
 import json
 import os
 import re
@@ -9,7 +10,7 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from onetake.errors import InputError, StorageError
 from onetake.evidence.resaved import resaved
@@ -85,7 +86,7 @@ class ExportFolder:
 
     def events(self, start: int = 0, end: int | None = None) -> Iterator[Event]:
         """The events between two offsets. A last line that was cut off is passed over."""
-        for number, line in enumerate(_lines(self.log, start, end), start=1):
+        for number, line in enumerate(self._lines(self.log, start, end), start=1):
             self.show_life()
             if event := parse_event(line):
                 yield event
@@ -94,12 +95,25 @@ class ExportFolder:
 
     def entries(self, end: int | None = None, since: Offset = START) -> Iterator[PoolEntry]:
         """Every item of the pool, but for a last line that was cut off."""
-        for key, line in enumerate(_lines(self.pool, since.pool, end), start=since.items + 1):
+        for key, line in enumerate(self._lines(self.pool, since.pool, end), start=since.items + 1):
             self.show_life()
             if entry := _parse_entry(key, line):
                 yield entry
             elif not _may_be_cut_off(line):
                 raise self._damaged(self.pool, key, line, "an item")
+
+    def open_log(self, path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
+        """The events or the pool. One that is missing is empty."""
+        return open(path, "rb") if exists(path) else io.BytesIO()
+
+    def _lines(self, path: Path, start: int, end: int | None) -> Iterator[bytes]:
+        with self.open_log(path) as file:
+            offset = file.seek(start)
+            for line in file:
+                if end is not None and offset >= end:
+                    return
+                offset += len(line)
+                yield line
 
     def _damaged(self, path: Path, number: int, line: bytes, expected: str) -> DamagedLine:
         where = f"{path} line {number}"
@@ -111,7 +125,7 @@ class ExportFolder:
 
     def holds_exactly(self, path: Path, lines: Iterable[bytes]) -> bool:
         """Compare a log with what it should hold, without parsing it."""
-        for found, line in zip_longest(_lines(path, 0, None), lines, fillvalue=b""):
+        for found, line in zip_longest(self._lines(path, 0, None), lines, fillvalue=b""):
             self.show_life()
             if found != line and found.replace(b"\r\n", b"\n") != line:
                 return False
@@ -299,17 +313,6 @@ def last_line(path: Path) -> bytes:
 def _may_be_cut_off(line: bytes) -> bool:
     """Such a line is dropped. With other line ends, a whole history would pass for one."""
     return not line.endswith(b"\n") and not resaved(line)
-
-
-def _lines(path: Path, start: int, end: int | None) -> Iterator[bytes]:
-    if exists(path):
-        with open(path, "rb") as file:
-            offset = file.seek(start)
-            for line in file:
-                if end is not None and offset >= end:
-                    return
-                offset += len(line)
-                yield line
 
 
 def _parse_entry(key: int, line: bytes) -> PoolEntry | None:

@@ -7,14 +7,13 @@ and the same merge finishes the job.
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import NoReturn
 
 from onetake.errors import InputError, PoolBusy, StorageError
-from onetake.evidence.conflict import sides_of
+from onetake.evidence.conflict import side_to_keep
 from onetake.evidence.export import exporting, stale_records, write_over
 from onetake.evidence.folder import DamagedLine, ExportFolder, GitConflict, folder_at
 from onetake.evidence.merge_result import Merge, result_of
@@ -25,10 +24,11 @@ from onetake.evidence.restoring import (
     inherit,
     running_workers,
 )
+from onetake.evidence.revisions import Revisions, Side
 from onetake.evidence.verify_export import verify_export
 from onetake.evidence.verify_store import verify_store
 from onetake.ledger.merging import Merger
-from onetake.ledger.records import Event
+from onetake.ledger.records import FORMAT, Event
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.versions import announce
 from onetake.ledger.views import History, NoRegistry, durable_history
@@ -37,25 +37,34 @@ from onetake.stores.sqlite.store import SqliteStore
 from onetake.stores.sqlite.tables import SqliteTables
 from onetake.stores.sqlite.temporary import TemporaryStore
 from onetake.system.processes.quoting import command_text, path_text
-from onetake.text import counted, notice
+from onetake.text import counted
 
 
-def merge(location: Location, export: str | os.PathLike[str], *, dry_run: bool = False) -> Merge:
+def merge(
+    location: Location,
+    export: str | os.PathLike[str],
+    *,
+    keep: str | None = None,
+    dry_run: bool = False,
+) -> Merge:
     """Give a registry and an export one history again: all of it, or nothing.
 
-    The export's history is kept, so its seals stay valid, and the registry's further attempts,
-    judgements and items go on top. Where both completed an item, the export's attempt stays
-    canonical and the other is contested. It is safe to kill and to repeat, and never commits.
+    One history is kept, so its seals stay valid: in git that of the remote's default branch, and
+    elsewhere the export's. All other attempts, judgements and items go on top. Where both sides
+    completed an item, the kept attempt stays canonical and the other is contested. It is safe to
+    kill and to repeat, and never commits.
 
     Args:
         location: The registry's folder or URL. Its former database stays there as a backup.
-        export: The export's folder. In a git conflict, the side that was pulled is kept.
+        export: The export's folder, which may be in a git conflict.
+        keep: The git revision whose history is kept instead.
         dry_run: Say what would happen, and change nothing.
 
     Raises:
         PoolBusy: A worker of the registry is running.
         InputError: The two have other pools, or other configs under one name; one does not
-            verify; or the registry is on PostgreSQL and would have to be rewritten.
+            verify; git cannot tell which to keep; or the registry is on PostgreSQL and would have
+            to be rewritten.
 
     Example:
         >>> seal = registry.export("evidence").seal
@@ -81,23 +90,21 @@ def merge(location: Location, export: str | os.PathLike[str], *, dry_run: bool =
         if not dry_run:
             store.transact(lambda tx: _refuse_workers(tx, store), durable=False)
         stack.enter_context(folder.reading() if dry_run else exporting(folder))
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="onetake-")))
         ours = _verified(store, store.location)
-        kept, others, in_conflict = sides_of(folder, scratch, ours.passes_through) or _refuse(
-            folder
-        )
-        if kept.folder is not folder and not in_conflict:
-            notice(f"keeping the history that git pulled ({kept.seal}), which the folder had lost")
+        git = stack.enter_context(Revisions(folder))
+        combining = git.combining()
+        local = [side for name in combining for side in git.at(name)] + git.in_folder()
+        kept = side_to_keep(git, local or _refuse(folder), ours.seal, keep)
 
         draft, sources = temporary(), [ours]
         if ours.passes_through(kept.seal):
             draft.transact(lambda tx: _append_rest(tx, ours))
         else:
-            catch_up(*kept, draft)
-        for other in others:  # a commit may hold what the registry never caught up with
-            if not ours.passes_through(other.seal):
-                catch_up(*other, committed := temporary())
-                sources.append(History(committed))
+            catch_up(kept.folder, kept.seal, draft)
+        # A commit may hold what the registry never caught up with.
+        while other := _next_source(git, folder, local, [History(draft), *sources]):
+            catch_up(other.folder, other.seal, committed := temporary())
+            sources.append(History(committed))
         for source in sources:
             if source.seal.position:
                 _bring(source, draft)
@@ -105,13 +112,27 @@ def merge(location: Location, export: str | os.PathLike[str], *, dry_run: bool =
         stale = stale_records(merged, folder, sources)
         rewrites = not merged.passes_through(ours.seal)
         if rewrites and store.folder is None:
-            raise _never_rewritten(store, folder)
+            raise _never_rewritten(store, folder, keep)
         backup = _backup_name(ours) if rewrites and not dry_run else None
-        done = result_of(ours, kept.seal, merged, folder.path, backup, in_conflict, dry_run)
+        done = result_of(ours, kept, merged, folder.path, backup, bool(combining), dry_run)
         if not dry_run:
             _adopt(ours, merged, backup)
             write_over(store, folder, stale)
         return done
+
+
+def _next_source(
+    git: Revisions, folder: ExportFolder, local: list[Side], held: list[History]
+) -> Side | None:
+    """A history that those `held` lack: a local one, or one that git dropped but for its files."""
+
+    def dropped() -> Iterator[Side]:
+        records = (record for each in held for record in chain(each.attempts(), each.judgements()))
+        if strays := folder.record_names(FORMAT).difference(map(folder.record_name, records)):
+            yield from git.that_wrote(sorted(strays))
+
+    sides = chain(local, dropped())
+    return next((s for s in sides if not any(each.passes_through(s.seal) for each in held)), None)
 
 
 def _refuse(folder: ExportFolder) -> NoReturn:
@@ -120,15 +141,15 @@ def _refuse(folder: ExportFolder) -> NoReturn:
             pass
     except GitConflict:
         raise InputError(
-            f"{folder.path} holds git's conflict markers, and git does not show which side was "
-            "pulled. Nothing was merged. Find the last commit of the others' that has no markers, "
+            f"{folder.path} holds git's conflict markers, and git does not show its two sides. "
+            "Nothing was merged. Find the last commit of the others' that has no markers, "
             f"and merge again after: git checkout COMMIT -- {path_text(folder.path)}",
             path=folder.path,
         ) from None
     except DamagedLine:
         pass
     checked_seal(folder, events_only=True, undone="merged")
-    raise InputError("the export that git pulled does not verify, so nothing was merged.")
+    raise InputError(f"{folder.path} changed while it was read. Try again.")
 
 
 def _verified(store: Store, name: str) -> History:
@@ -220,7 +241,7 @@ def _append_rest(tx: Transaction, history: History) -> set[str]:
     return append_events(tx, events, entries, damaged)
 
 
-def _never_rewritten(store: Store, folder: ExportFolder) -> InputError:
+def _never_rewritten(store: Store, folder: ExportFolder, keep: str | None) -> InputError:
     url, export = store.location, path_text(folder.path)
 
     def steps(*commands: list[str]) -> str:
@@ -229,7 +250,7 @@ def _never_rewritten(store: Store, folder: ExportFolder) -> InputError:
     keep_export = steps(
         ["export", url, "server-export"],
         ["restore", "server-export", "local"],
-        ["merge", "local", export],
+        ["merge", "local", export, *(["--keep", keep] if keep else [])],
         ["restore", export, "NEW-URL"],
     )
     keep_server = steps(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from onetake.ledger.chain import Seal
+from onetake.evidence.revisions import Side
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.views import History
 
@@ -29,11 +29,12 @@ class Merge:
         folder: The export.
         seal: That of both, now. None after a dry run.
         received: The attempts that the registry gained.
-        attempts, judgements, added, retired: What the export gained; the last two count items.
+        attempts, judgements, added, retired: What the kept side gained; the last two count items.
         contested: The trials that this merge found completed on both sides.
-        displaced: The verdicts that gave way to the export's, and are kept only as events.
+        displaced: The verdicts that gave way to the kept side's, and are kept only as events.
         backup: The registry's former database, if its history was replaced.
         in_conflict: Whether git has the export as unmerged, until `git add`.
+        kept: The git revision whose history was kept. None if it was the folder's own.
     """
 
     folder: Path
@@ -48,6 +49,7 @@ class Merge:
     backup: Path | None
     in_conflict: bool
     dry_run: bool
+    kept: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
@@ -59,7 +61,7 @@ class Merge:
 
 def result_of(
     ours: History,
-    kept: Seal,
+    kept: Side,
     merged: History,
     folder: Path,
     backup: Path | None,
@@ -68,7 +70,7 @@ def result_of(
 ) -> Merge:
     """Compare the merged history with the two that it was made of."""
     gained: Counter[str] = Counter()
-    for event in merged.events(kept.position):
+    for event in merged.events(kept.seal.position):
         if event.kind == "added":
             gained["added"] += event.data["count"]
         elif event.kind == "retired":
@@ -78,7 +80,7 @@ def result_of(
     known = {attempt.id for attempt in ours.attempts()}
     received, losers = 0, []
     for attempt in merged.attempts():
-        is_new = (attempt.end_position or attempt.position) > kept.position
+        is_new = (attempt.end_position or attempt.position) > kept.seal.position
         received += attempt.id not in known and not is_new
         if attempt.contested and is_new:
             losers.append(attempt)
@@ -95,6 +97,7 @@ def result_of(
         backup=backup,
         in_conflict=in_conflict,
         dry_run=dry_run,
+        kept=kept.revision,
     )
 
 

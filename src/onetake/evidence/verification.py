@@ -66,9 +66,9 @@ class Findings:
         self.notes: list[str] = []
         self._unlisted = 0
 
-    def report(self, kind: str, message: str) -> None:
+    def report(self, kind: str, message: str, advice: str = "") -> None:
         if len(self.problems) < MAX_PROBLEMS or all(p.kind != kind for p in self.problems):
-            self.problems.append(Problem(kind, message.rstrip("."), _ADVICE[kind]))
+            self.problems.append(Problem(kind, message.rstrip("."), advice or _ADVICE[kind]))
         else:
             self._unlisted += 1
 

@@ -92,7 +92,10 @@ def _verify(
             files.match(attempt.record())
     running = (*audit.running.values(), *audit.scoring.running.values())
     files.match_running((each.record() for each in running), extent)
-    files.finish(audit.version)
+    if unexplained := files.unexplained(audit.version):
+        advice = f"Git leaves such files of a history that it dropped. Run: {merge_command(folder)}"
+        for name in unexplained:
+            findings.report("file", f"{name} is not explained by events", advice)
     for path in extent.torn:
         findings.report("file", f"the last line of {path.name} is cut off")
     if summary is None:
@@ -151,11 +154,9 @@ class _RecordFiles:
             wrong = f"has the right content, but was saved again by another program: {how}"
         return f"{name}, {what}, {wrong}"
 
-    def finish(self, version: int) -> None:
+    def unexplained(self, version: int) -> list[str]:
         ours = tuple(f"{each.name}/" for each in self._folder.record_folders(version))
-        for name in sorted(self._unmatched):
-            if name.startswith(ours):
-                self._report("file", f"{name} is not explained by events")
+        return sorted(name for name in self._unmatched if name.startswith(ours))
 
 
 def _check_kind(folder: ExportFolder) -> None:
