@@ -1,11 +1,13 @@
 """Reading an export as if it were a registry."""
 
+import contextlib
 import os
 from typing import Self
 
 from onetake.errors import InputError
-from onetake.evidence.folder import ExportFolder, ReadOnlyFolder, folder_at
-from onetake.evidence.opening import warn_if_behind
+from onetake.evidence.export import ExportIsAhead, shared_events
+from onetake.evidence.folder import ExportFolder, ReadOnlyFolder, folder_at, merge_command
+from onetake.evidence.opening import export_with_news
 from onetake.evidence.restoring import catch_up, checked_seal
 from onetake.ledger.chain import Seal
 from onetake.ledger.pool import Pool
@@ -14,6 +16,7 @@ from onetake.registry import Registry
 from onetake.stores import Location, local_folder
 from onetake.stores.sqlite.folder import DATABASE
 from onetake.stores.sqlite.temporary import TemporaryStore
+from onetake.text import notice
 
 
 class ExportReader(HistoryReader):
@@ -68,15 +71,27 @@ def open_export(folder: str | os.PathLike[str]) -> ExportReader:
     return ExportReader(ReadOnlyFolder(folder_at(folder).path))
 
 
-def open_to_read(location: Location) -> Registry | ExportReader:
-    """The registry or the export that is at `location`."""
+def open_to_read(location: Location, *, as_it_is: bool = False) -> Registry | ExportReader:
+    """The registry or the export that is at `location`.
+
+    Figures must leave nothing out. So a registry whose export is ahead of it, as after a pull, is
+    read from there, and one that has diverged is refused, unless it is to be shown `as_it_is`.
+    """
     if (path := local_folder(location)) is not None:
         with (folder := ReadOnlyFolder(path)).reading():
             if folder.exists():
                 return ExportReader(folder)
     registry = Registry(location)
-    warn_if_behind(history_of(registry).store)
-    return registry
+    if not (news := export_with_news(store := history_of(registry).store)):
+        return registry
+    advice = f"Run: {merge_command(news, store.location)}"
+    if as_it_is:
+        notice(f"the export at {news.path} has history that this registry lacks. {advice}")
+        return registry
+    with registry, news.reading(), contextlib.suppress(ExportIsAhead):
+        shared_events(history_of(registry), news)
+    notice(f"reading the export at {news.path}, which is ahead of this registry. {advice}")
+    return ExportReader(news)
 
 
 def is_outdated(reader: HistoryReader) -> bool:

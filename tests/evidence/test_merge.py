@@ -359,7 +359,7 @@ def test_a_history_of_version_1_is_upgraded_by_a_merge(capsys):
     on("results", does("b", participant="new"))
     _, registry = merged()
     assert registry.summary("new").completed == 2
-    assert "to format version 2" in capsys.readouterr().err
+    assert "to format version 3" in capsys.readouterr().err
 
 
 def test_a_merge_undoes_no_upgrade():
@@ -399,9 +399,35 @@ def test_a_server_is_never_rewritten_and_the_steps_that_it_prints_work(location)
         assert registry.verify(seal).seal == onetake.verify("server-export").seal
 
 
-def test_figures_of_a_registry_that_is_behind_its_export_say_so():
+def test_figures_of_a_registry_that_is_behind_its_export_leave_nothing_out():
     split()
     Registry("results", export="evidence").close()
     assert cli("summary", "results").stderr == ""
     on("theirs", does("a"))
-    assert "Run: onetake merge results evidence" in cli("summary", "results").stderr
+    seal = onetake.verify("results").seal
+    told = cli("summary", "results", "--as", "p", "--json")
+    assert told.stdout == cli("summary", "evidence", "--as", "p", "--json").stdout
+    assert "Run: onetake merge results evidence" in told.stderr
+    assert onetake.verify("results").seal == seal
+
+
+@pytest.mark.parametrize("markers", [b"", b"<<<<<<< HEAD\n=======\n>>>>>>> main\n"])
+def test_figures_of_a_registry_that_has_diverged_are_refused_but_its_records_are_shown(markers):
+    split()
+    Registry("results", export="evidence").close()
+    on("theirs", does("a"))
+    on("results", does("b"), does("b", participant="q"))
+    with open("evidence/events.jsonl", "ab") as events:
+        events.write(markers)
+    for command in ("summary results", "compare results p q", "report results -o page.html"):
+        assert "Run: onetake merge results evidence" in cli(*command.split(), status=2).stderr
+    for command in ("log results", "show results b"):
+        assert "completed" in cli(*command.split()).stdout
+
+
+def test_figures_ignore_a_folder_that_another_registry_has_since_exported_to():
+    with Registry("results", items=["a"], export="evidence") as registry:
+        play(registry)
+    shutil.rmtree("evidence")
+    Registry("other", items=["x"], export="evidence").close()
+    assert cli("summary", "results").stderr == ""

@@ -47,7 +47,7 @@ def test_in_a_conflicted_pull_the_side_that_was_pulled_is_kept(diverged, how):
     ]
     assert other.ended in told
     assert "`git add evidence`" in told
-    assert re.match(r"The history of origin/\\w+ is kept", told)
+    assert re.match(r"The history of origin/\w+ is kept", told)
     assert clone.git("rev-parse", "HEAD").stdout == head
     seal = onetake.verify(clone.evidence, seal=pushed).seal
     assert seal == clone.merge().seal == onetake.verify(clone.location).seal

@@ -48,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with open_to_read(args.registry) as registry, printing_to(args.output):
+    with open_to_read(args.registry, as_it_is=True) as registry, printing_to(args.output):
         (_print_events if args.events else _print_attempts)(history_of(registry), args)
     return DONE
 

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with open_to_read(args.registry) as registry:
+    with open_to_read(args.registry, as_it_is=True) as registry:
         history = history_of(registry)
         if args.participant is not None:
             require_participant(args.participant, history.participants())

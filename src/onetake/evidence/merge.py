@@ -30,7 +30,6 @@ from onetake.evidence.verify_store import verify_store
 from onetake.ledger.merging import Merger
 from onetake.ledger.records import FORMAT, Event
 from onetake.ledger.store import Store, Transaction
-from onetake.ledger.versions import announce
 from onetake.ledger.views import History, NoRegistry, durable_history
 from onetake.stores import Location, open_store
 from onetake.stores.sqlite.store import SqliteStore
@@ -209,7 +208,7 @@ def _backup_name(ours: History) -> Path:
 
 def _adopt(ours: History, merged: History, backup: Path | None) -> None:
     """Make `merged` the registry's history. With a `backup`, it replaces what is there."""
-    store, was_format = ours.store, (ours if ours.seal.position else merged).format
+    store = ours.store
     if merged.seal == ours.seal:
         return
     if backup and isinstance(store, SqliteStore):
@@ -231,8 +230,6 @@ def _adopt(ours: History, merged: History, backup: Path | None) -> None:
             tx.save_progress(each.id, saved.get(each.id))
 
     store.transact(adopt)
-    if was_format < merged.format:
-        announce(store.location)
 
 
 def _append_rest(tx: Transaction, history: History) -> set[str]:

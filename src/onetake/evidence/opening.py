@@ -6,7 +6,7 @@ from pathlib import Path
 
 from onetake.errors import OnetakeError
 from onetake.evidence.export import warn_of_credentials
-from onetake.evidence.folder import ExportFolder, merge_command
+from onetake.evidence.folder import DamagedLine, ExportFolder, ReadOnlyFolder, last_line
 from onetake.evidence.mirror import MirroredStore
 from onetake.ledger.chain import Seal
 from onetake.ledger.pool import relative
@@ -51,16 +51,17 @@ def remind_of_export(store: Store) -> None:
                 )
 
 
-def warn_if_behind(store: Store) -> None:
-    """Before figures are shown: say so, if the export has gained history, as by a pull."""
+def export_with_news(store: Store) -> ExportFolder | None:
+    """The export that was last kept in step, if it has since gained history, as by a pull."""
     if path := _last_export(store):
-        with contextlib.suppress(OSError, OnetakeError):
-            last = ExportFolder(path).last_event()
-            if last and not History(store).passes_through(Seal(last.position, last.hash)):
-                notice(
-                    f"the export at {path} has history that this registry lacks, and these figures "
-                    f"leave it out. Run: {merge_command(ExportFolder(path), store.location)}"
-                )
+        folder = ReadOnlyFolder(path)
+        with contextlib.suppress(OSError, DamagedLine):
+            if last := folder.last_event():
+                history = History(store)  # after it: a worker commits first, and then exports
+                is_new = not history.passes_through(Seal(last.position, last.hash))
+                return folder if is_new and next(folder.events()) == history.event(1) else None
+            return folder if last_line(folder.log).startswith(b">>>>>>>") else None
+    return None
 
 
 def _last_export(store: Store) -> Path | None:
