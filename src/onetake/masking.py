@@ -1,180 +1,341 @@
-"""The one rule for hiding credentials, in configs, command lines and messages.
+"""The one rule for hiding credentials, which is applied to all that is stored.
 
-Both mistakes are permanent: a credential that is stored ends up in git, and a setting that is
-masked can change unseen. So `api_key` is masked, `eos_token` is not, and where the name does not
-tell, the value does.
+Both mistakes are permanent. A credential that is stored ends up in git, while a masked answer is
+judged wrong and a masked setting can change unseen. So three things are hidden, and no more: the
+keys that this process was given, providers' keys at their real length, and the value under a
+credential's name. The less certain the name, the more its value must look like a key.
 """
 
+import json
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache, partial
+from typing import Any
 
 MASK = "***"
 
-_CREDENTIALS = (
-    r"\w*(password|passwd|passphrase|secret|apikey|apitoken|accesskey|accesstoken|authtoken)s?"
-    r"|authorization|bearer|cookie|credentials?"
+# What a value must be if it is to be hidden: anything, more than a word, or drawn at random.
+_ANY, _OPAQUE, _RANDOM, _NEVER = range(4)
+
+_CREDENTIAL = (
+    r"(api|access|auth|bearer|private|refresh|secret|subscription"
+    r"|anthropic|aws|azure|github|hf|openai) ?(key|token)s?"
+    r"|.(pass(word|wd|phrase)|secret)|authorization"
 )
-# The word before `key` or `token`.
-_OF_A_CREDENTIAL = (
-    "access|account|admin|anthropic|api|app|auth|aws|azure|bearer|bot|client|deploy|encryption|gh"
-    "|github|gitlab|google|hf|hub|huggingface|licen[cs]e|master|oauth|openai|private|refresh|sas"
-    "|secret|security|service|session|signing|ssh|subscription|wandb"
+# How a name ends, and what its value must be in settings and in data. The first match decides.
+_NAMES = (
+    (rf"({_CREDENTIAL})$", _ANY, _OPAQUE),
+    (r"^pass(word|wd|phrase)$", _ANY, _RANDOM),
+    (r"\b(answer|cache|idempotency|page|public|sample) (key|token)s?$", _NEVER, _NEVER),
+    (r"(^token|\b(auth|bearer|cookie|credentials?|pass|pwd|secrets?))$", _OPAQUE, _RANDOM),
+    (rf"\btoken$|({_CREDENTIAL}) (?!(id|hash|digest|name|file|path|url)$)\w+$", _RANDOM, _RANDOM),
+    (r"\b(keys?|tokens|pat|sas)$", _RANDOM, _NEVER),
 )
-_OF_A_SETTING = (
-    "answer|begin|bos|cache|choices?|cls|column|completion|context|data|dataset|doc|end|eod|eos"
-    "|eot|field|first|gold|group|image|index|input|item|label|last|mask|max|metric|min|new|next"
-    "|num|output|pad|padding|per|prefix|primary|prompt|query|question|reference|response|result"
-    "|reward|score|sep|separator|sort|special|split|start|stop|suffix|target|task|text|think|unk"
-    "|false|model|negative|no|object|partition|positive|rubric|true|yes"
+_KEY_FORMS = (
+    ("sk-", r"(?:proj|svcacct|admin|or-v1|ant-[a-z]+\d\d)-[\w-]{32,}|[^\W_]{32,}"),
+    *((prefix, r"[^\W_]{34,}") for prefix in ("hf_", "ghp_", "gho_", "ghs_", "ghu_", "r8_")),
+    *((prefix, r"[^\W_]{48,}") for prefix in ("gsk_", "pplx-", "xai-")),
+    ("github_pat_", r"\w{70,}"),
+    ("AIza", r"[\w-]{35}(?![\w-])"),
+    ("AKIA", r"[A-Z\d]{16}(?<!EXAMPLE)\b"),
+    ("xox", r"[abp]-\d{8,}-[\w-]{24,}"),
 )
-# After a credential's name these say something about it, as in `api_key_file`. `_prod` does not.
-_ABOUT_IT = (
-    "count|dir|env|expiry|field|file|header|id|length|limit|mode|name|path|policy|prompt|source"
-    "|ttl|type|uri|url|var|word"
+# A key may follow an escape, such as `\n` or `%20`, but not a word, as in `task-`.
+_KEY = "(?a)" + "|".join(
+    rf"{prefix}(?:(?<![^\W_]{prefix})|(?<=\\[nrt]{prefix})|(?<=%\w\w{prefix}))(?:{rest})"
+    for prefix, rest in _KEY_FORMS
 )
-_MAYBE = ("key", "token", "keys", "tokens", "auth", "pass", "pwd", "pat", "sas")
-# Values that no credential looks like: a number, `<|end|>`, `[PAD]`, a word, a file's name.
-_PLAIN = r"\W*|.{1,3}|[\d.]{1,9}|[<\[].*[>\]]|\W?[A-Z]?[a-z_.]{1,20}\W?|[\w./-]+\.[a-z]{2,7}|/.*"
-_HINT = r"(?i)key|token|secret|pass|pwd|pat|sas|auth|bearer|cookie|credential"
-
-# Credentials that show by their form, whatever they are called.
-_BY_FORM = (
-    r"(?P<before>://[^/:@\s]*:)[^/\s]*(?=@)",
-    r"(?P<before>https?://)(?=[a-zA-Z_-]{0,99}\d)[\w-]{12,}(?=@)",
-    r"(?P<before>(?i:api_key|password|_token):[ \t]++)(?=[a-zA-Z_-]{0,99}\d)[\w.~+/=-]{7,}",
-    r"(?P<before>(?i:\b(?:authorization|cookie|x-[\w-]{0,30}(?:key|token)|api-key)):[ \t]*+)"
-    r"[^\r\n\"']+",
-    r"(?P<before>\bBearer )(?=[a-zA-Z]*[\d._-]\w)[\w.~+/=-]{8,}",
-    r"(?P<before>(?<![\w-]))(?:sk-(?=[\w-]{0,200}[A-Z\d]{2})[\w-]{20,}|(?:hf|gh[pousr]|gsk)_[A-Za-z\d]{30,}"
-    r"|github_pat_\w{30,}|AKIA[A-Z\d]{16}|AIza[\w-]{35}|xox[abps]-[\w-]{10,})",
+# Data in which none of these stands, in lower case, needs no closer look. Nor do counts and flags.
+_HINT = "|".join(
+    [
+        *(
+            rf'{word}(?!\w{{0,30}}": ?(?:[\d.]{{1,9}}[,}}]|true|false))'
+            for word in ("key", "token", "secret", "pass", "auth")
+        ),
+        *("pwd", "cookie", "credential", "bearer", "://"),
+        *(prefix.lower() for prefix, _ in _KEY_FORMS),
+    ]
 )
-_NAME = r"""(?<![\w.-])(?:([\w.-]++)(?:=|(\\?["'])\s*+:\s*+)|(--?[\w.-]++)\s++(?!--))"""
-# It ends where the next setting begins, as in `api_key=k,temperature=0`, or the JSON around it.
-_VALUE = r""""[^"]*"|'[^']*'|(?:(?![,;][\w.-]{1,80}=|,\s|[\s&]|\\?["'][,}\]]).)+"""
-_JSON_VALUE = r"""(\\?["'])[^"']*?\1|[^\s,{}\[\]]+"""
+_LOGIN = r"(://(?:[^/:@\s]*+:|(?=[\w-]++@)))([^/\s\"]+)(?=@)"
+_HEADER = (
+    r"(?i)(\b(?:authorization|cookie|x-[\w-]{0,30}(?:key|token)|api-key):[ \t]*+)([^\r\n\"']+)"
+)
+_SCHEME = r"(?:(?i:basic|bearer|token) )?"
+# `name=`, `"name":`, `--name ` and `Bearer ` announce a value. So may `name:` and `name = `.
+_NAME = (
+    r"""(?<![\w.-])(?:([\w.-]++)(?:=|(\\*+["'])\s*+:\s*+|(\\*+["']?\]?[ \t]*+[:=][ \t]*+))"""
+    r"|(--?[\w.-]++|(?i:bearer))\s++(?!--))"
+)
+_TOKEN = rf"""(?a)(?:b?\\*+["'])?{_SCHEME}(?P<value>[\w.~+/%-]++=*+)(?![(\[])"""
+# A setting ends where the next begins, as in `api_key=k,temperature=0`, or the JSON around it.
+_SETTING = r"""(?P<value>"[^"]*"|'[^']*'|(?:(?![,;][\w.-]{1,80}=|,\s|[\s&]|\\?["'][,}\]]).)++)"""
+_JSON_SETTING = r"""(\\?["'])(?P<value>[^"']+?)\1"""
+_CUT = r"(?a)(?<![\w-])[\w-]{8,}+(?=\.\.\.)|(?<=\.\.\.)[\w-]{8,}"
 
-_SHORTEST_KNOWN = 8
-_MOST_KNOWN = 1000
-_known: set[str] = set()  # the credentials that this process has masked by their names
-
-
-def is_secret(name: str, value: str | None = None) -> bool:
-    """Whether a flag or a setting holds a credential. With no `value`, doubt says that it does."""
-    words = ["", "", *re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())]
-    before, last = words[-2:]
-    if re.fullmatch(_CREDENTIALS, last):
-        return True
-    if last not in _MAYBE:
-        qualified = len(words) > 3 and not re.fullmatch(_ABOUT_IT, last)
-        return qualified and _names_a_credential(words[:-1]) and not _is_plain(value)
-    if re.fullmatch(_OF_A_SETTING, before):
-        return False
-    if _names_a_credential(words) or (before, last) == ("", "token"):
-        return value is None or not re.fullmatch(r"\d{1,6}", value)
-    return not _is_plain(value)
+_given: set[str] = set()  # the keys in this process's variables, configs and commands
+_variables: dict[Any, Any] = {}  # the environment, when it was last read
 
 
-def mask_text(text: str) -> str:
-    """Hide credentials in URLs, headers, JSON, `name=value` and `--flag value`."""
-    if re.search(_HINT, text):
-        text = _mask_named(text)
-    if re.search(r"[:_-]|Bearer|AKIA|AIza", text) and len(text) > 7:
-        for form in _BY_FORM:
-            text = re.sub(form, rf"\g<before>{MASK}", text)
-    return text
+def mask_data(value: Any, item: Callable[[], str] = str) -> Any:
+    """Plain JSON, such as a result or a reason, without its credentials.
 
-
-def mask_known(text: str) -> str:
-    """Hide the credentials that were masked elsewhere, as an API's error may quote its key.
-
-    Never for a config, whose masking must not depend on what came before.
+    `item` gives the item's own text, if that is needed. What stands there is data, and is left.
     """
-    for value in sorted(_known.copy(), key=len, reverse=True):
-        text = text.replace(value, MASK)
-    return text
+    if not quick_test()(json.dumps(value)):
+        return value
+    return _Masker(is_data=True, item=cache(item)).mask(value)
 
 
-def mask_command(argv: Sequence[str]) -> list[str]:
-    """A command with its credentials hidden, fit to store or print."""
-    masked = []
-    for previous, word in zip(["", *argv], argv, strict=False):
-        name, equals, value = word.partition("=")
-        follows_flag = re.fullmatch(r"-[\w.-]+", previous) and not word.startswith("--")
-        if follows_flag and is_secret(previous, word):
-            masked.append(_hide(word))
-        elif previous in ("-u", "--user") and (
-            login := re.fullmatch(r"([\w.@-]*:)(?!\d+$)\w\S*", word)
-        ):
-            masked.append(login[1] + MASK)
-        elif equals and re.fullmatch(r"[\w.-]+", name) and re.fullmatch(r"[^=]*=*", value):
-            masked.append(f"{name}={_hide(value)}" if is_secret(name, value) else mask_text(word))
-        else:
-            masked.append(mask_text(word))
+def quick_test() -> Callable[[str], bool]:
+    """A test of JSON text, which is false only if `mask_data` would change nothing in it."""
+    signs = [json.dumps(key)[1:-1] for key in _given_keys()]
+    signs += ["..."] if signs else []
+    hint = _compiled(_HINT).search
+    return lambda text: bool(hint(text.lower())) or any(map(text.__contains__, signs))
+
+
+def mask_config(value: Any) -> Any:
+    """Settings without their credentials, which are from then on hidden wherever they stand."""
+    masker = _Masker(is_data=False)
+    masked = masker.mask(value)
+    _remember(masker.found)
     return masked
 
 
-def mask_json(value: object, name: str = "") -> object:
-    """Plain JSON with its credentials hidden, at any depth. `name` is the key that holds it."""
-    if value is None or isinstance(value, bool) or value == "":
-        return value
-    if isinstance(value, dict):
-        # In `keys: {vendor: ...}` the outer name says it, and in `{name: ..., value: ...}` a value.
-        outer = name if is_secret(name) and not name.lower().endswith(("token", "auth")) else ""
-        label = {"value": value["name"]} if isinstance(value.get("name"), str) else {}
-        return {
-            key: mask_json(each, outer or str(label.get(key, key))) for key, each in value.items()
-        }
+def mask_command(argv: Sequence[str]) -> list[str]:
+    """A command, fit to store or print."""
+    return list(mask_config(list(argv)))
+
+
+def mask_text(text: str) -> str:
+    """A message that may quote a setting, such as a URL."""
+    return str(_Masker(is_data=False).mask(text))
+
+
+def is_secret(name: str) -> bool:
+    """Whether a setting of this name may hold a credential."""
+    return _needed(name, is_data=False) < _NEVER
+
+
+def stands_for(stored: Any, given: Any, *, loosely: bool = False) -> bool:
+    """Whether two values differ only where `stored` is masked.
+
+    What is masked depends on the release, and on the keys that the process knew. A mask stands for
+    one value, or `loosely` for any text: onetake 0.1 masked the settings that followed a key too.
+    """
+    alike = partial(stands_for, loosely=loosely)
+    if isinstance(stored, dict) and isinstance(given, dict):
+        return stored.keys() == given.keys() and all(alike(stored[k], given[k]) for k in given)
+    if isinstance(stored, list) and isinstance(given, list):
+        return len(stored) == len(given) and all(map(alike, stored, given))
+    if stored == MASK:
+        return given is not None and not isinstance(given, bool | dict | list)
+    if not (isinstance(stored, str) and isinstance(given, str) and MASK in stored):
+        return json.dumps(stored) == json.dumps(given)
+    one = r"""(?:"[^"]*"|'[^']*'|(?:(?![,;&][\w.-]+=|\s-|\n|(?<=\*\*\*)\s).)*?)"""
+    first, *rest = map(
+        re.escape, re.split(r"(?<![\w*])(?<!^)\*\*\*(?![\w*])", f" {stored}\0", flags=re.M)
+    )
+    pattern = first + "".join(f"(?>{'(?s:.*?)' if loosely else one}{piece})" for piece in rest)
+    return re.fullmatch(pattern, f" {given}\0") is not None
+
+
+class _Masker:
+    """Masks one value. A key that shows itself in one place is hidden in all the others."""
+
+    def __init__(self, *, is_data: bool, item: Callable[[], str] = str) -> None:
+        self._is_data = is_data
+        self._is_in_item = cache(lambda text: text in item())
+        self.found: set[str] = set()
+
+    def mask(self, value: Any) -> Any:
+        named = self._by_name(self._by_value(value, _given_keys()), _NEVER)
+        return self._by_value(named, self.found)
+
+    def _by_value(self, value: Any, keys: set[str]) -> Any:
+        longest_first = sorted(keys, key=len, reverse=True)
+        return _in_each_text(partial(self._without, longest_first), value) if keys else value
+
+    def _without(self, keys: list[str], text: str) -> str:
+        """These keys go, and so does what is left of one where a long text was cut short."""
+        for key in keys:
+            if key in text and not self._is_in_item(key):
+                text = text.replace(key, MASK)
+
+        def hide_part(part: re.Match[str]) -> str:
+            is_part = any(key.startswith(part[0]) or key.endswith(part[0]) for key in keys)
+            return self._hidden(part[0]) if is_part and _is_key(part[0]) else part[0]
+
+        return re.sub(_CUT, hide_part, text) if "..." in text else text
+
+    def _by_name(self, value: Any, needed: int) -> Any:
+        if isinstance(value, dict):
+            return {
+                key: self._by_name(each, self._needed_in(value, key, needed))
+                for key, each in value.items()
+            }
+        if isinstance(value, list):
+            return [
+                self._in_list(before, each, needed, is_pair=len(value) == 2)
+                for before, each in zip([None, *value], value, strict=False)
+            ]
+        if isinstance(value, str):
+            return self._hidden(value) if _qualifies(value, needed) else self._in_text(value)
+        return MASK if needed == _ANY and type(value) in (int, float) else value
+
+    def _needed_in(self, fields: dict[str, Any], key: str, outer: int) -> int:
+        name = fields.get("name", key) if key == "value" else key
+        needed = _needed(name, self._is_data) if isinstance(name, str) else _NEVER
+        if key == "password" and not fields.keys().isdisjoint(("host", "user", "username")):
+            needed = min(needed, _OPAQUE)  # a login, and no puzzle's answer
+        if isinstance(fields[key], dict) and not key.endswith(("s", "S")):
+            return outer  # only a plural speaks of all that is in it, as `api_keys` does
+        return min(needed, outer)
+
+    def _in_list(self, before: Any, value: Any, needed: int, *, is_pair: bool) -> Any:
+        """It may be a command's word, or the value in a pair that is a header."""
+        if not isinstance(value, str):
+            return self._by_name(value, needed)
+        if before in ("-u", "--user") and (login := re.fullmatch(r"([\w.@-]*:)(\w\S*)", value)):
+            return value if login[2].isdigit() else login[1] + self._password(login[2])
+        if isinstance(before, str) and _compiled(r"[\w.-]+").fullmatch(before):
+            if before.startswith("-") and not value.startswith("--"):
+                needed = min(needed, _needed(before, self._is_data))
+            elif is_pair:
+                needed = min(needed, max(_OPAQUE, _needed(before, self._is_data)))
+        setting = not self._is_data and re.fullmatch(r"([\w.-]+)=([^=]+=*)", value)
+        if setting and _needed(setting[1], is_data=False) == _ANY:
+            return f"{setting[1]}={self._hidden(setting[2])}"
+        return self._by_name(value, needed)
+
+    def _in_text(self, text: str) -> str:
+        if self._is_data and not _compiled(_HINT).search(text.lower()):
+            return text
+        text = re.sub(_KEY, lambda key: self._hidden(key[0]), text)
+        text = re.sub(_LOGIN, lambda url: url[1] + self._password(url[2], url[1]), text)
+        if not self._is_data:
+            text = re.sub(_HEADER, self._header, text)
+        pieces: list[str] = []
+        copied = 0
+        for name in re.finditer(_NAME, text):
+            needed = _needed(name[1] or name[4], self._is_data)
+            if needed == _NEVER or name.start() < copied:
+                continue
+            if self._is_data or name[3] or name[0][:6].lower() == "bearer":  # it may be code
+                needed = max(needed, _RANDOM if self._is_data else _OPAQUE)
+            form = _TOKEN if needed > _ANY else _JSON_SETTING if name[2] else _SETTING
+            found = _compiled(form).match(text, name.end())
+            if found and _qualifies(found["value"], needed) and found[0].rstrip(").") != name[1]:
+                pieces += text[copied : found.start("value")], self._hidden(found["value"])
+                copied = found.end("value")
+        return "".join(pieces) + text[copied:]
+
+    def _header(self, header: re.Match[str]) -> str:
+        is_prose = not any(_is_key(word, 6) or word == MASK for word in header[2].split())
+        return header[0] if is_prose else header[1] + self._hidden(header[2])
+
+    def _password(self, text: str, before: str = ":") -> str:
+        """What stands before a URL's `@`. In data it is as likely to be `pass` or `{password}`."""
+        needed = _RANDOM if before == "://" else _OPAQUE if self._is_data else _ANY
+        is_template = self._is_data and text.startswith(("{", "$"))
+        return self._hidden(text) if _qualifies(text, needed) and not is_template else text
+
+    def _hidden(self, text: str) -> str:
+        keys = _keys_in(text)
+        if self._is_in_item(text) or (keys and any(map(self._is_in_item, keys))):
+            return text
+        self.found.update(keys)
+        return MASK
+
+
+_compiled = cache(re.compile)  # on first use, since a claim's import must be quick
+
+
+@lru_cache(maxsize=4096)
+def _needed(name: str, is_data: bool) -> int:
+    """What the value under this name must be, to be taken for a credential."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[-80:]).lower()
+    words = " ".join(re.findall(r"[a-z]+", spaced))
+    for ending, in_settings, in_data in _NAMES:
+        if re.search(ending, words):
+            return in_data if is_data else in_settings
+    return _NEVER
+
+
+def _qualifies(value: str, needed: int) -> bool:
+    if needed in (_ANY, _NEVER):
+        return needed == _ANY and value.strip("\"'") not in ("", "None", "null", "true", "false")
+    is_word = re.fullmatch(rf"{_SCHEME}([!-~]+)", value)
+    if needed == _OPAQUE:
+        return _is_key(is_word[1], 6) if is_word else _is_random(value)
+    return bool(is_word) and _is_random(value) and not re.search(r"\.[a-z]{2,7}$", value)
+
+
+def _is_key(text: str, least: int = 8) -> bool:
+    """Whether it is long enough to be a key, as `postgres`, `not-needed` and `$A_NAME` are not."""
+    is_mixed = re.search(r"\d", text) and re.search(r"[A-Za-z]", text)
+    return len(text) >= least if is_mixed else len(text) >= 16 and not re.search("[A-Z]_", text)
+
+
+def _is_random(text: str) -> bool:
+    """Whether it holds a stretch that is no word, name or number."""
+    signs = r"\d[A-Za-z]++\d|[\da-f]{12}|(?:[a-z][A-Z]{1,3}[a-z]?){3}|\w{23}\d|\d\w{23}"
+    runs = (run[0] for run in re.finditer(r"[A-Za-z\d]{10,}", text))
+    return any(re.search(signs, run) and not run.isdigit() for run in runs) or bool(
+        re.search(r"[\da-f]{8}(-[\da-f]{4}){3}-", text)
+    )
+
+
+def _keys_in(value: str) -> list[str]:
+    """The keys in a credential's value, which may have quotes or `Bearer`, or be a list."""
+    return [part for part in {value, *re.split(r"""[\s,"']+""", value)} if _is_key(part)]
+
+
+def _remember(keys: Iterable[str]) -> None:
+    for key in keys:
+        in_a_url = re.sub(r"[^\w.~-]", lambda sign: f"%{ord(sign[0]):02X}", key)
+        _given.update((key, in_a_url))
+
+
+def _given_keys() -> set[str]:
+    """The environment is looked at each time, since a program may load its keys late."""
+    if (variables := getattr(os.environ, "_data", os.environ)) != _variables:  # spares decoding
+        seen = dict(variables)
+        _remember(_keys_of_variables(os.environ.copy().items()))
+        _variables.clear()
+        _variables.update(seen)
+    return _given.copy()
+
+
+def _keys_of_variables(variables: Iterable[tuple[str, str]]) -> Iterable[str]:
+    for name, value in variables:
+        needed = max(_OPAQUE, _needed(name, is_data=False))
+        keys = [key for key in _keys_in(value) if _qualifies(key, needed)]
+        if keys and not os.path.exists(value) and name != "PWD":
+            yield from keys
+        if (url := re.match(rf"[\w+]++{_LOGIN}", value)) and url[1] != "://" and _is_key(url[2]):
+            yield url[2]
+
+
+def _in_each_text(change: Callable[[str], str], value: Any) -> Any:
     if isinstance(value, list):
-        if is_secret(name):
-            return [mask_json(each, name) for each in value]
-        if (
-            len(value) == 2
-            and re.fullmatch(r"\w[\w-]*", str(value[0]))
-            and is_secret(str(value[0]), "")
-        ):
-            return [value[0], mask_json(value[1], str(value[0]))]  # a header and its value
-        words = mask_command([each if isinstance(each, str) else "" for each in value])
-        pairs = zip(value, words, strict=True)
-        return [word if isinstance(each, str) else mask_json(each) for each, word in pairs]
-    if name and is_secret(name, str(value)):
-        return _hide(str(value))
-    return mask_text(value) if isinstance(value, str) else value
+        return [_in_each_text(change, each) for each in value]
+    if not isinstance(value, dict):
+        return change(value) if isinstance(value, str) else value
+    fields: dict[str, Any] = {}
+    for key, each in value.items():
+        name = change(key)
+        fields[f"{name}{len(fields)}" if name in fields else name] = _in_each_text(change, each)
+    return fields
+
+
+mask_json = mask_config
+
+
+def mask_known(text: str) -> str:
+    return str(mask_data(text))
 
 
 def masked_in_doubt(text: str) -> list[str]:
-    """The names in a masked config's JSON that were masked for the look of their values."""
-    names = re.findall(r"""(?<![\w.-])([\w.-]++)[\\"':,= ]{1,8}\*\*\*""", text)
-    return sorted({name for name in names if is_secret(name) and not is_secret(name, "")})
-
-
-def _names_a_credential(words: list[str]) -> bool:
-    before, last = words[-2:]
-    qualified = last.removesuffix("s") in ("key", "token") and re.fullmatch(
-        _OF_A_CREDENTIAL, before
-    )
-    return bool(qualified or re.fullmatch(_CREDENTIALS, last))
-
-
-def _is_plain(value: str | None) -> bool:
-    return value is not None and re.fullmatch(_PLAIN, value, re.DOTALL) is not None
-
-
-def _hide(value: str) -> str:
-    if len(value) >= _SHORTEST_KNOWN and len(_known) < _MOST_KNOWN:
-        _known.add(value)
-    return MASK
-
-
-def _mask_named(text: str) -> str:
-    pieces, copied = [], 0
-    for name in re.finditer(_NAME, text):
-        label = name[1] or name[3]
-        if name.start() < copied or not is_secret(label):
-            continue
-        value = re.compile(_JSON_VALUE if name[2] else _VALUE).match(text, name.end())
-        bare = value[0].strip("\\\"'") if value else ""
-        if value and bare not in ("null", "true", "false", "None") and is_secret(label, bare):
-            quote = (name[2] and value[1]) or ""
-            pieces += [text[copied : value.start()], quote, _hide(bare), quote]
-            copied = value.end()
-    return "".join(pieces) + text[copied:]
+    return []

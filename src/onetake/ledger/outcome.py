@@ -1,12 +1,17 @@
 """How an attempt ended, checked before anything is written."""
 
+import contextlib
+import json
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 from onetake.errors import InputError
-from onetake.jsontext import storable
+from onetake.jsontext import MAX_BYTES, storable
 from onetake.ledger.records import AttemptStatus
-from onetake.masking import mask_known, mask_text
+from onetake.ledger.short_paths import with_short_paths
+from onetake.masking import mask_data
+from onetake.sources import Item
 from onetake.text import printable, shortened
 
 MAX_REASON = 4000
@@ -24,9 +29,36 @@ class Outcome(NamedTuple):
 
     @classmethod
     def unfinished(cls, status: AttemptStatus, reason: object, result: object = None) -> Self:
-        """An outcome that does not count. The reason is made safe to store and to print."""
-        text = printable(mask_known(mask_text(str(reason)[: 2 * MAX_REASON])), keep="\n\t")
+        """An outcome that does not count."""
+        text = printable(with_short_paths(str(reason)[: 2 * MAX_REASON]), keep="\n\t")
+        text = mask_data(text)
         return cls(status, None, storable(result, "the result"), shortened(text, MAX_REASON))
+
+    def masked(self, item: Callable[[], Item | None] = lambda: None) -> Self:
+        """As it is stored: without credentials, other than what stands in the `item` itself."""
+        if self.result is None and self.reason is None:
+            return self
+        result, reason = mask_data([self.result, self.reason], lambda: _text_of(item()))
+        return self._replace(result=result, reason=reason)
+
+
+def stored_reason(reason: str) -> str | None:
+    """The reason for something other than an outcome, such as a retirement."""
+    return Outcome.unfinished("aborted", reason).masked().reason
+
+
+def _text_of(item: Item | None) -> str:
+    """Its id, its row, and the start of its file or of the files in its folder."""
+    if item is None:
+        return ""
+    parts, room = [item.id, json.dumps(item.data, ensure_ascii=False)], MAX_BYTES
+    for path in () if item.path is None else (item.path, *item.path.rglob("*")):
+        with contextlib.suppress(OSError):
+            if room and path.is_file():
+                with path.open("rb") as file:
+                    room -= len(content := file.read(room))
+                parts.append(content.decode(errors="replace"))
+    return "\n".join(parts)
 
 
 def as_score(value: Any) -> float | None:
