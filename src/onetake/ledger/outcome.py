@@ -4,12 +4,14 @@ import contextlib
 import json
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from onetake.errors import InputError
 from onetake.jsontext import MAX_BYTES, storable
 from onetake.ledger.records import AttemptStatus
 from onetake.ledger.short_paths import with_short_paths
+from onetake.ledger.store import Reader
 from onetake.masking import mask_data
 from onetake.sources import Item
 from onetake.text import printable, shortened
@@ -45,6 +47,14 @@ class Outcome(NamedTuple):
 def stored_reason(reason: str) -> str | None:
     """The reason for something other than an outcome, such as a retirement."""
     return Outcome.unfinished("aborted", reason).masked().reason
+
+
+def item_in(db: Reader, item_id: str, home: Path | None) -> Item | None:
+    """The item for `Outcome.masked`, where no worker has it. `home` is the registry's folder."""
+    if (entry := db.entry(item_id)) is None:
+        return None
+    path = Path(home or "", entry.path) if entry.path else None
+    return Item(entry.id, entry.digest, path, entry.data and json.loads(entry.data))
 
 
 def _text_of(item: Item | None) -> str:

@@ -4,8 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+from onetake.ledger.outcome import Outcome, item_in
+from onetake.ledger.records import AttemptRecord
 from onetake.ledger.views import History
-from onetake.masking import mask_known, mask_text
+from onetake.masking import mask_data
 from onetake.runner import folders
 
 STREAMS = (folders.STDOUT, folders.STDERR)
@@ -28,6 +30,15 @@ def output_of(history: History, provenance: dict[str, Any], *, exported: bool) -
     return {"folder": folder, **ends}
 
 
+def shown_outcome(history: History, record: AttemptRecord) -> Outcome:
+    """As it would be stored today: older releases stored results as they were given."""
+    store, outcome = (
+        history.store,
+        Outcome(record.status, record.score, record.result, record.reason),
+    )
+    return outcome.masked(lambda: store.read(lambda db: item_in(db, record.item, store.folder)))
+
+
 def _end_of(path: Path) -> str:
-    text = mask_known(mask_text(folders.tail(path, _BYTES_READ)))
+    text: str = mask_data(folders.tail(path, _BYTES_READ))
     return "\n".join(text.splitlines()[-_MOST_LINES:])[-MOST_CHARACTERS:]
