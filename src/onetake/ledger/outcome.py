@@ -5,16 +5,18 @@ import json
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from onetake.errors import InputError
 from onetake.jsontext import MAX_BYTES, storable
 from onetake.ledger.records import AttemptStatus
 from onetake.ledger.short_paths import with_short_paths
-from onetake.ledger.store import Reader
 from onetake.masking import mask_data
 from onetake.sources import Item
 from onetake.text import printable, shortened
+
+if TYPE_CHECKING:
+    from onetake.ledger.store import Reader
 
 MAX_REASON = 4000
 
@@ -49,7 +51,7 @@ def stored_reason(reason: str) -> str | None:
     return Outcome.unfinished("aborted", reason).masked().reason
 
 
-def item_in(db: Reader, item_id: str, home: Path | None) -> Item | None:
+def item_in(db: "Reader", item_id: str, home: Path | None) -> Item | None:
     """The item for `Outcome.masked`, where no worker has it. `home` is the registry's folder."""
     if (entry := db.entry(item_id)) is None:
         return None
