@@ -55,7 +55,8 @@ def test_a_launcher_does_not_name_the_tool(launcher):
         ("uvx --from kit backup@1.2", "backup"),
         ("bash -c './backup.sh --all'", "backup"),
         ("sh -ec 'X=1 exec nice python backup.py'", "backup"),
-        ("sh -c './backup.sh && ./clean.sh'", "sh"),
+        ("sh -c 'cd tools && ./backup.sh'", "backup"),
+        ("bash -c '. ./env.sh; X=a.py; nice python -m backup 2>&1 | tee log'", "backup"),
         ("uv sync --frozen", "uv"),
         ("env X=1", "env"),
         ("timeout", "timeout"),
@@ -100,6 +101,7 @@ def test_only_a_command_that_can_be_told_for_sure_names_the_tool(line, tool):
     [
         *("novel -f backup.py", "nice novel python backup.py", "novel python -m backup"),
         *("python -m novel backup.py", "su -c 'python backup.py now'", "env -S 'python backup.py'"),
+        *("sh -c './backup.sh && ./clean.sh'", "sh -c 'cd .; novel backup.py; ./clean.sh'"),
         *("node --novel ./setup.js backup.js", "uv run --novel backup data.py"),
         *("java -novel backup data", "mpirun --mca btl self backup", "sh -c '$PYTHON backup.py'"),
     ],

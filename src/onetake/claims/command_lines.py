@@ -20,6 +20,7 @@ _SHELLS = r"(ba|da|fi|k|z)?sh|cmd|powershell|pwsh"
 _INTERPRETERS = rf"{_PYTHONS}|{_SHELLS}|node|tsx|ruby|perl|rscript|julia|lua|php|java"
 _MANAGERS = r"uv|poetry|pdm|pipenv|pipx|hatch|pixi|conda|(micro)?mamba|bundle"
 _NEED_A_VERB = rf"{_MANAGERS}|accelerate|coverage|deno|bun"
+_SOURCE = ("source", ".")
 _VERBS = ("run", "exec", "launch")
 _HAVE_OWN_PATH = rf"{_MANAGERS}|uvx|npx"
 _TAKE_MODULES = rf"{_PYTHONS}|uv|accelerate|coverage|cprofile|debugpy|pdb|torchrun"
@@ -48,10 +49,10 @@ _CODE = (
 class _Word(NamedTuple):
     """An `operand` follows an option, and an `argument` an unknown program.
 
-    A `mention`, as in inline code, never names a claim.
+    A `line` is one of a shell's several commands. A `mention` never names a claim.
     """
 
-    role: Literal["starter", "operand", "command", "argument", "mention"]
+    role: Literal["starter", "operand", "command", "argument", "line", "mention"]
     text: str
     starter: str = ""  # the interpreter or launcher that it is given to
     is_module: bool = False
@@ -79,7 +80,7 @@ def tool_of(argv: Sequence[str]) -> str:
 def has_launcher(argv: Sequence[str]) -> bool:
     """Whether more than an interpreter stands before the tool."""
     starters = [word.name.lower() for word in _read(argv) if word.role == "starter"]
-    is_shell_line = any(word.starter == "exec" for word in _read(argv))
+    is_shell_line = any(word.starter == "exec" or word.role == "line" for word in _read(argv))
     return is_shell_line or not all(re.fullmatch(_INTERPRETERS, name) for name in starters)
 
 
@@ -142,8 +143,8 @@ def _read_shell(code: str, rest: Sequence[str], shell: str) -> Iterator[_Word]:
     lines = re.split(r"[;&|()`\n]", re.sub(r"\d*[<>]+&?\s*[^\s;&|]+", "", code))
     if len(lines := [line for line in lines if line.strip()]) == 1:
         yield from _read(_split(lines[0]), "exec")
-    else:  # it is the shell's own program
-        yield _Word("mention", code)
+    else:
+        yield from (_Word("line", line) for line in lines)
     yield from (_Word("argument", word) for word in rest)
 
 
@@ -159,6 +160,11 @@ def _given_to_starter(name: str, word: str, rest: list[str]) -> list[str] | None
 
 def _likely(words: list[_Word]) -> list[_Word]:
     """The readings that the files in this folder, and the programs on the PATH, bear out."""
+    lines = [_split(word.text) for word in words if word.role == "line"]
+    each_line = (_likely([*_read(line, "exec")]) for line in lines if line[0] not in _SOURCE)
+    inner = [word for found in each_line for word in found if word.role != "mention"]
+    if scripts := [word for word in inner if word.is_module or _is_users_own(word)]:
+        return scripts
     possible = [word for word in words if word.role in ("operand", "command")]
     first = next((word for word in possible if _is_program(word) or _is_file_to_run(word)), None)
     found = [word for word in possible if word is first or _is_program(word)]
