@@ -24,6 +24,11 @@ while (line := sys.stdin.readline()).strip():
 
 # The waiter then looks again only when it is woken, so a missed wake-up is a hang.
 NO_TIMER = "import onetake.claims.waiting as w; w._LOOK_AGAIN_S = 3600\n"
+# Slots then also have a stand-in under the tool's own name.
+ON_A_SHARE = """
+import onetake.claims.claiming, onetake.system.storage.mounts as mounts
+onetake.claims.claiming.mount_on = lambda _, device: mounts.Mount("nfs4", False, True, device)
+"""
 
 
 def code(text):

@@ -3,7 +3,15 @@
 import pytest
 
 import onetake
-from tests.claims.support import crash, granted, markers, outcome, refused, unlocked_copy
+from tests.claims.support import (
+    ON_A_SHARE,
+    crash,
+    granted,
+    markers,
+    outcome,
+    refused,
+    unlocked_copy,
+)
 from tests.crashes import FAULTS, at_every_step
 from tests.support import until
 
@@ -61,11 +69,11 @@ def test_the_next_run_recovers_from_a_fault_at_any_step_of_a_release(fault):
 
 @pytest.mark.soak
 @pytest.mark.parametrize("fault", ["kill", "EIO"])
-@pytest.mark.parametrize("has_anchors", [True, False])
-def test_the_next_run_recovers_from_a_fault_at_any_step_of_a_slot(fault, has_anchors):
+@pytest.mark.parametrize("mount", ["", ON_A_SHARE], ids=["local", "shared"])
+def test_the_next_run_recovers_from_a_fault_at_any_step_of_a_slot(fault, mount):
     cycle = f"""
         import contextlib, onetake, onetake.claims.waiting, onetake.claims.slots
-        onetake.claims.slots.HAS_ANCHORS &= {has_anchors}
+        exec({mount!r})
         with contextlib.suppress(onetake.OnetakeError), sabotaged():
             onetake.claim_area("area", "judge", slots=2).release()
     """

@@ -9,20 +9,18 @@ import pytest
 
 import onetake
 from onetake import InputError, MarkerUnreadable
-from tests.claims.support import NO_TIMER, crash, granted, refused
+from tests.claims.support import NO_TIMER, ON_A_SHARE, crash, granted, refused
 from tests.support import cli, linux_only, posix_only, python, until
 
-NO_ANCHORS = (
-    "import onetake.claims.slots as s, onetake.claims.claim as c\n"
-    "s.HAS_ANCHORS = False; c.HeldLocks.take_anchors = lambda _: None\n"
-)
+NO_ANCHORS = "import onetake.claims.claim as c; c.HeldLocks.take_anchors = lambda _: None\n"
+GUARDS = {"here": "", "without anchors": NO_ANCHORS, "on a share": NO_ANCHORS + ON_A_SHARE}
 
 
 def held(area):
     return {each.slot: each.pid for each in onetake.holders(area) if each.state == "live"}
 
 
-@pytest.mark.parametrize("guard", ["", NO_ANCHORS], ids=["here", "without anchors"])
+@pytest.mark.parametrize("guard", GUARDS.values(), ids=GUARDS)
 def test_each_holder_gets_a_slot_of_its_own_and_one_more_is_refused(area, holder, guard):
     children = [holder(first=guard, slots=3) for _ in range(3)]
     assert held(area) == {str(n): child.real_pid for n, child in enumerate(children)}
@@ -35,7 +33,7 @@ def test_each_holder_gets_a_slot_of_its_own_and_one_more_is_refused(area, holder
     assert os.listdir(area) == [".onetake.gate"]
 
 
-@pytest.mark.parametrize("guard", ["", NO_ANCHORS], ids=["here", "without anchors"])
+@pytest.mark.parametrize("guard", GUARDS.values(), ids=GUARDS)
 def test_a_claim_without_slots_and_a_slot_exclude_each_other(area, holder, contender, guard):
     plain = holder(first=guard)
     assert f"held by pid {plain.real_pid}" in contender(first=guard, slots=2).hear()
@@ -80,7 +78,7 @@ def test_a_killed_holders_slot_is_taken_over_aloud(area, holder, capsys):
     assert "taking over the stale marker" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("guard", ["", NO_ANCHORS], ids=["here", "without anchors"])
+@pytest.mark.parametrize("guard", GUARDS.values(), ids=GUARDS)
 @pytest.mark.parametrize(("dead", "then"), [(2, None), (None, 2)])
 def test_either_kind_takes_over_from_the_other(area, holder, guard, dead, then):
     crash(first := holder(first=guard, slots=dead), area)
@@ -173,10 +171,18 @@ def test_a_killed_hold_frees_no_slot_while_its_command_lives(area, spawn, first)
 
 
 @posix_only("way to remove an open file")
-def test_the_slots_stay_in_force_if_the_old_release_clears_their_stand_in(area, holder, contender):
-    holder(first=NO_ANCHORS, slots=2)
+def test_the_slots_stay_in_force_if_their_stand_in_is_deleted(area, holder, contender):
+    holder(first=NO_ANCHORS + ON_A_SHARE, slots=2)
     (area / "judge.running").unlink()
     assert "in slot 0" in contender(first=NO_ANCHORS).hear()
+
+
+@pytest.mark.parametrize("slots", [None, 2])
+def test_a_stand_in_that_a_killed_run_left_is_cleared_on_any_mount(area, holder, slots):
+    crash(holder(first=ON_A_SHARE, slots=2), area)
+    assert (area / "judge.running").exists()
+    assert granted(area, slots=slots).took_over
+    assert os.listdir(area) == [".onetake.gate"]
 
 
 @pytest.mark.parametrize("text", ["0-3", "0..3"])

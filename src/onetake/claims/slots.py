@@ -1,8 +1,8 @@
 """Slots: each is an ordinary claim under a name of its own, such as `gpu@0`.
 
-While any has a marker, a guard file tells claims without slots to look for them. onetake 0.1 does
-not look. Where the tool's anchor cannot keep it out, a copy therefore stands in for the
-tool's own marker, and reads to 0.1 as a run that it cannot check.
+While any has a marker, a guard file tells claims without slots to look for them. Machines that
+share a mount may not share the gate, and then only a name that is created exclusively keeps the two
+kinds apart. So there a copy also stands in for the tool's own marker.
 """
 
 import contextlib
@@ -16,7 +16,6 @@ from onetake.claims.record import Unreadable, parse
 from onetake.claims.tools import MOST_BYTES, same_tool
 from onetake.errors import InputError
 from onetake.system.locks import marker_files
-from onetake.system.locks.anchors import HAS_ANCHORS
 from onetake.system.locks.marker_snapshot import look
 from onetake.text import shortened
 
@@ -61,7 +60,7 @@ def place_guard(locks: HeldLocks) -> str:
     """
     area, tool = locks.request.area, locks.request.tool
     paths = [guard := guard_path(area, tool)]
-    if not (HAS_ANCHORS and locks.mount.local):
+    if not locks.mount.local:
         paths.append(marker_path(area, tool))
     for path in paths:
         if not _is_guard(path):

@@ -13,7 +13,6 @@ from onetake.system.locks.file_locks import NO_LOCKS, LockFile
 
 # Whether a claim outlasts an attempt to delete its marker
 OUTLASTS_DELETION = sys.platform in ("linux", "win32")
-HAS_ANCHORS = sys.platform == "linux"
 
 if sys.platform == "linux":
     import errno
