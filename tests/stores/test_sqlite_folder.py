@@ -96,10 +96,17 @@ def test_a_log_left_by_a_crash_is_recovered_on_a_file_system_of_unknown_type(be,
         assert play_all(registry) == ["a"]
 
 
-def test_a_registry_in_a_synced_folder_is_warned_of_once(capsys):
+def test_a_registry_in_a_synced_folder_belongs_to_one_machine(be, capsys):
+    be("one", ("ext4", "rw"))
     for folder in ("OneDrive - Lab/results", "OneDrive - Lab/results", "results"):
         Registry(folder, items=["a"]).close()
-    assert capsys.readouterr().err.count("that OneDrive syncs") == 1
+    be("two", ("ext4", "rw"))
+    Registry("results").close()  # as on a disk that was carried over
+    with pytest.raises(StorageError, match=r"another machine \(one\), and OneDrive syncs") as no:
+        Registry("OneDrive - Lab/results")
+    os.remove(no.value.path)
+    Registry("OneDrive - Lab/results").close()
+    assert capsys.readouterr().err == ""
 
 
 @pytest.mark.parametrize("made_by_hand", [False, True])

@@ -1,7 +1,6 @@
 """Whether this account, on this machine, may open the embedded store in a folder."""
 
 import contextlib
-import functools
 import json
 import os
 import zlib
@@ -21,7 +20,6 @@ from onetake.system.storage.durable import (
     write_whole,
 )
 from onetake.system.storage.mounts import Mount, sync_service
-from onetake.text import notice
 
 DATABASE = "registry.db"
 DRAFT = ".draft"
@@ -60,16 +58,6 @@ def ignore_in_git(folder: Path) -> None:
         write_whole(folder / ".gitignore", text, draft_name=DRAFT)
 
 
-@functools.cache  # once for each folder
-def warn_if_synced(folder: Path) -> None:
-    if service := sync_service(str(folder)):
-        notice(
-            f"the registry at {folder} seems to be in a folder that {service} syncs. Syncing can "
-            "damage an open database, and two machines would each get a first attempt. Move the "
-            "registry out of that folder, and sync an export (`onetake export`) instead."
-        )
-
-
 def admit_machine(folder: Path, mount: Mount, workers: WorkerLocks) -> bool:
     """Let one machine at a time use a shared mount, and say whether it has just changed hands.
 
@@ -90,7 +78,16 @@ def admit_machine(folder: Path, mount: Mount, workers: WorkerLocks) -> bool:
         theirs = dict(json.loads(found))
     except (ValueError, TypeError):
         theirs = {"local": True}
-    if theirs.get("machine") != mine["machine"] and not (mount.local and theirs.get("local")):
+    is_foreign = theirs.get("machine") != mine["machine"]
+    if is_foreign and (service := sync_service(str(folder))):
+        raise StorageError(
+            f"the registry at {folder} is used by another machine ({theirs.get('host')}), and "
+            f"{service} syncs it. Each machine would get a first attempt, and one's results would "
+            "overwrite the other's. Share an export (`onetake export`) instead. If that machine "
+            f"has stopped using it for good, and all is synced, delete {path}.",
+            path=path,
+        )
+    if is_foreign and not (mount.local and theirs.get("local")):
         # A file server's own locks are not those that it keeps for its clients.
         sees_their_locks = mount.reach == "network" and not theirs.get("local")
         if not sees_their_locks or workers.strangers():

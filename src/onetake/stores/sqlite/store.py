@@ -69,7 +69,6 @@ class SqliteStore:
                 if not exists(self._database):
                     _create(self._database)
                 self._connected_for(self._migrate)
-            sqlite_folder.warn_if_synced(folder)
 
         try:
             self._use(open_it)
