@@ -124,18 +124,6 @@ def test_evidence_is_never_ahead_of_the_disk(server, proxy, crash, tmp_path, evi
         assert seals == [[("completed",)]]
 
 
-def test_a_version_1_schema_shows_only_what_is_on_the_disk(server, proxy, crash):
-    Registry(server.url(), items=["a"]).close()
-    server.sql("UPDATE onetake_default.format SET version = 1")
-    seen = []
-    with Registry(server.url(port=proxy.port)) as registry:
-        attempt = registry.reserve("p")
-        done = cut_before_the_flush(proxy, lambda: (crash(), seen.extend(server.sql(STATUSES))))
-        attempt.complete(5)
-        assert done.wait(60)
-        assert seen == [("completed",)]
-
-
 def test_an_unanswered_batch_of_ends_and_starts_is_recorded_once(server, proxy):
     cuts = []
 

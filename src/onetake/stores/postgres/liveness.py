@@ -12,7 +12,7 @@ import threading
 import psycopg
 
 from onetake.errors import OnetakeError
-from onetake.ledger.versions import new_worker_name
+from onetake.ledger.lifecycle import new_id
 from onetake.stores.postgres.session import Session
 from onetake.stores.postgres.url import Address
 
@@ -21,7 +21,7 @@ class LivenessLock:
     """Holds the lock from now until `close`, and takes it again whenever the connection is lost."""
 
     def __init__(self, address: Address) -> None:
-        self.name = new_worker_name()
+        self.name = new_id()
         self._address = address
         self._closed = threading.Event()
         self.held = threading.Event()

@@ -73,8 +73,8 @@ item_rank(0, current_schema() || '/' || worker)
 
 -- part: is_absent
 -- The probe's own lock lasts to the end of its transaction. So a worker that comes back waits for
--- the stamp to be committed, and then clears it.
-pg_try_advisory_xact_lock_shared({worker_key})
+-- the stamp to be committed, and then clears it. A standby cannot tell: locks are not replicated.
+(NOT pg_is_in_recovery() AND pg_try_advisory_xact_lock_shared({worker_key}))
 
 -- name: hold_liveness
 SELECT pg_advisory_lock({worker_key}) FROM (SELECT :worker AS worker) AS me;

@@ -13,7 +13,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import psycopg
-from psycopg.pq import Escaping
+from psycopg.conninfo import make_conninfo
+from psycopg.pq import Escaping, PGconn, Ping
 
 from onetake.errors import InputError, StorageError
 from onetake.ledger.request import rank
@@ -61,6 +62,7 @@ class Session:
             self._check_server()
             self._configure()
             self._check_usage()
+            self._missing_grant = self._grant_to_flush()
             self._find_schema(create=create)
             migrate(self._connection, address, self.lock_key("registry"))
         except BaseException:
@@ -100,8 +102,18 @@ class Session:
         """The twin of `worker_key` in queries.sql."""
         return rank(0, f"{self._address.schema}/{name}")
 
-    def check_encoding(self) -> None:
-        """Refuse a database in which a result could fail to be recorded for one character."""
+    def check_flush(self) -> None:
+        """Refuse an account whose commits would land, and then fail to wait for the disk."""
+        if self._missing_grant:
+            raise StorageError(
+                f"this account cannot wait for the disk of {self._address.shown}, so it can "
+                "neither write nor seal there. Have an administrator run, in that database: "
+                f"`{self._missing_grant}`"
+            )
+
+    def check_writable(self) -> None:
+        """Also refuse a database in which a result could fail to be recorded for one character."""
+        self.check_flush()
         encoding = self._connection.info.parameter_status("server_encoding")
         if encoding not in _ENCODINGS:
             raise InputError(
@@ -227,13 +239,23 @@ class Session:
                 f"{account}` and grant rights on its tables."
             )
 
+    def _grant_to_flush(self) -> str | None:
+        """The statement that this account is in need of. Servers differ in the signature."""
+        missing = self._cursor.execute(
+            """SELECT format('GRANT EXECUTE ON FUNCTION %s TO %I', oid::regprocedure, current_user)
+               FROM pg_proc WHERE proname = 'pg_logical_emit_message'
+                AND proargtypes[2] = 'text'::regtype
+                AND NOT has_function_privilege(oid, 'EXECUTE')"""
+        ).fetchone()
+        return missing[0] if missing else None
+
     def _find_schema(self, *, create: bool) -> None:
         name = self._address.schema.encode()
         look = b"""SELECT EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid
                                   AND relname = 'format')
                    FROM pg_namespace n WHERE nspname = %b""" % self._escaping.escape_literal(name)
         if self.execute_batch([look]) != [[(True,)]]:
-            self.check_encoding()  # only here: a registry that exists must stay readable
+            self.check_writable()  # only here: a registry that exists must stay readable
             if not create:
                 raise no_registry(self._address.shown)
             lock = b"SELECT pg_advisory_xact_lock(%d)" % self.lock_key("set-up")
@@ -243,6 +265,12 @@ class Session:
             if found != [(True,)]:
                 batch.append(read_sql("postgres/schema.sql").encode())
             self.execute_batch([*batch, b"COMMIT"])
+
+
+def server_answers(address: Address) -> bool:
+    """Whether the server takes connections. This takes 2 s for each host at most."""
+    options: dict[str, Any] = address.libpq | {"connect_timeout": 2}
+    return PGconn.ping(make_conninfo(**options).encode()) == Ping.OK
 
 
 def _connect(address: Address) -> psycopg.Connection[Any]:

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -16,7 +17,7 @@ from onetake.jsontext import encode
 from onetake.ledger.records import Plan
 from onetake.ledger.store import Reader, Transaction
 from onetake.stores.postgres.liveness import LivenessLock
-from onetake.stores.postgres.session import STALL_S, Session
+from onetake.stores.postgres.session import STALL_S, Session, server_answers
 from onetake.stores.postgres.transaction import InDoubt, NeedsExclusiveLock, PostgresTables
 from onetake.stores.postgres.url import parse_url
 from onetake.text import notice
@@ -24,6 +25,7 @@ from onetake.text import notice
 MAX_SESSIONS = 3  # and one more for the sign of life
 _LOOK_EVERY_S = 0.5
 _NOTICE_AFTER_S = 2.0
+_LEAVING_PATIENCE_S = 2.0
 _OUTAGE_GAP_S = 30.0  # failures further apart than this are separate outages
 # SQLSTATEs that pass by themselves: a lost connection, a shutdown, a deadlock, a lock that is
 # held, a transaction that we stalled, too many connections, a standby not yet promoted.
@@ -44,7 +46,7 @@ class PostgresStore:
         self._plans: dict[str, Plan] = {}
         self._pid = 0
         self._own_process()
-        self._looked_at = self._failing_since = self._failed_at = -math.inf
+        self._looked_at = self._failing_since = self._failed_at = self._silent_at = -math.inf
         try:
             self._idle.append(Session(self._address, create=create))
         except psycopg.Error as error:
@@ -59,7 +61,7 @@ class PostgresStore:
 
         def once(session: Session) -> T:
             nonlocal exclusive, allowance_s, sent
-            session.check_encoding()
+            session.check_writable()
             if sent and sent[0].was_committed(session):
                 return sent[1]
             tables, began = self._tables(session), time.monotonic()
@@ -83,7 +85,11 @@ class PostgresStore:
         return self._retry_transient(once)
 
     def sync(self) -> None:
-        self._retry_transient(lambda session: session.ask("flush", {}))
+        def flush(session: Session) -> None:
+            session.check_flush()
+            session.ask("flush", {})
+
+        self._retry_transient(flush)
 
     def enlist(self) -> str:
         self._own_process()
@@ -155,7 +161,10 @@ class PostgresStore:
 
     def _retry_transient(self, step: Callable[[Session], T]) -> T:
         """Run `step`, again and again for as long as the trouble is of a kind that passes."""
-        pause_s, told, since = 0.01, False, math.inf
+        pause_s, told, since, patience_s = 0.01, False, math.inf, self._address.patience_s
+        if _is_leaving():
+            self._require_answer()
+            patience_s = min(patience_s, _LEAVING_PATIENCE_S)
         while True:
             try:
                 with self._session() as session:
@@ -170,7 +179,7 @@ class PostgresStore:
                     continue
                 self._drop_idle()
                 since = min(since, self._outage_began())
-                if (lasted_s := time.monotonic() - since) >= self._address.patience_s:
+                if (lasted_s := time.monotonic() - since) >= patience_s:
                     raise self._failure(error, f" for {lasted_s:.0f} s") from None
                 if lasted_s >= _NOTICE_AFTER_S:
                     told = told or self._say_waiting(_first_line(error))
@@ -178,6 +187,17 @@ class PostgresStore:
             else:
                 self._failed_at = -math.inf
                 return result
+
+    def _require_answer(self) -> None:
+        """A connection to a machine that is cut off hangs, so ask first whether it is there."""
+        if time.monotonic() - self._silent_at > _LEAVING_PATIENCE_S:
+            if server_answers(self._address):
+                return
+            self._silent_at = time.monotonic()
+        raise StorageError(
+            f"{self.location} did not answer, and after an interrupt it is not waited for. "
+            "The next run takes over any attempts that it still has as running."
+        )
 
     def _is_held_by_work(self) -> bool:
         """As by an import, which is no outage. The server itself ends a holder that is silent."""
@@ -226,6 +246,14 @@ class PostgresStore:
             f"{_first_line(error)}. Nothing recorded earlier is lost by this. Check the server, "
             "the URL and this account's rights, then try again."
         )
+
+
+def _is_leaving() -> bool:
+    """Whether this thread is cleaning up after Ctrl-C, `sys.exit` or a cancellation."""
+    error = sys.exception()
+    while isinstance(error, Exception | GeneratorExit):
+        error = error.__context__
+    return error is not None
 
 
 def _passes(error: psycopg.Error) -> bool:
