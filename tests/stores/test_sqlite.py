@@ -3,17 +3,14 @@
 import os
 import shutil
 import sqlite3
-import stat
-import tempfile
 from pathlib import Path
 
 import pytest
 
 from onetake import AttemptEnded, InputError, Registry, StorageError
 from onetake.system.locks import gate
-from tests.machines import become
 from tests.sites import FolderSite
-from tests.support import cli, linux_only, need, posix_only, python
+from tests.support import cli, posix_only, python
 from tests.workers import hold, kinds, play, play_all, rows
 
 
@@ -133,25 +130,6 @@ def test_dead_workers_lock_files_do_not_pile_up(location, registry, spawn):
     play(registry)
     registry.close()
     assert list((Path(location) / "workers").iterdir()) == []
-
-
-@linux_only("root's way of becoming another account")
-def test_an_account_that_cannot_write_is_refused_before_it_makes_any_file(spawn):
-    need(os.geteuid() == 0, "root, to act as a second account")
-    code = """
-        import sys, onetake
-        exec(sys.argv[2])
-        try:
-            onetake.Registry(sys.argv[1])
-        except onetake.StorageError as error:
-            print(error)
-    """
-    with tempfile.TemporaryDirectory() as folder:
-        Registry(folder, items=["a"]).close()
-        os.chmod(folder, stat.S_IRWXU | stat.S_IRWXG | stat.S_IRWXO)
-        before = sorted(os.listdir(folder))
-        assert "export" in spawn(python(code, folder, become(65534))).finish()[0]
-        assert sorted(os.listdir(folder)) == before
 
 
 def test_a_newer_format_is_refused_by_name(site, location, registry):

@@ -1,5 +1,6 @@
 """SQLite and PostgreSQL, behind the ledger's store interface."""
 
+import contextlib
 import os
 import re
 from pathlib import Path
@@ -33,8 +34,12 @@ def open_store(location: Location, *, create: bool) -> Store:
     folder = local_folder(location)
     if folder is None:
         return _open_server(str(location), create=create)
+    from onetake.stores.sqlite.copied import CopiedStore, is_read_only
     from onetake.stores.sqlite.store import SqliteStore
 
+    with contextlib.suppress(PermissionError):  # the store explains that
+        if not create and is_read_only(folder):
+            return CopiedStore(folder)
     return SqliteStore(folder, create=create)
 
 
