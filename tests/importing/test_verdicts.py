@@ -9,6 +9,7 @@ import pytest
 
 from onetake import PoolBusy, Registry, import_results
 from onetake.importing import importer
+from tests.rescores import rescore
 from tests.sources.support import refused, write
 from tests.support import cli, json_lines, python
 from tests.workers import kinds, once_free, tree
@@ -185,6 +186,15 @@ def test_a_live_judge_is_waited_for_and_a_dead_one_is_not(answered, location, sp
     once_free(lambda: judge(answered, table))
     tries = [(j.try_number, j.status) for j in answered.judgements()]
     assert tries == [(1, "abandoned"), (2, "completed")]
+
+
+def test_verdicts_that_were_set_aside_are_no_obstacle(answered):
+    judge(answered, "id,score\nb,1\n")
+    rescore(answered)
+    assert [judge(answered, "id,score\nb,0\n").imported for _ in range(2)] == [1, 0]
+    tries = [(j.try_number, j.score, j.set_aside) for j in answered.judgements()]
+    assert tries == [(1, 1, True), (1, 0, False)]
+    assert answered.verify().problems == ()
 
 
 def test_a_missing_registry_is_not_made():

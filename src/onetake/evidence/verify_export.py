@@ -23,6 +23,7 @@ from onetake.evidence.folder import (
     seal_in,
 )
 from onetake.evidence.resaved import only_reformatted, resaved
+from onetake.evidence.set_aside import SetAside
 from onetake.evidence.summaries import summary_document
 from onetake.evidence.verification import (
     Findings,
@@ -85,7 +86,7 @@ def _verify(
             pass
         return findings.conclude(audit.seal)
     summarised_at, reached = seal_in(summary or b""), False
-    files = _RecordFiles(folder, names, (summarised_at or EMPTY).position, findings.report)
+    files = _RecordFiles(folder, names, (summarised_at or EMPTY).position, extent, findings.report)
     for event, attempt in audit.replay(events):
         reached |= summarised_at == (event.position, event.hash)
         if attempt and attempt.end:
@@ -114,10 +115,16 @@ class _RecordFiles:
     """The files of attempts and of judgements, and each participant's scores at `summarised`."""
 
     def __init__(
-        self, folder: ExportFolder, names: set[str], summarised: int, report: ProblemSink
+        self,
+        folder: ExportFolder,
+        names: set[str],
+        summarised: int,
+        extent: Extent,
+        report: ProblemSink,
     ) -> None:
         self.scores: dict[str, list[ScoreRow]] = defaultdict(list)
         self._summarised = summarised
+        self._set_aside = SetAside(folder, extent.log)
         self._folder = folder
         self._report = report
         self._unmatched = names
@@ -143,7 +150,8 @@ class _RecordFiles:
         if not isinstance(record, JudgementRecord) and record.position <= self._summarised:
             row = ScoreRow._make(_score_fields(as_of(record, self._summarised)))
             self.scores[record.participant].append(row)
-        if (text := read_normalised(self._folder.path / name)) == record_text(record):
+        text = read_normalised(self._folder.path / name)
+        if text == record_text(record := self._set_aside.marked(record, text)):
             return None
         what = describe(record.participant, record.item, record.number)
         if isinstance(record, JudgementRecord):

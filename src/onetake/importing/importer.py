@@ -25,7 +25,6 @@ from onetake.ledger.pool import Pool, append_entries, entries_of, found_registry
 from onetake.ledger.records import EventBody
 from onetake.ledger.scorers import find_scorer
 from onetake.ledger.store import Store, Transaction
-from onetake.ledger.versions import upgrade
 from onetake.ledger.views import History, NoRegistry, attempts_in, entries_in, judgements_in
 from onetake.masking import mask_text
 from onetake.sources import Layout, Source, has_field, read_items
@@ -241,7 +240,6 @@ def _add_verdicts(store: Store, results: Results, scorer: str, *, dry_run: bool)
             imports.record_verdicts(tx, verdicts.source(), verdicts.placed(), is_known=is_known)
         return verdicts
 
-    upgrade(store)
     if isinstance(answer := store.transact(commit), PoolBusy):
         raise answer
     remind_of_export(store)

@@ -42,7 +42,7 @@ class Verdicts:
         self._placed = sum(map(len, rows.values()))
         tries = defaultdict(list)
         for judgement in scorer.judgements:
-            if judgement.attempt in rows:
+            if judgement.attempt in rows and not judgement.set_aside:
                 tries[judgement.attempt].append(judgement)
         for name, attempt in attempts.items():
             self._plan(rows[name], attempt, tries.get(name, []))

@@ -37,7 +37,7 @@ def open_store(location: Location, *, create: bool) -> Store:
     from onetake.stores.sqlite.copied import CopiedStore, is_read_only
     from onetake.stores.sqlite.store import SqliteStore
 
-    with contextlib.suppress(PermissionError):  # the store explains that
+    with contextlib.suppress(OSError):  # the store explains that
         if not create and is_read_only(folder):
             return CopiedStore(folder)
     return SqliteStore(folder, create=create)

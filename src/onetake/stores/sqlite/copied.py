@@ -4,12 +4,14 @@ It cannot be opened in place: it may need migrating, and even a reader makes -wa
 """
 
 import contextlib
+import os
 import shutil
 import sqlite3
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn, TypeVar
+from urllib.parse import quote
 
 from onetake.errors import StorageError
 from onetake.ledger.records import FORMAT
@@ -20,7 +22,6 @@ from onetake.stores.sqlite.folder import DATABASE
 from onetake.stores.sqlite.store import APPLICATION_ID, prepare_connection
 from onetake.stores.sqlite.tables import SqliteTables
 from onetake.stores.sqlite.temporary import TemporaryStore
-from onetake.stores.worker_locks import WorkerLocks
 from onetake.system.storage.durable import can_write, exists
 
 _FILES = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-journal")
@@ -36,13 +37,8 @@ class CopiedStore(TemporaryStore):
     """It cannot follow the original, so it refuses to be read once that has changed."""
 
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
         self._original = folder
-        try:
-            self._use(self._copy)
-        except BaseException:
-            self.close()
-            raise
+        super().__init__(folder)
 
     def read(self, work: Callable[[Reader], T]) -> T:
         self._use(self._require_unchanged)
@@ -67,27 +63,33 @@ class CopiedStore(TemporaryStore):
 
         return super()._use(explained)
 
-    def _copy(self) -> None:
-        self._connection.close()  # only an empty database takes on another's page size
-        self._connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+    def _fill(self, tables: SqliteTables) -> None:
         self._copied = self._state()
-        with tempfile.TemporaryDirectory(prefix="onetake-") as scratch:
-            for name in self._copied:
-                with contextlib.suppress(FileNotFoundError):  # a change, which is refused below
-                    shutil.copyfile(self._original / name, Path(scratch, name))
-            self._require_unchanged()
-            sqlite_errors.refuse_if_emptied(self._original / DATABASE)
-            with contextlib.closing(sqlite3.connect(Path(scratch, DATABASE))) as files:
-                files.execute("PRAGMA journal_mode = DELETE")  # takes in the log
-                files.backup(self._connection)
-        prepare_connection(self._connection, fresh=False)
-        self._tables = SqliteTables(self._connection, WorkerLocks(self._original / "workers", ""))
-        (application,) = self._connection.execute("PRAGMA application_id").fetchone()
-        if application != APPLICATION_ID or self._tables.version() < 1:
+        sqlite_errors.refuse_if_emptied(self._original / DATABASE)
+        try:
+            self._copy_to(tables.connection)
+        finally:
+            self._require_unchanged()  # which would explain any error
+        prepare_connection(tables.connection, fresh=False)
+        (application,) = tables.connection.execute("PRAGMA application_id").fetchone()
+        if application != APPLICATION_ID or tables.version() < 1:
             raise no_registry(self.location)
-        check_format(self._tables.version(), self.location)
-        if self._tables.version() < FORMAT:
-            self._tables.migrate()
+        check_format(tables.version(), self.location)
+        if tables.version() < FORMAT:
+            tables.migrate()
+
+    def _copy_to(self, connection: sqlite3.Connection) -> None:
+        with contextlib.ExitStack() as stack:
+            path, options = self._original / DATABASE, "?immutable=1"
+            if len(self._copied) > 1:  # SQLite takes in a log only where it may write
+                scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="onetake-")))
+                for name in self._copied:
+                    shutil.copyfile(self._original / name, scratch / name)
+                path, options = scratch / DATABASE, ""
+            # Not `as_uri`, which names a Windows share in a way that SQLite refuses.
+            uri = f"file:{quote(os.fsencode(path), safe='')}{options}"
+            stack.enter_context(contextlib.closing(source := sqlite3.connect(uri, uri=True)))
+            source.backup(connection)
 
     def _state(self) -> dict[str, tuple[int, int]]:
         """The size and time of each file that holds anything."""

@@ -31,7 +31,7 @@ class TemporaryStore:
         self.folder: Path | None = folder
         self._mutex = threading.RLock()
         self._pid: int | None = os.getpid()  # None once it is closed
-        self._tables = self._use(lambda: _empty_tables(folder))
+        self._tables = self._use(lambda: self._open(folder))
         self._connection = self._tables.connection
 
     def read(self, work: Callable[[Reader], T]) -> T:
@@ -68,6 +68,18 @@ class TemporaryStore:
                 self._pid = None
                 self._connection.close()
 
+    def _open(self, folder: Path) -> SqliteTables:
+        with contextlib.ExitStack() as unless_ready:
+            connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+            unless_ready.callback(connection.close)
+            self._fill(tables := SqliteTables(connection, WorkerLocks(folder / "workers", "")))
+            connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+            unless_ready.pop_all()
+        return tables
+
+    def _fill(self, tables: SqliteTables) -> None:
+        prepare_connection(tables.connection, fresh=True)
+
     def _use(self, step: Callable[[], T]) -> T:
         # Before the mutex, which a fork may have copied locked. A connection must not cross one.
         if self._pid not in (None, os.getpid()):
@@ -83,14 +95,3 @@ class TemporaryStore:
                     "space in the temporary folder, or name another in TMPDIR (TMP on Windows).",
                     path=self.location,
                 ) from error
-
-
-def _empty_tables(folder: Path) -> SqliteTables:
-    with contextlib.ExitStack() as unless_ready:
-        connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
-        unless_ready.callback(connection.close)
-        connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        prepare_connection(connection, fresh=True)
-        tables = SqliteTables(connection, WorkerLocks(folder / "workers", ""))
-        unless_ready.pop_all()
-    return tables
