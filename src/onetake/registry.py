@@ -26,6 +26,7 @@ from onetake.ledger.scorers import retire_scorer
 from onetake.ledger.versions import upgrade
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
+from onetake.pinning.functions import FunctionCode
 from onetake.reader import HistoryReader, require_participant
 from onetake.runner.functions import run_function
 from onetake.runner.options import Keywords, Options, check_options
@@ -36,6 +37,8 @@ from onetake.sources.pools import remembered
 from onetake.stores import Location, local_folder
 from onetake.system.storage.user_paths import expand_home
 from onetake.text import notice
+
+_Code = Callable[..., object] | Mapping[str, Callable[..., object]] | None
 
 
 class Registry(HistoryReader):
@@ -71,6 +74,7 @@ class Registry(HistoryReader):
     Raises:
         InputError: There is no registry and no items, the items differ from the pool, the
             export has diverged, or the format is newer than this onetake knows.
+        PoolBusy: An older onetake made the registry, and has a worker running on it.
         StorageError: The disk or the database failed. Any method may raise this.
 
     Example:
@@ -147,6 +151,7 @@ class Registry(HistoryReader):
         seed: int | None = None,
         order: Order = "random",
         config: Any = None,
+        code: _Code = None,
         meta: Any = None,
         allow_change: bool = False,
     ) -> Attempt:
@@ -159,14 +164,16 @@ class Registry(HistoryReader):
             seed: Fixes the random order. With None, the participant's seed stays as it is.
             order: `"random"`, or `"pool"` for the listed order.
             config: Any JSON that describes the participant. It is pinned, with its credentials
-                masked. None states nothing, and is not checked.
+                masked, and from then on must be given.
+            code: The function that does the work, or several by name. Its source is pinned, as
+                `run` pins that of its function. With None, no code is checked.
             meta: Your own JSON, saved with the attempt.
-            allow_change: Accept a config other than the one pinned, and record the change.
+            allow_change: Accept a config or code other than that pinned, and record the change.
 
         Raises:
             PoolComplete: Every item that was asked for has its result.
             PoolBusy: The rest is reserved.
-            InputError: The config differs, the item is unknown, or its file has changed.
+            InputError: The set-up differs, the item is unknown, or its file has changed.
 
         Example:
             >>> with registry.reserve("model-a") as attempt:
@@ -180,6 +187,7 @@ class Registry(HistoryReader):
                 seed=seed,
                 order=order,
                 config=config,
+                code=_code_of(code, participant),
                 meta=meta,
                 allow_change=allow_change,
             )
@@ -194,6 +202,7 @@ class Registry(HistoryReader):
         seed: int | None = None,
         order: Order = "random",
         config: Any = None,
+        code: _Code = None,
         meta: Any = None,
         allow_change: bool = False,
         max_attempts: int | None = None,
@@ -203,14 +212,14 @@ class Registry(HistoryReader):
         A trial that fails is not yielded again by this loop.
 
         Args:
-            participant, seed, order, config, meta, allow_change: As for `reserve`.
+            participant, seed, order, config, code, meta, allow_change: As for `reserve`.
             items: Only these, in this order. None is the whole pool, and an empty list nothing.
             repeat: The number of trials to fill each item to.
             max_attempts: Pass over a trial that has ended in an error or a crash this often,
                 over all runs. None is no limit.
 
         Raises:
-            InputError: An argument is not acceptable, or the config differs.
+            InputError: An argument is not acceptable, or the set-up differs.
 
         Example:
             >>> for attempt in registry.reserve_each("model-a", repeat=2):
@@ -223,6 +232,7 @@ class Registry(HistoryReader):
             seed=seed,
             order=order,
             config=config,
+            code=_code_of(code, participant),
             meta=meta,
             allow_change=allow_change,
             max_attempts=max_attempts,
@@ -246,10 +256,11 @@ class Registry(HistoryReader):
         """Play a completed item again. A replay is never canonical, and is not a trial.
 
         Args:
-            participant, item, config, meta, allow_change: As for `reserve`.
+            participant, item, config, meta, allow_change: As for `reserve`, except that the
+                config may be left out.
 
         Raises:
-            InputError: The participant has not completed the item, or the config differs.
+            InputError: The participant has not completed the item, or the set-up differs.
 
         Example:
             >>> registry.replay("human", item="a").complete(1)
@@ -275,7 +286,8 @@ class Registry(HistoryReader):
     ) -> RunResult:
         """Call `function(attempt)` on each item that has no result yet.
 
-        Call it again to resume, or in several processes to share the work.
+        Call it again to resume, or in several processes to share the work. The function's source
+        is pinned along with the config, and so is that of your own code that it names.
 
         Args:
             function: Returns a score, or a mapping with `score`, which is kept as the result. An
@@ -295,6 +307,10 @@ class Registry(HistoryReader):
             output: A folder in which each attempt gets a `folder`. With None, it gets none.
             scorers: Functions by name, as for `score`. `function` then returns its answer, any
                 JSON, which is recorded before any of them is called.
+            rescore: A scorer has changed: set its verdicts aside, for everyone, and judge again.
+                That is done once for each change, so it may stay on while the work is resumed.
+            error_field: A result in which this field is not empty is an error. `"none"` says that
+                no field means that.
             batch: Give `function` a list of up to this many attempts. It returns as many
                 outcomes, in order; an exception among them is that attempt's error.
             budget: Start nothing once the participant's total of a metric has reached its limit,
@@ -303,7 +319,7 @@ class Registry(HistoryReader):
             progress: Show a progress bar on stderr, or in the notebook.
 
         Raises:
-            InputError: An option is not acceptable, or the config differs.
+            InputError: An option is not acceptable, or the set-up differs.
             StorageError: Results could not be stored. Its `unrecorded` then lists them.
             KeyboardInterrupt: Passed on, once the attempts that it aborts are recorded.
 
@@ -360,8 +376,8 @@ class Registry(HistoryReader):
                 also follows a run that is still going. A `budget` is on the scorer's own results.
 
         Raises:
-            InputError: The participant has made no attempt, the scorer is retired or has another
-                config, or as for `run`.
+            InputError: The participant has made no attempt, the scorer is retired or has changed,
+                or as for `run`.
 
         Example:
             >>> registry.score(lambda answer: answer.score == 1, "human", scorer="exact").judged
@@ -433,9 +449,6 @@ class Registry(HistoryReader):
         """Bring the registry to the newest format version, and say whether it was older.
 
         Its seals still hold, and older versions of onetake can no longer open it.
-
-        Raises:
-            PoolBusy: A worker of an older onetake is alive.
         """
         if upgraded := upgrade(self._store):
             remind_of_export(self._store)
@@ -634,6 +647,17 @@ class Registry(HistoryReader):
             checked = reading["sha256_field"] or settings.get("sha256_field")
             reading = reading | {"path_field": settings["path_field"], "sha256_field": checked}
         return entries_of(read_items(items, exclude=self._own_folders, **reading), self._base)
+
+
+def _code_of(given: _Code, participant: str) -> FunctionCode | None:
+    if given is None:
+        return None
+    for function in given.values() if isinstance(given, Mapping) else [given]:
+        if not callable(function):
+            raise InputError(
+                f"code is a function, or maps names to functions, unlike {function!r}."
+            )
+    return FunctionCode(given, participant)
 
 
 def _named(scorer: str) -> str:

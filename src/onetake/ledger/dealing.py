@@ -4,19 +4,17 @@ All are chosen before any is written. A server then takes the chain's lock only 
 that commits.
 """
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
-from onetake.jsontext import encode_sorted
-from onetake.ledger.config import doubts_about, fills_in, pinned_config, refuse_change
 from onetake.ledger.events import new_event
-from onetake.ledger.judgements import Unjudged
+from onetake.ledger.judgements import Scorer, Unjudged
 from onetake.ledger.placement import Track
 from onetake.ledger.records import EventBody, Plan, PoolEntry, Slot
 from onetake.ledger.request import Request
-from onetake.ledger.scorers import find_scorer, is_settled, settle_scorer
+from onetake.ledger.scorers import find_scorer
+from onetake.ledger.setups import event_to_settle
 from onetake.ledger.store import Leftovers, OpenTrial, QueueOrder, Search, Transaction, Try
 from onetake.text import quoted
 
@@ -40,7 +38,11 @@ Veto = Callable[[Transaction], Vetoed | None]
 def set_aside_key(started: EventBody) -> int:
     """A failed attempt sets its item aside, and a failed judgement just the attempt."""
     key: int = started["item_key"]
-    return key * 2**32 + started["number"] if "judgement" in started else key
+    return _answer_key(key, started["number"]) if "judgement" in started else key
+
+
+def _answer_key(item_key: int, number: int) -> int:
+    return item_key * 2**32 + number
 
 
 class Bookmark:
@@ -48,6 +50,7 @@ class Bookmark:
 
     `set_aside` has the keys of the items that failed in this pass. A scorer's pass has looked at
     the attempts `judged_up_to` a position, and while `following` a run expects more of them.
+    It keeps to one `period` of the scorer's.
     """
 
     def __init__(self) -> None:
@@ -57,6 +60,7 @@ class Bookmark:
         self.judged_up_to = 0
         self.judge_cursor = (0, 0)  # further on, for as long as the same attempt holds that back
         self.following = False
+        self.period: int | None = None
         self._dealt = self._rescan_at = 0
 
     def rewind(self) -> None:
@@ -96,7 +100,7 @@ class Start:
 
 
 class Dealer:
-    """One transaction's. `wrote` is set when it changes a plan or a config, or ends an attempt."""
+    """One transaction's. `wrote` is set when it changes a plan or a set-up, or ends an attempt."""
 
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
@@ -112,7 +116,7 @@ class Dealer:
             self._for_scorer(start, request.scorer)
             return
         plan = self._settle_plan(request)
-        self._settle_config(start, plan)
+        self._settle_setup(request, plan)
         if start.named is None:
             self._from_queue(start, plan)
         else:
@@ -135,9 +139,14 @@ class Dealer:
 
     def _for_scorer(self, start: Start, name: str) -> None:
         request, bookmark, tx = start.request, start.bookmark, self._tx
-        if not is_settled(scorer := find_scorer(tx, name), request):
-            self.lock_exclusive()
-            start.notices += settle_scorer(tx, scorer, request)
+        scorer = find_scorer(tx, name)
+        if bookmark.period not in (None, period := scorer.period if scorer else 0):
+            raise InputError(
+                f"the scorer {name!r} was rescored while this run was going on, so it stops. "
+                "Run it again with the new scorer."
+            )
+        bookmark.period = period
+        self._settle_setup(request, scorer)
         search = Search(request, () if start.retry else bookmark.set_aside)
         limit, key = start.count + len(self._judged), start.named and start.named.key
         if key:
@@ -146,9 +155,9 @@ class Dealer:
             settled = tx.settled_up_to(request.participant)
             held_at, cursor = bookmark.judge_cursor
             after = max(bookmark.judged_up_to, cursor if held_at == settled else 0)
-            found = tx.unjudged(search, after, limit)
+            found = self._unjudged(search, after, limit)
             if not found and after and not bookmark.following:
-                found = tx.unjudged(search, 0, limit)  # another worker may have left some
+                found = self._unjudged(search, 0, limit)  # another worker may have left some
         for each in found:
             if (name, each.attempt.id) not in self._judged and len(start.started) < start.count:
                 self._pick(start, each, None)
@@ -160,6 +169,14 @@ class Dealer:
         if not start.started:
             busy = bookmark.following or any(scorer == name for scorer, _ in self._judged)
             raise _nothing_left(request, _RESERVED if busy else tx.unjudged_leftovers(search, key))
+
+    def _unjudged(self, search: Search, after: int, limit: int) -> list[Unjudged]:
+        """The keys that are set aside may be many, so they are sent only if one is in the way."""
+        found = self._tx.unjudged(search._replace(set_aside=()), after, limit)
+        keys = (_answer_key(each.attempt.item_key, each.attempt.number) for each in found)
+        if any(key in search.set_aside for key in keys):
+            return self._tx.unjudged(search, after, limit)
+        return found
 
     def _from_queue(self, start: Start, plan: Plan) -> None:
         request, bookmark = start.request, start.bookmark
@@ -230,8 +247,11 @@ class Dealer:
         new = old or Plan(seed=0, trials=1, config=None)
         if request.seed is not None:
             new = new._replace(seed=request.seed)
-        elif inherited or not old:  # or every clone of a commit would be dealt the same item
-            new = new._replace(seed=int.from_bytes(os.urandom(4)))
+        elif inherited or not old:
+            # One for all, so that unfinished runs pair up. Each clone has its own, or every clone
+            # of a commit would be dealt the same item.
+            self.lock_exclusive()
+            new = new._replace(seed=self._tx.own_seed())
         if inherited:
             self.lock_exclusive()
             self._tx.set_inherited("seed", request.participant, False)
@@ -253,31 +273,12 @@ class Dealer:
         fields = {"participant": request.participant, "seed": plan.seed, "trials": plan.trials}
         self._tx.append(new_event("planned", **fields, **new_seed))
 
-    def _settle_config(self, start: Start, plan: Plan) -> None:
-        request, name = start.request, start.request.participant
-        if request.config is None or (config := encode_sorted(request.config)) == plan.config:
-            return
-        pinned, kind = pinned_config(plan.config), "configured"
-        if encode_sorted(pinned) == config:
-            return
-        self.lock_exclusive()
-        if self._tx.config_is_pinned(name):
-            if fills_in(pinned, request.config) and self._pinned_by_first_release(name):
-                start.notices.append(
-                    f"the config of {name!r} was stored with settings masked, so a change to "
-                    "those could not be seen. They are pinned from now on."
-                )
-            elif request.allow_change:
-                kind = "reconfigured"
-            else:
-                raise refuse_change(request, pinned)
-        start.notices += doubts_about(request.config)
-        self._tx.append(new_event(kind, participant=name, config=request.config))
-
-    def _pinned_by_first_release(self, participant: str) -> bool:
-        own = [attempt for attempt in self._tx.running() if attempt.participant == participant]
-        own += filter(None, [self._tx.last_completed(participant)])
-        return not any(a.config is not None and "conditions" in a.provenance for a in own)
+    def _settle_setup(self, request: Request, held: Plan | Scorer | None) -> None:
+        # What this transaction has picked pins a set-up too, once it is written.
+        if event_to_settle(self._tx, request, held):
+            self.lock_exclusive()
+            if event := event_to_settle(self._tx, request, held):
+                self._tx.append(event)
 
     def lock_exclusive(self) -> None:
         self._tx.lock_exclusive()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from onetake.errors import InputError
 from onetake.jsontext import storable
@@ -17,14 +17,23 @@ Order = Literal["random", "pool"]
 MAX_PARTICIPANT = 256  # characters; it must fit in an entry of a PostgreSQL index
 
 
+class Code(Protocol):
+    """What a function or a command runs: a digest for each of its parts, by name."""
+
+    def digests(self) -> dict[str, str]:
+        """Of every part, as it is now."""
+
+    def certain(self) -> dict[str, str]:
+        """Of the parts that are known not to be its output."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Request:
     """Validated options for one reservation. Bad ones are refused before anything is written.
 
-    With a `scorer` it is for a judgement, `among` the items with those keys, and `config` is the
-    scorer's.
-    `item` names one item; `replay` asks for a replay of it. A `config` of None states nothing: it
-    is not checked and pins nothing. `max_attempts` passes over a trial that has failed that often.
+    With a `scorer` it is for a judgement, `among` the items with those keys, and `config` and
+    `code` are the scorer's. `item` names one item; `replay` asks for a replay of it.
+    `max_attempts` passes over a trial that has failed that often.
     `command` is recorded in place of this process's own, and each attempt's folder is named under
     `output`. `scoring_timeout` is the seconds after which an attempt completes, and its score then.
     """
@@ -38,7 +47,9 @@ class Request:
     seed: int | None = None
     order: Order = "random"
     config: Any = None
+    code: Code | None = None
     allow_change: bool = False
+    rescore: bool = False
     meta: Any = None
     max_attempts: int | None = None
     command: Sequence[str] | None = None

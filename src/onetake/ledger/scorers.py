@@ -1,14 +1,11 @@
 """Scorers: a name for one way of judging, the same for every participant."""
 
 from onetake.errors import InputError
-from onetake.jsontext import encode_sorted
-from onetake.ledger.config import doubts_about, pinned_config, refuse_change
 from onetake.ledger.events import new_event
 from onetake.ledger.judgements import Scorer, retired_scorer
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.provenance import author
 from onetake.ledger.records import PoolChange
-from onetake.ledger.request import Request
 from onetake.ledger.store import Reader, Store, Transaction
 from onetake.text import listed
 
@@ -19,24 +16,6 @@ def find_scorer(db: Reader, name: str) -> Scorer | None:
     if found and found.retired:
         raise retired_scorer(name)
     return found
-
-
-def is_settled(scorer: Scorer | None, request: Request) -> bool:
-    """Whether the scorer exists, and has the config that the request states."""
-    if scorer is None:
-        return False
-    return request.config is None or encode_sorted(request.config) == scorer.config
-
-
-def settle_scorer(tx: Transaction, scorer: Scorer | None, request: Request) -> list[str]:
-    """Add the scorer or change its config, under the exclusive lock. Returns any notices."""
-    kind = "scorer-configured"
-    if scorer and tx.scorer_is_pinned(scorer.name):
-        if not request.allow_change:
-            raise refuse_change(request, pinned_config(scorer.config))
-        kind = "scorer-reconfigured"
-    tx.append(new_event(kind, scorer=request.scorer, config=request.config))
-    return doubts_about(request.config)
 
 
 def retire_scorer(store: Store, name: str, reason: str) -> PoolChange:

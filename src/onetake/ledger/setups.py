@@ -1,0 +1,176 @@
+"""A name stands for one set-up: a participant's or a scorer's config, and digests of its code.
+
+Its first attempt that is running or completed pins the set-up. What was not known then is pinned
+when it is first stated, so only what both sides know is compared.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import zip_longest
+from typing import Any, NamedTuple, Self
+
+from onetake.errors import InputError
+from onetake.jsontext import encode_sorted
+from onetake.ledger.events import new_event
+from onetake.ledger.judgements import Scorer
+from onetake.ledger.records import EventBody, Plan
+from onetake.ledger.request import Request
+from onetake.ledger.store import Reader
+from onetake.masking import MASK, mask_json
+from onetake.text import listed, quoted, shortened
+
+_ABSENT = object()
+_DIGEST = "[0-9a-f]{16}"
+_PYTHON = r"(?i)(?:.*[/\\])?(?:py|python(?:3[\d.]*t?)?)(?:\.exe)?"
+_OTHER_INTERPRETER = r"(?i)(?:.*[/\\])?((?:ba|z)?sh|node|perl|ruby|rscript|julia|java)(?:\.exe)?"
+
+
+class SetUp(NamedTuple):
+    """`config` is None if none was stated. `code` has a digest, or words, for each of its parts."""
+
+    config: Any
+    code: dict[str, str]
+
+    @classmethod
+    def asked_by(cls, request: Request, *, certain: bool = False) -> Self:
+        """What is `certain` may be pinned. The rest may yet turn out to be a command's output."""
+        if request.code is None:
+            return cls(request.config, {})
+        code = request.code.certain() if certain else request.code.digests()
+        timeout = "none that scores"
+        if request.scoring_timeout:
+            timeout = "{:.12g} s, scoring {:.12g}".format(*request.scoring_timeout)
+        return cls(request.config, code | {"the timeout": timeout})
+
+    @classmethod
+    def in_event(cls, fact: EventBody) -> Self:
+        """It is masked again, since an older release may have stored a credential."""
+        return cls(mask_json(fact["config"]), fact.get("code") or {})
+
+    def fields(self) -> EventBody:
+        return {"config": self.config, "code": self.code or None}
+
+    def filled_from(self, other: "SetUp") -> "SetUp":
+        """With what only the other one knows."""
+        masked = [encode_sorted(each.config).count(MASK) for each in (self, other)]
+        knows_more = self.config is None or (other.config is not None and masked[1] < masked[0])
+        return SetUp(other.config if knows_more else self.config, other.code | self.code)
+
+    def differences(self, new: "SetUp", sides: tuple[str, str] = ("was", "now")) -> str:
+        """A line for each setting that differs, and one for the code."""
+        changed = [name for name, was in self.code.items() if new.code.get(name, was) != was]
+        edited = [name for name in changed if re.fullmatch(_DIGEST, self.code[name])]
+        found = [(name, self.code[name], new.code[name]) for name in changed if name not in edited]
+        if self.config is not None and new.config is not None:
+            found += _differences(_plain(self.config), _plain(new.config), "")
+        lines = "".join(_line(*each, sides) for each in found)
+        return lines + (f"  edited: {listed(sorted(edited), most=10)}\n" if edited else "")
+
+
+def event_to_settle(db: Reader, request: Request, held: Plan | Scorer | None) -> EventBody | None:
+    """The event, if any, that must come before this request starts anything.
+
+    Raises:
+        InputError: Another set-up is pinned, and the request does not accept the change.
+    """
+    now = SetUp.asked_by(request)
+    if held and (held.config, held.code) == (_text(now.config), _text(now.code or None)):
+        return None
+    pinned, kind = pinned_by(held), "configured"
+    wanted = SetUp.asked_by(request, certain=True)
+    if not (changes := changes_in(request, pinned)):
+        wanted = pinned.filled_from(wanted)
+        if wanted == pinned and (held or not request.scorer):
+            return None
+    elif db.has_judged(request.scorer) if request.scorer else db.has_worked(request.participant):
+        if not request.allow_change:
+            raise _refusal(request, changes)
+        kind = "reconfigured"
+    if request.scorer:
+        return new_event(f"scorer-{kind}", scorer=request.scorer, **wanted.fields())
+    return new_event(kind, participant=request.participant, **wanted.fields())
+
+
+def pinned_by(held: Plan | Scorer | None) -> SetUp:
+    return _parsed(held.config, held.code) if held else SetUp(None, {})
+
+
+def changes_in(request: Request, pinned: SetUp) -> str:
+    """How the request's set-up differs. To leave a config out is a change, except in a replay."""
+    known = pinned.filled_from(SetUp(None, SetUp.asked_by(request, certain=True).code))
+    lines = known.differences(SetUp.asked_by(request))
+    if request.config is None and pinned.config is not None and not request.replay:
+        return _line("config", encode_sorted(pinned.config), "not given", ("was", "now")) + lines
+    return lines
+
+
+@lru_cache(maxsize=16)
+def _parsed(config: str | None, code: str | None) -> SetUp:
+    fields = {"config": config, "code": code}
+    return SetUp.in_event({name: json.loads(text or "null") for name, text in fields.items()})
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else encode_sorted(value)
+
+
+def _refusal(request: Request, changes: str) -> InputError:
+    who = f"{quoted(request.participant)} has attempts"
+    way_out = "Use another participant name (--as)"
+    if request.scorer:
+        who = f"the scorer {request.scorer!r} has judgements"
+        way_out = (
+            "Set them aside and judge again (--rescore, or rescore=True), use another scorer name "
+            "(--scorer)"
+        )
+    what = "other code" if changes.startswith("  edited: ") else "another config"
+    return InputError(
+        f"{who} with {what}, and results would be mixed:\n{changes}{way_out}, or accept and "
+        "record the change (--allow-change, or allow_change=True)."
+    )
+
+
+def _plain(config: Any) -> Any:
+    """A command with its interpreter under one name, wherever that is installed."""
+    match config:
+        case {"command": [*words]} if all(isinstance(word, str) for word in words):
+            return config | {"command": list(_plain_words(words))}
+    return config
+
+
+def _plain_words(words: Sequence[str]) -> Iterator[str]:
+    for index, (word, following) in enumerate(zip_longest(words, words[1:], fillvalue="")):
+        runs = not index or re.fullmatch(r"-[A-Za-z]+|.*\.py", following)  # not an option's value
+        if runs and re.fullmatch(_PYTHON, word):
+            yield "python"
+        else:
+            other = re.fullmatch(_OTHER_INTERPRETER, word)
+            yield other[1] if other and not index else word
+
+
+def _differences(old: Any, new: Any, name: str) -> Iterator[tuple[str, str, str]]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in sorted(old.keys() | new.keys()):
+            inner = f"{name}.{key}" if name else key
+            yield from _differences(old.get(key, _ABSENT), new.get(key, _ABSENT), inner)
+        return
+    was, now = ("not set" if each is _ABSENT else encode_sorted(each) for each in (old, new))
+    if was != now and (_ABSENT in (old, new) or not (_fits(was, now) or _fits(now, was))):
+        yield name or "config", was, now
+
+
+def _fits(masked: str, other: str) -> bool:
+    """A mask stands for one word."""
+    if masked == f'"{MASK}"':
+        return True
+    pattern = r'[^\s,;&"]++'.join(map(re.escape, masked.split(MASK)))
+    return MASK in masked and re.fullmatch(pattern, other) is not None
+
+
+def _line(name: str, was: str, now: str, sides: tuple[str, str]) -> str:
+    alike = next((n for n, (a, b) in enumerate(zip_longest(was, now)) if a != b), 0)
+    if alike > 120:  # show where they part
+        was, now = "..." + was[alike - 40 :], "..." + now[alike - 40 :]
+    return f"  {name}: {sides[0]} {shortened(was, 200)}, {sides[1]} {shortened(now, 200)}\n"

@@ -1,0 +1,195 @@
+"""The code of a command: the scripts and the settings files that it names and does not write."""
+
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterator, Sequence
+from hashlib import file_digest
+from pathlib import Path
+from typing import NamedTuple
+
+from onetake.pinning.modules import Modules
+from onetake.pinning.tracing import Tracer, text_digest
+
+# By extension. Pygments knows each language by that name, unless it is among the `_ALIASES`.
+_SHELLS = ("sh", "bash", "zsh", "fish", "ps1", "bat", "cmd")
+_SCRIPTS = (
+    *("py", "pyw", "pyz", "ipynb", "js", "mjs", "cjs", "ts", "mts", "cts", "rb", "pl", "php"),
+    *("lua", "r", "jl", "go", "java", "jar", "awk", "tcl", *_SHELLS),
+)
+_PROSE = ("txt", "md", "j2", "jinja", "prompt")
+_SETTINGS = ("yaml", "yml", "toml", "ini", "cfg", "conf", "json", *_PROSE)
+_ALIASES = {
+    "yml": "yaml",
+    "pyw": "py",
+    "cmd": "bat",
+    "mjs": "js",
+    "cjs": "js",
+    "mts": "ts",
+    "cts": "ts",
+}
+_AS_WRITTEN = ("pyz", "jar", "ipynb", "conf", "", *_PROSE)
+_INTERPRETER = r"(?i)(?:.*[/\\])?(?:(py|pypy|python)[\d.]*w?|(ba|da|z)?sh|node|perl|ruby)(\.exe)?"
+# A command may write these only now and then, so one attempt that leaves them alone shows nothing.
+_OUTPUT = r"(?i)-o|>|-*(\w+[-_])?(cache|checkpoint|log|out|output|results?|state)([-_](file|path))?"
+_LARGEST_TEXT = 1 << 20  # a larger script is taken byte for byte, and a larger setting is data
+
+_Signature = tuple[int, ...] | None
+
+
+class _Reading(NamedTuple):
+    digests: dict[str, str]
+    signatures: dict[str, _Signature]  # of every file that went into them
+
+    @property
+    def is_current(self) -> bool:
+        return all(_signature(path) == was for path, was in self.signatures.items())
+
+
+class CommandFiles:
+    """The script that a command runs counts at once, and any other file once it is `confirmed`.
+
+    Safe for any thread.
+    """
+
+    def __init__(self, argv: Sequence[str], participant: str) -> None:
+        self._own_keys = [participant, *(word.rpartition("=")[2] for word in argv)]
+        self._kinds = dict(_files_in(argv))
+        self._main = _script_run_by(argv, self._kinds)
+        for path, kind in list(self._kinds.items()):
+            if kind in _SHELLS:  # it names files as the command does
+                inner = _files_in((_text_of(path, kind) or "").splitlines())
+                self._kinds |= {name: kind for name, kind in inner if kind in _SCRIPTS}
+        self._readings = {path: self._read(path) for path in self._kinds}
+        self._unconfirmed = {path: self._readings[path] for path in self._kinds.keys() - self._main}
+        self.confirmed: dict[str, str] = {}
+
+    def digests(self) -> dict[str, str]:
+        """Of every file, as it is now. Only one that has been written to is read again."""
+        return self._digests_of(list(self._kinds))
+
+    def certain(self) -> dict[str, str]:
+        """Those that may be pinned."""
+        return self._digests_of(self._main) | self.confirmed
+
+    def confirm(self) -> None:
+        """Once an attempt has completed: what it has left alone is not the command's output."""
+        readings, self._unconfirmed = self._unconfirmed.values(), {}
+        for reading in readings:
+            if reading.is_current:
+                self.confirmed = self.confirmed | reading.digests
+
+    def _digests_of(self, paths: Sequence[str]) -> dict[str, str]:
+        digests = {"the runner": "a command"}
+        for path in paths:
+            if not self._readings[path].is_current:
+                self._readings[path] = self._read(path)
+            digests |= self._readings[path].digests
+        return digests
+
+    def _read(self, path: str) -> _Reading:
+        kind, signatures, name = self._kinds[path], {path: _signature(path)}, _name_of(path)
+        if kind in ("py", "pyw"):
+            further = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+            modules = Modules([os.path.dirname(os.path.realpath(path)), os.getcwd(), *further])
+            if script := modules.in_file(path, os.path.dirname(name).replace("/", ".")):
+                (tracer := Tracer(modules, self._own_keys)).read_whole(name, script)
+                found = tracer.digests()
+                named = {key if key == name else f"{key} in {name}": found[key] for key in found}
+                return _Reading(named, {f: _signature(f) for f in modules.files} | signatures)
+        try:
+            if (text := _text_of(path, kind)) is not None:
+                return _Reading({name: text_digest(text)}, signatures)
+            with open(path, "rb") as file:
+                return _Reading({name: file_digest(file, "sha256").hexdigest()[:16]}, signatures)
+        except OSError:
+            return _Reading({}, signatures)
+
+
+def _files_in(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each script or settings file and its kind. It may be part of a word, as of a shell's line."""
+    previous = ""
+    for word in words:
+        pieces = [word] if os.path.isfile(word) else re.findall(r">|[^\s=;&|<>'\"]+", word[:4096])
+        for piece in pieces:
+            module = piece.replace(".", "/")
+            paths = [f"{module}.py", f"{module}/__main__.py"] if previous == "-m" else [piece]
+            if re.fullmatch(_INTERPRETER, previous):
+                paths.append(f"{piece}/__main__.py")
+            elif not previous and _extension(piece) in _SCRIPTS and not os.path.exists(piece):
+                paths.append(shutil.which(piece) or piece)
+            yield from (
+                (path, kind) for path in paths if (kind := _kind(path, previous)) is not None
+            )
+            previous = piece
+
+
+def _kind(path: str, previous: str) -> str | None:
+    """The extension that tells its language, or None if it is no script and no setting."""
+    if not (signature := _signature(path)):
+        return None
+    if (extension := _extension(path)) in _SCRIPTS:
+        return extension
+    if interpreter := re.fullmatch(_INTERPRETER, previous):
+        return "py" if interpreter[1] else "sh" if interpreter[2] or "sh" in previous[-2:] else ""
+    if extension in _SETTINGS:
+        is_output = any(re.fullmatch(_OUTPUT, each) for each in (previous, Path(path).stem))
+        return None if is_output or signature[0] > _LARGEST_TEXT else extension
+    is_program = extension == "exe" if os.name == "nt" else os.access(path, os.X_OK)
+    if is_program and os.path.dirname(path) and not re.fullmatch(_INTERPRETER, path):
+        with open(path, "rb") as file:
+            first = file.readline(200)
+        if first.startswith(b"#!"):
+            return "py" if b"python" in first else "sh" if re.search(rb"sh\b", first) else ""
+        return "" if not os.path.isabs(path) else None  # an installed program is no script
+    return None
+
+
+def _script_run_by(argv: Sequence[str], kinds: dict[str, str]) -> list[str]:
+    """The first file, if the command begins with it or gives it to an interpreter."""
+    words = [word for word in argv if not word.startswith("-")]
+    for before, word in zip(["python", *words], words, strict=False):
+        names = (word, f"{word}/__main__.py", f"{word.replace('.', '/')}.py")
+        if found := [name for name in names if name in kinds]:
+            return found if re.fullmatch(_INTERPRETER, before) else []
+    return []
+
+
+def _text_of(path: str, kind: str) -> str | None:
+    """Without comments, blank lines and line ends. None if it is no text, or is large."""
+    try:
+        if os.path.getsize(path) > _LARGEST_TEXT:
+            return None
+        text = Path(path).read_text("utf-8-sig", "surrogateescape")
+    except OSError:
+        return None
+    if kind not in _AS_WRITTEN:
+        from pygments.lexers import get_lexer_by_name  # slow to import
+        from pygments.token import Comment
+
+        is_code = (Comment.Preproc, Comment.PreprocFile).__contains__
+        tokens = get_lexer_by_name(_ALIASES.get(kind, kind)).get_tokens(text)
+        text = "".join(
+            each if token not in Comment or is_code(token) else "\n" * each.endswith("\n")
+            for token, each in tokens
+        )
+    return "\n".join(filter(None, map(str.rstrip, text.split("\n"))))
+
+
+def _extension(path: str) -> str:
+    return os.path.splitext(path)[1][1:].lower()
+
+
+def _name_of(path: str) -> str:
+    """The same in any clone, on any system."""
+    return os.path.basename(path) if os.path.isabs(path) else Path(path).as_posix()
+
+
+def _signature(path: str) -> _Signature:
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):  # ValueError: a NUL in the path
+        return None
+    regular = stat.S_ISREG(found.st_mode)
+    return (found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns) if regular else None

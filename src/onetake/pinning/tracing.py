@@ -1,0 +1,162 @@
+"""From a piece of Python to all of the user's own code that it names, in any module."""
+
+import ast
+import contextlib
+import copy
+import importlib.util
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from hashlib import sha256
+
+from onetake.masking import is_secret, mask_json
+from onetake.pinning.modules import Modules
+from onetake.pinning.syntax import (
+    IMPORTS,
+    Module,
+    Scope,
+    Use,
+    digest,
+    names_bound_by,
+    uses_in,
+)
+
+
+class Tracer:
+    """Collects a digest for each name, whichever module has it: moving code is no change.
+
+    A table that has an entry under one of the `own_keys` is read for those entries alone, since
+    the others are other participants'.
+    """
+
+    def __init__(self, modules: Modules, own_keys: Collection[str]) -> None:
+        self.modules = modules
+        self._own_keys = set(own_keys) - {"default"}
+        self._found: defaultdict[str, set[str]] = defaultdict(set)
+        self._waiting: list[Use] = []
+        self._seen: set[object] = set()
+        self._scopes: dict[Module, Scope] = {}
+        self._outer: set[Scope] = set()  # the others lie within what has been read
+
+    def digests(self) -> dict[str, str]:
+        while self._waiting:
+            self.follow(self._waiting.pop())
+        return {name: text_digest(" ".join(sorted(each))) for name, each in self._found.items()}
+
+    def read(self, name: str, node: ast.AST, scope: Scope, *, described: bool = False) -> None:
+        if self.is_new(name, node, described):
+            self._outer.add(scope)
+            self._found[name].add(digest(node, described=described))
+            self._waiting += uses_in(node, scope)
+
+    def read_whole(self, name: str, module: Module) -> None:
+        """As a script. What it binds to a name that it uses is read only if that use is."""
+        if self.is_new(module):
+            scope = self.scope_of(module)
+            used = {use.name[0] for use in uses_in(module.tree, scope)}
+            body = [each for each in module.tree.body if not _only_binds(each, used)]
+            self.read(name, ast.Module(body, []), scope)
+
+    def read_prompt(self, name: str, value: object) -> None:
+        """A value counts only if it reads like a prompt. Others may differ from run to run."""
+        if isinstance(value, str) and not os.path.isabs(value) and not is_secret(name):
+            text = value.replace("\r\n", "\n").strip()
+            if re.search(r"[^\W\d][^\w{]*[\s{]|[^\0-\x7f]", text):
+                self._found[f"the text of {name}"].add(text_digest(text))
+
+    def follow(self, use: Use) -> None:
+        scope = use.scope.owner_of(use.name[0])
+        self._bound(use.name, scope, use)
+
+    def scope_of(self, module: Module) -> Scope:
+        if module not in self._scopes:
+            self._scopes[module] = Scope(module.tree, module, line=self.line_in(module))
+        return self._scopes[module]
+
+    def line_in(self, module: Module) -> int | None:
+        """How far a module has run, if it is running."""
+        return None
+
+    def statements_for(self, name: str, scope: Scope) -> list[ast.stmt]:
+        return scope.statements_for(name)
+
+    def is_new(self, *key: object) -> bool:
+        is_new = key not in self._seen
+        self._seen.add(key)
+        return is_new
+
+    def _bound(self, dotted: tuple[str, ...], scope: Scope, use: Use) -> None:
+        name, is_table = dotted[0], dotted[0] in use.scope.module.tables
+        if not self.is_new(dotted, scope, is_table, use.described):
+            return
+        is_local = scope.outer is not None and scope not in self._outer
+        for statement in self.statements_for(name, scope) or scope.statements_for("*"):
+            if isinstance(statement, IMPORTS):
+                self._imported(dotted, statement, scope.module, use)
+            elif not is_local and not _is_credential(name, statement):
+                own = self._own_entries(statement) if is_table else statement
+                self.read(name, own, scope, described=use.described)
+                if scope.outer is None and _reads_a_file(statement):
+                    self.read_prompt(name, scope.module.values.get(name))
+
+    def _imported(
+        self, dotted: tuple[str, ...], statement: ast.Import | ast.ImportFrom, by: Module, use: Use
+    ) -> None:
+        name, *rest = dotted
+        for alias in statement.names:
+            if isinstance(statement, ast.Import) and alias.asname == name:
+                self._inside(alias.name, rest, use)
+            elif isinstance(statement, ast.Import):
+                if not alias.asname and alias.name.partition(".")[0] == name:
+                    self._inside(name, rest, use)
+            elif (alias.asname or alias.name) in (name, "*"):
+                with contextlib.suppress(ImportError):  # a relative import outside a package
+                    relative = "." * statement.level + (statement.module or "")
+                    source = importlib.util.resolve_name(relative, by.package)
+                    self._inside(source, [name if alias.name == "*" else alias.name, *rest], use)
+
+    def _inside(self, module_name: str, dotted: list[str], use: Use) -> None:
+        """Each part may be a name in the module before it, or a module of that package."""
+        for count in range(len(dotted) + 1):
+            name, rest = ".".join([module_name, *dotted[:count]]), tuple(dotted[count:])
+            if module := self.modules.named(name):
+                if rest:
+                    self._bound(rest, self.scope_of(module), use)
+                else:
+                    self.read_whole(name, module)
+
+    def _own_entries(self, statement: ast.stmt) -> ast.stmt:
+        match statement:
+            case (
+                ast.Assign(value=ast.Dict(keys, values))
+                | ast.AnnAssign(value=ast.Dict(keys, values))
+            ):
+                named = [isinstance(k, ast.Constant) and k.value in self._own_keys for k in keys]
+                if any(named):
+                    kept = [n for n, key in enumerate(keys) if named[n] or key is None]
+                    statement = copy.copy(statement)
+                    statement.value = ast.Dict([keys[n] for n in kept], [values[n] for n in kept])
+        return statement
+
+
+def text_digest(text: str) -> str:
+    return sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+def _only_binds(statement: ast.stmt, used: set[str]) -> bool:
+    names = names_bound_by(statement)
+    return isinstance(statement, IMPORTS) or any(new and n in used for n, new in names.items())
+
+
+def _is_credential(name: str, statement: ast.stmt) -> bool:
+    """Rotating a key is no change."""
+    match statement:
+        case ast.Assign(value=ast.Constant(str(value))):
+            return is_secret(name) and mask_json({name: value}) != {name: value}
+    return False
+
+
+def _reads_a_file(statement: ast.stmt) -> bool:
+    attributes = (node.attr for node in ast.walk(statement) if isinstance(node, ast.Attribute))
+    return not {"read", "read_text"}.isdisjoint(attributes)
