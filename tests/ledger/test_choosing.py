@@ -27,7 +27,17 @@ def test_the_first_reservation_records_a_random_seed_that_later_ones_keep(pool):
     first = play(pool).item.id
     (seed,) = [event.data["seed"] for event in pool.events() if event.kind == "planned"]
     assert [first, *play_all(pool)] == ranked(seed, IDS)
-    assert play_all(pool, "other") != ranked(seed, IDS)
+
+
+def test_participants_share_an_order_unless_a_seed_is_given_and_registries_differ(
+    pool, site, location
+):
+    assert play_all(pool, "seeded", seed=1) == ranked(1, IDS)
+    order = play_all(pool)
+    with Registry(location) as again:
+        assert play_all(again, "other") == order != ranked(1, IDS)
+    with Registry(site.location("second"), items=IDS) as second:
+        assert play_all(second) != order
 
 
 def test_another_seed_reranks_what_is_left_as_an_event(pool):

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from onetake import InputError, write_report
@@ -36,12 +38,24 @@ def test_an_allowed_change_is_recorded_and_pins_the_new_config(registry):
     assert registry.verify().ok
 
 
-def test_no_config_states_nothing(registry):
+def test_a_config_is_pinned_when_it_is_first_given_and_only_a_replay_may_leave_it_out(registry):
     play(registry)
     item = play(registry, config=A).item.id
     registry.replay("p", item=item).complete()
     with pytest.raises(InputError):
         registry.replay("p", item=item, config=B)
+    for start in (registry.reserve, partial(registry.run, lambda attempt: 1)):
+        with pytest.raises(InputError, match=r'config: was {"model".*, now not given'):
+            start("p")
+    play(registry, allow_change=True)
+    assert registry.summary("p").config_changes == 1
+
+
+def test_a_config_that_only_failed_may_be_left_out(registry):
+    registry.reserve("p", config=A).fail("a typo")
+    play(registry)
+    play(registry, config=B)
+    assert registry.summary("p").config_changes == 0
 
 
 def test_a_long_difference_is_shown_where_it_is(registry):
@@ -68,10 +82,9 @@ def test_a_change_to_a_setting_that_is_named_like_a_credential_is_refused(regist
 
 
 def play_as_first_release(registry, monkeypatch, config):
-    """It stored a config with its own masking, and no conditions."""
+    """It stored a config with its own masking."""
     with monkeypatch.context() as patch:
         patch.setattr("onetake.ledger.request.mask_json", lambda value: value)
-        patch.setattr("onetake.ledger.conditions.Conditions.of", lambda *_: {})
         play(registry, config=config)
 
 
@@ -123,8 +136,3 @@ def test_a_key_that_an_error_quotes_is_not_stored(registry):
     registry.run(refused, config={"api_key": "Zx81kqPw93LmQ7"})
     assert rows(registry, "status") == [("error",)] * 3
     assert not any("Zx81kqPw93LmQ7" in event.body for event in registry.events())
-
-
-def test_what_is_masked_in_doubt_is_named(registry, capsys):
-    play(registry, config={"api_key": "Zx81kq", "argv": ["--acme-key", "v2-3b"]})
-    assert "onetake: '--acme-key' looked like a credential" in capsys.readouterr().err

@@ -16,8 +16,8 @@ from onetake.errors import InputError
 from onetake.ledger.events import new_event
 from onetake.ledger.judgements import PREFIX, JudgementRecord, id_in, identity_of
 from onetake.ledger.lifecycle import TAKEN_OVER, ending, late
-from onetake.ledger.merged_configs import CHANGES, ConfigsInUse, config_events
 from onetake.ledger.merged_rescores import merged_rescores
+from onetake.ledger.merged_setups import setup_events
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.placement import Track
 from onetake.ledger.pool import append_entries
@@ -48,7 +48,6 @@ class Merger:
         self._last_tries: dict[tuple[str, str], JudgementRecord] = {}  # by scorer and attempt
         self._notes: set[tuple[str, ...]] = set()
         self._kept_rows, self._own_rows = Counter[str](), Counter[str]()
-        self._kept_configs, self._own_configs = ConfigsInUse(), ConfigsInUse()
 
     def run(self) -> None:
         if format_of(self._tx, self._tx.head().position) < self._source.format:
@@ -57,13 +56,8 @@ class Merger:
             self._append(fact)
         self._read_kept()
         self._bring_pool()
-        for record in chain(self._source.attempts(), self._source.judgements()):
-            if not self._is_set_aside(record):
-                self._own_configs.note(record)
-        for fact in self._since_split(*CHANGES):
-            self._own_configs.note_change(fact)
         self._bring_plans()
-        for event in config_events(self._tx, self._kept_configs, self._source, self._own_configs):
+        for event in setup_events(self._tx, self._source, self._shared, self._outdated):
             self._append(event)
         for record in chain(self._source.attempts(), self._source.judgements()):
             if self._is_since_split(record):
@@ -74,8 +68,6 @@ class Merger:
     def _read_kept(self) -> None:
         tx = self._tx
         for record in chain(attempts_in(tx), judgements_in(tx)):
-            if not (isinstance(record, JudgementRecord) and record.set_aside):
-                self._kept_configs.note(record)
             if self._is_since_split(record) or isinstance(record, JudgementRecord):
                 bare = self._hold(record)
                 if row := _imported_row(record, record.item_key, self._kept_rows):
@@ -83,8 +75,6 @@ class Merger:
         for event in paged(tx.events, attrgetter("position"), self._shared):
             if event.kind in ("imported", _DISPLACED, *_LATE):
                 self._notes.add(_note_key(event.data))
-            elif event.kind in CHANGES:
-                self._kept_configs.note_change(event.data)
 
     def _bring_pool(self) -> None:
         """The nth item of one id and content is the same item on both sides."""

@@ -6,7 +6,7 @@ when it is first stated, so only what both sides know is compared.
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import zip_longest
 from typing import Any, NamedTuple, Self
@@ -64,7 +64,8 @@ class SetUp(NamedTuple):
         edited = [name for name in changed if re.fullmatch(_DIGEST, self.code[name])]
         found = [(name, self.code[name], new.code[name]) for name in changed if name not in edited]
         if self.config is not None and new.config is not None:
-            found += _differences(_plain(self.config), _plain(new.config), "")
+            unequal = _differences(_plain(self.config), _plain(new.config), "")
+            found += (each for each in unequal if not _fits(*each[1:]) and not _fits(*each[:0:-1]))
         lines = "".join(_line(*each, sides) for each in found)
         return lines + (f"  edited: {listed(sorted(edited), most=10)}\n" if edited else "")
 
@@ -104,6 +105,12 @@ def changes_in(request: Request, pinned: SetUp) -> str:
     if request.config is None and pinned.config is not None and not request.replay:
         return _line("config", encode_sorted(pinned.config), "not given", ("was", "now")) + lines
     return lines
+
+
+def exposed_credentials(configs: Iterable[EventBody]) -> list[str]:
+    """The settings, in these events' configs, whose credentials were stored unmasked."""
+    found = (_differences(each["config"], mask_json(each["config"]), "") for each in configs)
+    return sorted({name for differences in found for name, _, _ in differences})
 
 
 @lru_cache(maxsize=16)
@@ -157,7 +164,7 @@ def _differences(old: Any, new: Any, name: str) -> Iterator[tuple[str, str, str]
             yield from _differences(old.get(key, _ABSENT), new.get(key, _ABSENT), inner)
         return
     was, now = ("not set" if each is _ABSENT else encode_sorted(each) for each in (old, new))
-    if was != now and (_ABSENT in (old, new) or not (_fits(was, now) or _fits(now, was))):
+    if was != now:
         yield name or "config", was, now
 
 
