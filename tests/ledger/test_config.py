@@ -84,7 +84,7 @@ def test_a_change_to_a_setting_that_is_named_like_a_credential_is_refused(regist
 def play_as_first_release(registry, monkeypatch, config):
     """It stored a config with its own masking."""
     with monkeypatch.context() as patch:
-        patch.setattr("onetake.ledger.request.mask_json", lambda value: value)
+        patch.setattr("onetake.ledger.request.mask_config", lambda value: value)
         play(registry, config=config)
 
 

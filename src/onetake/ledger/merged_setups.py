@@ -7,7 +7,7 @@ from operator import attrgetter
 from onetake.errors import InputError
 from onetake.ledger.events import KINDS, new_event
 from onetake.ledger.records import Event, EventBody
-from onetake.ledger.setups import SetUp
+from onetake.ledger.setups import SetUp, is_of_code
 from onetake.ledger.store import Reader
 from onetake.ledger.views import History, paged
 
@@ -91,8 +91,9 @@ def _is_among(setup: SetUp, others: list[SetUp]) -> bool:
 
 def _refusal(role: str, name: str, lines: str) -> InputError:
     way_out = "`onetake retire --scorer` it, or " if role == "scorer" else ""
+    what = "version of its code" if is_of_code(lines) else "config"
     return InputError(
-        f"the {role} {name!r} has one set-up in the export and another in the registry, and "
+        f"the {role} {name!r} has one {what} in the export and another in the registry, and "
         f"results would be mixed. Nothing was merged.\n{lines}To merge, {way_out}accept and "
         "record the change: run one more item or replay with the export's config and code and "
         "--allow-change, but without --export."

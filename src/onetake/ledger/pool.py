@@ -12,7 +12,7 @@ from onetake.jsontext import encode, encode_sorted
 from onetake.ledger.events import new_event
 from onetake.ledger.lifecycle import new_id
 from onetake.ledger.listing import Listing
-from onetake.ledger.outcome import Outcome
+from onetake.ledger.outcome import stored_reason
 from onetake.ledger.provenance import author
 from onetake.ledger.records import FORMAT, PoolChange, PoolEntry
 from onetake.ledger.store import Store, Transaction
@@ -106,7 +106,7 @@ class Pool:
         """Take items out of the pool: all of them, or none if an id is unknown."""
         if not ids or not isinstance(reason, str) or not reason.strip():
             raise InputError("to retire items, give their ids and the reason.")
-        text = Outcome.unfinished("aborted", reason).reason
+        text = stored_reason(reason)
         gone = {entry.id for entry in History(self._store).entries() if entry.retired}
 
         def retire(tx: Transaction) -> PoolChange:

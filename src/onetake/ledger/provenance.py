@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from onetake.masking import mask_command, mask_known
+from onetake.ledger.short_paths import with_short_paths
+from onetake.masking import mask_command
 from onetake.system.machine import host, user
 
 _GIT_TIMEOUT_S = 10
@@ -18,7 +19,7 @@ def author() -> dict[str, Any]:
 
 def circumstances() -> dict[str, Any]:
     """What holds for every attempt of this process. It runs git, so keep the answer."""
-    command = [mask_known(word) for word in mask_command(sys.orig_argv)]
+    command = [with_short_paths(word) for word in mask_command(sys.orig_argv)]
     return {**author(), "pid": os.getpid(), "command": command, "git": _git_state()}
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 
 from onetake.errors import InputError
 from onetake.jsontext import storable
-from onetake.masking import mask_json
+from onetake.masking import mask_config, mask_data
 from onetake.sources import check_id
 
 Order = Literal["random", "pool"]
@@ -69,8 +69,8 @@ class Request:
             check_whole(self.seed, "the seed", -(2**63), 2**63 - 1)
         if self.max_attempts is not None:
             check_whole(self.max_attempts, "max_attempts", 1)
-        object.__setattr__(self, "config", mask_json(storable(self.config, "the config")))
-        object.__setattr__(self, "meta", storable(self.meta, "meta"))
+        object.__setattr__(self, "config", mask_config(storable(self.config, "the config")))
+        object.__setattr__(self, "meta", mask_data(storable(self.meta, "meta")))
 
     def naming(self, item: str, *, replay: bool) -> "Request":
         """The same request for one item. It is not checked again: a config may be large."""

@@ -3,7 +3,7 @@
 from onetake.errors import InputError
 from onetake.ledger.events import new_event
 from onetake.ledger.judgements import Scorer, retired_scorer
-from onetake.ledger.outcome import Outcome
+from onetake.ledger.outcome import stored_reason
 from onetake.ledger.provenance import author
 from onetake.ledger.records import PoolChange
 from onetake.ledger.store import Reader, Store, Transaction
@@ -21,7 +21,7 @@ def find_scorer(db: Reader, name: str) -> Scorer | None:
 def retire_scorer(store: Store, name: str, reason: str) -> PoolChange:
     if not isinstance(reason, str) or not reason.strip():
         raise InputError("to retire a scorer, give the reason.")
-    text = Outcome.unfinished("aborted", reason).reason
+    text = stored_reason(reason)
 
     def retire(tx: Transaction) -> PoolChange:
         tx.require_current()

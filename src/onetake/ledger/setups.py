@@ -6,9 +6,10 @@ when it is first stated, so only what both sides know is compared.
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import zip_longest
+from operator import eq
 from typing import Any, NamedTuple, Self
 
 from onetake.errors import InputError
@@ -18,10 +19,11 @@ from onetake.ledger.judgements import Scorer
 from onetake.ledger.records import EventBody, Plan
 from onetake.ledger.request import Request
 from onetake.ledger.store import Reader
-from onetake.masking import MASK, mask_json
+from onetake.masking import MASK, mask_config, stands_for
 from onetake.text import listed, quoted, shortened
 
 _ABSENT = object()
+_EDITED = "  edited: "
 _DIGEST = "[0-9a-f]{16}"
 _PYTHON = r"(?i)(?:.*[/\\])?(?:py|python(?:3[\d.]*t?)?)(?:\.exe)?"
 _OTHER_INTERPRETER = r"(?i)(?:.*[/\\])?((?:ba|z)?sh|node|perl|ruby|rscript|julia|java)(?:\.exe)?"
@@ -47,7 +49,7 @@ class SetUp(NamedTuple):
     @classmethod
     def in_event(cls, fact: EventBody) -> Self:
         """It is masked again, since an older release may have stored a credential."""
-        return cls(mask_json(fact["config"]), fact.get("code") or {})
+        return cls(mask_config(fact["config"]), fact.get("code") or {})
 
     def fields(self) -> EventBody:
         return {"config": self.config, "code": self.code or None}
@@ -64,10 +66,9 @@ class SetUp(NamedTuple):
         edited = [name for name in changed if re.fullmatch(_DIGEST, self.code[name])]
         found = [(name, self.code[name], new.code[name]) for name in changed if name not in edited]
         if self.config is not None and new.config is not None:
-            unequal = _differences(_plain(self.config), _plain(new.config), "")
-            found += (each for each in unequal if not _fits(*each[1:]) and not _fits(*each[:0:-1]))
+            found += _differences(_plain(self.config), _plain(new.config), _may_be_same)
         lines = "".join(_line(*each, sides) for each in found)
-        return lines + (f"  edited: {listed(sorted(edited), most=10)}\n" if edited else "")
+        return lines + (f"{_EDITED}{listed(sorted(edited), most=10)}\n" if edited else "")
 
 
 def event_to_settle(db: Reader, request: Request, held: Plan | Scorer | None) -> EventBody | None:
@@ -107,9 +108,14 @@ def changes_in(request: Request, pinned: SetUp) -> str:
     return lines
 
 
+def is_of_code(differences: str) -> bool:
+    """Whether nothing else differs."""
+    return differences.startswith(_EDITED)
+
+
 def exposed_credentials(configs: Iterable[EventBody]) -> list[str]:
     """The settings, in these events' configs, whose credentials were stored unmasked."""
-    found = (_differences(each["config"], mask_json(each["config"]), "") for each in configs)
+    found = (_differences(each["config"], mask_config(each["config"]), eq) for each in configs)
     return sorted({name for differences in found for name, _, _ in differences})
 
 
@@ -132,7 +138,7 @@ def _refusal(request: Request, changes: str) -> InputError:
             "Set them aside and judge again (--rescore, or rescore=True), use another scorer name "
             "(--scorer)"
         )
-    what = "other code" if changes.startswith("  edited: ") else "another config"
+    what = "other code" if is_of_code(changes) else "another config"
     return InputError(
         f"{who} with {what}, and results would be mixed:\n{changes}{way_out}, or accept and "
         "record the change (--allow-change, or allow_change=True)."
@@ -157,23 +163,20 @@ def _plain_words(words: Sequence[str]) -> Iterator[str]:
             yield other[1] if other and not index else word
 
 
-def _differences(old: Any, new: Any, name: str) -> Iterator[tuple[str, str, str]]:
+def _differences(
+    old: Any, new: Any, same: Callable[[Any, Any], bool], name: str = ""
+) -> Iterator[tuple[str, str, str]]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in sorted(old.keys() | new.keys()):
             inner = f"{name}.{key}" if name else key
-            yield from _differences(old.get(key, _ABSENT), new.get(key, _ABSENT), inner)
-        return
-    was, now = ("not set" if each is _ABSENT else encode_sorted(each) for each in (old, new))
-    if was != now:
+            yield from _differences(old.get(key, _ABSENT), new.get(key, _ABSENT), same, inner)
+    elif old is _ABSENT or new is _ABSENT or not same(old, new):
+        was, now = ("not set" if each is _ABSENT else encode_sorted(each) for each in (old, new))
         yield name or "config", was, now
 
 
-def _fits(masked: str, other: str) -> bool:
-    """A mask stands for one word."""
-    if masked == f'"{MASK}"':
-        return True
-    pattern = r'[^\s,;&"]++'.join(map(re.escape, masked.split(MASK)))
-    return MASK in masked and re.fullmatch(pattern, other) is not None
+def _may_be_same(old: Any, new: Any) -> bool:
+    return stands_for(old, new) or stands_for(new, old)
 
 
 def _line(name: str, was: str, now: str, sides: tuple[str, str]) -> str:

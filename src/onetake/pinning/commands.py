@@ -9,6 +9,7 @@ from hashlib import file_digest
 from pathlib import Path
 from typing import NamedTuple
 
+from onetake.masking import mask_text
 from onetake.pinning.modules import Modules
 from onetake.pinning.tracing import Tracer, text_digest
 
@@ -100,7 +101,8 @@ class CommandFiles:
                 return _Reading(named, {f: _signature(f) for f in modules.files} | signatures)
         try:
             if (text := _text_of(path, kind)) is not None:
-                return _Reading({name: text_digest(text)}, signatures)
+                keyless = text if kind in _PROSE else mask_text(text)  # rotating one is no change
+                return _Reading({name: text_digest(keyless)}, signatures)
             with open(path, "rb") as file:
                 return _Reading({name: file_digest(file, "sha256").hexdigest()[:16]}, signatures)
         except OSError:

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from hashlib import sha256
 
-from onetake.masking import is_secret, mask_json
+from onetake.masking import is_secret, mask_config
 from onetake.pinning.modules import Modules
 from onetake.pinning.syntax import (
     IMPORTS,
@@ -153,7 +153,7 @@ def _is_credential(name: str, statement: ast.stmt) -> bool:
     """Rotating a key is no change."""
     match statement:
         case ast.Assign(value=ast.Constant(str(value))):
-            return is_secret(name) and mask_json({name: value}) != {name: value}
+            return is_secret(name) and mask_config({name: value}) != {name: value}
     return False
 
 
