@@ -311,6 +311,13 @@ def test_a_rank_is_wholly_above_another_only_if_the_lead_survives_its_restarts(l
     assert {x for x, _ in above} & {x for x in found if at_worst[x] < recorded[x]}
 
 
+def test_a_doubtful_leader_is_not_first_because_its_rival_is_one_item_short(location):
+    with pool(location, 60) as registry:
+        play(registry, "A", [1, [ERROR, 1]] * 30)
+        play(registry, "B", SEVENTY[:-1])
+        assert ranks(registry) == {"A": (1, 2), "B": None}
+
+
 def test_the_command_gives_the_counts_and_what_clears_them_on_an_export_too(location):
     with pool(location, 60) as registry:
         play(registry, "A", [1, [ERROR, 1]] * 29 + [None] * 2)

@@ -168,7 +168,7 @@ def compare(
     gate = scores.leads_by(margin, a.participant)
     if gate.shown and not lead_stands(a, b, lead, len(pairs), on=on, margin=margin, allow=allow):
         whose = f"the doubtful items of {quoted(a.participant)} ({doubts_of(a, on)})"
-        gate = Finding(False, f"{gate.reason}, but {whose} could explain that")
+        gate = Finding(False, f"{gate.reason}, but {whose} could explain that; see --allow")
     if part:
         gate = Finding(False, part + " (--allow unfinished judges the rest)" * gate.shown)
     fractions = not is_spent(a.metric) and all(0 <= score <= 1 for pair in pairs for score in pair)

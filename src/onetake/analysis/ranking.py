@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
+from onetake.analysis.comparison import compare
 from onetake.analysis.doubt import lead_stands, score_range
 from onetake.analysis.summary import Summary
 
@@ -22,6 +24,7 @@ def ranking(summaries: Iterable[Summary]) -> list[Place]:
     """By the mean of first attempts. The unranked follow, those with more values first."""
     ordered = sorted(summaries, key=lambda s: (-s.first.count, -_merit(s), s.participant))
     ranked = [each for each in ordered if each.first.count == each.pool.size > 0]
+    unranked = ordered[len(ranked) :]
     merits = [_merit(each) for each in ranked]
     firsts = {merit: rank for rank, merit in reversed(list(enumerate(merits, start=1)))}
     rises, worst = Counter[int](), [firsts[merit] for merit in merits]
@@ -36,8 +39,15 @@ def ranking(summaries: Iterable[Summary]) -> list[Place]:
             if other != index and not lead_stands(leader, ranked[other], lead, leader.pool.size):
                 worst[index] = max(index, other) + 1
                 rises[other] += lead > 0
+        if worst[index] == 1 and any(_is_withheld(leader, each) for each in unranked):
+            worst[index] = 2  # nobody is first for want of a ranked rival
     ranks = [(firsts[merit] - rises[index], worst[index]) for index, merit in enumerate(merits)]
-    return [*map(Place, ranks, ranked), *(Place(None, each) for each in ordered[len(ranked) :])]
+    return [*map(Place, ranks, ranked), *(Place(None, each) for each in unranked)]
+
+
+def _is_withheld(leader: Summary, rival: Summary) -> bool:
+    found = compare(replace(leader, groups=None), rival)
+    return found.doubtful and found.leader == leader.participant
 
 
 def _merit(summary: Summary) -> float:

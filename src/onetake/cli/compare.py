@@ -21,7 +21,7 @@ from onetake.text import counted, notice
 EXAMPLE = "onetake compare results model-a human --gate --margin 0.02"
 
 _DOUBTS = {  # what each kind is, and what clears it
-    "failed": "tried, with no value; run or score them again",
+    "failed": "tried, with no value; mend the cause, then score again or run under a new name",
     "restarted": "scored after an error; run under a new name, with the scoring in a scorer",
     "contested": "completed on both sides of a merge; run under a new name",
     "retired": "taken out of the pool after they were played; run both under new names",
