@@ -34,8 +34,8 @@ def ranking(summaries: Iterable[Summary]) -> list[Place]:
         low, high = score_range(leader, *ranked)
         at_stake = (high - low) * len(leader._doubtful) / leader.pool.size
         for other in range(firsts[merits[index]] - 1, len(ranked)):
-            if (lead := merits[index] - merits[other]) > 2 * at_stake:
-                break  # far more than its doubtful items are worth, and so are the further leads
+            if (lead := merits[index] - merits[other]) > 1.01 * at_stake:
+                break  # clearly more than its doubtful items are worth, as are further leads
             if other != index and not lead_stands(leader, ranked[other], lead, leader.pool.size):
                 worst[index] = max(index, other) + 1
                 rises[other] += lead > 0

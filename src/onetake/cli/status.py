@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         ):
             _watch(statuses, as_json=args.json)
         return DONE
-    with open_to_read(args.registry) as registry:
+    with open_to_read(args.registry, as_it_is=True) as registry:
         if args.json:
             print_json(registry.status().to_dict())
         else:
@@ -87,7 +87,7 @@ def _watch_in_place(statuses: Iterator[Status]) -> None:
 def _again_and_again(location: str) -> Generator[Status, None, None]:
     began = time.monotonic()
     while True:
-        with open_to_read(location) as registry:
+        with open_to_read(location, as_it_is=True) as registry:
             while True:
                 yield registry.status()
                 # Watching a large registry must not take a core from its workers.
