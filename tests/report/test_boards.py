@@ -7,7 +7,6 @@ import pytest
 import onetake
 from onetake.report import boards
 from tests.report.support import Written, cells, ids, load, score, words
-from tests.support import cli
 
 ITEMS = [{"id": f"q{n}", "topic": "xy"[n % 2], "passage": n // 2} for n in range(8)]
 
@@ -133,10 +132,15 @@ def test_twice_the_participants_make_no_more_than_twice_the_page():
 
 
 @pytest.mark.parametrize(
-    "command", [["compare", "priced", "large", "small"], ["report", "priced", "-o", "r.html"]]
+    ("metric", "lower"),
+    [("costUsd", True), ("latencyMs", True), ("tokens_per_second", False), ("f1", False)],
 )
-def test_a_cost_that_would_be_better_high_is_warned_of_unless_that_was_asked(priced, command):
-    assert "give --lower-is-better" in cli(*command, "--metric", "usage.cost").stderr
-    for direction in ("--lower-is-better", "--higher-is-better"):
-        assert "better" not in cli(*command, "--metric", "usage.cost", direction).stderr
-    assert "better" not in cli(*command).stderr
+def test_a_metric_has_compares_direction_in_the_menu_and_when_asked_for(registry, metric, lower):
+    for name, value in (("less", 1), ("more", 2)):
+        for attempt in registry.reserve_each(name):
+            attempt.complete(1, result={metric: value})
+    assert registry.compare("less", "more", metric=metric).lower_is_better == lower
+    in_menu = {other["metric"]: other for other in Written(registry).grid()["others"]}
+    assert in_menu[metric]["lowerIsBetter"] == lower
+    asked = Written(registry, metric=metric)
+    assert asked.rows("leaderboard")[0].startswith("1 less" if lower else "1 more")

@@ -33,15 +33,12 @@ def test_where_lower_is_better_the_least_mean_leads_and_is_called_better(locatio
     assert (page.grid()["worst"], page.grid()["best"]) == (52, 20)
 
 
-def test_restarted_items_stand_beside_each_mean_and_each_difference(registry):
+def test_restarted_items_stand_beside_each_mean(registry):
     registry.reserve("<lucky>", item="a").fail("wrong answer")
     score(registry, "<lucky>", 1, 1, 1)
     score(registry, "plain", 0, 1, 0)
     page = Written(registry)
     assert page.rows("leaderboard")[0].startswith("1 <lucky> restarted 1 item 1.000")
-    assert "<lucky> restarted 1 item and plain restarted 0" in page.text("leaderboard")
-    assert "restarted 0 items, the baseline 1" in page.rows("pairs")[0]
-    assert "restarted 1 item, the baseline 0" in page.rows("pairs")[1]
 
 
 def test_the_same_lead_on_every_item_is_shown_without_an_interval(location):

@@ -1,76 +1,58 @@
-"""From a difference to its items, in a browser. What the page works out must be `compare`'s."""
+"""From a difference to its items, in a browser. What the page shows must be `compare`'s."""
 
-import json
 import random
-from importlib.resources import files
 
 import pytest
 
 import onetake
-from onetake.analysis import compare, summarize
-from onetake.ledger.records import ScoreRow
-from onetake.report import grid
+from onetake.report import grid, pairs
 from onetake.report.numbers import Digits, p_value
 from tests.report.support import Written, ids, load, press, score, words
 
-SCORES = (
-    *([0, 1], [0, 0, 0, 1], [0, 100], [2, 3], [1], [3], [0], [0.1 + 0.2, 0.3], [0, 0.5, 1]),
-    *([1e-300, 3e-300, 4e-300], [1.7e308, -1.7e308, 1], [1e300, 3e299, 0], [0, 1, None]),
-    [n / 7 for n in range(-20, 30)] + [None],
+ROWS = """rows => rows.map((row) => [".name", ".verdict", "b", "td.soft", "[data-label^=Won]"].map(
+    (part) => row.querySelector(part).textContent
+).concat(row.lastChild.firstChild.data))"""
+
+
+@pytest.mark.parametrize(
+    ("scores", "options"),
+    [
+        ([0, 1], {}),
+        ([0, 1], {"cluster": "passage"}),
+        ([0.1 + 0.2, 0.3, 1, 2], {"lower_is_better": True}),
+        ([n / 7 for n in range(-20, 30)], {}),
+    ],
 )
-
-
-def evaluate(browser, function, argument):
-    """Call the page's own functions."""
-    folder = files("onetake.report") / "page"
-    source = "".join((folder / name).read_text("utf-8") for name in ("format.js", "paired.js"))
-    with browser.new_page(offline=True) as page:
-        call = f"(text) => {{ {source}; return JSON.stringify(JSON.parse(text).map({function})) }}"
-        return json.loads(page.evaluate(call, json.dumps(argument)))
-
-
-def random_summary(rng, name, scores, size, **options):
-    rows = [
-        ScoreRow(0, key, trial, trial, "completed", trial == 1, rng.choice(scores), None, False)
-        for key in range(size)
-        for trial in range(1, rng.choice([2, 2, 4]))
-    ]
-    pool = [(key, str(key)) for key in range(size)]
-    return summarize(name, pool, rows, retired=0, config_changes=0, **options)
-
-
-def test_the_script_gives_the_figures_of_compare_for_every_kind_of_score(browser):
-    rng, cases, expected = random.Random(15), [], []
-    for size in [*rng.choices([1, 2, 3, 6, 7, 30], k=700), 501, 502, 700, 1500, 1500]:
-        lower, on = rng.random() < 0.5, rng.choice(["first", "first", "trials"])
-        of = [rng.randrange(size) for _ in range(size)] if rng.random() < 0.3 else None
-        options = {"lower_is_better": lower, "clusters": of and dict(enumerate(of))}
-        scores = rng.choice(SCORES)
-        a = random_summary(rng, "a", scores, size, **options)
-        b = random_summary(rng, "b", rng.choice([scores, rng.choice(SCORES)]), size, **options)
-        expected.append(compare(a, b, on=on))
-        asked = {"on": on, "lowerIsBetter": lower, "clusterOf": of}
-        cases.append([grid.column_of(a, size), grid.column_of(b, size), asked])
-    results = evaluate(browser, "(each) => compare(...each)", cases)
-    for case, found, wanted in zip(cases, results, expected, strict=True):
-        counts = [len(found[which]) for which in ("won", "tied", "lost")]
-        assert counts == [wanted.wins, wanted.ties, wanted.losses], case
-        assert [None, "a", "b"][int(found["leader"])] == wanted.better, case
-        size = max(map(abs, wanted.ci95 or [wanted.mean_difference or 0]))
-        assert [found["p"], found["difference"], *(found["interval"] or [None])] == [
-            pytest.approx(wanted.p_value, rel=1e-9, abs=1e-200),
-            pytest.approx(wanted.mean_difference, abs=1e-9 * size),
-            *(pytest.approx(end, abs=1e-9 * size) for end in wanted.ci95 or [None]),
-        ], case
-
-
-def test_the_script_writes_numbers_as_the_rest_of_the_page_does(browser):
-    values = [0, 0.0625, -0.3125, 2.5, 0.99996, 1e-4, 9.996e-5, -3e-9, 100, 999.6, 1509.65, 1e300]
-    styles = [Digits(3, small=True), *(Digits(n, small=False) for n in range(4))]
-    cases = [(value, digits) for value in values for digits in styles]
-    assert evaluate(browser, "(each) => [difference(...each), pValue(each[0])]", cases) == [
-        [digits.number(value, signed=True), p_value(value)] for value, digits in cases
-    ]
+def test_every_row_against_every_baseline_is_compares_and_opens_its_items(view, scores, options):
+    rng, names = random.Random(15), [*"pqrs"]
+    pool = [{"id": n, "passage": n // 2} for n in range(24)]
+    with onetake.Registry("results", items=pool) as registry:
+        for n, name in enumerate(names):
+            for _ in range(2):
+                own = [max(rng.choices(scores, k=1 + n * n)) for _ in pool[n == 2 :]]
+                load(registry, **{name: own})
+        page = view(registry, **options)
+        digits = Digits.suiting([registry.summary(name).first.mean for name in names])
+        verdicts = set()
+        for on, baseline in ((on, name) for on in ("first", "trials") for name in names):
+            page.select_option("#on", on)
+            page.select_option("#baseline", baseline)
+            rows = page.locator("#pairs tbody tr").evaluate_all(ROWS)
+            assert sorted([baseline, *(row[0] for row in rows)]) == names
+            for name, verdict, *figures in rows:
+                found = registry.compare(name, baseline, on=on, **options)
+                assert {"better": name, "worse": baseline}.get(verdict) == found.better
+                assert figures == [
+                    digits.number(found.mean_difference, signed=True),
+                    digits.interval(found.ci95, signed=True),
+                    f"{found.wins} · {found.ties} · {found.losses}",
+                    p_value(found.p_value),
+                ]
+                verdicts.add(verdict)
+            for count in page.locator("#pairs tbody tr").last.locator(".count").all():
+                count.dispatch_event("click")
+                assert page.inner_text("#count") == f"Showing {count.text_content()} of 24."
+    assert {"better", "worse"} < verdicts
 
 
 def test_the_counts_open_exactly_their_items_whatever_happened_to_the_others(view):
@@ -166,9 +148,21 @@ def test_means_over_trials_stand_beside_the_first_and_can_be_compared(view):
     ]
 
 
-def test_a_pool_too_large_for_the_grid_keeps_the_written_differences(view, monkeypatch):
+def test_a_pool_too_large_for_the_grid_keeps_its_differences_whose_counts_open_nothing(
+    view, monkeypatch
+):
     monkeypatch.setattr(grid, "MOST_ROWS", 2)
     with onetake.Registry("results", items=[*"abc"]) as registry:
         load(registry, a=[1, 1, 1], b=[0, 0, 0])
-        page = view(registry)
-    assert words(page, "#pairs [data-label^=Won]") == ["0 · 0 · 3", "3 · 0 · 0"]
+        page = view(registry, link="#baseline=b")
+    assert (words(page, "#pairs [data-label^=Won]"), words(page, ".count")) == (["3 · 0 · 0"], [])
+
+
+def test_among_many_participants_the_top_ones_are_baselines_and_the_page_says_so(view, monkeypatch):
+    monkeypatch.setattr(pairs, "MOST_BASELINES", 3)
+    with onetake.Registry("results", items=[*"abc"]) as registry:
+        load(registry, **{f"p{n}": [n] * 3 for n in range(5)})
+        page = view(registry, link="#baseline=p2")
+    assert page.locator("#baseline option").all_text_contents() == ["p4", "p3", "p2"]
+    assert words(page, "#pairs tbody b") == ["+2.000", "+1.000", "−1.000", "−2.000"]
+    assert "Only the top 3 can be the baseline" in page.inner_text("#pairs")

@@ -32,13 +32,10 @@ def test_a_lead_with_most_items_failed_or_restarted_is_not_green(view, monkeypat
             )
         load(registry, base=[0, 1] * 200, flaky=[1] * 80, retried=[1] * 400, good=[1] * 400)
         page = view(registry, link="#baseline=base")
-    assert words(page, ".verdict") == [
-        "better",
-        "ahead, with restarts",
-        "ahead on part of the pool",
-    ]
+    assert words(page, ".verdict") == ["better", "in doubt", "in doubt"]
     assert page.locator(".tag.better").count() == 1
     assert "320 items failed on 80 shared items of 400" in words(page, "#pairs tbody th")[2]
+    assert words(page, "#pairs tbody th")[1].endswith("could be due to its items: 320 restarted")
     written = "means => means.map(mean => getComputedStyle(mean, '::after').content)"
     means = page.locator("#leaderboard [data-label=Mean] b").evaluate_all(written)
     assert means == ['"n = 400"'] * 3 + ['"n = 80"']
@@ -72,6 +69,24 @@ def test_counts_leave_out_retired_items_whose_attempts_can_still_be_opened(view,
     page.click("#cell_0_1")
     first, second = words(page, "article dl")
     assert (first[:25], second[:7]) == ("reason the item is broken", "score 5")
+
+
+def test_a_retired_item_shows_the_scores_that_it_had_in_every_metric_and_kind(view, registry):
+    registry.reserve("p", item="a").complete(5, result={"points": 50})
+    registry.replay("p", item="a").complete(9, result={"points": 90})
+    registry.replay("p", item="a").complete(7, result={"points": 70})
+    registry.reserve("p", item="b").complete()
+    registry.reserve("p", item="c").complete(1, result={"points": 10})
+    registry.replay("p", item="c").complete(2, result={"points": 20})
+    registry.retire(["a", "b"], "faulty")
+    page = view(registry, link="#which=retired")
+    assert [cells(page, 0), cells(page, 1)] == [["a", "5"], ["b", "unscored"]]
+    for kind, expected in {"trials": "5", "latest": "7", "best": "9"}.items():
+        page.select_option("#kind", kind)
+        assert cells(page, 0) == ["a", expected]
+    page.select_option("#metric", "points")
+    assert cells(page, 0) == ["a", "90"]
+    assert page.locator(".ahead, [role=gridcell][style]").count() == 0
 
 
 def test_contested_items_replays_and_config_changes_stand_beside_both_scores(view):

@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from onetake.analysis import Comparison, Summary, compare
+from onetake.analysis.direction import is_money, is_spent
+from onetake.analysis.doubt import doubts_of
 from onetake.analysis.ranking import Place, ranking
 from onetake.analysis.statistics import Interval
 from onetake.errors import InputError
 from onetake.evidence.metric_summaries import metric_summaries
 from onetake.ledger.measuring import in_order
-from onetake.ledger.metrics import COST, Metric, is_spent, warn_of_direction
+from onetake.ledger.metrics import Metric
 from onetake.ledger.views import History
 from onetake.report.scale import Scale
 
@@ -20,15 +22,6 @@ MOST_METRICS = 12
 _MOST_COSTS = 3
 # Each further metric adds a value for every attempt and a row for every participant.
 _MOST_VALUES, _MOST_ROWS = 600_000, 4000
-_WRITTEN_BASELINES = 2  # the page's script works out the rest, since all pairs would be quadratic
-
-
-class Pairing(NamedTuple):
-    """Everyone else against one baseline."""
-
-    baseline: str
-    comparisons: list[Comparison]
-    scale: Scale
 
 
 class Tradeoff(NamedTuple):
@@ -86,8 +79,23 @@ class Board:
         return compare(*self.scored[:2]) if self.places[1:] and self.places[1].rank else None
 
     @cached_property
+    def firm(self) -> set[str]:
+        return _firm(self.places)
+
+    @cached_property
+    def firm_over_trials(self) -> set[str]:
+        """Those of `firm` whose later trials add no doubt."""
+        clean = (s for s in self.repeated if doubts_of(s, "trials") == doubts_of(s))
+        return self.firm & {s.participant for s in clean}
+
+    @cached_property
+    def firm_by_group(self) -> dict[str, set[str]]:
+        groups = [s.groups for s in self.scored if s.groups]
+        return {name: _firm(ranking(own[name] for own in groups)) for name in groups[0]}
+
+    @cached_property
     def scale(self) -> Scale:
-        return Scale(_extent([(s.first.count, s.first.mean, s.first.ci95) for s in self.scored]))
+        return Scale(extent([(s.first.count, s.first.mean, s.first.ci95) for s in self.scored]))
 
     @cached_property
     def repeated_scale(self) -> Scale:
@@ -96,15 +104,9 @@ class Board:
 
     @cached_property
     def group_scale(self) -> Scale:
-        groups = (group for s in self.scored for group in (s.groups or {}).values())
-        means = (group.first.mean for group in groups if is_whole(group))
+        groups = (group for s in self.scored for group in (s.groups or {}).items())
+        means = (s.first.mean for name, s in groups if s.participant in self.firm_by_group[name])
         return Scale(mean for mean in means if mean is not None)
-
-    def pairings(self) -> Iterable[Pairing]:
-        for baseline in self.scored[:_WRITTEN_BASELINES]:
-            found = [compare(other, baseline) for other in self.scored if other is not baseline]
-            estimates = [(each.pairs, each.mean_difference, each.ci95) for each in found]
-            yield Pairing(baseline.participant, found, Scale([0, *_extent(estimates)]))
 
     def tradeoffs(self, boards: Sequence["Board"]) -> Iterable[Tradeoff]:
         """Against cost and against time, where at least two have both figures."""
@@ -128,7 +130,6 @@ def boards_of(history: History, options: Mapping[str, Any]) -> tuple[list[Board]
     costs = _costs(name for name in names if not Metric.parse(name, scorers).scorer)
     time = [name for name in names if name == "duration"]
     boards = [Board(ranking(summaries), costs + time)]
-    warn_of_direction(boards[0].metric, boards[0].lower_is_better, options)
     foremost = [name for name in names if name == "score" or name in scorers]
     foremost += costs[:1] + time + costs[1:]
     others = [name for name in dict.fromkeys([*foremost, *names]) if name != boards[0].metric]
@@ -137,25 +138,19 @@ def boards_of(history: History, options: Mapping[str, Any]) -> tuple[list[Board]
     room = max(room - 1, 0)
     scope = {name: options[name] for name in ("by", "cluster", "where")}
     for name in others[:room]:
-        lower = True if is_spent(name) and name not in scorers else None
-        with contextlib.suppress(InputError):  # a number for one participant, and text for another
-            found = metric_summaries(
-                history, participants, metric=name, lower_is_better=lower, **scope
-            )
+        # Refused if it is text for one participant, or if its name does not tell its direction.
+        with contextlib.suppress(InputError):
+            found = metric_summaries(history, participants, metric=name, **scope)
             if (board := Board(ranking(found), costs + time)).scored:
                 boards.append(board)
     return boards, others[room:]
 
 
-def is_whole(summary: Summary) -> bool:
-    """Whether its mean is of every item in its pool, or in its group."""
-    return summary.first.count == summary.pool.size
-
-
-def is_fair(found: Comparison) -> bool:
-    """Whether a lead covers the whole pool, and the leader's restarts could not explain it."""
-    restarted = found.restarted.a if found.better == found.a else found.restarted.b
-    return not found.unpaired and restarted < max(abs(found.wins - found.losses), 1)
+def _firm(places: Sequence[Place]) -> set[str]:
+    """The ranked, whom doubt puts below nobody with a worse mean. Only their means get a colour."""
+    ranked = [(rank, s) for rank, s in places if rank]
+    last = {s.first.mean: place for place, (_, s) in enumerate(ranked, start=1)}
+    return {s.participant for (_, worst), s in ranked if worst <= last[s.first.mean]}
 
 
 def _costs(metrics: Iterable[str]) -> list[str]:
@@ -164,10 +159,10 @@ def _costs(metrics: Iterable[str]) -> list[str]:
     def likelihood(name: str) -> tuple[bool, bool, int, str]:
         return "usage" not in name.lower(), "total" not in name.lower(), len(name), name
 
-    return sorted(filter(COST.search, metrics), key=likelihood)[:_MOST_COSTS]
+    return sorted(filter(is_money, metrics), key=likelihood)[:_MOST_COSTS]
 
 
-def _extent(estimates: Sequence[tuple[int, float | None, Interval | None]]) -> Iterable[float]:
+def extent(estimates: Sequence[tuple[int, float | None, Interval | None]]) -> Iterable[float]:
     """What a chart must cover: not a smoke test's vast interval, which would dwarf the rest."""
     most = max((count for count, _, _ in estimates), default=0)
     for count, centre, interval in estimates:

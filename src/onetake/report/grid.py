@@ -1,14 +1,16 @@
 """The data of the item-by-participant grid, which the page's script draws a screen at a time."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from onetake.analysis import Summary
+from onetake.analysis.doubt import Basis, doubtful_keys, retired_scores
+from onetake.analysis.summary import ItemScores
 from onetake.evidence.selection import Selection
 from onetake.report.boards import Board
-from onetake.report.numbers import Digits
+from onetake.report.pairs import pairings_of
 from onetake.report.timeline import Span
 from onetake.text import printable
 
@@ -30,23 +32,26 @@ def grid_of(
 ) -> dict[str, Any]:
     """The first board's scores are at the top, and the rest in `others`. `spans` orders columns."""
     live = [key for key in rows if key in selection.pool]
-    first, *others = (_scores(board, list(spans), len(live)) for board in boards)
+    columns = {name: index for index, name in enumerate(spans)}
+    first, *others = scores = [_scores(board, columns, rows, len(live)) for board in boards]
+    for each, pairings in zip(scores, pairings_of(boards, columns), strict=True):
+        each["pairings"] = pairings
     for column, (name, own) in zip(first["columns"], spans.items(), strict=True):
         column |= {"name": printable(name), **_counts(own, rows)}
     groups = {name: index for index, name in enumerate(selection.groups or ())}
-    clusters: dict[Hashable, int] = {}
     return first | {
         "others": others,
         "ids": [printable(selection.pool[key]) for key in live],
         "retired": [printable(retired[key]) for key in rows if key in retired],
         "groups": list(map(printable, groups)),
         "groupOf": [groups[selection.group_of(key)] for key in live] if groups else [],
-        "clusterOf": selection.clusters
-        and [clusters.setdefault(selection.clusters[key], len(clusters)) for key in live],
+        "isCut": len(live) < len(selection.pool),
     }
 
 
-def _scores(board: Board, participants: Sequence[str], size: int) -> dict[str, Any]:
+def _scores(
+    board: Board, columns: Mapping[str, int], rows: Mapping[int, int], live: int
+) -> dict[str, Any]:
     ends = [
         end
         for summary in board.summaries.values()
@@ -55,26 +60,33 @@ def _scores(board: Board, participants: Sequence[str], size: int) -> dict[str, A
         if end is not None
     ]
     low, high = min(ends, default=0), max(ends, default=0)
-    index = {name: index for index, name in enumerate(participants)}
     return {
         "metric": printable(board.metric),
         "lowerIsBetter": board.lower_is_better,
         "worst": high if board.lower_is_better else low,
         "best": low if board.lower_is_better else high,
-        "digits": Digits.suiting(board.means),
-        "scored": [index[summary.participant] for summary in board.scored],
-        "columns": [column_of(board.summaries[name], size) for name in participants],
+        "scored": [columns[summary.participant] for summary in board.scored],
+        "columns": [_column(board.summaries[name], rows, live) for name in columns],
     }
 
 
-def column_of(summary: Summary, size: int) -> dict[str, Any]:
-    """A kind of score that equals `first` throughout is left out."""
-    items = summary.items[:size]
+def _column(summary: Summary, rows: Mapping[int, int], live: int) -> dict[str, Any]:
+    """A kind of score that equals `first` throughout is left out. `doubtful` lists rows."""
+    retired, unplayed = retired_scores(summary), ItemScores("")
+    items = [
+        *summary.items[:live],
+        *(retired.get(key, unplayed) for key in islice(rows, live, None)),
+    ]
     scores = {"first": [item.first for item in items]}
     for kind in ("trials", "latest", "best"):
         if (values := [getattr(item, kind) for item in items]) != scores["first"]:
             scores[kind] = values
-    return {"restarted": summary.restarted, "binary": bool(summary.pass_at), **scores}
+
+    def doubtful(on: Basis) -> list[int]:
+        keys = chain(*doubtful_keys(summary, on).values())
+        return sorted({rows[key] for key in keys if key in rows})
+
+    return scores | {"doubtful": [doubtful("first"), doubtful("trials")]}
 
 
 def _counts(spans: Sequence[Span], rows: Mapping[int, int]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""How the page writes its numbers and times. page/format.js does the same in the browser."""
+"""How the page writes its numbers and times."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -33,6 +33,9 @@ class Digits(NamedTuple):
         else:
             text = f"{size:,.{self.decimals}f}"
         return ("−" if value < 0 else "+" if signed and value else "") + text
+
+    def interval(self, bounds: Sequence[float] | None, *, signed: bool = False) -> str:
+        return " to ".join(self.number(end, signed=signed) for end in bounds or ()) or "–"
 
 
 def p_value(value: float) -> str:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from onetake import __version__
+from onetake.analysis.doubt import doubts_of
 from onetake.analysis.statistics import FEW_CLUSTERS
 from onetake.evidence.verification import Problem
 from onetake.report import details
-from onetake.report.boards import is_fair, is_whole
 from onetake.report.content import Content
 from onetake.report.numbers import Digits, duration, letters, moment, p_value
 from onetake.runner.outputs import MOST_CHARACTERS
@@ -18,7 +18,7 @@ from onetake.sources.where import label_text
 from onetake.text import counted, printable, shortened
 
 # They become one module, so each sees the names of those before it.
-_SCRIPTS = ("format", "paired", "state", "pairs", "cell", "grid", "report")
+_SCRIPTS = ("format", "state", "pairs", "cell", "grid", "report")
 _STYLES = ("report", "grid")
 
 
@@ -55,8 +55,7 @@ def render(
     )
     environment.globals.update(
         digits_suiting=Digits.suiting,
-        is_fair=is_fair,
-        is_whole=is_whole,
+        doubts_of=doubts_of,
         FEW_CLUSTERS=FEW_CLUSTERS,
         DETAILS_MB=f"{details.MOST_BYTES / 1e6:g}",
         DETAILS_CHARACTERS=MOST_CHARACTERS,

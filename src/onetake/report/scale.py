@@ -31,6 +31,11 @@ class Scale:
         """Where a value lies. One that is off the scale lies at its end."""
         return f"{100 * min(max(self._share(value), 0), 1):.4g}%"
 
+    def range(self, bounds: tuple[float, float]) -> tuple[str, str, str]:
+        """Where an interval's ends lie, and its style: dashed if it runs off the scale."""
+        low, high = map(self.at, bounds)
+        return low, high, "range" if all(map(self.covers, bounds)) else "range cut"
+
     def down(self, value: float) -> str:
         """The same on an axis that runs upwards."""
         return f"{100 - float(self.at(value)[:-1]):.4g}%"

@@ -1,6 +1,8 @@
-// Making elements, and writing numbers as numbers.py does. Users' text is only ever set as text.
+// Making elements, and writing numbers. Users' text is only ever set as text.
 
 const byId = (id) => document.getElementById(id);
+const least = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
+const greatest = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -18,44 +20,15 @@ function shape(tag, attributes, ...children) {
 const named = (name) => element("bdi", { className: "name" }, name);
 const option = (name) => element("option", { value: name }, name);
 
-const formats = new Map();
-
-// Python rounds the exact value, and a half to the even digit.
-function rounded(size, options) {
-  const key = JSON.stringify(options);
-  if (!formats.has(key)) {
-    formats.set(key, new Intl.NumberFormat("en", { roundingMode: "halfEven", ...options }));
-  }
-  return formats.get(key).format(size.toPrecision(40));
-}
-
-const thousands = (count) => rounded(count, {});
-const counted = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
-
-function significant(size, digits) {
-  const scientific = rounded(size, { maximumSignificantDigits: digits, notation: "scientific" });
-  const [lead, power] = scientific.split("E").map(Number);
-  if (power >= -4 && power < digits) return `${Number(scientific)}`;
-  return `${lead}e${power < 0 ? "-" : "+"}${`${Math.abs(power)}`.padStart(2, "0")}`;
-}
-
-function difference(value, [decimals, small]) {
-  if (value === null) return "–";
-  const size = Math.abs(value);
-  let text = rounded(size, { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
-  if (size && (small || size >= 1e12)) text = significant(size, 3);
-  else if (size && size < 10 ** -decimals) text = significant(size, 2);
-  return (value < 0 ? "−" : value ? "+" : "") + text;
-}
-
-const pValue = (value) => (value < 0.0001 ? "< 0.0001" : significant(value, 2));
+const formats = [0, 1, 2, 3].map((n) => new Intl.NumberFormat("en", { maximumFractionDigits: n }));
+const thousands = formats[0].format;
 
 // A score in a cell of the grid.
 function brief(score) {
   const size = Math.abs(score);
   if (size >= 1e9 || (size > 0 && size < 1e-3)) return score.toExponential(2);
   if (size < 1) return `${+score.toPrecision(3)}`;
-  return rounded(score, { maximumFractionDigits: size < 1000 ? 3 : size < 1e6 ? 2 : 1 });
+  return formats[size < 1000 ? 3 : size < 1e6 ? 2 : 1].format(score);
 }
 
 // Names and ids often differ only at the end, so a long one loses its middle.

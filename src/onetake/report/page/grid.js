@@ -21,6 +21,9 @@ function scoreOf(participant, item, kind = state.kind) {
 }
 
 const restarts = data.columns.map((column) => new Set(column.restarts));
+for (const column of boards.flatMap(({ columns }) => columns)) {
+  column.doubtful = column.doubtful.map((rows) => new Set(rows)); // on first attempts, and on all trials
+}
 const completed = (participant, item) => data.columns[participant].completed[item];
 const had = (participant, item, ...events) =>
   events.some((event) => data.columns[participant].other[item]?.[event]);
@@ -44,10 +47,19 @@ const OUTCOMES = { won: "won against", tied: "tied with", lost: "lost to" };
 
 // Choosing and ordering the rows
 
+// Which of its counts against the baseline an item is in. As there, 0.1 + 0.2 ties with 0.3.
+function outcome(participant, item) {
+  const sides = [participant, baseline()];
+  if (sides.some((each) => scoreOf(each, item, "first") === null)) return null;
+  const [a, b] = sides.map((each) => scoreOf(each, item, state.on));
+  if (Math.abs(a - b) <= 1e-14 * Math.max(Math.abs(a), Math.abs(b))) return "tied";
+  return a < b === board().lowerIsBetter ? "won" : "lost";
+}
+
 function chosenItems(of) {
   const { which } = state;
   const live = [...data.ids.keys()];
-  if (which in OUTCOMES) return of < 0 ? [] : againstBaseline(of)[which];
+  if (which in OUTCOMES) return of < 0 ? [] : live.filter((item) => outcome(of, item) === which);
   if (which === "all") return live;
   if (which === "retired") return data.retired.map((_, n) => live.length + n);
   if (which === "differ") return live.filter((item) => distinctScores(item).size > 1);
@@ -133,11 +145,12 @@ function scoreCell(participant, item, top) {
   const text = score === null ? withoutScore(participant, item) : brief(score);
   const title = Object.keys(data.columns[participant].other[item] ?? {}).join(", ");
   const cell = element("div", { role: "gridcell", title }, text);
-  cell.classList.toggle("soft", score === null);
-  cell.classList.toggle("ahead", score === top);
+  const isFirm = score !== null && !board().columns[participant].doubtful[+(state.kind !== "first")].has(item);
+  cell.classList.toggle("soft", !isFirm);
+  cell.classList.toggle("ahead", isFirm && score === top);
   cell.classList.toggle("failed", FILTERS.failed(participant, item));
   cell.classList.toggle("again", had(participant, item, "replay", "contested"));
-  if (score !== null) cell.style.setProperty("--shade", shade(score) / SHADES);
+  if (isFirm) cell.style.setProperty("--shade", shade(score) / SHADES);
   return cell;
 }
 

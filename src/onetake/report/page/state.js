@@ -45,14 +45,8 @@ const link = (choices, ...children) =>
 
 const board = () => boards.find(({ metric }) => metric === state.metric);
 
-// Participants go by their index in `names`.
-function baseline() {
-  const chosen = names.indexOf(state.baseline);
-  return board().scored.includes(chosen) ? chosen : (board().scored[0] ?? 0);
-}
+const pairings = () => board().pairings[state.on] ?? board().pairings.first;
 
-function againstBaseline(participant) {
-  const { columns, lowerIsBetter } = board();
-  const options = { on: state.on, lowerIsBetter, clusterOf: data.clusterOf };
-  return compare(columns[participant], columns[baseline()], options);
-}
+// Participants go by their index in `names`.
+const pairing = () => pairings().find(([each]) => names[each] === state.baseline) ?? pairings()[0];
+const baseline = () => pairing()?.[0] ?? 0;
