@@ -41,11 +41,11 @@ def parse(text: str, what: str) -> Any:
     return value
 
 
-def storable(value: object, what: str) -> Any:
+def storable(value: object, what: str, *, loosely: bool = False) -> Any:
     """A private copy of `value` in plain JSON types, within the size limit."""
     if value is None:
         return None
-    copy = plain(value, what)
+    copy = plain(value, what, loosely=loosely)
     try:
         size = len(encode(copy))
     except ValueError as error:  # an integer with thousands of digits
@@ -55,29 +55,47 @@ def storable(value: object, what: str) -> Any:
     return copy
 
 
-def plain(value: object, what: str, depth: int = 0) -> Any:
-    """`value` in plain JSON types. JSON has no NaN or infinity, so those become their names."""
+def plain(value: object, what: str, depth: int = 0, *, loosely: bool = False) -> Any:
+    """`value` in plain JSON types. JSON has no NaN or infinity, so those become their names.
+
+    What has no JSON form is refused, or `loosely` becomes its `repr`.
+    """
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else json.dumps(value)
     if depth >= MAX_DEPTH:
         raise _too_deep(what)
+    depth += 1
     if isinstance(value, dict | Mapping):
-        copy = {_key(key, what): plain(each, what, depth + 1) for key, each in value.items()}
+        copy = {_key(k, what): plain(v, what, depth, loosely=loosely) for k, v in value.items()}
         if len(copy) < len(value):
             raise InputError(f"{what} has keys that are the same once written as JSON text.")
         return copy
-    if isinstance(value, list | tuple):
-        return [plain(each, what, depth + 1) for each in value]
+    if isinstance(value, list | tuple) and not hasattr(value, "_asdict"):
+        return [plain(each, what, depth, loosely=loosely) for each in value]
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if hasattr(value, "tolist"):  # NumPy and PyTorch numbers and arrays
-        return plain(value.tolist(), what, depth + 1)
-    raise InputError(
-        f"{what} holds a {type(value).__name__}, which is not JSON. "
-        "Convert it to text, numbers, lists and dicts."
-    )
+        return plain(value.tolist(), what, depth, loosely=loosely)
+    return _of_object(value, what, depth, loosely)
+
+
+def _of_object(value: object, what: str, depth: int, loosely: bool) -> Any:
+    from onetake.json_forms import fields_of, simpler  # its imports would slow `hold` down
+
+    refusal = f"{what} holds a {type(value).__name__}, which is not JSON"
+    try:
+        form, fields = simpler(value), fields_of(value)
+    except Exception as error:  # of the object's own method
+        form, fields, refusal = value, None, f"{refusal} ({type(error).__name__}: {error})"
+    if form is not value:
+        return plain(form, what, depth, loosely=loosely)
+    if fields is not None:  # a library chose them, and one odd field must not cost the rest
+        return plain(fields, what, depth, loosely=True)
+    if loosely:
+        return repr(value)
+    raise InputError(f"{refusal}. Convert it to text, numbers, lists and dicts.")
 
 
 def _key(key: object, what: str) -> str:

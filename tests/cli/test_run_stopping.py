@@ -3,12 +3,15 @@
 import json
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 from onetake import Registry
+from onetake.runner import commands
+from onetake.runner.functions import ThreadDriver
 from tests.runner.support import (
     FAMILY,
     HANG,
@@ -268,3 +271,53 @@ pathlib.Path.mkdir = mkdir
     assert done.returncode == 74
     assert "No space left on device" in done.stderr
     assert [status for _, status, _ in ends(location)] == ["error"]
+
+
+TRAPS_SIGTERM = """
+    import signal
+    signal.signal(signal.SIGTERM, lambda *_: (os.write(1, b"0"), os._exit(int(sys.argv[1]))))
+    if ID == "a":
+        time.sleep(0.6)
+        sys.exit(print(1))
+    announce(ID, os.getpid())
+    time.sleep(150)
+"""
+# So that the runner's signal is in time, however slow the machine is.
+LONG_SWEEP = "from onetake.runner import commands; commands._SAME_SIGNAL_S = 2"
+
+
+@posix_only("such signals")
+@pytest.mark.parametrize(
+    ("items", "mode", "status"),
+    [("b", "output", 0), ("b", "exit", 1), ("b", "none", 3), ("ab", "exit", 0)],
+)
+def test_a_command_that_a_scheduler_signals_first_is_aborted(location, spawn, items, mode, status):
+    make(location, list(items))
+    options = ["--score", mode, "--order", "pool"]
+    process = spawn([*patched(LONG_SWEEP, location, TRAPS_SIGTERM, *options), status])
+    command = psutil.Process(heard("b"))
+    command.terminate()
+    until(lambda: not command.is_running())
+    time.sleep(0.1)  # the scheduler, on its way through the job's processes
+    process.terminate()
+    process.finish(None)
+    assert ends(location) == [("a", "completed", 1), ("b", "aborted", None)][-len(items) :]
+
+
+@pytest.mark.parametrize(("short_s", "waits"), [(60, 1), (0, 3)])
+def test_short_commands_do_not_wait_for_a_signal(registry, monkeypatch, short_s, waits):
+    calls = []
+    monkeypatch.setattr(commands, "_SHORT_S", short_s)
+    monkeypatch.setattr(ThreadDriver, "await_stop", lambda *_: calls.append(1))
+    assert registry.run_command(script("print(1)")).completed == 3
+    assert len(calls) == waits
+
+
+def test_the_next_command_starts_while_a_long_one_waits_for_a_signal(registry, monkeypatch):
+    def await_stop(*_):
+        if Path("b").exists():
+            until(Path("c").exists, 20)
+
+    monkeypatch.setattr(commands, "_SHORT_S", 0)
+    monkeypatch.setattr(ThreadDriver, "await_stop", await_stop)
+    assert registry.run_command(script("announce(ID); print(1)"), order="pool").completed == 3

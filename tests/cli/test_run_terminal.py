@@ -80,6 +80,43 @@ def test_the_echo_of_a_typed_number_is_not_a_score(location):
 
 
 @needs_pty
+@pytest.mark.parametrize("last_words", ["saved the replay", "99"])
+def test_what_a_game_prints_on_stderr_is_shown_and_is_not_its_score(location, last_words):
+    make(location, ["a"])
+    code = f"print(int(input('move? ')) + 1); print({last_words!r}, file=sys.stderr)"
+    with on_terminal(runner(location, code, "--interactive")) as screen:
+        screen.expect("move? ")
+        screen.type("41\r")
+        screen.expect("42\r\n" + last_words)
+        screen.finish()
+    assert ends(location) == [("a", "completed", 42)]
+
+
+@needs_pty
+def test_a_number_that_was_being_typed_is_not_a_score(location):
+    make(location, ["a"])
+    code = "print('guess:', file=sys.stderr); await_file('time-is-up')"
+    with on_terminal(runner(location, code, "--interactive")) as screen:
+        screen.expect("guess:")
+        screen.type("5")
+        screen.expect("5")
+        Path("time-is-up").touch()
+        screen.finish(1)
+    assert ends(location) == [("a", "error", None)]
+
+
+@needs_pty
+def test_a_pager_that_reads_its_keys_from_stderr_gets_them(location):
+    make(location, ["a"])
+    code = "import tty; tty.setcbreak(2); print('more'); print(ord(os.read(2, 1)))"
+    with on_terminal(runner(location, code, "--interactive")) as screen:
+        screen.expect("more")
+        screen.type("q")
+        screen.finish()
+    assert ends(location) == [("a", "completed", ord("q"))]
+
+
+@needs_pty
 def test_a_game_follows_the_size_of_the_window(location):
     make(location, ["a"])
     code = """

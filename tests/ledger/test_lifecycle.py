@@ -118,7 +118,7 @@ def test_looking_at_a_dead_workers_attempt_writes_nothing(location, registry, sp
     hold(spawn, location).crash()
     before = registry.verify().seal
     (gone,) = until(lambda: registry.status().participants[0].gone)
-    assert registry.summary("p").attempts.running == 1
+    assert registry.summary("p").attempts.running == 0
     assert (gone.status, registry.verify().seal) == ("running", before)
 
 
@@ -174,7 +174,7 @@ def test_a_result_that_is_not_json_or_is_over_a_limit_is_refused_by_name(registr
     for _ in range(100):
         deep = [deep]
     attempt = registry.reserve("p")
-    for result, why in [({1, 2}, "set"), (deep, "100 levels"), ("x" * (16 * 2**20), "16 MiB")]:
+    for result, why in [(b"raw", "bytes"), (deep, "100 levels"), ("x" * (16 * 2**20), "16 MiB")]:
         with pytest.raises(InputError, match=why):
             attempt.complete(1, result)
     attempt.complete(1, deep[0])

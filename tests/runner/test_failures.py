@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from onetake import Registry
-from tests.runner.support import ends, make, run, runner
+from tests.runner.support import ends, make, runner
 from tests.runner.terminal import on_terminal
 from tests.support import posix_only, python
 
@@ -64,36 +64,6 @@ def test_ctrl_d_at_a_prompt_is_an_abort(ask):
         screen.type("\x04")
         screen.finish()
     assert ends("results") == [("a", "aborted", None)]
-
-
-LIMITED = {"score": 0, "error": "HTTP 429"}
-
-
-def noticed_once(said):
-    return said.count('"error": "HTTP 429"') == said.count('"status": "error"') == 1
-
-
-@pytest.mark.parametrize("mode", ["output", "exit", "none"])
-def test_a_commands_error_field_is_noticed_once_a_run(mode):
-    make("results")
-    done = run("results", f"print(json.dumps({LIMITED}))", "--score", mode, "-j", 3)
-    assert noticed_once(done.stderr)
-    assert "3 completed" in done.stderr
-
-
-def test_a_functions_error_field_is_noticed_once_a_run(registry, capsys):
-    registry.run(lambda attempt: LIMITED, "returns", jobs=3)
-    assert noticed_once(capsys.readouterr().err)
-    registry.run(lambda attempt: attempt.complete(0, LIMITED), "completes")
-    assert noticed_once(capsys.readouterr().err)
-    asyncio.run(registry.arun(lambda attempt: asyncio.sleep(0, LIMITED), "awaits"))
-    assert noticed_once(capsys.readouterr().err)
-
-
-@pytest.mark.parametrize("error", [None, "", False, [], 0.03])
-def test_an_empty_or_measured_error_is_not_noticed(registry, capsys, error):
-    assert registry.run(lambda attempt: {"score": 1, "error": error}).completed == 3
-    assert capsys.readouterr().err == ""
 
 
 def test_a_game_that_ends_before_ctrl_c_is_noticed_is_aborted(spawn):

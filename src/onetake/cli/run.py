@@ -11,8 +11,7 @@ Start it again to resume, or several times at once to share the work.
 import argparse
 import contextlib
 import os
-from collections.abc import Callable, Container
-from functools import partial
+from collections.abc import Container
 from typing import Any, cast, get_args
 
 from onetake.cli.common import (
@@ -24,11 +23,10 @@ from onetake.cli.common import (
 )
 from onetake.cli.display import show_summary
 from onetake.cli.exits import BUSY, DONE, FELL_SHORT
-from onetake.cli.run_report import report
 from onetake.errors import InputError
 from onetake.reader import history_of
-from onetake.registry import Registry
 from onetake.runner.commands import Command, ScoreMode
+from onetake.runner.ending import left_undone, report
 from onetake.runner.options import FLAGS, Keywords
 from onetake.runner.result import RunResult
 from onetake.system.processes.signals import Signalled, raising_signals
@@ -40,21 +38,18 @@ onetake run results --as me --interactive -- python play.py '{path}'"""
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s REGISTRY [--items SOURCE] [--as NAME] [options] -- COMMAND..."
-    add_registry_argument(parser)
-    add_pool_options(parser)
-    add_manifest_options(parser)
-    add_run_options(parser)
+    add_run_options(parser, without=("rescore", "without_folders"))
 
 
 def run(args: argparse.Namespace) -> int:
-    return run_with(args, partial(open_registry, args), scorer=None)
+    return run_with(args, scorer=None)
 
 
-def run_with(args: argparse.Namespace, opened: Callable[..., Registry], scorer: str | None) -> int:
+def run_with(args: argparse.Namespace, scorer: str | None) -> int:
     keywords, how = keywords_from(args), {"score": args.score, "interactive": args.interactive}
     # Checked before the registry is opened, so that a mistake makes nothing.
     options = Command(args.command, **how).options(args.participant, args.jobs, keywords, scorer)
-    with opened(export=args.export, output=args.output) as registry:
+    with open_registry(args, export=args.export, output=args.output) as registry:
         signum = None
         try:
             with raising_signals():
@@ -65,7 +60,8 @@ def run_with(args: argparse.Namespace, opened: Callable[..., Registry], scorer: 
             if signalled.again or "run_result" not in vars(signalled):  # wait for nothing more
                 raise
             result, signum = vars(signalled)["run_result"], signalled.signum
-        report(result, options)
+        if signum or not left_undone(result):
+            report(result, options)
         has_begun = any(each.name == scorer for each in history_of(registry).scorers)
         summary = registry.summary(args.participant, metric=scorer if has_begun else None)
     if args.json:
@@ -104,7 +100,10 @@ def _budget(text: str) -> tuple[str, float]:
     raise argparse.ArgumentTypeError("give METRIC=NUMBER, such as cost=5")
 
 
-def add_run_options(parser: argparse.ArgumentParser, *, without: Container[str] = ()) -> None:
+def add_run_options(parser: argparse.ArgumentParser, *, without: Container[str]) -> None:
+    add_registry_argument(parser)
+    add_pool_options(parser)
+    add_manifest_options(parser)
     titles = ("who", "which items", "each attempt", "failures", "output")
     add = {title: parser.add_argument_group(title).add_argument for title in titles}
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}

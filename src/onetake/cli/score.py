@@ -2,25 +2,21 @@
 
 The command is run and read as for `onetake run`. It also gets ONETAKE_ANSWER, a file with the
 attempt's result as JSON, and ONETAKE_ANSWER_DIR, the attempt's folder. No attempt is changed or
-made again.
+made again. One whose folder is not on this machine stays unjudged.
 
 Start it again to resume, or several times at once to share the work. With --wait it follows a run
 that is still going.
 """
 
 import argparse
-from functools import partial
 
-from onetake.cli.common import add_registry_argument
 from onetake.cli.run import add_run_options, run_with
-from onetake.registry import Registry
 
 EXAMPLE = "onetake score results --as model-a --scorer judge -j 8 -- python judge.py"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s REGISTRY [--as NAME] --scorer NAME [options] -- COMMAND..."
-    add_registry_argument(parser)
     parser.add_argument(
         "--scorer", metavar="NAME", required=True, help="the scorer, and its metric"
     )
@@ -28,4 +24,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return run_with(args, partial(Registry, args.registry), args.scorer)
+    return run_with(args, args.scorer)

@@ -4,10 +4,11 @@ import contextlib
 import os
 import sys
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from traceback import walk_tb
 from types import TracebackType
-from typing import Any, Protocol, Self, SupportsFloat
+from typing import Any, NoReturn, Protocol, Self, SupportsFloat
 
 from onetake.errors import AttemptEnded, OnetakeError, StopRun
 from onetake.jsontext import storable
@@ -25,7 +26,19 @@ class Recording(Protocol):
 
     def end(self, started: EventBody, outcome: Outcome) -> AttemptStatus: ...
 
-    def save(self, started: EventBody, progress: Any) -> None: ...
+    def note_progress(self, started: EventBody, progress: Any) -> None: ...
+
+    def write_progress(self, of: Sequence[EventBody]) -> None: ...
+
+
+class Supervising(Protocol):
+    """What a handle needs of its job, in a run."""
+
+    def screen(self, attempt: "Attempt", outcome: Outcome) -> Outcome: ...
+
+    def waiting(self) -> contextlib.AbstractContextManager[None]: ...
+
+    def write_progress(self, started: EventBody) -> None: ...
 
 
 class Attempt:
@@ -66,6 +79,7 @@ class Attempt:
         self._outcome: Outcome | None = None
         self._worker = worker
         self._answer = answer  # set if this is a judgement of that
+        self._job: Supervising | None = None
         self._saved: Any = None
         self._ending = threading.RLock()  # a signal handler may end it too
         self._pid = os.getpid()
@@ -85,7 +99,8 @@ class Attempt:
 
         Args:
             score: A finite number or a bool. None is no score.
-            result: Any JSON, up to 16 MiB. NumPy values and paths are converted.
+            result: Any JSON, up to 16 MiB. Pydantic models, dataclasses, NumPy values, dates,
+                paths and the like are converted.
 
         Raises:
             InputError: The score or the result cannot be stored.
@@ -117,7 +132,8 @@ class Attempt:
         """Keep what there is so far. It becomes the result, if the attempt ends without one.
 
         That includes a crash. Only the last value is kept, and it adds nothing to the history
-        until the attempt ends.
+        until the attempt ends. In a run it does not wait for a registry that is busy, and is
+        written as soon as that is free.
 
         Args:
             progress: Any JSON, up to 16 MiB. None forgets what was saved.
@@ -135,7 +151,11 @@ class Attempt:
             if self._status != "running":
                 raise AttemptEnded(f"{self} has already ended as {self._status}.")
             self._saved = kept
-            self._worker.save(self._started, kept)
+            self._worker.note_progress(self._started, kept)
+            if self._job and os.getpid() == self._pid:
+                self._job.write_progress(self._started)
+            else:
+                self._worker.write_progress([self._started])
 
     def __enter__(self) -> Self:
         return self
@@ -166,8 +186,19 @@ class Attempt:
     def __repr__(self) -> str:
         return f"<{self}: {self._status}>"
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            f"{self} belongs to this process, and cannot be pickled or copied. Send "
+            "`attempt.item`, and end the attempt here with what comes back."
+        )
+
     def _end(self, outcome: Outcome) -> None:
-        with self._ending:
+        waiting: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
+        if self._job:
+            outcome = self._job.screen(self, outcome)
+            if os.getpid() == self._pid:  # a forked child has none of the run's threads
+                waiting = self._job.waiting()
+        with waiting, self._ending:
             running = self._status == "running"
             self._settle(outcome, self._worker.end(self._started, outcome) if running else None)
 

@@ -12,15 +12,16 @@ A judgement has the same life, with one scorer and one attempt in place of the t
 
 import os
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from onetake.errors import OnetakeError, PoolBusy
 from onetake.ledger.dealing import Dealer, Start
-from onetake.ledger.events import new_event
+from onetake.ledger.events import new_event, now
 from onetake.ledger.judgements import PREFIX, id_in, identity_of
-from onetake.ledger.outcome import Outcome
+from onetake.ledger.outcome import Outcome, item_in
 from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, Slot
 from onetake.ledger.result_file import left_result
 from onetake.ledger.store import DamagedRow, Transaction
@@ -37,6 +38,7 @@ class End:
     outcome: Outcome
     before: AttemptStatus | None = None
     has_progress: bool = False
+    at: str = field(default_factory=now)  # when it ended, however long the store then takes
 
 
 class Refused(Exception):
@@ -103,11 +105,14 @@ def _running_elsewhere(tx: Transaction, start: Start) -> AttemptRecord | None:
         found = (each for each in tx.running_judgements() if each.scorer == request.scorer)
     else:
         found = (each for each in tx.running() if each.trial and each.trial <= request.repeat)
-    keys = [start.named.key] if start.named else request.among
     for each in found:
         if each.worker in workers and each.participant == request.participant:
             entry = tx.entry(each.item)
-            if entry and entry.key == each.item_key and (keys is None or entry.key in keys):
+            if (
+                entry
+                and entry.key == each.item_key
+                and (not start.named or entry.key == start.named.key)
+            ):
                 return each
     return None
 
@@ -116,7 +121,7 @@ def end_many(tx: Transaction, ends: Sequence[End]) -> None:
     for end in ends:
         end.before = tx.status(end.started)
         if end.before == "running":
-            tx.append(ending(end.started, end.outcome))
+            tx.append(ending(end.started, end.outcome) | {"at": end.at})
         elif end.before == "abandoned":
             tx.append(late(end.started, end.outcome))
         if end.has_progress:
@@ -135,7 +140,8 @@ def end_all(
         output, saved = record.provenance.get("output"), tx.progress(record.id)
         left = left_result(Path(home or "", output)) if isinstance(output, str) else None
         result = saved if left is None else left
-        endings.append(ending(identity_of(record), outcome._replace(result=result)))
+        final = outcome._replace(result=result).masked(partial(item_in, tx, record.item, home))
+        endings.append(ending(identity_of(record), final))
         tx.append(endings[-1])
         if saved is not None:
             tx.save_progress(record.id, None)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from onetake.errors import PoolBusy, PoolComplete
+from onetake.errors import InputError, PoolBusy, PoolComplete
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.dealing import Bookmark, OnlyFailuresLeft
 from onetake.ledger.request import Request
@@ -64,6 +64,10 @@ class Round:
             except ItemChanged as changed:
                 self.note_start()
                 notice(f"{changed.attempt} failed: {changed}")
+            except InputError:
+                if self._worker.is_retired(target):  # meanwhile
+                    return
+                raise
             else:
                 self.note_start()
                 yield attempt

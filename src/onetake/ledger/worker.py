@@ -14,7 +14,6 @@ from onetake.ledger import lifecycle
 from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.batching import Batcher
 from onetake.ledger.chain import EMPTY
-from onetake.ledger.conditions import Conditions
 from onetake.ledger.dealing import Bookmark, Start, set_aside_key
 from onetake.ledger.judgements import Answer, Unjudged, id_in, judging
 from onetake.ledger.lifecycle import End
@@ -27,6 +26,7 @@ from onetake.ledger.store import Store, Transaction
 from onetake.ledger.views import History
 from onetake.masking import mask_command
 from onetake.sources import Item
+from onetake.system.processes.forks import fork_count
 from onetake.text import counted, listed, notice, quoted, slug
 
 IDLE_PATIENCE_S = 65.0  # longer than the longest delay of a retry
@@ -50,6 +50,8 @@ class _Held(NamedTuple):
     worker: str
     thread: threading.Thread
     bookmark: Bookmark
+    forks: int
+    entry: PoolEntry | None = None
 
 
 class _Changes(NamedTuple):
@@ -69,9 +71,9 @@ class Worker:
         self.pool = pool
         self._circumstances: dict[str, Any] = {}
         self._names: set[str] = set()
-        self._conditions = Conditions(store, _held)
         self._batcher = Batcher(self._commit)
         self._saved: dict[str, Any] = {}  # each running attempt's last progress
+        self._written: dict[str, Any] = {}  # and the last that went to the store from here
         self._quiet_since = EMPTY, 0.0
         self.runs: dict[object, Request] = {}  # of the runs that are going on
 
@@ -99,7 +101,7 @@ class Worker:
         named = None if request.item is None else self._find(request.item)
         provenance = self._provenance(request)
         self._names.add(worker := self.store.enlist())
-        held = _Held(provenance["pid"], worker, threading.current_thread(), bookmark)
+        held = _Held(provenance["pid"], worker, threading.current_thread(), bookmark, fork_count())
         describe = partial(self._describe, request, held, provenance)
         return Start(request, bookmark, describe, named, count, retry)
 
@@ -110,9 +112,12 @@ class Worker:
         """
         for end in ends:
             own_id = id_in(end.started)
+            if self.was_forked(end.started):
+                self._read_progress(own_id)
             end.has_progress = own_id in self._saved
             if end.has_progress and end.outcome.result is None:
                 end.outcome = end.outcome._replace(result=self._saved[own_id])
+            end.outcome = self._masked(end.started, end.outcome)
             if end.outcome.status != "completed" and (held := _held.get(own_id)):
                 held.bookmark.set_aside.add(
                     set_aside_key(end.started)
@@ -120,11 +125,11 @@ class Worker:
         self._batcher.submit(_Changes(ends, starts))
         for end in ends:
             self._saved.pop(id_in(end.started), None)
+            self._written.pop(id_in(end.started), None)
         for start in starts:
             if start.started:
                 for message in start.notices:
                     notice(message)
-                self._conditions.announce(start.request, id_in(start.started[-1][0]))
 
     def attempts_of(self, start: Start) -> list[Attempt]:
         """The handles on what a committed start has started."""
@@ -139,14 +144,34 @@ class Worker:
         self.commit([end := End(started, outcome)], ())
         return self.answer_to(end)
 
-    def save(self, started: EventBody, progress: Any) -> None:
-        self._saved[own_id := id_in(started)] = progress  # first: it counts even if this fails
+    def note_progress(self, started: EventBody, progress: Any) -> None:
+        """It counts at the attempt's end, even if it has not been written by then."""
+        self._saved[id_in(started)] = progress
+
+    def write_progress(self, of: Sequence[EventBody]) -> None:
+        """Store what was last noted for these, so that it outlives a crash."""
+        starts = {id_in(started): started for started in of}
+        last = {own_id: self._saved.get(own_id) for own_id in starts}
+        kept = {k: self._masked(starts[k], Outcome("running", result=last[k])) for k in starts}
 
         def keep(tx: Transaction) -> None:
-            if tx.status(started) == "running":
-                tx.save_progress(own_id, progress)
+            for own_id in [each for each in starts if tx.status(starts[each]) == "running"]:
+                tx.save_progress(own_id, kept[own_id].result)
 
         self.store.transact(keep, durable=False)
+        self._written.update(each for each in last.items() if each[0] in self._saved)
+
+    def was_forked(self, started: EventBody) -> bool:
+        """Whether another process may have this attempt's handle, and so may have used it."""
+        held = _held.get(id_in(started))
+        return held is not None and held.forks != fork_count()
+
+    def catch_up(self, attempt: Attempt) -> None:
+        """Tell a handle what a forked child has done with it."""
+        if attempt.status == "running" and self.was_forked(started := attempt._started):
+            attempt._saved = self._read_progress(id_in(started))
+            if (found := self._recorded(started)).status not in ("running", "abandoned"):
+                attempt._settle(found, self.end(started, found))
 
     def is_answering(self, participant: str) -> bool:
         """Whether a live worker of this participant has attempts running or still to start.
@@ -172,11 +197,14 @@ class Worker:
             self._quiet_since = seal, time.monotonic()
         return time.monotonic() - self._quiet_since[1] < IDLE_PATIENCE_S
 
+    def is_retired(self, item_id: str | None) -> bool:
+        return item_id is not None and not self.store.read(lambda db: db.entry(item_id))
+
     def withdraw(self, starts: Sequence[Start], error: BaseException) -> None:
         """End what these may have started, since nobody will get the handles."""
         bodies = (started for start in starts for started, _ in start.started)
         # Aborted, and not set aside: it is no failure of the item's.
-        outcome = outcome_of(error)._replace(status="aborted")
+        outcome = outcome_of(error)._replace(status="aborted").masked()
         if ends := [End(body, outcome) for body in bodies if id_in(body) in _held]:
             with contextlib.suppress(OnetakeError):
                 self._batcher.submit(_Changes(ends, ()))
@@ -226,6 +254,16 @@ class Worker:
         running = self.store.read(lambda db: db.running()) if left else []
         own = (a for a in running if a.id in left and a.participant == request.participant)
         return [attempt for attempt in own if request.item in (None, attempt.item)]
+
+    def _masked(self, started: EventBody, outcome: Outcome) -> Outcome:
+        entry = held.entry if (held := _held.get(id_in(started))) else None
+        return outcome.masked(lambda: self.pool.item(entry) if entry else None)
+
+    def _read_progress(self, own_id: str) -> Any:
+        if self._saved.get(own_id) is self._written.get(own_id):  # or else ours is the newer
+            stored = self.store.read(lambda db: db.progress(own_id))
+            self._saved[own_id] = self._written[own_id] = stored
+        return self._saved[own_id]
 
     def _check(self, attempt: Attempt) -> None:
         """After the reservation, so that hashing a large item holds up nobody else."""
@@ -281,7 +319,6 @@ class Worker:
         provenance = {**self._circumstances, "seed": None, "chosen": chosen}
         if request.command is not None:
             provenance["command"] = _masked(tuple(request.command))
-        provenance.update(self._conditions.of(request, provenance["git"]))
         return provenance
 
     def _describe(
@@ -301,7 +338,7 @@ class Worker:
         if request.output is not None:
             folder, home = request.output / _folder_name(started), self.store.folder
             started["provenance"]["output"] = relative(folder, home) if home else str(folder)
-        _held[id_in(started)] = held
+        _held[id_in(started)] = held._replace(entry=slot.entry)
         return started
 
     def _answer(self, attempt: AttemptRecord, item: Item) -> Answer:

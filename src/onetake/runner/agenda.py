@@ -4,15 +4,16 @@ import heapq
 import math
 import time
 from collections import deque
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from onetake.errors import OnetakeError, PoolBusy, PoolComplete
+from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.dealing import OnlyFailuresLeft, Start, Veto, Vetoed
 from onetake.ledger.placement import Track
+from onetake.ledger.pool import entries_named
 from onetake.ledger.rounds import POLL_S, Round
+from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.options import Options
 from onetake.runner.result import Ending
@@ -51,12 +52,18 @@ class Agenda:
         self._worker = worker
         self._options = options
         self._round = Round(worker, options["request"])
-        self._replays = deque(self._replayable(name) for name in options["replays"])
-        named = dict.fromkeys(worker.pool.find(name).id for name in options["items"])
-        if named and self._round.request.scorer:  # one search, or each answer would wake them all
-            among = [worker.pool.find(name).key for name in named]
-            self._round.request, named = replace(self._round.request, among=among), {}
+        self.retired: list[InputError] = []  # of the items that were named, and are passed over
+        self._replays = deque(map(self._replayable, self._live(options["replays"])))
+        named = dict.fromkeys(self._live(options["items"]))
+        if self.retired and not (named or self._replays):
+            raise self.retired[0]
         self._targets: deque[str | None] = deque(named or ([] if self._replays else [None]))
+        self._watched: set[str] = set()  # a scorer's named items, while answers may come
+        if named and self._round.request.scorer:
+            history = History(worker.store)
+            self._watched, self._seen = set(named), history.seal.position
+            if self._round.request.participant not in history.participants():
+                self._targets.clear()
         self._blocked: list[str | None] = []  # targets that are reserved by someone
         self._stuck: set[str | None] = set()  # targets with only failures left
         self._asked: list[_Asked] = []
@@ -68,19 +75,17 @@ class Agenda:
     def ask(self, room: int, veto: Veto | None) -> list[Start]:
         """Starts for up to `room` attempts. Once they are committed, call `answers`."""
         self._asked, self._veto = [], veto
-        if self._targets and self._round.request.scorer:
+        if self._targets and self._round.request.scorer and not self._options["items"]:
             self._round.bookmark.following = self._follows()
         while self._retries and self._retries[0].due <= time.monotonic() and room:
             room -= self._ask_again(heapq.heappop(self._retries))
         room = int(min(room, self._allowance))
         while self._replays and room:
             serial = -len(self._replays)
-            self._ask(self._replays.popleft(), serial=serial)
-            room -= 1
+            room -= self._ask(self._replays.popleft(), serial=serial)
         while self._targets and room:
             count = max(1, room // len(self._targets))
-            self._ask(self._targets.popleft(), count=count)
-            room -= count
+            room -= self._ask(self._targets.popleft(), count=count)
         return [asked.start for asked in self._asked]
 
     def answers(self) -> tuple[list[tuple[Attempt, Goal]], OnetakeError | None]:
@@ -98,7 +103,7 @@ class Agenda:
                 fault = fault or start.refusal
                 vetoed.append(asked)
             elif start.refusal and not isinstance(start.refusal, PoolBusy | PoolComplete):
-                if not (is_retry and self._is_retired(start.request.item)):
+                if not self._worker.is_retired(start.request.item):
                     fault = fault or start.refusal
             elif is_retry or serial:
                 continue  # if refused, another worker has it, or it has failed too often
@@ -138,10 +143,14 @@ class Agenda:
 
         `idle` says that none of this run's attempts is running.
         """
+        if self._watched:
+            self._take_up_answers()
         if self._allowance > 0 and (self._targets or self._replays):
             return 0
         blocked = bool(self._allowance > 0 and self._blocked)
         pause_s = max(0, self._retries[0].due - time.monotonic()) if self._retries else math.inf
+        if self._watched and self._allowance > 0:
+            return min(pause_s, POLL_S if self._options["wait"] else math.inf)
         if blocked and self._round.bookmark.following:
             if not self._follows():
                 self.look_again()
@@ -169,32 +178,55 @@ class Agenda:
         heapq.heappush(self._retries, _Retry(time.monotonic() + delay_s, goal, attempt.item.id))
         return delay_s
 
-    def _ask_again(self, retry: _Retry) -> bool:
-        if self._is_retired(retry.item):
-            return False
+    def _take_up_answers(self) -> None:
+        """Ask only for the named items that have a new answer, and not for all at each one."""
+        follows, history = self._follows(), History(self._worker.store)  # in this order
+        for event in history.events(self._seen):
+            answered = event.kind == "completed" and event.data["item"] in self._watched
+            if answered and event.data["participant"] == self._round.request.participant:
+                self._targets.append(event.data["item"])
+        self._seen = history.seal.position
+        if not follows:
+            self._watched = set()
+
+    def _ask_again(self, retry: _Retry) -> int:
         for target in self._stuck & {None, retry.item}:  # a success may open further trials
             self._stuck.remove(target)
             self._targets.append(target)
         _, trial = retry.goal
-        self._ask(retry.item, serial=min(trial, 0), retry=trial)
-        return True
+        return self._ask(retry.item, serial=min(trial, 0), retry=trial)
 
     def _ask(
         self, item: str | None, *, count: int = 1, serial: int = 0, retry: int | None = None
-    ) -> None:
+    ) -> int:
+        """Returns the number of attempts asked for, which is 0 if the item has been retired."""
         request = self._round.request
         if item is not None:
             request = request.naming(item, replay=serial < 0)
-        start = self._worker.prepare(request, self._round.bookmark, count, retry)
+        try:
+            start = self._worker.prepare(request, self._round.bookmark, count, retry)
+        except InputError:
+            if self._worker.is_retired(item):
+                return 0
+            raise
         start.veto = self._veto
         self._asked.append(_Asked(start, serial, retry is not None))
+        return count
 
-    def _is_retired(self, item: str | None) -> bool:
-        return item is not None and not self._worker.store.read(lambda db: db.entry(item))
+    def _live(self, names: Iterable[str]) -> list[str]:
+        """The ids of those that are not retired. A name that is unknown is refused."""
+        ids = []
+        for name in names:
+            try:
+                ids.append(self._worker.pool.find(name).id)
+            except InputError as refusal:
+                entries_named(History(self._worker.store), name)
+                self.retired.append(refusal)
+        return ids
 
-    def _replayable(self, name: str) -> str:
-        """The id of an item to replay. Checked now, so that a run is not refused half-way."""
-        entry, participant = self._worker.pool.find(name), self._round.request.participant
+    def _replayable(self, item_id: str) -> str:
+        """Checked now, so that a run is not refused half-way."""
+        entry, participant = self._worker.pool.find(item_id), self._round.request.participant
         tries = self._worker.store.read(lambda db: db.tries(participant, entry.key, 0))
         Track(entry, tries).require_result(participant)
-        return entry.id
+        return item_id

@@ -15,7 +15,7 @@ from onetake.ledger.metrics import Metric, names_in
 from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.store import Reader, Store
 from onetake.ledger.views import History, paged
-from onetake.text import listed, notice, quoted
+from onetake.text import listed, quoted
 
 _ROUNDING = 1e-9  # ten times 0.1 has reached 1
 
@@ -39,7 +39,7 @@ class Budget:
 
     def catch_up(self) -> None:
         """Outside a transaction, so that only what is committed is kept."""
-        history = History(self._store)
+        history = History(self._store, spent=True)
         last = history.event(self._seal.position) if self._seal else None
         # A server that crashes may lose its last commits.
         if not last or (last.position, last.hash) != self._seal:
@@ -81,11 +81,10 @@ class Budget:
 
     def _total(self, metric: Metric, history: History) -> Fraction:
         if metric.scorer and all(scorer.name != metric.scorer for scorer in history.scorers):
-            return Fraction()  # and the schema may have no judgements yet
+            return Fraction()
         try:
             values = [value for _, value in measure(history, self._participant, metric)]
-        except InputError as error:  # a record cannot be mended, and must not block for good
-            notice(f"earlier results do not count towards the budget: {error}")
+        except InputError:  # none is a number, and a record that cannot be mended must not block
             values = []
         if values:
             self._reported.add(metric)

@@ -5,24 +5,28 @@ import json
 import os
 import subprocess
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
-from onetake.errors import InputError
+from onetake.errors import InputError, StorageError
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.outcome import Outcome
+from onetake.ledger.pins import pin_the_rest
 from onetake.ledger.result_file import RESULT, parse_answer, read_result, regular_size
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
+from onetake.pinning.commands import CommandFiles
 from onetake.runner import disk_space, folders
 from onetake.runner.functions import ThreadDriver
 from onetake.runner.jobs import Job
-from onetake.runner.options import Keywords, Options, check_options
+from onetake.runner.options import Keywords, Options, check_options, with_code
 from onetake.runner.result import RunResult
 from onetake.runner.scheduler import CTRL_C, Work
-from onetake.runner.scores import declared_failure, scored
+from onetake.runner.scores import by_error_field, declared_failure, scored
 from onetake.runner.template import Template
 from onetake.system.processes.capture import OutputFile, piped
 from onetake.system.processes.children import Child, Children, describe_status
@@ -32,6 +36,7 @@ from onetake.system.terminals.lending import Loan, lend_terminal
 ScoreMode = Literal["output", "exit", "none"]
 
 _SAME_SIGNAL_S = 0.3
+_SHORT_S = 0.5
 _MOST_PIPED_JOBS = 32  # each takes six descriptors, and macOS allows 256
 _ANSWER = "answer.json"
 _IN_FILE = "ONETAKE_RESULT holds"
@@ -77,12 +82,17 @@ class Command:
         """None of its processes outlives the call."""
         entries = History(worker.store).entries()
         self.template.check_against(worker.pool.item(e) for e in entries if not e.retired)
+        files = CommandFiles(self.template.argv, options["request"].participant)
+        options = with_code(options, files)
 
         def execute(job: Job) -> None:
             if job.begin():
-                process = CommandRun(self, job.attempts[0], shared)
+                with job.waiting():
+                    process = CommandRun(self, job.attempts[0], shared)
                 job.on_cut(process.cut_short)
-                job.finish(process.finish())
+                if (outcome := process.finish(job)).status == "completed":
+                    files.confirm()
+                job.finish(outcome)
 
         output = options["request"].output
         assert output is not None
@@ -91,9 +101,13 @@ class Command:
             contextlib.closing(Children(worker.store.lifeline())) as children,
             contextlib.closing(disk_space.DiskWatch(output)) as disk,
         ):
-            shared = Shared(children, disk, driver.await_stop, options["jobs"])
+            shared = Shared(children, disk, driver.await_stop, options["jobs"], deque(maxlen=20))
             main = Work(options, lambda job: driver.threads.run(job, partial(execute, job)))
-            return driver.run(worker, main)
+            result = driver.run(worker, main)
+        if files.confirmed:
+            with contextlib.suppress(StorageError):  # the results stand, and the next run pins
+                pin_the_rest(worker.store, options["request"])
+        return result
 
 
 class Shared(NamedTuple):
@@ -103,6 +117,7 @@ class Shared(NamedTuple):
     disk: disk_space.DiskWatch
     await_stop: Callable[[float], Outcome | None]
     jobs: int
+    recent_s: deque[float]  # how long the last few ran, of those that ended by themselves
 
 
 class CommandRun:
@@ -125,7 +140,7 @@ class CommandRun:
                 )
             if command.interactive:
                 needed = command.score == "output"
-                loan = stack.enter_context(lend_terminal(stdout, need_transcript=needed))
+                loan = stack.enter_context(lend_terminal(stdout, stderr, need_transcript=needed))
             elif self._copied:
                 out, err = (stack.enter_context(piped(file.write)) for file in self._outputs)
                 loan = Loan((subprocess.DEVNULL, out, err))
@@ -143,15 +158,37 @@ class CommandRun:
             # Otherwise close them now: a large -j would run out of descriptors.
             self._lent = stack.pop_all() if self._copied else contextlib.ExitStack()
 
-    def finish(self) -> Outcome:
+    def finish(self, job: Job) -> Outcome:
+        began = time.monotonic()
         with self._lent:
             status = self._child.wait() if self._child else 0
+            job.stop_clock()
+        ran_s = time.monotonic() - began
         with self._cutting:
             verdict = self._verdict
-        if not verdict and (was_told_to_stop(status) or self._command.interactive):
-            # A batch system or a console stops the command and us together, in either order. A
-            # game may take that for the end of its input, print a score and exit 0.
+        outcome = self._outcome(status, verdict)
+        if not verdict and (stop := self._await_stop(job, status, outcome, ran_s)):
+            return stop._replace(result=outcome.result)
+        return outcome
+
+    def _await_stop(self, job: Job, status: int, outcome: Outcome, ran_s: float) -> Outcome | None:
+        """A batch system or a console stops the command and us together, in either order.
+
+        The command may trap that, print a score and exit 0, so no exit is known to be its own
+        until a moment has passed. Only a run that has found its commands short does not wait.
+        """
+        recent_s, options = self._shared.recent_s.copy(), job.options
+        is_plain = recent_s and not self._command.interactive and not was_told_to_stop(status)
+        verdict = None
+        if not is_plain or max(ran_s, sum(recent_s) / len(recent_s)) >= _SHORT_S:
+            counts = by_error_field(outcome, options["error_field"]).status == "completed"
+            if is_plain and counts and not options["budget"]:  # no next start depends on it
+                job.make_way()
             verdict = self._shared.await_stop(_SAME_SIGNAL_S)
+        self._shared.recent_s.append(ran_s)
+        return verdict
+
+    def _outcome(self, status: int, verdict: Outcome | None) -> Outcome:
         try:
             answer, source = self._answer(stdout_counts=verdict is None and status in (0, 1))
         except (InputError, OSError) as error:

@@ -4,20 +4,25 @@ import asyncio
 import contextlib
 import contextvars
 import inspect
+import re
+import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from onetake.errors import RetryLater
-from onetake.ledger.outcome import Outcome
 from onetake.ledger.worker import Worker
 from onetake.runner.functions import Function, prepare
-from onetake.runner.jobs import Job
+from onetake.runner.jobs import Ends, Job, Threads
 from onetake.runner.options import Options, judges_of
 from onetake.runner.result import RunResult
 from onetake.runner.scheduler import Scheduler, Work
+from onetake.system.processes.forks import ending_children
 
-_Task = asyncio.Task[Outcome | list[Outcome] | None]
+T = TypeVar("T")
+
+_Task = asyncio.Task[Ends | None]
+_NO_LOOP = re.compile("no (running|current) event loop")
 
 
 async def run_coroutines(worker: Worker, options: Options, call: Callable[[Any], Any]) -> RunResult:
@@ -25,7 +30,7 @@ async def run_coroutines(worker: Worker, options: Options, call: Callable[[Any],
     driver, over = _TaskDriver(), asyncio.Event()
     judges = [driver.work(judge, its_options) for its_options, judge in judges_of(options)]
     scheduler = await asyncio.to_thread(Scheduler, worker, driver.work(call, options), judges)
-    with scheduler.progress():
+    with scheduler.progress(), contextlib.closing(driver.threads):
         scheduler.start(lambda: _soon(driver.loop, over.set))
         try:
             await over.wait()
@@ -42,17 +47,21 @@ class _TaskDriver:
 
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
+        self.threads = Threads()  # in the loop's own executor, jobs would wait for each other
         self._context = contextvars.copy_context()
+        self._need_loop: set[Function] = set()  # although they are not async
         self._tasks: dict[_Task, bool] = {}  # whether each was cancelled
 
     def work(self, call: Callable[[Any], Any], options: Options) -> Work:
-        return Work(options, partial(self._launch, Function(call, options)))
+        function = Function(call, options)
+        return Work(function.options, partial(self._launch, function))
 
     def _launch(self, function: Function, job: Job) -> None:
         self.loop.call_soon_threadsafe(self._begin, function, job, context=self._context.copy())
 
     def _begin(self, function: Function, job: Job) -> None:
-        task = asyncio.create_task(_call(function, job))
+        job.loop_thread = threading.get_ident()
+        task = asyncio.create_task(self._call(function, job))
         self._tasks[task] = False
         task.add_done_callback(partial(self._finish, function, job))
         job.on_cut(lambda _: _soon(self.loop, partial(self._cancel, task)))
@@ -66,24 +75,62 @@ class _TaskDriver:
             end = task.result()
         except BaseException as error:
             end = function.raised(job, error)
-        if end := (job.verdict if self._tasks.pop(task) else end):
+        if (end := job.verdict if self._tasks.pop(task) else end) is not None:
             job.finish(end)
 
+    async def _call(self, function: Function, job: Job) -> Ends | None:
+        handles = [each for a in job.attempts for each in (a, a._answer) if each]
+        needs_disk = any(each.item.path or each.folder for each in handles)
+        if not (await self._in_thread(job, partial(prepare, job)) if needs_disk else prepare(job)):
+            return None
+        while True:
+            try:
+                try:
+                    answer = await self._answer(function, job, argument := function.argument(job))
+                finally:
+                    if job.was_forked:
+                        await self._in_thread(job, job.catch_up)
+                return function.returned(job, argument, answer)
+            except RetryLater as later:
+                if not (job.may_defer and job.attempts):
+                    raise
+                waits = job.defer(later)
+            for seconds in waits:
+                await asyncio.sleep(seconds)
 
-async def _call(function: Function, job: Job) -> Outcome | list[Outcome] | None:
-    needs_disk = any(attempt.item.path or attempt.folder for attempt in job.attempts)
-    if not (await asyncio.to_thread(prepare, job) if needs_disk else prepare(job)):
-        return None
-    while True:
-        try:
-            answer = function.call(function.argument(job))
-            return function.returned(job, await answer if inspect.isawaitable(answer) else answer)
-        except RetryLater as later:
-            if not job.may_defer:
-                raise
-            waits = job.defer(later)
-        for seconds in waits:
-            await asyncio.sleep(seconds)
+    async def _answer(self, function: Function, job: Job, argument: Any) -> Any:
+        """A plain function is called in a thread, unless it only hands work to the loop."""
+        call = partial(function.answer_to, argument)
+        if function in self._need_loop or inspect.iscoroutinefunction(function.call):
+            answer = call()
+        else:
+            try:
+                answer = await self._in_thread(job, call)
+            except RuntimeError as error:  # as from `lambda batch: asyncio.gather(...)`
+                if not _NO_LOOP.search(str(error)):
+                    raise
+                self._need_loop.add(function)
+                answer = call()
+        with ending_children():
+            return await answer if inspect.isawaitable(answer) else answer
+
+    async def _in_thread(self, job: Job, work: Callable[[], T]) -> T:
+        done = asyncio.Event()
+        results: list[T] = []
+        errors: list[BaseException] = []  # a future cannot hold every kind
+
+        def task() -> None:
+            try:
+                results.append(work())
+            except BaseException as error:
+                errors.append(error)
+            _soon(self.loop, done.set)
+
+        self.threads.run(job, partial(contextvars.copy_context().run, task))
+        await done.wait()
+        if errors:
+            raise errors.pop()
+        return results[0]
 
 
 def _soon(loop: asyncio.AbstractEventLoop, callback: Callable[[], None]) -> None:

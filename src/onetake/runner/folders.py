@@ -46,9 +46,9 @@ def writing_to(folder: Path) -> Iterator[None]:
 
 
 def make_folder(attempt: Attempt) -> None:
-    if attempt.folder is not None:
-        with writing_to(attempt.folder):
-            attempt.folder.mkdir(parents=True)
+    assert attempt.folder is not None
+    with writing_to(attempt.folder):
+        attempt.folder.mkdir(parents=True)
 
 
 def last_line(path: str) -> str:

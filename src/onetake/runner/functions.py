@@ -5,7 +5,7 @@ import contextvars
 import inspect
 import time
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from functools import partial
 from typing import Any
 
@@ -13,12 +13,15 @@ from onetake.errors import InputError, RetryLater, StopRun
 from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.worker import Worker
+from onetake.pinning.functions import FunctionCode
+from onetake.runner.batches import Batch
 from onetake.runner.folders import make_folder
-from onetake.runner.jobs import Job, Threads
-from onetake.runner.options import Options, judges_of
+from onetake.runner.jobs import Ends, Job, Threads
+from onetake.runner.options import Options, judges_of, with_code
 from onetake.runner.result import RunResult
 from onetake.runner.scheduler import Scheduler, Work
-from onetake.runner.scores import answered, scored
+from onetake.runner.scores import answered, salvaged, scored
+from onetake.system.processes.forks import ending_children
 from onetake.text import counted
 
 _SLICE_S = 0.25
@@ -31,41 +34,57 @@ class Function:
         if not callable(call):
             raise InputError(f"a run needs a function of the attempt, not {call!r}.")
         self.call = call
-        self.options = options
+        self.options = with_code(options, FunctionCode(call, options["request"].participant))
 
     def argument(self, job: Job) -> Any:
         given = [attempt._answer or attempt for attempt in job.attempts]
-        return given if self.options["batch"] else given[0]
+        return Batch(given) if self.options["batch"] else given[0]
 
-    def returned(self, job: Job, answer: Any) -> Outcome | list[Outcome]:
+    def answer_to(self, argument: Any) -> Any:
+        """Call the function. A batch's outcomes may be lazy, and are then its work too."""
+        with ending_children():
+            answer = self.call(argument)
+            return list(answer) if self.options["batch"] and _is_many(answer) else answer
+
+    def returned(self, job: Job, argument: Any, answer: Any) -> Ends:
         if inspect.iscoroutine(answer):
             answer.close()
             return Outcome.unfinished("error", "the function returned a coroutine. Use `arun`.")
-        attempts = job.attempts
         if not self.options["batch"]:
-            return self._outcome(job, attempts[0], answer)
-        if answer is None and all(attempt.status != "running" for attempt in attempts):
-            return Outcome("completed")  # it has ended each of them itself
-        many = isinstance(answer, Iterable) and not isinstance(answer, str | bytes | Mapping)
-        answers = list(answer) if many else []
-        if len(answers) == len(attempts):
-            return list(map(partial(self._outcome, job), attempts, answers))
-        said = counted(len(answers), "outcome") if many else f"a {type(answer).__name__}"
+            return {attempt: self._outcome(job, attempt, answer) for attempt in job.attempts}
+        many = _is_many(answer)
+        answer = list(answer) if many else answer
+        if not job.attempts:  # it has ended each of them itself
+            return {}
+        attempt_of = {id(turn.attempt._answer or turn.attempt): turn.attempt for turn in job.turns}
+        attempts = [attempt_of[id(each)] for each in argument.meant]
+        if not many or len(answer) != len(attempts):
+            said = counted(len(answer), "outcome") if many else f"a {type(answer).__name__}"
+            fault = (
+                f"was given {counted(len(attempts), 'attempt')} and returned {said}. It must "
+                "return a list with one outcome for each, in order"
+            )
+        elif argument.is_rearranged():
+            fault = (
+                "changed the list that it was given, so its outcomes could be in the old order or "
+                "in the new. Work on a copy, and return them in the order of the list"
+            )
+        else:
+            return {
+                a: self._outcome(job, a, each) for a, each in zip(attempts, answer, strict=True)
+            }
         job.stops_with = error = InputError(
-            f"the function was given {counted(len(attempts), 'attempt')} and returned {said}. It "
-            "must return a list with one outcome for each, in order. The attempts ended in error, "
-            "with all that it returned as their result."
+            f"the function {fault}. The attempts ended in error, with all that it returned as "
+            "their result."
         )
-        kept = answered(
-            {"returned": answers if many else answer, "of": [a.item.id for a in attempts]}
-        )
-        failure = Outcome.unfinished("error", error, kept.result)
-        return [_beside_saved(failure, attempt) for attempt in attempts]
+        kept = salvaged({"returned": answer, "of": [attempt.item.id for attempt in attempts]})
+        failure = Outcome.unfinished("error", error, kept)
+        return {attempt: _beside_saved(failure, attempt) for attempt in attempts}
 
-    def raised(self, job: Job, error: BaseException) -> list[Outcome]:
+    def raised(self, job: Job, error: BaseException) -> Ends:
         if isinstance(error, StopRun):
             job.stops_with = error
-        return [_raised(error, attempt) for attempt in job.attempts]
+        return {attempt: _raised(error, attempt) for attempt in job.attempts}
 
     def _outcome(self, job: Job, attempt: Attempt, answer: Any) -> Outcome:
         if isinstance(answer, Exception) and self.options["batch"]:
@@ -74,9 +93,8 @@ class Function:
             if isinstance(answer, StopRun):
                 job.stops_with = answer
             return _raised(answer, attempt)
-        if self.options["scorers"] is None:
-            return scored(answer, "the function returned")
-        outcome = answered(answer)
+        is_answer = self.options["scorers"] is not None
+        outcome = answered(answer) if is_answer else scored(answer, "the function returned")
         return outcome if outcome.status == "completed" else _beside_saved(outcome, attempt)
 
 
@@ -96,7 +114,8 @@ class ThreadDriver:
     def work(self, call: Callable[[Any], Any], options: Options) -> Work:
         if inspect.iscoroutinefunction(call):
             raise InputError("this function is async. Use `await registry.arun(...)`, or `ascore`.")
-        return Work(options, partial(self._launch, Function(call, options)))
+        function = Function(call, options)
+        return Work(function.options, partial(self._launch, function))
 
     def await_stop(self, within_s: float) -> Outcome | None:
         return self.scheduler.await_stop(within_s)
@@ -120,7 +139,9 @@ def prepare(job: Job) -> bool:
     try:
         if ready := job.begin():
             for attempt in job.attempts:
-                make_folder(attempt)
+                if attempt.folder:
+                    with job.waiting():
+                        make_folder(attempt)
     except Exception as fault:
         job.finish(fault)
         return False
@@ -131,14 +152,24 @@ def _call(function: Function, job: Job) -> None:
     ready = prepare(job)
     while ready:
         try:
-            job.finish(function.returned(job, function.call(function.argument(job))))
+            try:
+                answer = function.answer_to(argument := function.argument(job))
+            finally:
+                job.catch_up()
+            job.finish(function.returned(job, argument, answer))
             return
         except Exception as error:
-            if not isinstance(error, RetryLater) or not job.may_defer:
+            if not (isinstance(error, RetryLater) and job.may_defer and job.attempts):
                 job.finish(function.raised(job, error))
                 return
             waits = job.defer(error)
         ready = all(_sleep(job, seconds) for seconds in waits)
+
+
+def _is_many(answer: Any) -> bool:
+    """Whether it is outcomes in an order. A future or a pydantic model can be iterated too."""
+    is_one = isinstance(answer, str | bytes | Mapping | Set) or hasattr(answer, "model_dump")
+    return isinstance(answer, Iterable) and not is_one and not inspect.isawaitable(answer)
 
 
 def _sleep(job: Job, seconds: float) -> bool:
@@ -162,5 +193,6 @@ def _raised(error: BaseException, attempt: Attempt) -> Outcome:
 
 def _beside_saved(failure: Outcome, attempt: Attempt) -> Outcome:
     """What is kept of a faulty return must not displace a cost that was saved."""
-    both = isinstance(attempt._saved, dict) and isinstance(failure.result, dict)
-    return failure._replace(result=attempt._saved | failure.result) if both else failure
+    if isinstance(attempt._saved, dict) and isinstance(failure.result, dict):
+        return failure._replace(result=attempt._saved | failure.result)
+    return failure

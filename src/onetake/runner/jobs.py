@@ -1,34 +1,57 @@
 """One attempt at work, between the scheduler and the driver that executes it."""
 
+import contextlib
 import queue
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import repeat
+from typing import NamedTuple
 
 from onetake.errors import InputError, RetryLater
 from onetake.ledger.attempt import Attempt
-from onetake.ledger.outcome import Outcome, as_score
-from onetake.ledger.pool import Pool
+from onetake.ledger.events import now
+from onetake.ledger.outcome import Outcome
+from onetake.ledger.records import EventBody
+from onetake.ledger.worker import Worker
 from onetake.runner.agenda import Goal, delay_after
+from onetake.runner.answers import Elsewhere, for_scorer
+from onetake.runner.clock import Timeouts
 from onetake.runner.options import Options
 from onetake.runner.rate import Rate
+from onetake.runner.saves import Saves
+from onetake.runner.scores import by_error_field
 from onetake.text import counted
 
 MOST_DEFERRALS = 100
 
-Finished = tuple["Job", Outcome | list[Outcome] | BaseException]
+_SAVE_S, _SAVE_IN_LOOP_S = 0.25, 0.05  # the longest waits for a write that takes a millisecond
+_ENDED_ITSELF = Outcome("completed")  # in place of the attempt's own outcome, which stands
+
+Ends = Outcome | Mapping[Attempt, Outcome]
+"""One for all of a job's attempts, or one for each that is still running."""
+
+Finished = tuple["Job", Ends | BaseException | None]
+"""None says that the work is over, and that its outcome is to follow."""
 
 
 @dataclass(eq=False)
 class Turn:
-    """An attempt in a run. With a `refusal`, its item has changed and it is not to be made."""
+    """An attempt in a run. With a `refusal`, it cannot be made here."""
 
     attempt: Attempt
     goal: Goal
     may_retry: bool = True
     refusal: Outcome | None = None
+    ended_at: str = ""
+
+
+class Services(NamedTuple):
+    """What a scheduler has for all its jobs."""
+
+    worker: Worker
+    timeouts: Timeouts
+    saves: Saves
+    report: Callable[[Finished], None]
 
 
 class Job:
@@ -38,43 +61,75 @@ class Job:
     """
 
     def __init__(
-        self,
-        turns: list[Turn],
-        pool: Pool,
-        timeouts: "Timeouts",
-        rate: Rate | None,
-        report: Callable[[Finished], None],
+        self, turns: list[Turn], options: Options, rate: Rate | None, services: Services
     ) -> None:
         self.turns = turns
+        self.options = options
         self.verdict: Outcome | None = None
         self.stops_with: Exception | None = None  # a `StopRun`, or the error that ends the run
-        self._pool = pool
-        self._timeouts = timeouts
+        self.loop_thread: int | None = None  # which it shares with the run's other jobs
+        self._worker, self._timeouts, self._saves, self._report = services
         self._rate = rate
-        self._report = report
         self._deferrals = 0
         self._on_cut: Callable[[Outcome], None] | None = None
+        for turn in turns:
+            turn.attempt._job = self
 
     @property
     def attempts(self) -> list[Attempt]:
-        return [turn.attempt for turn in self.turns if not turn.refusal]
+        """Those that are still to be made."""
+        return [t.attempt for t in self.turns if not t.refusal and t.attempt.status == "running"]
 
     @property
     def may_defer(self) -> bool:
         return self._deferrals < MOST_DEFERRALS
 
+    @property
+    def was_forked(self) -> bool:
+        return any(self._worker.was_forked(turn.attempt._started) for turn in self.turns)
+
     def begin(self) -> bool:
         """Whether the work is to be done. If not, the job has finished."""
         for turn in self.turns:
             try:
-                self._pool.check(turn.attempt.item)  # here, so that hashing holds up nobody else
+                self._worker.pool.check(turn.attempt.item)  # here, hashing holds up nobody else
             except InputError as error:
                 turn.may_retry, turn.refusal = False, Outcome.unfinished("error", error)
+                continue
+            if turn.attempt._answer:
+                given = for_scorer(turn.attempt._answer, self.options, self._needs_folders)
+                if isinstance(given, Outcome):
+                    turn.refusal = given
+                else:
+                    turn.attempt._answer = given
         if self.verdict or not self.attempts:
-            self.finish(self.verdict or [])
+            self.finish(self.verdict or {})
             return False
         self._timeouts.watch(self)
         return True
+
+    def waiting(self) -> contextlib.AbstractContextManager[None]:
+        """Around onetake's own work, which counts against no timeout."""
+        return self._timeouts.paused(None if self._is_in_loop() else self)
+
+    def write_progress(self, started: EventBody) -> None:
+        with self.waiting():
+            self._saves.hand_in(started, _SAVE_IN_LOOP_S if self._is_in_loop() else _SAVE_S)
+
+    def catch_up(self) -> None:
+        """After a call, with what its forked children have done."""
+        if self.was_forked:
+            with self.waiting():
+                for attempt in self.attempts:
+                    self._worker.catch_up(attempt)
+
+    def screen(self, attempt: Attempt, outcome: Outcome) -> Outcome:
+        """The outcome, or an error if its result tells of one. One that only may, stops the run."""
+        name = self.options["error_field"]
+        screened = by_error_field(outcome, name) if attempt.status == "running" else outcome
+        if screened is not outcome and name is None:
+            self.stops_with = InputError(f"{attempt} is kept as an error: {screened.reason}.")
+        return screened
 
     def defer(self, later: RetryLater) -> Iterator[float]:
         """The seconds to sleep, in turn, before the next call. The timeout then begins anew."""
@@ -85,10 +140,14 @@ class Job:
             yield wait_s
         self._timeouts.watch(self)
 
-    def outcomes(self, end: Outcome | list[Outcome]) -> list[Outcome]:
-        """Each turn's, from one for all or from one for each attempt that was made."""
-        given = repeat(end) if isinstance(end, Outcome) else iter(end)
-        return [turn.refusal or self._with_deferrals(next(given)) for turn in self.turns]
+    def outcomes(self, end: Ends) -> list[Outcome]:
+        """Each turn's."""
+
+        def of(attempt: Attempt) -> Outcome:
+            given = end if isinstance(end, Outcome) else end.get(attempt, _ENDED_ITSELF)
+            return self._with_deferrals(self.screen(attempt, given))
+
+        return [turn.refusal or of(turn.attempt) for turn in self.turns]
 
     def on_cut(self, handler: Callable[[Outcome], None]) -> None:
         """Say how to make the work finish soon with a verdict. It may be called twice."""
@@ -101,59 +160,34 @@ class Job:
         if self._on_cut:
             self._on_cut(verdict)
 
-    def finish(self, end: Outcome | list[Outcome] | BaseException) -> None:
-        """The first call counts. An exception ends the run."""
-        self._report((self, end))
+    def stop_clock(self) -> None:
+        """The work is over. The time until it is recorded is no part of its duration."""
         self._timeouts.forget(self)
+        for turn in self.turns:
+            turn.ended_at = turn.ended_at or now()
+
+    def make_way(self) -> None:
+        """Let another job start, although this one has yet to finish."""
+        self._report((self, None))
+
+    def finish(self, end: Ends | BaseException) -> None:
+        """The first call counts. An exception ends the run."""
+        self.stop_clock()
+        self._report((self, end))
+
+    def _is_in_loop(self) -> bool:
+        return threading.get_ident() == self.loop_thread
+
+    def _needs_folders(self) -> None:
+        for turn in self.turns:
+            if isinstance(turn.attempt._answer, Elsewhere):
+                turn.refusal = turn.attempt._answer.unjudged
 
     def _with_deferrals(self, outcome: Outcome) -> Outcome:
         if not self._deferrals:
             return outcome
         said = f"called again {counted(self._deferrals, 'time')} after RetryLater"
         return outcome._replace(reason="; ".join(filter(None, (said, outcome.reason))))
-
-
-class Timeouts:
-    """A thread of its own, because the scheduler's may be waiting for the store."""
-
-    def __init__(self, options: Options) -> None:
-        self._seconds = options["timeout"]
-        self._score = as_score(options["timeout_score"])
-        self._deadlines: dict[Job, float] = {}  # in order, since every job has the same time
-        self._lock = threading.Lock()
-        self._closed = threading.Event()
-
-    def start(self) -> None:
-        if self._seconds is not None:
-            arguments = [self._seconds]
-            threading.Thread(None, self._keep, "onetake-timeouts", arguments, daemon=True).start()
-
-    def watch(self, job: Job) -> None:
-        if self._seconds is not None:
-            with self._lock:
-                self._deadlines[job] = time.monotonic() + self._seconds
-
-    def forget(self, job: Job) -> None:
-        if self._seconds is not None:
-            with self._lock:
-                self._deadlines.pop(job, None)
-
-    def close(self) -> None:
-        self._closed.set()
-
-    def _keep(self, seconds: float) -> None:
-        reason = f"timed out after {seconds:g} s"
-        verdict = Outcome(
-            "error" if self._score is None else "completed", self._score, None, reason
-        )
-        wait_s = seconds
-        while not self._closed.wait(wait_s):
-            with self._lock:
-                job, deadline = next(iter(self._deadlines.items()), (None, 0))
-            wait_s = seconds if job is None else max(0, deadline - time.monotonic())
-            if job and not wait_s:
-                self.forget(job)
-                job.cut_short(verdict)
 
 
 class Threads:

@@ -3,12 +3,13 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple, TypedDict, cast, get_type_hints
 
 from onetake.errors import InputError
 from onetake.ledger.judgements import Answer
 from onetake.ledger.outcome import as_score
-from onetake.ledger.request import Order, Request, check_name, check_scorer, check_whole
+from onetake.ledger.request import Code, Order, Request, check_name, check_scorer, check_whole
 from onetake.runner.budget import check_budget
 from onetake.runner.folders import output_folder
 from onetake.runner.rate import Rate
@@ -40,7 +41,17 @@ class Keywords(TypedDict, total=False):
     batch: Annotated[int | None, None]
     scorers: Annotated[Mapping[str, Callable[[Answer], Any]] | None, None]
     budget: Annotated[Mapping[str, float] | None, None]
-    allow_change: Annotated[bool, Flag(False, _WHO, "accept another config, and record the change")]
+    allow_change: Annotated[
+        bool, Flag(False, _WHO, "accept another config or edited code, and record the change")
+    ]
+    rescore: Annotated[
+        bool,
+        Flag(
+            False,
+            _WHO,
+            "the scorer has changed: set its verdicts aside for everyone, and judge again",
+        ),
+    ]
     limit: Annotated[
         int | None, Flag(None, _WHICH, "start at most N attempts, not counting retries", "N", int)
     ]
@@ -72,6 +83,13 @@ class Keywords(TypedDict, total=False):
     ]
     max_errors: Annotated[
         int, Flag(10, _FAILURES, "stop after N errors in a row (default: 10; 0: never)", "N", int)
+    ]
+    error_field: Annotated[
+        str | None,
+        Flag(None, _FAILURES, "a result in which F is not empty is an error; or `none`", "F"),
+    ]
+    without_folders: Annotated[
+        bool, Flag(False, _EACH, "the scorer needs no answer's folder, and is given none")
     ]
     output: Annotated[
         str | os.PathLike[str] | None,
@@ -127,6 +145,8 @@ def check_options(
         check_whole(given["batch"], "the size of a batch", 1, MAX_JOBS)
     if given["rate"] is not None:
         Rate(given["rate"], given["batch"] or 1)
+    if given["error_field"] is not None:
+        check_name(given["error_field"], "the error field")
     if given["budget"] is not None:
         given["budget"] = check_budget(given["budget"])
     if given["scorers"] is not None and not isinstance(given["scorers"], Mapping):
@@ -140,6 +160,8 @@ def check_options(
         raise InputError(
             "a scorer judges each completed attempt once: no replay, repeat or scorers."
         )
+    if given["rescore"] and scorer is None and not given["scorers"]:
+        raise InputError("rescore judges again, and this run has no scorer.")
     if replays and not items and request.repeat > 1:
         raise InputError(
             "repeat plans trials, and a replay is not one. To replay an item twice, name it twice."
@@ -148,9 +170,22 @@ def check_options(
     return cast(Options, {**given, **worked_out, "attended": attended})
 
 
+def with_code(options: Options, code: Code) -> Options:
+    return {**options, "request": replace(options["request"], code=code)}
+
+
 def judges_of(options: Options) -> list[tuple[Options, Callable[[Answer], Any]]]:
     """Each of a run's `scorers`, with the options that it shares with the run."""
-    shared = ("timeout", "retries", "max_attempts", "max_errors", "allow_change")
+    shared = (
+        "timeout",
+        "retries",
+        "max_attempts",
+        "max_errors",
+        "error_field",
+        "without_folders",
+        "allow_change",
+        "rescore",
+    )
     keywords = {name: value for name, value in options.items() if name in shared}
     keywords["item"] = [*options["items"], *options["replays"]] or None
     who = options["request"].participant, options["jobs"]

@@ -78,7 +78,7 @@ class Recorder:
 
     def _commit(self, turns: list[Turn], starts: Sequence[Start], stopping: bool) -> Committed:
         running = (turn for turn in turns if turn.attempt.status == "running")
-        ends = {turn: End(turn.attempt._started, self._waiting[turn]) for turn in running}
+        ends = {t: End(t.attempt._started, self._waiting[t], at=t.ended_at) for t in running}
         began = time.monotonic()
         try:
             if ends or starts:
@@ -138,5 +138,5 @@ class Recorder:
 def _describe(attempt: Attempt, outcome: Outcome) -> str:
     text = f"{attempt}: score {encode(outcome.score)}"
     if outcome.result is not None:
-        text += f", result {shortened(encode(outcome.result), 2000)}"
+        text += f", result {shortened(encode(outcome.masked().result), 2000)}"
     return f"{text}, output in {attempt.folder}" if attempt.folder else text

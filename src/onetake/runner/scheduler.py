@@ -17,14 +17,17 @@ from onetake.errors import OnetakeError, StopRun
 from onetake.ledger.attempt import outcome_of
 from onetake.ledger.dealing import Start
 from onetake.ledger.outcome import Outcome
-from onetake.ledger.scorers import find_scorer
+from onetake.ledger.pins import check_setups
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.budget import Budget, limits_of
-from onetake.runner.jobs import Finished, Job, Timeouts, Turn
+from onetake.runner.clock import Timeouts
+from onetake.runner.ending import left_undone, report
+from onetake.runner.jobs import Ends, Finished, Job, Services, Turn
 from onetake.runner.options import Options
 from onetake.runner.recording import PAUSE_S, Recorder
 from onetake.runner.result import Ending, RunResult
+from onetake.runner.saves import Saves
 from onetake.runner.streams import Stream
 from onetake.text import notice
 
@@ -52,17 +55,20 @@ class Scheduler:
             Stream(worker, judge.options, budget, self._is_answering): judge.launch
             for judge in judges
         } | {self._main: main.launch}
-        self._timeouts = {stream: Timeouts(stream.options) for stream in self._streams}
+        for refusal in self._main.agenda.retired:
+            notice(str(refusal))
+        self._timeouts = Timeouts(options)
+        self._saves = Saves(worker, lambda: self._finished.put(None))
         self._recorder = Recorder(worker, patient=options["wait"] or options["attended"])
         if request.output is not None:
             worker.pool.exclude.add(request.output)
-        for name in filter(None, (stream.scorer for stream in self._streams)):
-            # Now, and not once answers have been paid for.
-            worker.store.read(partial(find_scorer, name=name))
+        # Now, and not once answers have been paid for.
+        check_setups(worker.store, [each.options["request"] for each in (main, *judges)])
         self._errands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._finished: queue.SimpleQueue[Finished | None] = queue.SimpleQueue()
         self._stopping = threading.Event()
         self._unrecorded: dict[Turn, Stream] = {}
+        self._making_way: set[Job] = set()  # of those that are running
         self._lock = threading.Lock()  # guards what other threads read of the following
         self._at_work = False
         self._running: dict[Job, Stream] = {}
@@ -136,7 +142,9 @@ class Scheduler:
         """Once it is over: the result, or the error that ended the run."""
         if self._fault:
             raise self._recorder.explain(self._fault)
-        return self.result()
+        if left_undone(result := self.result()):
+            report(result, self._options)
+        return result
 
     def result(self) -> RunResult:
         """What has been done so far."""
@@ -173,20 +181,19 @@ class Scheduler:
         self._worker.runs[self] = self._options["request"]
         wait_s: float | None = 0
         try:
-            for timeouts in self._timeouts.values():
-                timeouts.start()
+            self._timeouts.start()
         except RuntimeError as fault:  # no thread is to be had
             self._fail(fault)
         while wait_s is not None:
             try:
                 self._collect(wait_s)
+                self._saves.write()
                 self._commit()
                 wait_s = self._next_wait()
             except BaseException as fault:
                 self._fail(fault)
                 wait_s = PAUSE_S if self._running else None
-        for timeouts in self._timeouts.values():
-            timeouts.close()
+        self._timeouts.close()
         del self._worker.runs[self]
         with self._lock:
             self._at_work = False
@@ -204,18 +211,23 @@ class Scheduler:
             if finished and finished[0] in self._running:
                 self._take_in(*finished)
 
-    def _take_in(self, job: Job, end: Outcome | list[Outcome] | BaseException) -> None:
+    def _take_in(self, job: Job, end: Ends | BaseException | None) -> None:
+        if end is None:
+            self._making_way.add(job)
+            return
+        self._making_way.discard(job)
         with self._lock:
             stream = self._running.pop(job)
         if isinstance(end, BaseException):
             self._fail(end)
             end = outcome_of(end)
+        outcomes = job.outcomes(end)
         if isinstance(job.stops_with, StopRun):
             self._halt("stopped")
         elif job.stops_with:
             self._fail(job.stops_with)
         self._unrecorded.update(dict.fromkeys(job.turns, stream))
-        stream.count_errors(list(map(self._recorder.add, job.turns, job.outcomes(end))))
+        stream.count_errors(list(map(self._recorder.add, job.turns, outcomes)))
 
     def _commit(self) -> None:
         starts = self._ask()
@@ -241,7 +253,7 @@ class Scheduler:
 
     def _ask(self) -> list[Start]:
         starts: list[Start] = []
-        free_jobs = 0 if self._recorder.is_failing else self._options["jobs"] - len(self._running)
+        free_jobs = 0 if self._recorder.is_failing else self._free_jobs()
         try:
             for stream in self._streams:
                 if stream is self._main and self._has_answers_for_judges():
@@ -257,8 +269,8 @@ class Scheduler:
 
     def _launch_all(self, stream: Stream) -> None:
         batches, fault = stream.answers()
-        shared = self._worker.pool, self._timeouts[stream], stream.rate, self._finished.put
-        jobs = [Job(turns, *shared) for turns in batches]
+        services = Services(self._worker, self._timeouts, self._saves, self._finished.put)
+        jobs = [Job(turns, stream.options, stream.rate, services) for turns in batches]
         with self._lock:
             self._running.update(dict.fromkeys(jobs, stream))
         for job in jobs:
@@ -276,7 +288,7 @@ class Scheduler:
         """The most seconds to wait for a job to finish, or None if the run is over."""
         if self._recorder.has_unrecorded:
             return PAUSE_S if self._recorder.is_failing else 0
-        if len(self._running) >= self._options["jobs"]:
+        if not self._free_jobs():
             return math.inf
         wait_s = min([stream.pause() for stream in reversed(self._streams)])
         if self._running or not all(stream.ending for stream in self._streams):
@@ -287,6 +299,9 @@ class Scheduler:
             endings.append("failures")
         self._halt(next((each for each in endings if each and each != "complete"), "complete"))
         return None
+
+    def _free_jobs(self) -> int:
+        return self._options["jobs"] - len(self._running) + len(self._making_way)
 
     def _has_answers_for_judges(self) -> bool:
         """Those that are being recorded. The judges get the free jobs first, in the next commit."""

@@ -18,7 +18,6 @@ from onetake.runner.jobs import Turn
 from onetake.runner.options import Options
 from onetake.runner.rate import Rate, TooSoon
 from onetake.runner.result import Ending, Failure
-from onetake.runner.scores import error_field
 from onetake.text import notice, quoted, shortened
 
 
@@ -40,7 +39,7 @@ class Stream:
         self._budget = budget
         self._errors_in_a_row = 0
         self._has_more = False  # although the rate kept it from starting
-        self._noticed_error_field = self._noticed_empty_answer = False
+        self._noticed_empty_answer = False
 
     def ask(self, free_jobs: int) -> list[Start]:
         if self.ending or not free_jobs:
@@ -117,23 +116,15 @@ class Stream:
             if (delay_s := self.agenda.retry_later(attempt, turn.goal)) is not None:
                 reason = shortened(outcome.reason or "", 200)
                 notice(f"{attempt} failed, trying again in {delay_s:g} s: {reason}")
-        elif outcome.status == "completed":
-            if not self._noticed_error_field and (field := error_field(outcome.result)):
-                self._noticed_error_field = True
-                notice(
-                    f"{attempt} is recorded as completed, although its result has {field}. To "
-                    'report an error and leave the item open, put "status": "error" in the '
-                    "result. This is said once a run."
-                )
-            if self._budget:
-                self._budget.require_reported(self.scorer)
+        elif outcome.status == "completed" and self._budget:
+            self._budget.require_reported(self.scorer)
 
     def _notice_empty_answer(self, turns: Sequence[Turn]) -> None:
         for answer in filter(None, (turn.attempt._answer for turn in turns)):
-            if answer.result is None and answer.score is None and not self._noticed_empty_answer:
+            is_empty = answer.result is None and answer.score is None and answer.folder is None
+            if is_empty and not self._noticed_empty_answer:
                 self._noticed_empty_answer = True
                 notice(
-                    f"the answer on item {quoted(answer.item.id)} is null. A function must return "
-                    "its answer. A command's plain text is not a result, but is in the file "
-                    "`stdout` in the answer's folder. This is said once a run."
+                    f"the answer on item {quoted(answer.item.id)} is null: its function returned "
+                    "None. This is said once a run."
                 )

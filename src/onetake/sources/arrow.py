@@ -9,7 +9,8 @@ from uuid import UUID
 
 from onetake.errors import InputError
 from onetake.extras import needs_extra
-from onetake.sources.missing import as_plain, iso_duration
+from onetake.json_forms import iso_duration
+from onetake.sources.missing import as_plain
 from onetake.sources.row import MAX_ROWS, Row
 from onetake.sources.tables import MAX_COLUMNS
 from onetake.text import listed, shortened

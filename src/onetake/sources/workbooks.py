@@ -11,9 +11,9 @@ from xml.etree.ElementTree import ParseError
 
 from onetake.errors import InputError
 from onetake.extras import needs_extra
+from onetake.json_forms import as_text
 from onetake.sources.fields import folded
 from onetake.sources.layout import Layout
-from onetake.sources.missing import as_text
 from onetake.sources.row import Row
 from onetake.sources.sheet_xml import UNCALCULATED, Package, Survey
 from onetake.sources.tables import UnevenRow, read_table

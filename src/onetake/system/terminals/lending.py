@@ -23,7 +23,9 @@ if sys.platform == "win32":
     _AS_ON_A_CONSOLE = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
 
     @contextlib.contextmanager
-    def lend_terminal(transcript: OutputFile, *, need_transcript: bool) -> Iterator[Loan]:
+    def lend_terminal(
+        transcript: OutputFile, errors: OutputFile, *, need_transcript: bool
+    ) -> Iterator[Loan]:
         """Streams for one command. A console cannot be both lent and copied to `transcript`."""
         from onetake.system.terminals.windows_console import Screen
 
@@ -46,13 +48,16 @@ if sys.platform == "win32":
 else:
 
     @contextlib.contextmanager
-    def lend_terminal(transcript: OutputFile, *, need_transcript: bool) -> Iterator[Loan]:
-        """Streams for one command. What it prints is shown, and written to `transcript` too."""
+    def lend_terminal(
+        transcript: OutputFile, errors: OutputFile, *, need_transcript: bool
+    ) -> Iterator[Loan]:
+        """Streams for one command. What it prints is shown, and written to these files too."""
         if os.isatty(0) and os.isatty(1):
             from onetake.system.terminals.posix_terminal import relayed_terminal
 
-            with relayed_terminal(partial(_show_and_keep, transcript), transcript.write) as pty:
-                yield Loan((pty, pty, pty), new_terminal=True)
+            shows = (partial(_show_and_keep, file) for file in (transcript, errors))
+            with relayed_terminal(*shows, note=transcript.write) as (pty, for_errors):
+                yield Loan((pty, pty, for_errors), new_terminal=True)
         else:
             with piped(partial(_show_and_keep, transcript)) as pipe:
                 yield Loan((None, pipe, None))

@@ -16,22 +16,27 @@ from collections.abc import Callable, Iterator
 
 _RESIZE_S = 0.2  # only the main thread could be told of a new size, and this is not it
 _KEPT_BYTES = 4096
+_READS_TO_EMPTY = 32  # a terminal's buffer
+
+Show = Callable[[bytes], None]
 
 
 @contextlib.contextmanager
-def relayed_terminal(show: Callable[[bytes], None], note: Callable[[bytes], None]) -> Iterator[int]:
-    """A new terminal that gets our keys, and whose output goes to `show`.
+def relayed_terminal(show: Show, show_errors: Show, *, note: Show) -> Iterator[tuple[int, int]]:
+    """A new terminal that gets our keys, and whose output goes to `show`; and one for stderr.
 
-    `note` adds to the transcript alone.
+    On one terminal, nothing would tell a score from what stderr says after it. `note` adds to the
+    transcript alone.
     """
     modes = termios.tcgetattr(0)
     with contextlib.ExitStack() as stack:
-        master, slave = os.openpty()
+        (master, slave), (errors, for_errors) = os.openpty(), os.openpty()
         woken, wake = os.pipe()
-        for fd in (master, slave, woken, wake):
+        for fd in (master, slave, errors, for_errors, woken, wake):
             stack.callback(os.close, fd)
-        termios.tcsetattr(slave, termios.TCSANOW, modes)
-        relay = _Relay(master, show)
+        for fd in (slave, for_errors):
+            termios.tcsetattr(fd, termios.TCSANOW, modes)
+        relay = _Relay({master: show, errors: show_errors})
         stack.callback(_restore, modes)
         atexit.register(_restore, modes)  # a second Ctrl-C does not wait for this thread
         stack.callback(atexit.unregister, _restore)
@@ -39,7 +44,7 @@ def relayed_terminal(show: Callable[[bytes], None], note: Callable[[bytes], None
         thread = threading.Thread(target=relay.run, args=(woken,), daemon=True)
         thread.start()
         try:
-            yield slave
+            yield slave, for_errors
         finally:
             os.write(wake, b".")
             thread.join()
@@ -63,31 +68,30 @@ def _restore(modes: "termios._AttrReturn") -> None:
 
 
 class _Relay:
-    def __init__(self, master: int, show: Callable[[bytes], None]) -> None:
-        self._master = master
-        self._show = show
+    def __init__(self, shows: dict[int, Show]) -> None:
+        self._master, self._errors = self._shows = shows
+        self._errors_mode = termios.tcgetattr(self._errors)[tty.LFLAG]
         self._size = (0, 0)
         self._typed = b""
         self._last_keys = b""
         self._since_keys = b""
-        os.set_blocking(master, False)  # a command that reads nothing must not stall its output
+        for fd in shows:
+            os.set_blocking(fd, False)  # a command that reads nothing must not stall its output
         self._follow_size()
 
     def run(self, woken: int) -> None:
-        sources, unsent = [0, self._master, woken], b""
+        sources, unsent = [0, *self._shows, woken], b""
         while True:
-            sinks = [self._master] if unsent else []
+            sinks = [self._reader()] if unsent else []
             ready, writable, _ = select.select(sources, sinks, [], _RESIZE_S)
             self._follow_size()
+            while self._pass_output() and woken in ready:
+                pass
             if woken in ready:
-                while self._pass_output():
-                    pass
                 return
-            if self._master in ready:
-                self._pass_output()
             if writable:
                 with contextlib.suppress(OSError):
-                    unsent = unsent[os.write(self._master, unsent) :]
+                    unsent = unsent[os.write(writable[0], unsent) :]
             if 0 in ready:
                 if keys := _read(0):
                     unsent += keys
@@ -97,21 +101,33 @@ class _Relay:
                     sources.remove(0)
 
     def ended_on_an_echo(self) -> bool:
-        """Whether the last thing on the screen is a line that was typed."""
+        """Whether the last thing on the screen is a line that was typed, or was being typed."""
+        if not self._typed.endswith((b"\r", b"\n")):
+            return bool(self._last_keys) and self._since_keys == self._last_keys
         last_line = re.split(rb"[\r\n]", self._typed[:-1])[-1]
-        echoed = self._since_keys.split() == self._last_keys.split()
-        return self._typed.endswith((b"\r", b"\n")) and bool(last_line.strip()) and echoed
+        return bool(last_line.strip()) and self._since_keys.split() == self._last_keys.split()
+
+    def _reader(self) -> int:
+        """A pager reads its keys from stderr, and changes that terminal's mode to do so."""
+        is_read = termios.tcgetattr(self._errors)[tty.LFLAG] != self._errors_mode
+        return self._errors if is_read else self._master
 
     def _pass_output(self) -> bool:
-        output = _read(self._master)
-        self._show(output)
-        self._since_keys = (self._since_keys + output)[-_KEPT_BYTES:]
-        return bool(output)
+        """What stderr says, such as a prompt, is shown after all that stdout said before it."""
+        said = _read(self._errors)
+        for _ in range(_READS_TO_EMPTY if said else 1):
+            if not (output := _read(self._master)):
+                break
+            self._shows[self._master](output)
+            self._since_keys = (self._since_keys + output)[-_KEPT_BYTES:]
+        self._shows[self._errors](said)
+        return bool(output or said)
 
     def _follow_size(self) -> None:
         with contextlib.suppress(termios.error):
             if (size := termios.tcgetwinsize(1)) != self._size:
-                termios.tcsetwinsize(self._master, size)
+                for fd in self._shows:
+                    termios.tcsetwinsize(fd, size)
                 self._size = size
 
 

@@ -1,8 +1,8 @@
-"""What `onetake run` says at its end: the counts, each error, and why it stopped."""
+"""What a run says at its end: the counts, each error, and why it stopped."""
 
 import textwrap
 
-from onetake.masking import mask_text
+from onetake.masking import mask_data
 from onetake.runner import folders
 from onetake.runner.options import Options
 from onetake.runner.result import Failure, RunResult
@@ -10,6 +10,11 @@ from onetake.text import counted, notice, quoted, shortened
 
 _MOST_ERRORS = 10
 _STDERR_LINES = 15
+
+
+def left_undone(result: RunResult) -> bool:
+    """Whether the run did less than was asked. It then reports that itself."""
+    return bool(result.errors) or result.ending not in ("complete", "limit")
 
 
 def report(result: RunResult, options: Options) -> None:
@@ -25,9 +30,10 @@ def report(result: RunResult, options: Options) -> None:
 
 
 def _describe(failure: Failure) -> str:
+    scorer = f"the scorer {failure.scorer!r}, " if failure.scorer else ""
     text = (
-        f"{quoted(failure.item)}, attempt {failure.number}, {failure.status}: "
-        f"{shortened(failure.reason, 600)}"
+        f"{quoted(failure.item)}, attempt {failure.number}, {scorer}{failure.status}: "
+        f"{shortened(mask_data(failure.reason), 600)}"
     )
     if failure.folder and failure.folder.exists():
         text += f"\n  its output is in {failure.folder}"
@@ -36,7 +42,7 @@ def _describe(failure: Failure) -> str:
 
 def _show_stderr(failure: Failure) -> None:
     text = folders.tail(failure.folder / folders.STDERR, 4000) if failure.folder else ""
-    if lines := mask_text(text).splitlines()[-_STDERR_LINES:]:
+    if lines := mask_data(text).splitlines()[-_STDERR_LINES:]:
         indented = textwrap.indent("\n".join(lines), "  | ")
         notice(f"the stderr of {quoted(failure.item)} ends with:\n{indented}")
 
@@ -62,19 +68,24 @@ def _ending(result: RunResult, options: Options) -> str:
                 "To play an item again, use --replay."
             )
         case "busy":
-            return "All that is left is reserved by other workers. --wait would stay for it."
+            return (
+                "All that is left is reserved by other workers. --wait (wait=) would stay for it."
+            )
         case "failures" if options["request"].max_attempts:
             return (
                 "What is left has failed, in this run or as often as "
-                f"--max-attempts {options['request'].max_attempts} allows. `onetake log` says how."
+                f"--max-attempts {options['request'].max_attempts} (max_attempts=) allows. "
+                "`onetake log` says how."
             )
         case "failures":
             return "What is left stays open: run the same command again to retry it."
         case "max_errors":
             return (
                 f"Stopped early after {counted(options['max_errors'], 'error')} in a row. Mend the "
-                "cause and run again, or go on regardless with --max-errors 0."
+                "cause and run again, or go on regardless with --max-errors 0 (max_errors=0)."
             )
+        case "stopped":
+            return "Stopped by StopRun. Run it again to go on."
         case "interrupted":
             return "Interrupted. Run the same command again to resume."
     return ""

@@ -1,0 +1,97 @@
+"""A scorer never judges an answer that it cannot see."""
+
+import asyncio
+import contextlib
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+
+from onetake import Registry
+from tests.runner.support import run, script
+from tests.support import cli
+
+READS_ITS_FOLDER = "sys.exit(not os.path.exists(env['ONETAKE_ANSWER_DIR'] + '/answer'))"
+
+
+@pytest.fixture
+def answered():
+    """Of 13 right answers, only the last one's folder is on this machine."""
+    with Registry("results", items=map(str, range(13))) as registry:
+
+        def answer(attempt):
+            (attempt.folder / "answer").touch()
+            return {"folder": str(attempt.folder)}
+
+        registry.run(answer, scorers={}, output="out", order="pool")
+        for attempt in registry.history()[:-1]:
+            shutil.move(attempt.result["folder"], attempt.result["folder"] + "-elsewhere")
+        yield registry
+
+
+def verdicts(registry):
+    return [(each.item, each.score) for each in registry.judgements() if each.canonical]
+
+
+def test_a_command_leaves_an_answer_unjudged_until_its_folder_is_here(answered):
+    flags = ["--scorer", "j", "--score", "exit", "--max-attempts", 1]
+    command = ["score", "results", *flags, "--", *script(READS_ITS_FOLDER)]
+    said = cli(*command, status=1).stderr
+    assert verdicts(answered) == [("12", 1)]
+    assert Path(answered.history()[11].result["folder"]).name in said
+    assert "--without-folders" in said
+    for attempt in answered.history()[:-1]:
+        shutil.move(attempt.result["folder"] + "-elsewhere", attempt.result["folder"])
+    cli(*command)
+    assert [score for _, score in verdicts(answered)] == [1] * 13
+
+
+def test_a_command_that_needs_no_folders_is_given_none(answered):
+    command = script("print(env['ONETAKE_ANSWER_DIR'] == '')")
+    cli("score", "results", "--scorer", "j", "--without-folders", "--", *command)
+    assert [score for _, score in verdicts(answered)] == [1] * 13
+
+
+def looks(answer):
+    return (answer.folder / "answer").exists()
+
+
+def hides_its_errors(answer):
+    with contextlib.suppress(BaseException):
+        return looks(answer)
+    return 0
+
+
+def sends_it_on(answer):
+    return looks(pickle.loads(pickle.dumps(answer)))
+
+
+@pytest.mark.parametrize("judge", [looks, hides_its_errors, sends_it_on])
+@pytest.mark.parametrize("way", ["one", "batch", "async"])
+def test_a_function_that_asks_for_a_missing_folder_gives_no_verdict(answered, judge, way):
+    if way == "async":
+        result = asyncio.run(answered.ascore(judge, scorer="j"))
+    elif way == "batch":
+        result = answered.score(lambda batch: list(map(judge, batch)), scorer="j", batch=13)
+    else:
+        result = answered.score(judge, scorer="j")
+    assert (result.aborted, verdicts(answered)) == (12, [("12", 1)])
+
+
+def test_a_function_that_never_asks_for_the_folder_judges_them_all(answered, capsys):
+    assert answered.score(lambda each: bool(each.result and repr(each)), scorer="j").judged == 13
+    assert capsys.readouterr().err == ""
+
+
+def test_a_commands_plain_text_is_the_answer_that_scorers_get():
+    with Registry("results", items=["a"]) as registry:
+        run("results", "print('Paris')", "--score", "none")
+        registry.score(lambda answer: answer.result == "Paris", scorer="function")
+        code = "print(json.load(open(env['ONETAKE_ANSWER'])) == 'Paris')"
+        done = cli("score", "results", "--scorer", "command", "--json", "--", *script(code))
+        assert (verdicts(registry), json.loads(done.stdout)["errors"]) == ([("a", 1)] * 2, [])
+        assert "null" not in done.stderr
+        shutil.rmtree("results/output")
+        assert registry.score(lambda answer: answer.result == "Paris", scorer="late").aborted == 1

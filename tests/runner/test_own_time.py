@@ -1,0 +1,153 @@
+"""An attempt is not charged for the time that the registry, or another job, takes."""
+
+import asyncio
+import contextlib
+import threading
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from onetake import Registry
+from tests.support import python, until
+from tests.workers import once_free, rows
+
+TIMEOUT_S = 1
+
+
+@contextlib.contextmanager
+def blocked(location):
+    """Yields a function that holds the registry, as an import does, and one that lets it go."""
+    holding, release = threading.Event(), threading.Event()
+
+    def wait(tx):
+        tx.lock_exclusive()
+        holding.set()
+        assert release.wait(30)
+
+    with Registry(location) as other:
+        holder = threading.Thread(target=other._store.transact, args=[wait])
+        try:
+            yield lambda: holder.start() or holding.wait(), release.set
+        finally:
+            release.set()
+            holder.join()
+
+
+@pytest.mark.parametrize("saves", [0, 20])
+def test_waiting_for_the_registry_is_neither_a_timeout_nor_duration(registry, location, saves):
+    released = []
+
+    def work(attempt):
+        block()
+        threading.Timer(2, lambda: released.append(datetime.now(UTC)) or release()).start()
+        for turn in range(saves):
+            attempt.save(turn)
+        return 1
+
+    with blocked(location) as (block, release):
+        registry.run(work, limit=1, timeout=TIMEOUT_S, timeout_score=0)
+    [attempt] = registry.history()
+    assert (attempt.score, attempt.result) == (1, 19 if saves else None)
+    assert datetime.fromisoformat(attempt.ended) < released[0]
+
+
+def test_a_batch_that_waits_to_complete_does_not_time_out(registry, location):
+    def work(batch):
+        block()
+        threading.Timer(2 * TIMEOUT_S, release).start()
+        for attempt in batch:
+            attempt.complete(1)
+
+    with blocked(location) as (block, release):
+        registry.run(work, batch=3, timeout=TIMEOUT_S, timeout_score=0)
+    assert rows(registry, "score") == [(1,)] * 3
+
+
+def test_a_task_that_waits_to_complete_times_no_other_out(registry, location):
+    together = asyncio.Barrier(3)
+
+    async def work(attempt):
+        if await together.wait() == 0:
+            block()
+            threading.Timer(2 * TIMEOUT_S, release).start()
+            attempt.complete(1)
+        for _ in range(5):
+            await asyncio.sleep(0.001)
+        return 1
+
+    with blocked(location) as (block, release):
+        asyncio.run(registry.arun(work, jobs=3, timeout=TIMEOUT_S, timeout_score=0))
+    assert rows(registry, "score") == [(1,)] * 3
+
+
+def test_a_function_that_keeps_saving_still_times_out(registry):
+    def work(attempt):
+        while True:
+            attempt.save("still here")
+            time.sleep(0.01)
+
+    registry.run(work, limit=1, timeout=0.3)
+    assert rows(registry, "reason", "result") == [("timed out after 0.3 s", "still here")]
+
+
+@pytest.mark.parametrize("driver", ["run", "arun"])
+def test_what_is_saved_behind_a_busy_registry_is_written_and_outlives_a_crash(
+    registry, location, spawn, driver
+):
+    code = f"""
+        import asyncio, sys, onetake
+        def work(attempt):
+            print(attempt.id), input()
+            attempt.save(1), attempt.save(2)
+            print("went on"), input()
+        async def awaited(attempt):
+            work(attempt)
+        registry = onetake.Registry(sys.argv[1])
+        {"registry.run(work)" if driver == "run" else "asyncio.run(registry.arun(awaited))"}
+    """
+    child = spawn(python(code, location))
+    attempt_id = child.hear()
+    with blocked(location) as (block, _):
+        block()
+        child.say()
+        assert child.hear() == "went on"
+    until(lambda: registry._store.read(lambda db: db.progress(attempt_id)) == 2)
+    child.crash()
+    once_free(lambda: registry.reserve(item=registry.history()[0].item))
+    assert rows(registry, "status", "result")[0] == ("abandoned", 2)
+
+
+def test_plain_functions_do_not_block_the_loop(registry):
+    async def main():
+        loop = asyncio.get_running_loop()
+
+        def needs_the_loop_to_turn(_):
+            return asyncio.run_coroutine_threadsafe(asyncio.sleep(0, 1), loop).result(5)
+
+        scorers = {"j": needs_the_loop_to_turn}
+        return await registry.arun(needs_the_loop_to_turn, scorers=scorers, max_errors=1)
+
+    result = asyncio.run(main())
+    assert (result.completed, result.judged) == (3, 3)
+
+
+def test_plain_functions_are_not_queued_behind_each_other():
+    together = threading.Barrier(40, timeout=30)  # more than asyncio's own executor has threads
+    with Registry("many", items=map(str, range(40))) as registry:
+        assert asyncio.run(registry.arun(lambda _: together.wait(), jobs=40)).completed == 40
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+def test_a_plain_function_may_hand_work_to_the_loop(registry):
+    def gathers(batch):
+        return asyncio.gather(*(asyncio.sleep(0, 1) for _ in batch))
+
+    assert asyncio.run(registry.arun(gathers, batch=2)).completed == 3
+
+
+def test_a_plain_function_times_out_under_arun(registry):
+    release = threading.Event()
+    result = asyncio.run(registry.arun(lambda _: release.wait(10), limit=1, timeout=0.05))
+    release.set()
+    assert [each.reason for each in result.errors] == ["timed out after 0.05 s"]
