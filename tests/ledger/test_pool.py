@@ -1,8 +1,11 @@
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from onetake import InputError, PoolComplete, Registry
+from tests.support import need
 from tests.workers import kinds, play, play_all, rows
 
 
@@ -110,6 +113,34 @@ def test_a_pool_whose_line_ends_git_changed_is_refused_saying_so(location, maps)
     (maps / "m1.csv").write_bytes(b"m1.csv\r\n1,2\r\n")
     with pytest.raises(InputError, match=r"only line ends differ.*\.gitattributes"):
         Registry(location, items=maps)
+
+
+@pytest.mark.parametrize(("made_with", "autocrlf"), [(b"\n", "true"), (b"\r\n", "input")])
+def test_converted_line_ends_are_refused_before_any_attempt_and_the_advice_works(
+    location, made_with, autocrlf
+):
+    def git(*words):
+        settings = ["user.name=t", "user.email=t@example.invalid", f"core.autocrlf={autocrlf}"]
+        options = [word for each in settings for word in ("-c", each)]
+        subprocess.run(["git", *options, *words], check=True, capture_output=True)
+
+    def check_out():
+        Path("pool/m1.txt").unlink()
+        git("restore", "pool/m1.txt")
+
+    need(shutil.which("git"), "git")
+    Path("pool").mkdir()
+    Path("pool/m1.txt").write_bytes(b"one" + made_with)
+    Registry(location, items="pool").close()
+    git("init")
+    git("add", "pool")
+    check_out()
+    with Registry(location) as registry:
+        with pytest.raises(InputError, match="line ends differ") as refusal:
+            registry.run(lambda attempt: 1)
+        Path("pool/.gitattributes").write_text(str(refusal.value).split("`")[1])
+        check_out()
+        assert registry.run(lambda attempt: 1).completed == len(registry.history()) == 1
 
 
 def test_items_may_point_at_a_local_copy(location, maps, tmp_path):

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Collection, Iterable, Iterator
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -15,9 +16,10 @@ from onetake.ledger.listing import Listing
 from onetake.ledger.outcome import stored_reason
 from onetake.ledger.provenance import author
 from onetake.ledger.records import FORMAT, PoolChange, PoolEntry
+from onetake.ledger.result_file import regular_size
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.views import History, entries_in
-from onetake.sources import Item, check_unchanged, digest_data, only_line_ends_differ
+from onetake.sources import Item, check_unchanged, digest_data, line_end_advice
 from onetake.sources.files import bare_digest
 from onetake.sources.item import ItemWithLegacy, Legacy
 from onetake.sources.pools import MAX_ITEMS
@@ -25,6 +27,9 @@ from onetake.text import counted, listed, notice, quoted
 
 _MIN_DIGEST_PREFIX = 4
 _MOST_LOOKED_UP = 200
+_SAMPLED_ITEMS = 5
+_SAMPLED_FILES = 100
+_SAMPLED_BYTES = 4 << 20
 
 
 class Pool:
@@ -39,6 +44,7 @@ class Pool:
         self._base = base
         self.exclude = set(exclude)
         self._local_paths: dict[str, str] = {}
+        self._has_right_line_ends = False
 
     def create_or_match(self, given: Listing, **settings: Any) -> bool:
         """Make the registry and return True, or check that it already holds these items."""
@@ -144,6 +150,17 @@ class Pool:
         if item.path is not None:
             check_unchanged(item, self.exclude)
 
+    def check_line_ends(self) -> None:
+        """Refuse a checkout that git has converted, before each of its items ends in an error."""
+        if self._has_right_line_ends:
+            return
+        sample = self._store.read(lambda db: db.entries(0, _SAMPLED_ITEMS))
+        for item in (self.item(entry) for entry in sample if entry.path and not entry.retired):
+            path = item.path
+            if path and _is_small(path) and line_end_advice(path, item.digest, self.exclude):
+                self.check(item)
+        self._has_right_line_ends = True
+
     def _match(self, given: Listing) -> None:
         held, retired = {}, set()
         for entry in History(self._store).entries():
@@ -193,12 +210,8 @@ class Pool:
             ids = listed(entry.id for entry in changed)
             held = self._store.read(lambda db: db.entry(changed[0].id))
             path = self.item(changed[0]).path
-            if held and path and only_line_ends_differ(path, held.digest, self.exclude):
-                advice = (
-                    f"In {quoted(changed[0].id)} only line ends differ. To stop git converting "
-                    "them, put `* -text` in a .gitattributes beside the items and check them out "
-                    "again."
-                )
+            if held and path and (to_do := line_end_advice(path, held.digest, self.exclude)):
+                advice = f"In {quoted(changed[0].id)} only line ends differ. {to_do}"
             else:
                 advice = _row_change(held, changed[0])
                 advice += "Undo the change, or `onetake retire` and then `onetake add` them."
@@ -227,6 +240,11 @@ def entries_named(history: History, name: str) -> list[PoolEntry]:
     if len(named) > 1:
         raise InputError(f"{quoted(name)} fits {listed(named)}. Give the whole id.")
     return sorted((e for e in (*ids, *stems, *digests) if e.id in named), key=lambda e: e.key)
+
+
+def _is_small(path: Path) -> bool:
+    files = list(islice(path.rglob("*"), _SAMPLED_FILES)) if os.path.isdir(path) else [path]
+    return len(files) < _SAMPLED_FILES and sum(map(regular_size, files)) <= _SAMPLED_BYTES
 
 
 def _content(entry: PoolEntry) -> str:

@@ -9,7 +9,7 @@ from onetake.sources.fields import (
     has_field,
     row_id,
 )
-from onetake.sources.files import check_unchanged, only_line_ends_differ
+from onetake.sources.files import check_unchanged, line_end_advice
 from onetake.sources.item import Item
 from onetake.sources.layout import Layout
 from onetake.sources.pools import read_items
@@ -35,7 +35,7 @@ __all__ = [
     "find_field",
     "find_id_field",
     "has_field",
-    "only_line_ends_differ",
+    "line_end_advice",
     "read_items",
     "read_rows",
     "read_score",

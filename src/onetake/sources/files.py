@@ -11,11 +11,6 @@ from onetake.sources.item import Item
 from onetake.sources.lookup import exists, is_file, is_folder, is_pattern, matches, reading
 from onetake.text import quoted
 
-LINE_END_ADVICE = (
-    "Git may have converted them: to stop that, put the line `* -text` in a .gitattributes file "
-    "beside the items, and check them out again."
-)
-
 _CLUTTER = ("__pycache__", "__macosx", "thumbs.db", "desktop.ini")
 _CHUNK_BYTES = 1 << 20
 
@@ -120,10 +115,10 @@ def check_unchanged(item: Item, exclude: Collection[Path] = ()) -> None:
         )
     if digest_path(path, Excluded(exclude)) == item.digest:
         return
-    if only_line_ends_differ(path, item.digest, exclude):
+    if advice := line_end_advice(path, item.digest, exclude):
         raise InputError(
             f"The item {quoted(item.id)} ({path}) has changed since the pool was made, but only "
-            f"its line ends differ. {LINE_END_ADVICE}",
+            f"its line ends differ. {advice}",
             path=path,
         )
     raise InputError(
@@ -134,12 +129,19 @@ def check_unchanged(item: Item, exclude: Collection[Path] = ()) -> None:
     )
 
 
-def only_line_ends_differ(path: Path, digest: str, exclude: Collection[Path] = ()) -> bool:
-    """Whether `path` lacks this digest, but would have it with LF, or CRLF, line ends."""
+def line_end_advice(path: Path, digest: str, exclude: Collection[Path] = ()) -> str:
+    """What to do, if `path` lacks this digest but would have it with LF, or CRLF, line ends."""
     excluded = Excluded(exclude)
     if not exists(path) or digest_path(path, excluded) == digest:
-        return False
-    return any(digest_path(path, excluded, end) == digest for end in (b"\n", b"\r\n"))
+        return ""
+    for end, attributes in ((b"\n", "* -text"), (b"\r\n", "* text=auto eol=crlf")):
+        if digest_path(path, excluded, end) == digest:
+            return (
+                f"Git may have converted them. To undo that, put the line `{attributes}` in a "
+                ".gitattributes beside the items, delete the items, and `git restore` them: git "
+                "leaves a file as it is unless it is deleted first."
+            )
+    return ""
 
 
 def walk(

@@ -94,8 +94,8 @@ class Manifest:
         advice = "Put the original file back, or correct the row."
         if is_folder(path):
             advice = "That is a folder, whose digest is onetake's own: leave out --sha256-field."
-        elif files.only_line_ends_differ(path, stated):
-            advice = f"Only its line ends differ. {files.LINE_END_ADVICE}"
+        elif to_do := files.line_end_advice(path, stated):
+            advice = f"Only its line ends differ. {to_do}"
         return InputError(
             f"{row.where} gives the SHA-256 {stated}, but {path} has {digest}. {advice}", path=path
         )
