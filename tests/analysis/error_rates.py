@@ -108,15 +108,15 @@ KEPT = {
     "Noise of 0.0001 on every item, and A scores 0 on 2.5%": Case(
         -0.02, rare_zero(0.025, lambda rng: rng.gauss(0, 0.0001))
     ),
-}
-MISSED = {
-    "Skewed: A scores 1, and B is exponential": Case(0, lambda rng: (1, rng.expovariate(1))),
     "Ties, a fifth of them off by 0.01, and A scores 0 on 2.5%": Case(
         -0.02, rare_zero(0.025, lambda rng: rng.choices([0, 0.01, -0.01], [8, 1, 1])[0])
     ),
     "Noise of 0.01 on every item, and A scores 0 on 2.5%": Case(
         -0.02, rare_zero(0.025, lambda rng: rng.gauss(0, 0.01))
     ),
+}
+MISSED = {
+    "Skewed: A scores 1, and B is exponential": Case(0, lambda rng: (1, rng.expovariate(1))),
     "A gains 0.2, but scores 0 on 20%": Case(0, rare_zero(0.2, lambda rng: 0.2)),
     "Ties at 10 to 30 steps, but A takes 1,020 on 0.2%": Case(
         -2, rare_timeout, lower_is_better=True

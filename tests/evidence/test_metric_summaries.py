@@ -107,15 +107,12 @@ def test_unscored_attempts_are_no_zeros_and_hold_the_gate(answered):
     assert not answered.compare("p", "q", cluster="level").gate.passed
 
 
-def test_an_edited_scorer_counts_as_a_change_for_everyone_it_judged(
-    answered, location, monkeypatch
-):
+def test_a_changed_scorer_counts_as_a_change_for_everyone_it_judged(answered):
     for name in "pq":
-        monkeypatch.setattr("onetake.ledger.conditions._own_digests", lambda n=name: {"j.py": n})
-        with Registry(location) as again:
-            again.score(lambda _: 1, name, scorer="j")
-    assert [answered.summary(name).condition_changes for name in "pq"] == [1, 1]
-    assert answered.summary("p", metric="even").condition_changes == 0
+        answered.score(lambda _: 1, name, scorer="j", config={"prompt": name}, allow_change=True)
+    assert [answered.summary(name).config_changes for name in "pq"] == [1, 1]
+    assert vars(answered.compare("p", "q").config_changes) == {"a": 1, "b": 1}
+    assert answered.summary("p", metric="even").config_changes == 0
 
 
 def test_items_are_grouped_clustered_and_chosen_by_a_field_of_the_row_or_the_result(answered):

@@ -101,7 +101,7 @@ def show_summary(summary: Summary) -> None:
             say(what.format(counted(count, "item")))
     if summary.config_changes:
         times = counted(summary.config_changes, "time")
-        say(f"the config was changed {times}, so these results are of more than one config")
+        say(f"the config or code was changed {times}, so these results are of more than one set-up")
     if summary.condition_changes:
         times = counted(summary.condition_changes, "time")
         say(f"the script, timeout or git commit changed {times} between these results")
