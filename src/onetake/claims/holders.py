@@ -178,7 +178,7 @@ def _facts(area: str, tool: str, locked: bool, record: Record | None) -> Facts:
         locked=False,
         readable=True,
         listing_shows_us=listing.shows_this_process(),
-        out_of_reach=not seen_alive and witnesses.out_of_reach(record, here),
+        out_of_reach=not seen_alive and witnesses.out_of_reach(record, area, here),
         process=process,
     )
 

@@ -6,13 +6,15 @@ from onetake.claims.tools import same_tool
 from onetake.claims.verdict import Listed
 from onetake.system import machine
 from onetake.system.processes import listing
-from onetake.system.storage.mounts import Mount
+from onetake.system.storage.mounts import Mount, sync_service
 
 
-def out_of_reach(record: Record, here: Mount) -> bool:
+def out_of_reach(record: Record, area: str, here: Mount) -> bool:
     """Whether the run, or another contender for its marker, could be hidden from here."""
     if record.version is None:  # it took no lock, so only the listing can speak for it
         return record.host != machine.host() if record.host else not here.local
+    if record.machine != machine.machine_id() and not same_kernel(record) and sync_service(area):
+        return True
     if same_kernel(record) and record.device == str(here.device):
         return False
     # Both ends count: the folder that a VM reaches over virtiofs is a local one to its host. The

@@ -38,6 +38,11 @@ def test_the_defaults_give_items_up_within_20_and_90_seconds():
     assert address.patience_s > 60
 
 
+def test_with_several_servers_the_grace_outlasts_a_silent_failover():
+    assert parse_url("postgresql://a,b/evals?cutoff=100").grace_s == 115
+    assert parse_url("postgresql://a,b/evals?grace=5").grace_s == 5
+
+
 def test_a_killed_workers_item_returns_after_the_grace_on_the_servers_clock(server, spawn):
     url = f"{server.url()}?grace=3600"
     Registry(url, items=["a"]).close()

@@ -60,6 +60,8 @@ def parse_url(url: str) -> Address:
             f"a registry's name is 1 to {_MAX_NAME_BYTES} bytes of text, not {name!r}."
         )
     grace_s, cutoff_s, patience_s = (_seconds(key, ours.get(key)) for key in _SECONDS)
+    if "grace" not in ours and "," in str(libpq.get("host", "")):
+        grace_s += cutoff_s  # workers follow a failover only once the old server's silence shows
     return Address(shown, _SCHEMA_PREFIX + name, grace_s, cutoff_s, patience_s, libpq)
 
 
