@@ -7,11 +7,14 @@ import pytest
 
 import onetake
 from onetake.report import details
-from tests.report.support import Written, words
+from tests.credentials import hex_key
+from tests.report.support import Written, cells, score, words
+from tests.rescores import judge, rescore
 
-SOLVER = """
-print("first words", *range(30), "api_key=hunter2" + "hunter2", sep="\\n")
-print('{"score": 1, "answer": "forty' + '-two", "password": "open' + 'sesame"}')
+PRINTED, RETURNED = hex_key("printed"), hex_key("returned")
+SOLVER = f"""
+print("first words", *range(30), "api_key={PRINTED[:9]}" + "{PRINTED[9:]}", sep="\\n")
+print('{{"score": 1, "answer": "forty' + '-two", "password": "{RETURNED[:9]}' + '{RETURNED[9:]}"}}')
 """
 
 
@@ -31,8 +34,32 @@ def test_only_details_hold_the_item_result_host_and_output_and_never_a_credentia
     (attempt,) = words(page, "article")
     for text in ("result.answer forty-two", f"host {socket.gethostname()}", "29 api_key=***"):
         assert text in attempt
-    for text in ("first words", "hunter2", "opensesame"):
+    for text in ("first words", PRINTED, RETURNED):
         assert text not in page.content()
+
+
+def test_answers_items_and_reasons_that_hold_no_credential_are_shown_as_written(view):
+    answers = ["sorted(rows, key=itemgetter(1))", "connect(password=password)", "the password is"]
+    quoted = f"api_key={hex_key('in the item')}"
+    with onetake.Registry("results", items=[{"id": "a", "prompt": quoted}]) as registry:
+        registry.reserve("p").fail(answers[0])
+        registry.reserve("p").complete(1, result=dict(zip("xyz", answers, strict=True)))
+        page = view(registry, details=True, link="#item=a")
+    shown = page.locator("dialog dd").all_text_contents()
+    assert {*answers, quoted} <= set(shown)
+    assert "***" not in "".join(shown)
+
+
+def test_verdicts_that_a_rescore_set_aside_are_nowhere_on_the_page(view, registry):
+    score(registry, "p", None, None, None)
+    judge(registry, 0.875, scorer="j")
+    rescore(registry)
+    judge(registry, 0.25, scorer="j", item="a")
+    page = view(registry, details=True, link="#item=a")
+    assert [cells(page, row)[1] for row in range(3)] == ["0.25", "unscored", "unscored"]
+    assert words(page, "#leaderboard [data-label=Mean]") == ["0.250"]
+    assert page.locator(".judgement").count() == 1
+    assert "0.875" not in page.content()
 
 
 def test_an_export_has_its_results_and_no_output(solved):

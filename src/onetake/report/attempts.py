@@ -13,8 +13,9 @@ from onetake.ledger.judged import Judged, judged_attempts
 from onetake.ledger.metrics import Metric, leaves
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.views import History
-from onetake.report.details import fit_to_share
+from onetake.report.details import fitted
 from onetake.report.timeline import RETIRED, Span, Try, parse_time
+from onetake.runner.outputs import shown_outcome
 from onetake.text import printable, shortened
 
 _SAYS_WHY = re.compile(r"(^|[._ ])(error|reason|message|exception)(\.|$)", re.IGNORECASE)
@@ -48,7 +49,7 @@ def spans_of(
                 each.try_number,
                 status(each),
                 each.score,
-                _reason(each),
+                _reason(history, each),
             )
             for each in judged.judgements
         )
@@ -59,7 +60,7 @@ def spans_of(
             attempt.number,
             attempt.position,
             status(attempt),
-            _reason(attempt),
+            _reason(history, attempt),
             parse_time(attempt.started),
             parse_time(attempt.ended),
             attempt.worker is None,
@@ -99,16 +100,19 @@ def attempts_table(spans: Sequence[Span], rows: Mapping[int, int]) -> dict[str, 
     }
 
 
-def _reason(record: AttemptRecord) -> str:
+def _reason(history: History, record: AttemptRecord) -> str:
     """An import's own says little, or is cut short, so what its row says of the error follows."""
-    lines = [reason := record.reason or ""]
-    if reason and record.worker is None and isinstance(record.result, dict):
-        for path, value in leaves(record.result):
+    if not record.reason:
+        return ""
+    outcome = shown_outcome(history, record)
+    lines = [reason := outcome.reason or ""]
+    if record.worker is None and isinstance(outcome.result, dict):
+        for path, value in leaves(outcome.result):
             if value and repr(text := str(value)) not in reason:
                 is_quoted = repr(shortened(text)) in reason
                 if is_quoted or (isinstance(value, str) and _SAYS_WHY.search(path)):
                     lines.append(f"{path}: {text}")
-    return fit_to_share("\n".join(lines))
+    return fitted("\n".join(lines))
 
 
 def _value(metric: Metric, judged: Judged) -> float | None:

@@ -9,8 +9,7 @@ from typing import Any
 from onetake.ledger.judged import judged_attempts
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.views import History
-from onetake.masking import mask_json, mask_known, mask_text
-from onetake.runner.outputs import MOST_CHARACTERS, STREAMS, output_of
+from onetake.runner.outputs import MOST_CHARACTERS, STREAMS, output_of, shown_outcome
 from onetake.text import printable
 
 MOST_BYTES = 20_000_000
@@ -73,14 +72,9 @@ def details_of(
     return {rows[order[rank]]: fields for rank, fields in kept.items()}
 
 
-def fit_to_share(text: str) -> str:
-    """With credentials masked, and of a limited length."""
-    return text and _fitted(mask_text(text))
-
-
-def _fitted(masked: str) -> str:
+def fitted(text: str) -> str:
     """A long text loses its middle, since an error's cause comes last."""
-    text = mask_known(masked).replace("\r\n", "\n")
+    text = text.replace("\r\n", "\n")
     if (more := len(text) - MOST_CHARACTERS) > 0:
         half = MOST_CHARACTERS // 2
         text = f"{text[:half]}\n... ({more:,} more characters) ...\n{text[-half:]}"
@@ -90,7 +84,7 @@ def _fitted(masked: str) -> str:
 def _content(history: History, record: AttemptRecord, exported: bool) -> Fields:
     output = output_of(history, record.provenance, exported=exported)
     return [
-        *_fields("result", record.result),
+        *_fields("result", shown_outcome(history, record).result),
         *_fields("host", record.provenance.get("host")),
         *(field for name in STREAMS for field in _fields(name, output[name] or None)),
     ]
@@ -100,12 +94,11 @@ def _fields(name: str, value: Any) -> Fields:
     """A value's labelled text: one for each key of a mapping."""
     if value is None:
         return []
-    masked = mask_json(value)
-    parts = {f"{name}.{k}": v for k, v in masked.items()} if isinstance(masked, dict) else {}
+    parts = {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {}
     return [
         (
-            _fitted(label),
-            _fitted(part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)),
+            fitted(label),
+            fitted(part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)),
         )
-        for label, part in (parts or {name: masked}).items()
+        for label, part in (parts or {name: value}).items()
     ]
