@@ -294,6 +294,15 @@ def test_the_cheapest_is_not_the_one_that_failed_on_the_dear_items(location):
         assert_withheld(registry, "failed", 10, metric="cost")
 
 
+def test_an_outage_does_not_hide_that_a_free_model_is_cheaper(location):
+    with pool(location, 20) as registry:
+        play(registry, "A", [ERROR])
+        for n in range(20):
+            for name, cost in (("A", 0), ("B", 0.001 + n / 100_000)):
+                registry.reserve(name, item=str(n)).complete(1, result={"cost": cost})
+        assert registry.compare("A", "B", metric="cost").better == "A"
+
+
 def test_a_rank_is_wholly_above_another_only_if_the_lead_survives_its_restarts(location):
     rng = random.Random(4)
     with pool(location, 30) as registry:

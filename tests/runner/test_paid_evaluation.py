@@ -117,7 +117,7 @@ def check_against_pandas(registry, metric, cluster):
         assert shown["total"] == rows[metric].sum()
         values = firsts[metric].astype(float)
         figures = values.agg(["count", "mean", "median", "min", "max"]).to_dict()
-        figures |= {"stdev": values.std(), "pool_mean": values.mean()}
+        figures |= {"stdev": values.std(), "pool_mean": None if metric == "cost" else values.mean()}
         interval = interval_of(values, firsts[f"data.{cluster}"] if cluster else None)
         for kind in ("first", "trials", "latest", "best"):  # alike, with one trial of each item
             assert {name: shown[kind][name] for name in figures} == pytest.approx(figures)

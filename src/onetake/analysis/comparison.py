@@ -218,8 +218,10 @@ def _part_of_pool(a: Summary, b: Summary, on: Basis, allow: Collection[str]) -> 
             return f"{quoted(side.participant)} has completed only {done}"
     if a.scope.undecided:
         return f"{counted(a.scope.undecided, 'item')} with no result yet may be among those chosen"
-    # A's own score never comes later, so an item without one is weighed as failed.
-    for side in (a, b) if a.metric != "score" else () if "failed" in allow else (b,):
+    waited_for = [a, b]
+    if a.metric == "score":  # it never comes later, and an item of A's without one is weighed
+        waited_for = [] if "failed" in allow else [b]
+    for side in waited_for:
         if count := side._unscored_trials if on == "trials" else side.completed - side.first.count:
             lacking = counted(count, "completed attempt")
             return f"{quoted(side.participant)} has {lacking} with no {a.metric}"

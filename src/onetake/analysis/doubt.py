@@ -8,6 +8,7 @@ from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from onetake.analysis.direction import is_spent
 from onetake.analysis.statistics import ROUNDING, mean
 from onetake.ledger.records import ScoreRow
 
@@ -46,7 +47,7 @@ class Trial:
 
 
 class DoubtfulItem(NamedTuple):
-    """`index` is its place in a summary's `items`, or None if it is retired."""
+    """`index_in_pool` is its place in a summary's `items`, or None if it is retired."""
 
     index_in_pool: int | None
     trials: dict[int, Trial]
@@ -180,7 +181,7 @@ def score_range(leader: "Summary", *others: "Summary") -> tuple[float, float]:
     A leader that only ever passes shows no failure, so there the range is extended to one.
     """
     ends = [end for side in (leader, *others) for end in side._extremes]
-    if leader.pass_at:
+    if leader.pass_at and not is_spent(leader.metric):
         ends += 0, 1
     elif len(set(leader._extremes)) < 2:
         ends.append(0)

@@ -1,8 +1,7 @@
 """Metrics: the numbers that can be read from what attempts and judgements store."""
 
 import math
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
@@ -12,10 +11,8 @@ from onetake.ledger.outcome import as_score
 from onetake.ledger.records import AttemptRecord
 from onetake.sources import field
 from onetake.sources.where import number_in
-from onetake.text import notice, quoted, shortened
+from onetake.text import quoted, shortened
 
-COST = re.compile(r"(?<![a-z])(cost|usd|price)(?![a-z])", re.IGNORECASE)
-_EFFORT = re.compile(r"(?<![a-z])(duration|latency|seconds|tokens)(?![a-z])", re.IGNORECASE)
 _NO_VALUE = (None, "", "NaN", "Infinity", "-Infinity")  # JSON has no NaN, so it is stored as text
 _OWN_PARTS = ("score", "duration")
 
@@ -175,18 +172,3 @@ def seconds_between(started: str | None, ended: str | None) -> float | None:
     if not started or not ended:
         return None
     return (datetime.fromisoformat(ended) - datetime.fromisoformat(started)).total_seconds()
-
-
-def is_spent(metric: str) -> bool:
-    """Whether the name is that of money, time or tokens."""
-    return bool(COST.search(metric) or _EFFORT.search(metric))
-
-
-def warn_of_direction(metric: str, lower_is_better: bool, options: Mapping[str, Any]) -> None:
-    """Say so if the one who spends most would win, only because `options` name no direction."""
-    given = options["lower_is_better"], options["higher_is_better"]
-    if given == (None, None) and not lower_is_better and is_spent(metric):
-        notice(
-            f"a higher {metric} is taken as better, as for the registry's scores. "
-            "If it is not, give --lower-is-better."
-        )
