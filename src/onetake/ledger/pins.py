@@ -58,9 +58,14 @@ def _rescore(tx: Transaction, request: Request, name: str, *, is_only: bool) -> 
     """
     tx.lock_exclusive()
     scorer = find_scorer(tx, name)
-    if scorer and scorer.code and not changes_in(request, pinned_by(scorer)):
+    pinned = pinned_by(scorer)
+    is_known = pinned.code and (pinned.config is not None or request.config is None)
+    if is_known and not changes_in(request, pinned):
         kinds = [event.kind for event in tx.scorer_changes() if event.data["scorer"] == name]
-        if kinds[-1:] == ["scorer-rescored"] or not (kinds or is_only):
+        if kinds[-1:] == ["scorer-rescored"]:
+            said = f"{name!r} was rescored with this code and config, so those verdicts stand."
+            return [f"{said} To judge once more, change its config."] * is_only
+        if not kinds and not is_only:
             return []
     setup = SetUp.asked_by(request, certain=True)
     tx.append(new_event("scorer-rescored", scorer=name, **setup.fields(), **author()))

@@ -31,7 +31,7 @@ _ALIASES = {
     "cts": "ts",
 }
 _AS_WRITTEN = ("pyz", "jar", "ipynb", "conf", "", *_PROSE)
-_INTERPRETER = r"(?i)(?:.*[/\\])?(?:(py|pypy|python)[\d.]*w?|(ba|da|z)?sh|node|perl|ruby)(\.exe)?"
+_INTERPRETER = r"(?i)(.*[/\\])?((py|pypy|python)[\d.]*w?|(ba|da|z)?sh|node|perl|ruby)(\.exe)?"
 # A command may write these only now and then, so one attempt that leaves them alone shows nothing.
 _OUTPUT = r"(?i)-o|>|-*(\w+[-_])?(cache|checkpoint|log|out|output|results?|state)([-_](file|path))?"
 _LARGEST_TEXT = 1 << 20  # a larger script is taken byte for byte, and a larger setting is data
@@ -111,49 +111,57 @@ class CommandFiles:
 
 def _files_in(words: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each script or settings file and its kind. It may be part of a word, as of a shell's line."""
-    previous = ""
+    previous = program = ""
     for word in words:
         pieces = [word] if os.path.isfile(word) else re.findall(r">|[^\s=;&|<>'\"]+", word[:4096])
         for piece in pieces:
-            module = piece.replace(".", "/")
-            paths = [f"{module}.py", f"{module}/__main__.py"] if previous == "-m" else [piece]
-            if re.fullmatch(_INTERPRETER, previous):
-                paths.append(f"{piece}/__main__.py")
-            elif not previous and _extension(piece) in _SCRIPTS and not os.path.exists(piece):
-                paths.append(shutil.which(piece) or piece)
-            yield from (
-                (path, kind) for path in paths if (kind := _kind(path, previous)) is not None
-            )
-            previous = piece
+            if not previous and _extension(piece) in _SCRIPTS and not os.path.exists(piece):
+                paths = [shutil.which(piece) or piece]
+            else:
+                paths = _forms_of(piece) if re.fullmatch(_INTERPRETER, program) else [piece]
+            for path in paths:
+                if (kind := _kind(path, program, previous)) is not None:
+                    yield path, kind
+            previous, program = piece, program if piece.startswith("-") else piece
 
 
-def _kind(path: str, previous: str) -> str | None:
+def _forms_of(word: str) -> list[str]:
+    """What an interpreter may run when it is given this: a file, a folder or a module."""
+    module = word.replace(".", "/")
+    return [word, f"{word}/__main__.py", f"{module}.py", f"{module}/__main__.py"]
+
+
+def _kind(path: str, program: str, previous: str) -> str | None:
     """The extension that tells its language, or None if it is no script and no setting."""
     if not (signature := _signature(path)):
         return None
     if (extension := _extension(path)) in _SCRIPTS:
         return extension
-    if interpreter := re.fullmatch(_INTERPRETER, previous):
-        return "py" if interpreter[1] else "sh" if interpreter[2] or "sh" in previous[-2:] else ""
     if extension in _SETTINGS:
         is_output = any(re.fullmatch(_OUTPUT, each) for each in (previous, Path(path).stem))
         return None if is_output or signature[0] > _LARGEST_TEXT else extension
-    is_program = extension == "exe" if os.name == "nt" else os.access(path, os.X_OK)
-    if is_program and os.path.dirname(path) and not re.fullmatch(_INTERPRETER, path):
-        with open(path, "rb") as file:
-            first = file.readline(200)
-        if first.startswith(b"#!"):
-            return "py" if b"python" in first else "sh" if re.search(rb"sh\b", first) else ""
-        return "" if not os.path.isabs(path) else None  # an installed program is no script
-    return None
+    if re.fullmatch(_INTERPRETER, program):
+        return _language_of(os.path.basename(program))
+    is_program = extension == "exe" if os.name == "nt" else os.access(path, os.R_OK | os.X_OK)
+    if not is_program or not os.path.dirname(path) or re.fullmatch(_INTERPRETER, path):
+        return None
+    with open(path, "rb") as file:
+        first = file.readline(200).decode("latin-1")
+    if first.startswith("#!"):
+        return _language_of(first)
+    return None if os.path.isabs(path) else ""  # an installed program is not the user's code
+
+
+def _language_of(interpreter: str) -> str:
+    is_python = re.search(r"(?i)\bpy(thon|py|\b)", interpreter)
+    return "py" if is_python else "sh" if re.search(r"sh\b", interpreter) else ""
 
 
 def _script_run_by(argv: Sequence[str], kinds: dict[str, str]) -> list[str]:
     """The first file, if the command begins with it or gives it to an interpreter."""
     words = [word for word in argv if not word.startswith("-")]
     for before, word in zip(["python", *words], words, strict=False):
-        names = (word, f"{word}/__main__.py", f"{word.replace('.', '/')}.py")
-        if found := [name for name in names if name in kinds]:
+        if found := [name for name in _forms_of(word) if name in kinds]:
             return found if re.fullmatch(_INTERPRETER, before) else []
     return []
 
