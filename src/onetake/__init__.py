@@ -35,6 +35,7 @@ __all__ = [
     "ClaimRefused",
     "Comparison",
     "Contest",
+    "Doubts",
     "Event",
     "Export",
     "ExportReader",
@@ -64,6 +65,7 @@ __all__ = [
     "RunResult",
     "Scope",
     "ScorerStanding",
+    "Sides",
     "Standing",
     "Statistics",
     "Status",
@@ -93,6 +95,7 @@ _LATER = {
     "AttemptRecord": "ledger.records",
     "Comparison": "analysis",
     "Contest": "evidence.merge_result",
+    "Doubts": "analysis.doubt",
     "Event": "ledger.records",
     "Export": "evidence.export",
     "ExportReader": "export_reader",
@@ -115,6 +118,7 @@ _LATER = {
     "RunResult": "runner.result",
     "ScorerStanding": "analysis.standing",
     "Scope": "analysis.summary",
+    "Sides": "analysis.comparison",
     "Standing": "analysis.standing",
     "Statistics": "analysis",
     "Status": "analysis.standing",
@@ -135,7 +139,8 @@ _LATER = {
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onetake.analysis import Comparison, Statistics, Summary
-    from onetake.analysis.comparison import Gate, Restarted
+    from onetake.analysis.comparison import Gate, Restarted, Sides
+    from onetake.analysis.doubt import Doubts
     from onetake.analysis.standing import ScorerStanding, Standing, Status
     from onetake.analysis.summary import AttemptCounts, ItemScores, PoolSize, Scope
     from onetake.claims.coroutines import PendingClaim, aclaim_area, exclusive

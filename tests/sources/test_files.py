@@ -123,5 +123,7 @@ def test_a_change_of_line_ends_alone_is_told_apart(name, was, now):
     write(name, was.join(lines))
     [item] = read_items("pool")
     write(name, now.join(lines))
-    with refused("only its line ends differ", "* -text" if was == "\n" else "eol=crlf", ".gitattributes"):
+    with refused(
+        "only its line ends differ", "* -text" if was == "\n" else "eol=crlf", ".gitattributes"
+    ):
         check_unchanged(item)
