@@ -77,6 +77,7 @@ class Attempt:
         self._status: AttemptStatus = "running"
         self._started = started
         self._outcome: Outcome | None = None
+        self._offered: Outcome | None = None  # to a store that may not have answered yet
         self._worker = worker
         self._answer = answer  # set if this is a judgement of that
         self._job: Supervising | None = None
@@ -198,6 +199,7 @@ class Attempt:
             outcome = self._job.screen(self, outcome)
             if os.getpid() == self._pid:  # a forked child has none of the run's threads
                 waiting = self._job.waiting()
+        self._offered = outcome
         with waiting, self._ending:
             running = self._status == "running"
             self._settle(outcome, self._worker.end(self._started, outcome) if running else None)

@@ -66,6 +66,7 @@ class Job:
         self.turns = turns
         self.options = options
         self.verdict: Outcome | None = None
+        self.end: Ends | BaseException | None = None  # once it has finished
         self.stops_with: Exception | None = None  # a `StopRun`, or the error that ends the run
         self.loop_thread: int | None = None  # which it shares with the run's other jobs
         self._worker, self._timeouts, self._saves, self._report = services
@@ -145,6 +146,8 @@ class Job:
 
         def of(attempt: Attempt) -> Outcome:
             given = end if isinstance(end, Outcome) else end.get(attempt, _ENDED_ITSELF)
+            if given.status == "aborted" and attempt._offered:  # stopped as it waited for the store
+                given = attempt._offered
             return self._with_deferrals(self.screen(attempt, given))
 
         return [turn.refusal or of(turn.attempt) for turn in self.turns]
@@ -173,6 +176,8 @@ class Job:
     def finish(self, end: Ends | BaseException) -> None:
         """The first call counts. An exception ends the run."""
         self.stop_clock()
+        if self.end is None:
+            self.end = end
         self._report((self, end))
 
     def _is_in_loop(self) -> bool:
