@@ -98,6 +98,7 @@ class Worker:
         self, request: Request, bookmark: Bookmark, count: int = 1, retry: int | None = None
     ) -> Start:
         """Do all that a start needs outside its transaction."""
+        self.pool.check_line_ends()
         named = None if request.item is None else self._find(request.item)
         provenance = self._provenance(request)
         self._names.add(worker := self.store.enlist())
