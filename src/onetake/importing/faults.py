@@ -10,7 +10,7 @@ from onetake.sources.vocabulary import last_name
 from onetake.sources.where import number_in
 from onetake.text import counted, shortened
 
-_ERROR = re.compile(
+ERROR_NAME = re.compile(
     r"((is|has|api|run|agent|infra|system|runtime|harness)_)?(err|error|errored|exception|exc)s?"
     r"(_(message|msg|type|info|text|code|reason|name|details?))?|traceback|stack_?trace|crashed"
 )
@@ -38,7 +38,7 @@ def unread_faults(
     for path in columns.paths:
         parts = path.split(".")
         for end, part in enumerate(parts, 1):
-            if _ERROR.fullmatch(last_name(part)):
+            if ERROR_NAME.fullmatch(last_name(part)):
                 paths[".".join(parts[:end])] = True
                 break
         else:

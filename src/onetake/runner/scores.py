@@ -7,7 +7,7 @@ from typing import Any
 
 from onetake.errors import InputError
 from onetake.importing.columns import value_in
-from onetake.importing.faults import _ERROR, is_error
+from onetake.importing.faults import ERROR_NAME, is_error
 from onetake.importing.options import NONE
 from onetake.jsontext import encode, storable
 from onetake.ledger.outcome import Outcome, as_score
@@ -104,7 +104,7 @@ def _told_errors(record: dict[str, Any], start: str = "") -> Iterator[tuple[str,
 
 @lru_cache(maxsize=4096)
 def _is_error_name(key: str) -> bool:
-    return _ERROR.fullmatch(last_name(key)) is not None
+    return ERROR_NAME.fullmatch(last_name(key)) is not None
 
 
 def _is_told(value: Any) -> bool:
