@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -260,12 +261,16 @@ def test_a_registry_that_catches_up_from_an_upgraded_export_adds_no_upgrade(old,
         assert registry.verify(seal).problems == ()
 
 
+def lock_of_a_worker(site, old):
+    """The arguments of `OLD_WORKER`."""
+    if isinstance(site, FolderSite):
+        return [old]
+    ((name,),) = site.sql(old, "SELECT current_schema || '/' || max(worker) FROM attempts")
+    return [re.sub(r"[?&]grace=.*", "", old), rank(0, name)]
+
+
 def test_it_is_not_opened_while_an_older_worker_lives(site, old, spawn, seal):
-    words = [old]
-    if not isinstance(site, FolderSite):
-        ((name,),) = site.sql(old, "SELECT current_schema || '/' || max(worker) FROM attempts")
-        words = [re.sub(r"[?&]grace=.*", "", old), rank(0, name)]
-    before, worker = schema(site, old), spawn(python(OLD_WORKER, *words))
+    before, worker = schema(site, old), spawn(python(OLD_WORKER, *lock_of_a_worker(site, old)))
     assert worker.hear() == "alive"
     with pytest.raises(onetake.PoolBusy, match="older onetake has 1 worker"):
         Registry(old)
@@ -283,6 +288,18 @@ def test_a_folder_called_judgements_in_a_version_1_export_is_left_to_its_owner(o
         registry.export(stored / "export")
     assert onetake.verify(stored / "export", seal=seal).problems == ()
     assert tree(mine) == {"notes.json": b"{}"}
+
+
+@pytest.mark.parametrize(("site", "version"), [("postgres", 1)], indirect=["site"])
+def test_a_worker_that_was_cut_off_has_its_grace_to_come_back(site, old, spawn, monkeypatch):
+    def come_back(_):
+        assert spawn(python(OLD_WORKER, *lock_of_a_worker(site, old))).hear() == "alive"
+
+    monkeypatch.setattr(
+        "onetake.stores.postgres.migrating.time", SimpleNamespace(monotonic=int, sleep=come_back)
+    )
+    with pytest.raises(onetake.PoolBusy, match="older onetake"):
+        Registry(old.replace("grace=0", "grace=10"))
 
 
 def test_on_a_server_only_the_owner_or_an_administrator_migrates(stored, seal):

@@ -106,6 +106,10 @@ def retirement(facts):
     return {"kind": "scorer-retired", "at": facts[0]["at"], "scorer": "j", "reason": "why"}
 
 
+def rescoring(facts):
+    return retirement(facts) | {"kind": "scorer-rescored", "config": None, "code": None}
+
+
 # The history ends: started, completed, scorer-configured, judgement-started, judgement-completed.
 FORGERIES = [
     (lambda f: again(f, try_number=2), "running or completed (R9)"),
@@ -128,6 +132,13 @@ FORGERIES = [
     (lambda f: f.append(f[-1] | {"kind": "judgement-late", "status": "error"}), "not abandoned"),
     (lambda f: f[-4].update(judgement="x"), "names a judgement"),
     (lambda f: f[0].update(format=1), "before the upgrade"),
+    (lambda f: [f[0].update(format=2), f[-3].update(code={})], "before the upgrade"),
+    (lambda f: [f[0].update(format=2), f.append(rescoring(f))], "before the upgrade"),
+    (lambda f: f[-3].update(code="text"), "not an object"),
+    (lambda f: again(f, set_aside=True), "by no merge"),
+    (lambda f: [again(f, try_number=2), f.insert(-1, rescoring(f))], "after try 0"),
+    (lambda f: f.extend([retirement(f), rescoring(f)]), "retired scorer"),
+    (lambda f: f.append(f[0] | {"kind": "upgraded-to-format-3"}), "out of turn"),
 ]
 
 
