@@ -219,12 +219,12 @@ def test_the_first_write_begins_with_the_upgrade_and_every_seal_holds(old, versi
 
 
 def test_clones_upgrade_alike_whatever_each_writes_first(make_old):
-    upgrades = set()
+    upgrades = []
     for write in (Registry.upgrade, WRITES["reserve"], WRITES["retire"]):
         with Registry(make_old()) as clone:
             write(clone)
-            upgrades.update(event for event in clone.events() if event.kind == UPGRADE)
-    assert len(upgrades) == 1
+            upgrades.extend(event for event in clone.events() if event.kind == UPGRADE)
+    assert upgrades == [upgrades[0]] * 3
 
 
 def test_handles_that_were_open_before_the_first_write_upgrade_once(old, seal):

@@ -36,7 +36,7 @@ def is_whole_and_goes_on(location, stored, monkeypatch):
         assert tree(stored / "again") == tree(stored / "export")
         with pytest.raises(onetake.InputError, match="was 2, now 3"):
             registry.reserve("human", config={"rules": 3})
-        assert play_all(registry, "human") == ["m1.txt"]
+        assert play_all(registry, "human", config={"rules": 2}) == ["m1.txt"]
         return registry.verify(SEAL).ok
 
 

@@ -50,6 +50,21 @@ def test_two_rescores_to_one_set_up_share_their_verdicts():
 
 
 @pytest.mark.usefixtures("clones")
+def test_clones_that_each_rescore_with_one_fix_go_on_with_it():
+    def mended(answer):
+        return 1
+
+    for name, item in (("theirs", "a"), ("results", "b")):
+        with Registry(name, export="evidence" if name == "theirs" else None) as registry:
+            registry.score(mended, "p", scorer="j", item=item, rescore=True)
+    with merged()[1] as registry:
+        assert registry.score(mended, "p", scorer="j").completed == 1
+        assert verdicts(registry) == [("a", 1), ("b", 1), ("c", 1)]
+        with pytest.raises(onetake.InputError, match="other code"):
+            judge(registry, 0)
+
+
+@pytest.mark.usefixtures("clones")
 def test_of_two_rescores_to_different_set_ups_the_exports_stands(capsys):
     on("theirs", rescores(2), judges(1, "a"))
     on("results", rescores(3), judges(2, "a", "b"))

@@ -76,6 +76,14 @@ def test_failed_tries_and_accepted_changes_are_forgotten(registry):
     assert judge(registry, 1, max_attempts=1).completed == 1
 
 
+def test_a_scorers_changes_come_in_the_order_in_which_they_were_made(registry):
+    rescore(registry)
+    fact = new_event("scorer-reconfigured", scorer="j", config=None)
+    registry._store.transact(lambda tx: tx.append(fact))
+    found = registry._store.read(lambda db: db.scorer_changes())
+    assert [event.kind for event in found] == ["scorer-rescored", "scorer-reconfigured"]
+
+
 def test_a_view_from_before_a_rescore_keeps_its_own_period(judged):
     views = []
     for score in (1, 2, 3):
@@ -107,6 +115,23 @@ def test_a_judgement_that_was_running_never_counts_and_is_in_nobodys_way(
     assert (new.score, new.set_aside) == (1, False)
     assert standing(registry) == [("j", 1, 0, 0, 1)]
     assert registry.verify().problems == ()
+
+
+def test_a_run_of_the_old_scorer_adds_nothing_to_the_new_period(registry, location):
+    def old(answer):
+        with Registry(location) as other:
+            rescore(other)
+        return 0
+
+    play_all(registry)
+    with pytest.raises(onetake.InputError, match="was rescored"):
+        registry.score(old, "p", scorer="j")
+    assert (verdicts(registry), len(verdicts(registry, set_aside=True))) == ([], 1)
+
+
+def test_what_a_scorer_spent_before_a_rescore_stays_spent(judged):
+    rescore(judged)
+    assert [judge(judged, 1, budget={"cost": 4}).completed for _ in range(2)] == [1, 0]
 
 
 def test_a_rescore_pins_its_config_and_code(registry):

@@ -28,9 +28,9 @@ from onetake.evidence.folder import (
 from onetake.evidence.stamp import changed_since, stamp, stamped_at
 from onetake.evidence.summaries import summary_document, summary_of
 from onetake.ledger.chain import Seal
-from onetake.ledger.config import exposed_credentials
 from onetake.ledger.judgements import JudgementRecord
 from onetake.ledger.records import FORMAT, AttemptRecord, EventBody
+from onetake.ledger.setups import exposed_credentials
 from onetake.ledger.store import Store
 from onetake.ledger.views import History, durable_history
 from onetake.system.locks.gate import GateLock

@@ -2,16 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from operator import itemgetter
 from typing import NamedTuple
 
-from onetake.jsontext import encode_sorted
 from onetake.ledger.records import Event, EventBody
+from onetake.ledger.setups import SetUp
 from onetake.ledger.store import Reader
 from onetake.ledger.views import History
 from onetake.text import notice
-
-_set_up = itemgetter("config", "code")
 
 
 class Rescores(NamedTuple):
@@ -39,7 +36,7 @@ def merged_rescores(kept: Reader, source: History) -> Rescores:
             merged.outdated.add(name)
         elif not theirs or theirs[-1] in ours:
             merged.events.extend(each for each in ours if each not in theirs)
-        elif encode_sorted(_set_up(theirs[-1])) != encode_sorted(_set_up(ours[-1])):
+        elif SetUp.in_event(theirs[-1]).differences(SetUp.in_event(ours[-1])):
             merged.outdated.add(name)
             notice(
                 f"both sides rescored {name!r}, each with another set-up. The export's is kept, "
@@ -50,7 +47,7 @@ def merged_rescores(kept: Reader, source: History) -> Rescores:
 
 def _by_scorer(events: Iterable[Event]) -> defaultdict[str, list[EventBody]]:
     found = defaultdict(list)
-    for event in sorted(events, key=lambda event: event.position):
+    for event in events:
         if event.kind == "scorer-rescored":
             found[event.data["scorer"]].append(event.data)
     return found

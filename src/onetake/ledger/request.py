@@ -31,16 +31,15 @@ class Code(Protocol):
 class Request:
     """Validated options for one reservation. Bad ones are refused before anything is written.
 
-    With a `scorer` it is for a judgement, `among` the items with those keys, and `config` and
-    `code` are the scorer's. `item` names one item; `replay` asks for a replay of it.
-    `max_attempts` passes over a trial that has failed that often.
+    With a `scorer` it is for a judgement, and `config` and `code` are the scorer's. `item` names
+    one item; `replay` asks for a replay of it. `max_attempts` passes over a trial that has failed
+    that often.
     `command` is recorded in place of this process's own, and each attempt's folder is named under
     `output`. `scoring_timeout` is the seconds after which an attempt completes, and its score then.
     """
 
     participant: str
     scorer: str | None = None
-    among: Sequence[int] | None = None
     item: str | None = None
     replay: bool = False
     repeat: int = 1

@@ -169,9 +169,6 @@ class Reader(Protocol):
     def tries(self, participant: str, item_key: int, after: int) -> list[Try]:
         """A participant's attempts on one item, from the one after number `after`."""
 
-    def last_completed(self, participant: str) -> AttemptRecord | None:
-        """The newest completed attempt that was not imported."""
-
     def upgrades(self) -> list[Event]:
         """The events that changed the format version."""
 
@@ -185,7 +182,7 @@ class Reader(Protocol):
         """Every scorer, retired ones included, oldest first."""
 
     def scorer_changes(self) -> list[Event]:
-        """Every `scorer-reconfigured` and `scorer-rescored` event."""
+        """Every `scorer-reconfigured` and `scorer-rescored` event, oldest first."""
 
     def judgements(
         self, after: int, limit: int, participant: str | None, scorer: str | None, item: str | None
@@ -194,9 +191,6 @@ class Reader(Protocol):
 
     def running_judgements(self) -> list[JudgementRecord]:
         """Every running judgement."""
-
-    def last_judged(self, scorer: str) -> JudgementRecord | None:
-        """The newest verdict that was neither imported nor set aside."""
 
     def has_worked(self, participant: str) -> bool:
         """Whether it has a running or completed attempt that was not imported."""
@@ -248,9 +242,6 @@ class Transaction(Reader, Protocol):
         So a clone has another, and a merge does not change it.
         """
 
-    def config_is_pinned(self, participant: str) -> bool:
-        """Whether a running or completed attempt of this participant states a config."""
-
     def open_trials(
         self, search: Search, order: QueueOrder, after: OpenTrial | None, limit: int
     ) -> list[OpenTrial]:
@@ -261,9 +252,6 @@ class Transaction(Reader, Protocol):
 
     def leftovers(self, search: Search) -> Leftovers:
         """What is left when `open_trials` finds nothing."""
-
-    def scorer_is_pinned(self, scorer: str) -> bool:
-        """Whether a running or completed judgement of this scorer states a config."""
 
     def settled_up_to(self, participant: str) -> int:
         """The last position up to which none of the participant's attempts is running."""

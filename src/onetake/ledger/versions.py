@@ -4,8 +4,6 @@ A store migrates its schema as it opens, which changes no event. A history's ver
 `created` event, until the first write puts an upgrade in the chain. So earlier seals still hold.
 """
 
-import os
-
 from onetake.errors import PoolBusy
 from onetake.jsontext import encode
 from onetake.ledger.events import new_event
@@ -13,10 +11,6 @@ from onetake.ledger.records import FORMAT
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.views import History, format_of
 from onetake.text import counted, notice
-
-
-def new_worker_name() -> str:
-    return os.urandom(8).hex()
 
 
 def upgrade(store: Store) -> bool:

@@ -49,16 +49,11 @@ class JudgementReads(Reads):
         return self.attempt(named_by["participant"], named_by["item_key"], named_by["number"])
 
     def scorer_changes(self) -> list[Event]:
-        return [Event(*row) for row in self.rows("scorer_changes", {})]
+        # With ORDER BY, a planner might read every event.
+        return [Event(*row) for row in sorted(map(tuple, self.rows("scorer_changes", {})))]
 
     def running_judgements(self) -> list[JudgementRecord]:
         return [_judgement(row) for row in self.rows("running_judgements", {})]
-
-    def last_judged(self, scorer: str) -> JudgementRecord | None:
-        return next(map(_judgement, self.rows("last_judged", {"scorer": scorer})), None)
-
-    def scorer_is_pinned(self, scorer: str) -> bool:
-        return bool(self.rows("scorer_is_pinned", {"scorer": scorer})[0][0])
 
     def has_judged(self, scorer: str) -> bool:
         return bool(self.rows("has_judged", {"scorer": scorer})[0][0])
@@ -99,7 +94,6 @@ def _params(search: Search) -> dict[str, Any]:
         "scorer": search.request.scorer,
         "max_attempts": search.request.max_attempts,
         "keys": encode(list(search.set_aside)),
-        "among": search.request.among and encode(search.request.among),
     }
 
 

@@ -92,17 +92,6 @@ SELECT status FROM judgements WHERE {this_judgement};
 -- name: running_judgements
 {select_judgements} WHERE j.status = 'running';
 
--- name: last_judged
-{select_judgements} WHERE j.position = (
-    SELECT position FROM judgements
-    WHERE scorer = :scorer AND period = {current_period} AND status = 'completed'
-      AND worker IS NOT NULL
-    ORDER BY position DESC LIMIT 1);
-
--- name: scorer_is_pinned
-SELECT EXISTS (SELECT 1 FROM judgements
-               WHERE scorer = :scorer AND states_config AND status IN ('running', 'completed'));
-
 -- name: has_judged
 SELECT {current_period} > 0 OR EXISTS (
     SELECT 1 FROM judgements
@@ -117,13 +106,10 @@ SELECT result FROM progress WHERE id = :id;
 -- part: its_tries
 judgements j WHERE j.answer = q.position AND j.scorer = :scorer AND j.period = {current_period}
 
--- part: is_chosen
-(CAST(:among AS TEXT) IS NULL OR q.item_key + 0 IN ({among}))
-
 -- part: is_unjudged
 q.status = 'completed'
 AND (SELECT count(*) FROM {its_tries} AND j.status IN ('running', 'completed')) = 0
-AND (SELECT retired FROM items WHERE key = q.item_key) IS NULL AND {is_chosen}
+AND (SELECT retired FROM items WHERE key = q.item_key) IS NULL
 
 -- part: may_be_tried
 ((SELECT count(*) FROM {its_tries}) = 0 OR (
@@ -149,7 +135,7 @@ ORDER BY q.position LIMIT :limit {lock_slot};
 ORDER BY q.number LIMIT :limit {lock_slot};
 
 -- part: in_scope
-q.participant = :participant AND q.item_key BETWEEN :first AND :last AND {is_chosen}
+q.participant = :participant AND q.item_key BETWEEN :first AND :last
 
 -- name: unjudged_leftovers
 -- One statement, so one snapshot. One that could be tried and was not is being reserved right now.

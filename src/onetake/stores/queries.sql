@@ -33,11 +33,6 @@ UNION SELECT worker FROM judgements WHERE worker IS NOT NULL;
 -- name: plan
 SELECT seed, trials, config, code FROM participants WHERE name = :participant;
 
--- name: config_is_pinned
-SELECT EXISTS (SELECT 1 FROM attempts
-               WHERE participant = :participant AND states_config
-                 AND status IN ('running', 'completed'));
-
 -- name: has_worked
 SELECT EXISTS (SELECT 1 FROM attempts
                WHERE participant = :participant AND worker IS NOT NULL

@@ -140,11 +140,6 @@ class Reads(ABC):
         params = {"participant": participant, "item_key": item_key, "after": after}
         return [Try(*row) for row in self.rows("tries", params)]
 
-    def last_completed(self, participant: str) -> AttemptRecord | None:
-        return next(
-            map(attempt_from, self.rows("last_completed", {"participant": participant})), None
-        )
-
     def config_events(self) -> list[Event]:
         return [Event(*row) for row in self.rows("config_events", {})]
 

@@ -119,12 +119,6 @@ ORDER BY a.position LIMIT :limit;
 SELECT number, trial, status FROM attempts
 WHERE participant = :participant AND item_key = :item_key AND number > :after ORDER BY number;
 
--- name: last_completed
--- The + 0 keeps the planner to this participant's attempts.
-{select_attempts} WHERE a.position = (
-    SELECT max(position + 0) FROM attempts
-    WHERE participant = :participant AND status = 'completed' AND worker IS NOT NULL);
-
 -- name: config_events
 SELECT position, kind, hash, body FROM events WHERE kind = 'configured' OR kind = 'reconfigured';
 

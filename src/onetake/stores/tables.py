@@ -71,9 +71,6 @@ class Tables(JudgementReads):
         self.write("inherit", {"kind": "own seed", "participant": str(seed)})
         return seed
 
-    def config_is_pinned(self, participant: str) -> bool:
-        return bool(self.rows("config_is_pinned", {"participant": participant})[0][0])
-
     def has_worked(self, participant: str) -> bool:
         return bool(self.rows("has_worked", {"participant": participant})[0][0])
 

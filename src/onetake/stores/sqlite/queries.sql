@@ -3,9 +3,6 @@
 -- part: keys
 SELECT value FROM json_each(:keys)
 
--- part: among
-SELECT value FROM json_each(:among)
-
 -- part: rank
 item_rank(p.seed, i.id)
 

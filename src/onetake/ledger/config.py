@@ -1,3 +1,0 @@
-from onetake.ledger.setups import exposed_credentials
-
-__all__ = ["exposed_credentials"]
