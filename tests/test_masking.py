@@ -156,8 +156,11 @@ def test_a_credential_in_data_is_all_that_is_masked(value):
     def with_key(key):
         return json.loads(json.dumps(value).replace("XX", key))
 
-    assert mask_data(with_key("hunter22")) == with_key("***")
-    assert mask_data("hunter22 is another item's answer") == "hunter22 is another item's answer"
+    assert mask_data(with_key("hunter22again")) == with_key("***")
+    assert (
+        mask_data("hunter22again is another item's answer")
+        == "hunter22again is another item's answer"
+    )
 
 
 @pytest.mark.parametrize(
@@ -185,7 +188,7 @@ def test_each_key_of_a_list_and_the_password_of_a_url_are_known(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        *(("POSTGRES_PASSWORD", word) for word in ("postgres", "password", "12345678")),
+        *(("POSTGRES_PASSWORD", word) for word in ("postgres", "password123", "12345678")),
         *(("OPENAI_API_KEY", word) for word in ("EMPTY", "not-needed", "$AZURE_OPENAI_API_KEY")),
         ("MODEL_KEY", "meta-llama/Llama-3.1-8B-Instruct"),
         ("MAX_TOKENS", "4096"),
@@ -256,6 +259,11 @@ def test_a_long_run_of_one_thing_is_masked_in_linear_time(unit):
     assert mask_text(f"{text} {PROVIDERS[0]}").endswith("***")
 
 
+def test_many_keys_in_one_text_are_masked_in_linear_time():
+    text = " ".join(f"api_key=a1b2c3d4e5{n:010}" for n in range(50_000))
+    assert mask_data(text) == " ".join(["api_key=***"] * 50_000)
+
+
 @pytest.mark.parametrize(
     ("stored", "given", "same"),
     [
@@ -277,7 +285,3 @@ def test_a_long_run_of_one_thing_is_masked_in_linear_time(unit):
 )
 def test_a_mask_stands_for_one_value(stored, given, same):
     assert stands_for(stored, given) is same
-
-
-def test_a_mask_of_the_first_release_stands_for_the_settings_after_it_too():
-    assert stands_for("model=m,api_key=***", "model=m,api_key=***,temperature=0", loosely=True)

@@ -71,7 +71,9 @@ _TOKEN = rf"""(?a)(?:b?\\*+["'])?{_SCHEME}(?P<value>[\w.~+/%-]++=*+)(?![(\[])"""
 # A setting ends where the next begins, as in `api_key=k,temperature=0`, or the JSON around it.
 _SETTING = r"""(?P<value>"[^"]*"|'[^']*'|(?:(?![,;][\w.-]{1,80}=|,\s|[\s&]|\\?["'][,}\]]).)++)"""
 _JSON_SETTING = r"""(\\?["'])(?P<value>[^"']+?)\1"""
-_CUT = r"(?a)(?<![\w-])[\w-]{8,}+(?=\.\.\.)|(?<=\.\.\.)[\w-]{8,}"
+_CUT = r"(?a)(?<![\w-])[\w-]{10,}+(?=\.\.\.)|(?<=\.\.\.)[\w-]{10,}"
+
+_MOST_FOUND = 100  # in one value, which is searched once more for each
 
 _given: set[str] = set()  # the keys in this process's variables, configs and commands
 _variables: dict[Any, Any] = {}  # the environment, when it was last read
@@ -118,27 +120,27 @@ def is_secret(name: str) -> bool:
     return _needed(name, is_data=False) < _NEVER
 
 
-def stands_for(stored: Any, given: Any, *, loosely: bool = False) -> bool:
+def stands_for(stored: Any, given: Any) -> bool:
     """Whether two values differ only where `stored` is masked.
 
-    What is masked depends on the release, and on the keys that the process knew. A mask stands for
-    one value, or `loosely` for any text: onetake 0.1 masked the settings that followed a key too.
+    What is masked depends on the release, and on the keys that the process knew.
     """
-    alike = partial(stands_for, loosely=loosely)
     if isinstance(stored, dict) and isinstance(given, dict):
-        return stored.keys() == given.keys() and all(alike(stored[k], given[k]) for k in given)
+        return stored.keys() == given.keys() and all(stands_for(stored[k], given[k]) for k in given)
     if isinstance(stored, list) and isinstance(given, list):
-        return len(stored) == len(given) and all(map(alike, stored, given))
+        return len(stored) == len(given) and all(map(stands_for, stored, given))
     if stored == MASK:
         return given is not None and not isinstance(given, bool | dict | list)
-    if not (isinstance(stored, str) and isinstance(given, str) and MASK in stored):
+    if stored == given or not (isinstance(stored, str) and isinstance(given, str)):
         return json.dumps(stored) == json.dumps(given)
+    if MASK not in stored:
+        return False
+    # A mask stands for one value, and never for a further setting or argument.
     one = r"""(?:"[^"]*"|'[^']*'|(?:(?![,;&][\w.-]+=|\s-|\n|(?<=\*\*\*)\s).)*?)"""
-    first, *rest = map(
-        re.escape, re.split(r"(?<![\w*])(?<!^)\*\*\*(?![\w*])", f" {stored}\0", flags=re.M)
-    )
-    pattern = first + "".join(f"(?>{'(?s:.*?)' if loosely else one}{piece})" for piece in rest)
-    return re.fullmatch(pattern, f" {given}\0") is not None
+    pieces = re.split(r"(?<![\w*\n])\*\*\*(?![\w*])", f"{stored}\0")  # but not at Markdown's
+    first, *rest = map(re.escape, pieces)
+    pattern = first + "".join(f"(?>{one}{piece})" for piece in rest)
+    return re.fullmatch(pattern, f"{given}\0") is not None
 
 
 class _Masker:
@@ -245,7 +247,8 @@ class _Masker:
         keys = _keys_in(text)
         if self._is_in_item(text) or (keys and any(map(self._is_in_item, keys))):
             return text
-        self.found.update(keys)
+        if len(self.found) < _MOST_FOUND:
+            self.found.update(keys[:_MOST_FOUND])
         return MASK
 
 
@@ -272,10 +275,11 @@ def _qualifies(value: str, needed: int) -> bool:
     return bool(is_word) and _is_random(value) and not re.search(r"\.[a-z]{2,7}$", value)
 
 
-def _is_key(text: str, least: int = 8) -> bool:
-    """Whether it is long enough to be a key, as `postgres`, `not-needed` and `$A_NAME` are not."""
-    is_mixed = re.search(r"\d", text) and re.search(r"[A-Za-z]", text)
-    return len(text) >= least if is_mixed else len(text) >= 16 and not re.search("[A-Z]_", text)
+def _is_key(text: str, least: int = 12) -> bool:
+    """Whether it may be a key, as `password123`, `not-needed` and `$A_NAME` may not."""
+    if re.search(r"\d", text) and re.search(r"[A-Za-z]", text):
+        return len(text) >= least or _is_random(text)
+    return len(text) >= 16 and not re.search("[A-Z]_", text)
 
 
 def _is_random(text: str) -> bool:
@@ -328,14 +332,3 @@ def _in_each_text(change: Callable[[str], str], value: Any) -> Any:
         name = change(key)
         fields[f"{name}{len(fields)}" if name in fields else name] = _in_each_text(change, each)
     return fields
-
-
-mask_json = mask_config
-
-
-def mask_known(text: str) -> str:
-    return str(mask_data(text))
-
-
-def masked_in_doubt(text: str) -> list[str]:
-    return []

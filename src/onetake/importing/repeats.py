@@ -11,6 +11,7 @@ from onetake.jsontext import encode_sorted
 from onetake.ledger.imports import ImportedAttempt
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import AttemptRecord
+from onetake.masking import MASK, stands_for
 from onetake.sources.missing import without_legacy_nan
 from onetake.sources.vocabulary import plain_name
 from onetake.text import quoted
@@ -35,6 +36,9 @@ def match(arrivals: Sequence[ImportedAttempt], earlier: Sequence[AttemptRecord])
     before = [Outcome(a.status, a.score, a.result, a.reason) for a in earlier]
     if now[: len(before)] == before:
         return Match(list(range(len(before), len(now))), [])
+    hidden = [field for each in before for field in each.result.items() if MASK in str(field[1])]
+    for row in (each.result for each in now):  # stored rows have their credentials masked
+        row.update((name, value) for name, value in hidden if stands_for(value, row.get(name)))
     shared = sorted(_names(now) & _names(before))
     unpaired: dict[Hashable, list[AttemptRecord]] = defaultdict(list)
     for outcome, attempt in zip(before, earlier, strict=True):

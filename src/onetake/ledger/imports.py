@@ -5,23 +5,29 @@ number and the lowest open trial. So a result that is canonical already stays so
 """
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from functools import lru_cache, partial
+from typing import NamedTuple, TypeVarTuple
 
 from onetake.errors import PoolBusy
-from onetake.jsontext import quote
+from onetake.jsontext import encode, quote
 from onetake.ledger.events import new_event, now
 from onetake.ledger.judgements import Unjudged, judging
 from onetake.ledger.lifecycle import ending, new_id
-from onetake.ledger.outcome import Outcome
+from onetake.ledger.outcome import Outcome, item_in
 from onetake.ledger.placement import Track
 from onetake.ledger.provenance import author
 from onetake.ledger.records import AttemptRecord, AttemptStatus, Ended, EventBody, PoolEntry, Slot
+from onetake.ledger.short_paths import with_short_paths
 from onetake.ledger.store import Transaction
+from onetake.masking import quick_test
 from onetake.text import quoted
 
 _BATCH_CHARACTERS = 1 << 18
+
+_Place = TypeVarTuple("_Place")
 
 
 class ImportedAttempt(NamedTuple):
@@ -63,9 +69,9 @@ def record(
     Workers wait meanwhile, so the events are put together from text that is JSON already. A test
     holds them equal to those of `starting` and `ending`.
     """
-    tx.append(new_event("imported", **source, **author()))
+    tx.append(_imported(source))
     planned = not tx.plans().keys().isdisjoint(source["participants"])
-    for batch in _batches(placed, quote(source["digest"])):
+    for batch in _batches(_masked(tx, placed), quote(source["digest"])):
         tx.append_ended(batch, planned=planned)
 
 
@@ -83,8 +89,8 @@ def record_verdicts(
     scorer = source["scorer"]
     if not is_known:
         tx.append(new_event("scorer-configured", scorer=scorer, config=None))
-    tx.append(new_event("imported", **source, **author()))
-    for row, attempt, try_number in placed:
+    tx.append(_imported(source))
+    for row, attempt, try_number in _masked(tx, placed):
         entry = PoolEntry(attempt.item_key, attempt.item, "", None, None)
         started = judging(
             scorer,
@@ -98,6 +104,30 @@ def record_verdicts(
         )
         tx.append(started)
         tx.append(ending(started, row.outcome()) | {"ended": row.ended})
+
+
+def _imported(source: EventBody) -> EventBody:
+    return new_event(
+        "imported", **source | {"source": with_short_paths(source["source"])}, **author()
+    )
+
+
+def _masked(
+    tx: Transaction, placed: Iterable[tuple[ImportedAttempt, *_Place]]
+) -> Iterator[tuple[ImportedAttempt, *_Place]]:
+    """The rows as they are stored: with no credential, and no absolute path of their file."""
+    may_hold_credential, short = quick_test(), lru_cache(maxsize=1)(with_short_paths)
+    for each in placed:
+        row = given = each[0]
+        if may_hold_credential(row.result):
+            outcome = row.outcome().masked(partial(item_in, tx, row.item, None))
+            row = row._replace(result=encode(outcome.result), reason=outcome.reason)
+        if row.where.startswith(os.sep) or row.where[1:2] == ":":
+            file, space, number = row.where.rpartition(" ")
+            row = row._replace(
+                where=short(file) + space + number if number.isdigit() else short(row.where)
+            )
+        yield each if row is given else (row, *each[1:])
 
 
 def _batches(

@@ -35,7 +35,6 @@ class Outcome(NamedTuple):
     def unfinished(cls, status: AttemptStatus, reason: object, result: object = None) -> Self:
         """An outcome that does not count."""
         text = printable(with_short_paths(str(reason)[: 2 * MAX_REASON]), keep="\n\t")
-        text = mask_data(text)
         return cls(status, None, storable(result, "the result"), shortened(text, MAX_REASON))
 
     def masked(self, item: Callable[[], Item | None] = lambda: None) -> Self:
