@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 import onetake
+from tests.credentials import hex_key
 from tests.support import posix_only, until
 
 # Notes each body that starts. The one named in HOLD then waits for a file.
@@ -332,3 +333,28 @@ def test_without_the_flag_or_a_run_nothing_heavy_is_loaded_and_nothing_changes(r
     )
     assert "whole pool" not in run(*words, status=0)
     assert {path.name for path in Path().glob("[!._]*")} == {"conftest.py", "test_second.py"}
+
+
+def test_a_traceback_is_stored_without_its_key_and_this_machines_paths(run, tmp_path):
+    code = """
+        import json, os, pytest
+
+        @pytest.fixture
+        def credentials():
+            return os.environ["AZURE_OPENAI_API_KEY"]
+
+        @pytest.fixture
+        def broken(credentials):
+            json.loads(credentials)
+
+        def test_compares(credentials):
+            assert credentials == __file__
+
+        def test_needs(broken): pass
+    """
+    write(test_keys=code)
+    run("--onetake", "results", status=1, AZURE_OPENAI_API_KEY=(key := hex_key("pytest")))
+    text = str([(each.reason, each.result) for each in history()])
+    assert "credentials = '***'" in text
+    for private in (key[:12], key[-12:], str(tmp_path), os.path.dirname(os.__file__)):
+        assert private not in text

@@ -1,4 +1,5 @@
 import base64
+import runpy
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 import onetake
 from onetake.integrations.inspect import once
+from tests.credentials import hex_key
 from tests.support import posix_only
 from tests.tools.two_runners import Calls, run_two_and_kill_one
 
@@ -402,3 +404,86 @@ def test_an_answer_that_has_its_score_stands_although_a_further_scorer_raises():
         run(once(task(scorer=[match(), number()]), "results"), fail_on_error=False)
     assert Calls.take().total() == 4
     assert (summary().first.mean, summary(metric="number").first.count) == (0.75, 3)
+
+
+@scorer(metrics=[mean()])
+def fragile():
+    async def score(state, target):
+        return Score(value=int(state.output.completion) == int(target.text))
+
+    return score
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"fail_on_error": False}, {"retry_on_error": 2}, {"score_on_error": True}],
+    ids=str,
+)
+def test_an_answer_on_which_the_scorer_raises_is_kept_and_not_asked_again(options, capsys):
+    logs = [run(once(task(scorer=fragile()), "results"), max_samples=1, **options) for _ in "12"]
+    assert logs[0].status == ("success" if "fail_on_error" in options else "error")
+    assert Calls.take() == {f"{n}/1": 1 for n in (1, 2, 3, 4)}
+    (kept,) = history(item="2")
+    assert (kept.status, kept.score, kept.result["inspect"]["output"]) == (
+        "completed",
+        None,
+        "wrong",
+    )
+    assert "ValueError" in kept.result["inspect"]["scorer_error"]
+    printed = capsys.readouterr().out
+    assert "a scorer raised on 1 of the answers" in printed
+    assert "mean" not in printed
+
+
+def test_a_models_error_stays_open_although_a_scorer_raises_on_it():
+    options = {"score_on_error": True, "fail_on_error": False, "sample_id": 1}
+    run(once(task(scorer=fragile()), "results"), model(fails="1/1".__eq__), **options)
+    assert [each.status for each in history()] == ["error"]
+
+
+def test_an_error_is_stored_without_its_key_and_this_machines_paths(monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", key := hex_key("inspect"))
+
+    def refuse(question):
+        raise RuntimeError(f"401: {key}")
+
+    run(once(task(), "results"), model(fails=refuse), limit=1)
+    (failed,) = history()
+    assert "401: ***" in failed.reason
+    for private in (key, str(Path(inspect_ai.__file__).parent), __file__):
+        assert private not in failed.result["traceback"]
+
+
+OWN_CODE = """
+from inspect_ai.scorer import Score, mean, scorer
+from inspect_ai.solver import solver
+
+SUFFIX = "/1"
+
+@solver
+def own_solver():
+    async def solve(state, generate):
+        state.user_prompt.text += SUFFIX
+        return await generate(state)
+    return solve
+
+@scorer(metrics=[mean()])
+def own_scorer():
+    async def score(state, target):
+        return Score(value=state.output.completion == target.text)
+    return score
+"""
+
+
+def test_an_edited_solver_or_scorer_is_refused_and_a_comment_is_not():
+    def run_with(code, limit):
+        Path("own.py").write_text(code)
+        own = runpy.run_path("own.py")
+        edited = task(solver=own["own_solver"](), scorer=own["own_scorer"]())
+        return run(once(edited, "results"), limit=limit)
+
+    assert run_with(OWN_CODE, 1).status == "success"
+    assert run_with(f"# A comment\n{OWN_CODE}", 2).status == "success"
+    assert "SUFFIX" in run_with(OWN_CODE.replace("/1", "/2"), 3).error.message
+    assert "own_scorer" in run_with(OWN_CODE.replace(" ==", ".strip() =="), 3).error.message
+    assert Calls.take().total() == 2

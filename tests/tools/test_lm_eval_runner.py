@@ -217,7 +217,7 @@ def test_an_error_stays_open_and_keeps_no_other_document_open_for_long(capsys, c
     first = shared(["sums"], Model(fails=4), chunk_size=5)["onetake"]
     assert (first["completed"], first["run"]["failed"]) == (5, 5)
     assert "5 of 10 documents, from all runners. So far, and not final:" in capsys.readouterr().out
-    assert "document '4' stays open: RuntimeError: the server is down" in caplog.text
+    assert "'4', attempt 1, error: RuntimeError: the server is down" in caplog.text
     assert shared(["sums"], Model(fails=4))["onetake"]["completed"] == 9
     Calls.take()
     results = shared(["sums"])["results"]
@@ -308,6 +308,19 @@ def test_an_answer_that_breaks_a_metric_keeps_no_other_open(monkeypatch):
     assert shared(["sums"])["onetake"]["completed"] == 9
     [failed] = history(status="error")
     assert (failed.item, len(failed.result["lm_eval"]["responses"])) == ("1", 1)
+
+
+def test_an_answer_that_broke_a_metric_is_scored_again_and_not_asked_again(monkeypatch):
+    expected = unbroken(["sums"])["results"]["sums"]
+    each_once = Calls.take()
+    with monkeypatch.context() as patch:
+        patch.setattr(lm_eval.api.task.ConfigurableTask, "process_results", lambda *_: 1 / 0)
+        shared(["sums"], Model("another"), limit=1)
+        Calls.take()
+        for _ in range(2):
+            assert shared(["sums"], limit=3)["onetake"]["completed"] == 0
+    assert shared(["sums"])["results"]["sums"] == expected
+    assert Calls.take() == each_once
 
 
 def test_other_tasks_than_the_registrys_are_refused_by_name():

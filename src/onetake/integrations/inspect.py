@@ -45,7 +45,7 @@ def once(
         import inspect_ai
         from inspect_ai.dataset import MemoryDataset
 
-    from onetake.integrations.inspect_source import RegistrySource
+    from onetake.integrations.inspect_source import RegistrySource, unretried
 
     if not isinstance(task, inspect_ai.Task):
         raise InputError(
@@ -61,5 +61,6 @@ def once(
     dataset = task.dataset
     source = RegistrySource(dataset, location, participant, config, allow_change, wait)
     shared = inspect_ai.task_with(copy.copy(task), dataset=source)
+    shared.scorer = task.scorer and list(map(unretried, task.scorer))
     shared.dataset = MemoryDataset([], dataset.name, dataset.location, dataset.shuffled)
     return shared  # type: ignore[no-any-return]

@@ -7,11 +7,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from inspect_ai._util.registry import registry_lookup
 from inspect_ai.log import EvalLog, EvalSample, recompute_metrics
 from inspect_ai.scorer import Score
 
 from onetake import AttemptRecord, InputError
 from onetake.integrations.describing import fingerprint, plain, without
+from onetake.ledger.short_paths import with_short_paths
 
 # How a model is reached, which may differ between runners and changes no answer.
 _TRANSPORT = frozenset(
@@ -72,7 +74,17 @@ def config_of(spec: Any, plan: Any) -> dict[str, Any]:
     return without(plain(settings))
 
 
-def outcome_of(sample: Any, given: Any, spec: Any) -> tuple[float | None, dict[str, Any]]:
+def code_of(spec: Any, plan: Any) -> dict[str, Any]:
+    """The functions that made the solvers and scorers. Inspect's own change with its version."""
+    named = [(kind, step.solver) for step in plan.steps for kind in ("solver", "agent")]
+    named += [("scorer", scorer.name) for scorer in spec.scorers or ()]
+    found = {name: made for kind, name in named if (made := registry_lookup(kind, name))}
+    return {k: v for k, v in found.items() if not v.__module__.startswith("inspect_ai.")}
+
+
+def outcome_of(
+    sample: Any, given: Any, spec: Any, scorer_error: str | None
+) -> tuple[float | None, dict[str, Any]]:
     """The score and the result of a finished sample, whose dataset held it as `given`."""
     scores = sample.scores or {}
     metrics = {name: _numbers(score.value) for name, score in scores.items()}
@@ -83,8 +95,15 @@ def outcome_of(sample: Any, given: Any, spec: Any) -> tuple[float | None, dict[s
         "metadata": None if metadata == plain(given.metadata or {}) else metadata,
         "usage": {model: without(plain(usage)) for model, usage in sample.model_usage.items()},
         "eval_id": spec.eval_id,
+        "scorer_error": scorer_error and with_short_paths(scorer_error),
     }
     return _headline(metrics, spec), metrics | {"inspect": without(kept)}
+
+
+def scorer_errors(records: Iterable[AttemptRecord]) -> str | None:
+    """Why there are no figures, if Inspect would take them over only the easily scored answers."""
+    count = sum("scorer_error" in each.result["inspect"] for each in records)
+    return f"a scorer raised on {count:,} of the answers" if count else None
 
 
 def figures_of(

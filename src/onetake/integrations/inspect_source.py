@@ -7,8 +7,9 @@ import os
 import weakref
 from collections import deque
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatch
+from functools import wraps
 from typing import Any
 
 import anyio  # type: ignore[import-not-found, unused-ignore]
@@ -21,13 +22,16 @@ from inspect_ai.util import materialize_media
 from onetake import Attempt, AttemptEnded, InputError, PoolBusy, PoolComplete, Registry
 from onetake.integrations.describing import without
 from onetake.integrations.inspect_records import (
+    code_of,
     config_of,
     figures_of,
     identified,
     outcome_of,
     row_of,
+    scorer_errors,
 )
 from onetake.integrations.whole_pool import counted_attempts, describe_pool, foreign_results, show
+from onetake.ledger.short_paths import with_short_paths
 from onetake.text import notice, quoted
 
 _POLL_S = 0.25
@@ -89,6 +93,7 @@ class Share:
         self._spec = spec
         self._epochs = spec.config.epochs or 1
         self._config = config_of(spec, plan) | without({"config": source.config})
+        self._code = code_of(spec, plan)
         self._allow_change = source.allow_change
         generate = spec.model_generate_config.merge(plan.config)
         self._at_once = (
@@ -128,18 +133,25 @@ class Share:
     def record(self, sample: Any) -> bool:
         """End the sample's attempt, and say whether the eval will go on."""
         name, settings = str(sample.id), self._spec.config
-        outcome = outcome_of(sample, self._source.samples[name], self._spec)
-        # If a further scorer raises, the answer has been judged all the same, and must stand.
-        is_scored = outcome[0] is not None or (settings.score_on_error and sample.scores)
+        held_back = _current.get().held_back.pop((name, sample.epoch), None)
+        # Once the model has answered, its answer stands, whatever a scorer then does.
+        is_answered = _met_scorers(sample) and (
+            not settings.score_on_error or sample.scores or sample.output.choices
+        )
+        error = sample.error.message if sample.error else repr(held_back) if held_back else None
+        if settings.score_on_error and sample.scores:  # it is the solver's, and has been scored
+            error = None
+        outcome = outcome_of(sample, self._source.samples[name], self._spec, error)
+        is_cancelled = str(error).startswith(("CancelledError(", "Cancelled("))
         fatal = settings.fail_on_error is None or settings.fail_on_error is True
         goes_on = bool(settings.continue_on_fail) or not fatal
         try:
-            if sample.error and not is_scored:
+            if error and outcome[0] is None and (is_cancelled or not is_answered):
                 attempt = self.give_up(name, sample.epoch)
-                if sample.error.message.startswith(("CancelledError(", "Cancelled(")):
+                if is_cancelled:
                     attempt.abort("Inspect cancelled it")
                     return True
-                attempt.fail(sample.error.message, {"traceback": sample.error.traceback})
+                attempt.fail(error, {"traceback": with_short_paths(sample.error.traceback)})
                 return goes_on
             if self._spec.scorers and not sample.scores and not _met_scorers(sample):
                 self._refusal = InputError(
@@ -148,8 +160,9 @@ class Share:
                 )
                 raise self._refusal
             self.held.pop((name, sample.epoch)).complete(*outcome)
-            if sample.error and not settings.score_on_error:
-                notice(f"sample {quoted(name)} counts, but lacks a metric: {sample.error.message}")
+            if held_back and not goes_on:
+                raise held_back
+            if error:
                 return goes_on
         except AttemptEnded as late:
             self._given_up.add(name)
@@ -171,7 +184,7 @@ class Share:
                 if (record.trial or 0) <= self._epochs and record.item in self._source.samples
             ]
             wanted = len(self.registry.items()) * self._epochs
-        figures, why_none = [], foreign_results("inspect", records)
+        figures, why_none = [], foreign_results("inspect", records) or scorer_errors(records)
         if not why_none:
             try:
                 figures = figures_of(records, self._source.samples, self._spec)
@@ -187,6 +200,7 @@ class Share:
                 item=name,
                 repeat=self._epochs,
                 config=self._config,
+                code=self._code,
                 allow_change=self._allow_change,
             )
         except PoolBusy:
@@ -203,6 +217,27 @@ class Share:
             self._allow_change = False  # or two runners would change it back and forth
             return attempt
         return None
+
+
+def unretried(scorer: Any) -> Any:
+    """The scorer, whose error `retry_on_error` does not see: a retry would ask the model again."""
+
+    @wraps(scorer)
+    async def score(state: Any, target: Any) -> Any:
+        try:
+            return await scorer(state, target)
+        except Exception as error:
+            current = _current.get(None)  # there is none if a log is scored later
+            if (
+                not current
+                or not current.start.spec.config.retry_on_error
+                or not state.output.choices
+            ):
+                raise
+            current.held_back[str(state.sample_id), state.epoch] = error
+            return None
+
+    return score
 
 
 def _selected(source: RegistrySource, settings: Any) -> list[str]:
@@ -249,6 +284,7 @@ async def _with_media(sample: Any) -> Any:
 class _Eval:
     start: Any
     share: Share | None = None
+    held_back: dict[tuple[str, int], Exception] = field(default_factory=dict)  # scorers' errors
 
 
 # Inspect calls a task's hooks and its source in one context, apart from other tasks'.

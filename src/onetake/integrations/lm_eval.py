@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from onetake import InputError, Registry
+from onetake import Attempt, AttemptRecord, InputError, Registry
 from onetake.extras import needs_extra
-from onetake.integrations.describing import without
+from onetake.integrations.describing import plain, without
 from onetake.integrations.whole_pool import counted_attempts, describe_pool, foreign_results, show
-from onetake.text import listed, notice, quoted
+from onetake.masking import stands_for
+from onetake.text import listed
 
 _CHUNK_SIZE = 16
-_ERRORS_SHOWN = 5
 _UNSUPPORTED = {
     "predict_only": "documents would be recorded without a score, for good",
     "use_cache": "the registry already keeps every response",
@@ -88,19 +89,16 @@ def evaluate(
     ) as registry:
         pool = {item.id for item in registry.items()}
         run = registry.run(
-            documents.answer,
+            partial(documents.answer, _Unscored(registry, pinned).responses),
             participant,
             item=None if chosen is None else [name for name in chosen if name in pool],
             batch=chunk_size,
             config=pinned,
             allow_change=allow_change,
             wait=wait,
+            error_field="none",
         )
         records = [each for each in counted_attempts(registry, participant) if each.canonical]
-    for failure in run.errors[:_ERRORS_SHOWN]:
-        notice(f"document {quoted(failure.item)} stays open: {failure.reason}")
-    if len(run.errors) > _ERRORS_SHOWN:
-        notice(f"so do {len(run.errors) - _ERRORS_SHOWN:,} more: see `onetake log --status error`.")
     why_none = foreign_results("lm_eval", records)
     own = {} if why_none else {each.item: each.result for each in records}
     results = documents.aggregate(own, options.get("bootstrap_iters", 100_000))
@@ -114,6 +112,27 @@ def evaluate(
     return results | {
         "onetake": {"pool": len(pool), "completed": len(records), "run": run.to_dict()}
     }
+
+
+class _Unscored:
+    """The responses that were kept when a metric raised."""
+
+    def __init__(self, registry: Registry, config: dict[str, Any]) -> None:
+        self._registry = registry
+        self._config = plain(config) | {"scoring": None}  # a mended metric is no other model
+        self._open: dict[tuple[int, int], AttemptRecord] = {}
+
+    def responses(self, attempt: Attempt) -> Any:
+        key, last = attempt.item_key, attempt.number - 1
+        if last and (key, last) not in self._open:
+            records = self._registry.iter_history(attempt.participant)
+            self._open = {(a.item_key, a.number): a for a in records if a.ended and not a.canonical}
+        for record in (self._open.get((key, number + 1)) for number in range(last)):
+            if record and isinstance(record.result, dict) and isinstance(record.config, dict):
+                same_model = stands_for(record.config | {"scoring": None}, self._config)
+                if same_model and "lm_eval" in record.result:
+                    return record.result["lm_eval"]["responses"]
+        return None
 
 
 def _require_same_tasks(location: str | os.PathLike[str], tasks: set[str]) -> None:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from lm_eval.api.metrics import mean, nanmean, stderr_for_metric
@@ -69,18 +69,22 @@ class Documents:
                 chosen += ids[: get_sample_size(self._tasks[name], limit)]
         return chosen
 
-    def answer(self, attempts: list[Attempt]) -> list[Exception | None]:
+    def answer(
+        self, earlier: Callable[[Attempt], Responses | None], attempts: list[Attempt]
+    ) -> list[Exception | None]:
         """Complete each attempt, or return its error.
 
         A model fails a whole call. So a document that has been tried before goes alone, and one
-        that always fails keeps no other open.
+        that always fails keeps no other open. If it was a metric that failed, the model is not
+        asked again: the `earlier` responses are scored.
         """
         fresh = [attempt for attempt in attempts if attempt.number == 1]
         alone = [[attempt] for attempt in attempts if attempt.number > 1]
         errors: dict[Attempt, Exception] = {}
         for together in filter(None, [fresh, *alone]):
             try:
-                responses = self._ask([attempt.item.id for attempt in together])
+                ids, kept = [attempt.item.id for attempt in together], earlier(together[0])
+                responses = {ids[0]: kept} if kept else self._ask(ids)
             except Exception as error:
                 errors |= dict.fromkeys(together, error)
                 continue

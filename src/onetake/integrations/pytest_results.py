@@ -6,6 +6,7 @@ from typing import Any, Literal
 import pytest
 
 from onetake import Attempt, AttemptRecord, Registry
+from onetake.ledger.short_paths import with_short_paths
 from onetake.text import shortened
 
 SKIPPED = "skipped: "  # how the reason of such an attempt starts
@@ -44,7 +45,8 @@ def _result(outcome: str, reports: Sequence[pytest.TestReport], tries: int) -> d
 
 
 def _details(reports: Sequence[pytest.TestReport]) -> str:
-    return shortened("\n\n".join(report.longreprtext for report in reports), _LONGEST_TEXT)
+    text = "\n\n".join(report.longreprtext for report in reports)
+    return shortened(with_short_paths(text), _LONGEST_TEXT)
 
 
 def _message(report: pytest.TestReport) -> str:
@@ -55,7 +57,7 @@ def _message(report: pytest.TestReport) -> str:
     else:
         crash = getattr(report.longrepr, "reprcrash", None)
         text = crash.message if crash else report.longreprtext
-    return shortened(text, _LONGEST_TEXT)
+    return shortened(with_short_paths(text), _LONGEST_TEXT)
 
 
 def results_of(registry: Registry, participant: str) -> dict[str, AttemptRecord]:
