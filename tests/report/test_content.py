@@ -113,14 +113,14 @@ def test_config_changes_retired_items_and_imports_are_noted(registry):
     registry.retire("a", "its answer is wrong")
     registry.import_results([{"id": "b", "score": 1}, {"id": "c", "score": 3}], participant="old")
     page = Written(registry)
-    assert "The config of p was changed 1 time" in page.text("notes")
+    assert "The config or code of p was changed 1 time" in page.text("notes")
     assert "Item a left the pool" in page.text("notes")
     assert "its answer is wrong" in page.text("notes")
     assert "2 of old" in page.text("notes")
     assert "Not drawn: 2 attempts with no recorded time" in page.text("timeline")
     assert [row.partition(" 2.000")[0] for row in page.rows("leaderboard")] == [
         "1 old imported",
-        "– p config changed",
+        "– p set-up changed",
     ]
     assert (page.grid()["ids"], page.grid()["best"]) == (["b", "c"], 3)
 

@@ -102,6 +102,39 @@ def test_a_lead_that_doubtful_items_could_explain_gets_no_rank_colour_or_praise(
     assert page.locator("#cost g.faint [title=a]").count() == 1
 
 
+def test_a_doubtful_lead_over_a_rival_without_a_rank_is_no_first_place(view):
+    with onetake.Registry("results", items=POOL) as registry:
+        for id_ in IDS[20:]:
+            registry.reserve("a", item=id_).fail("wrong answer")
+        play(registry, "a", [1] * 40)
+        play(registry, "b", [1] * 27 + [0] * 12)
+        page = view(registry)
+    assert words(page, "#leaderboard .rank") == ["1–2", "–"]
+    assert "in doubt: 20 restarted" in words(page, "#leaderboard tbody th")[0]
+
+
+def test_a_better_mean_is_not_highlighted_unless_its_lead_is_clear(view):
+    with onetake.Registry("results", items=POOL) as registry:
+        play(registry, "a", [1] * 21 + [0] * 19)
+        play(registry, "b", [0] * 20 + [1] * 20)
+        page = view(registry)
+    assert (words(page, ".verdict"), words(page, ".rank.top")) == (["no clear difference"], [])
+
+
+def test_pass_rates_have_no_colour_where_later_trials_were_restarted(view):
+    with onetake.Registry("results", items=POOL[:3]) as registry:
+        for name in "ab":
+            play(registry, name, [1] * 3)
+        for attempt in registry.reserve_each("a", repeat=2):
+            attempt.fail("wrong answer")
+        for name, value in (("a", 1), ("b", 0)):
+            for attempt in registry.reserve_each(name, repeat=2):
+                attempt.complete(value)
+        page = view(registry)
+    shaded = "cells => cells.map((cell) => cell.className.startsWith('shade'))"
+    assert page.locator("#passes td").evaluate_all(shaded) == [False, True] * 4
+
+
 def test_a_few_outages_do_not_hide_a_clear_lead(view):
     with onetake.Registry("results", items=POOL) as registry:
         for id_ in IDS[:2]:

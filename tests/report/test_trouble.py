@@ -104,7 +104,7 @@ def test_contested_items_replays_and_config_changes_stand_beside_both_scores(vie
         page = view(registry)
         assert registry.summary("p").attempts.completed == 3
     for section in ("#leaderboard", "#pairs"):
-        assert words(page, f"{section} tbody .trouble")[-1] == "config changed 1 contested 1 replay"
+        assert words(page, f"{section} tbody .trouble")[-1] == "set-up changed 1 contested 1 replay"
     assert words(page, ".legend")[-1] == "3 completed"
     page.click("#pairs >> text=1 contested")
     assert (ids(page), page.locator(".again[role=gridcell]").count()) == (["a"], 1)

@@ -1,5 +1,6 @@
 """Everyone against each baseline, as `compare` has it, in the words that the page shows."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -15,7 +16,7 @@ from onetake.text import counted
 
 # All pairs are quadratic. So a page has only so many baselines, rows and pairs of scores.
 MOST_BASELINES = 30
-_MOST_ROWS, _MOST_SCORES = 12_000, 12_000_000
+_MOST_ROWS, _MOST_SCORES = 12_000, 4_000_000
 
 
 class Row(NamedTuple):
@@ -49,12 +50,20 @@ def pairings_of(
     found = []
     for board in boards:
         bases: list[Basis] = ["first", "trials"] if board.has_trials else ["first"]
-        share = 2 * len(boards) - 2 if board is not boards[0] else min(len(boards), 2)
-        rows = min(_MOST_ROWS, _MOST_SCORES // (board.places[0].summary.pool.size or 1))
-        room = rows // (share * len(bases) * max(len(board.scored) - 1, 1))
-        count = min(max(room, 2 if board is boards[0] else 1), MOST_BASELINES)
+        shares = min(len(boards), 2) if board is boards[0] else 2 * (len(boards) - 1)
+        count = max(_room(board, shares * len(bases)), 2 if board is boards[0] else 1)
         found.append({str(on): _pairings(board, on, count, columns) for on in bases})
     return found
+
+
+def _room(board: Board, shares: int) -> int:
+    """How many baselines fit in one of so many shares. Two baselines have a pair in common."""
+    others, size = len(board.scored) - 1, board.places[0].summary.pool.size
+    return sum(
+        shares * count * others <= _MOST_ROWS
+        and shares * (count * others - math.comb(count, 2)) * size <= _MOST_SCORES
+        for count in range(1, min(others + 1, MOST_BASELINES) + 1)
+    )
 
 
 def _pairings(board: Board, on: Basis, count: int, columns: Mapping[str, int]) -> list[Pairing]:
