@@ -84,6 +84,8 @@ def test_a_launcher_does_not_name_the_tool(launcher):
         ("julia --threads auto backup.jl", "backup"),
         ("env -C elsewhere ./backup.sh data.py", "backup"),
         ("sudo -E backup --with python", "backup"),
+        ("uv run --env-file .env --index https://host/simple backup.py", "backup"),
+        ("bash -x backup.sh data.py", "backup"),
         ("poetry run unseen --all", "unseen"),
         ("./plain data.py", "plain"),
         ("docker run image python elsewhere.py", "docker"),
@@ -101,6 +103,7 @@ def test_only_a_command_that_can_be_told_for_sure_names_the_tool(line, tool):
     [
         *("novel -f backup.py", "nice novel python backup.py", "novel python -m backup"),
         *("python -m novel backup.py", "su -c 'python backup.py now'", "env -S 'python backup.py'"),
+        *("novel bin/backup", "uv run --novel lib backup"),
         *("sh -c './backup.sh && ./clean.sh'", "sh -c 'cd .; novel backup.py; ./clean.sh'"),
         *("node --novel ./setup.js backup.js", "uv run --novel backup data.py"),
         *("java -novel backup data", "mpirun --mca btl self backup", "sh -c '$PYTHON backup.py'"),

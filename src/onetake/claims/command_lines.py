@@ -17,7 +17,7 @@ from onetake.text import listed
 # These name programs. One that is missing costs a question, or a refusal.
 _PYTHONS = r"(pyw?|pythonw?|pypy|ipython)[\d.]*[dt]?"
 _SHELLS = r"(ba|da|fi|k|z)?sh|cmd|powershell|pwsh"
-_INTERPRETERS = rf"{_PYTHONS}|{_SHELLS}|node|tsx|ruby|perl|rscript|julia|lua|php|java"
+_INTERPRETERS = rf"{_PYTHONS}|{_SHELLS}|node|tsx|ts-node|ruby|perl|rscript|julia|lua|php|java"
 _MANAGERS = r"uv|poetry|pdm|pipenv|pipx|hatch|pixi|conda|(micro)?mamba|bundle"
 _NEED_A_VERB = rf"{_MANAGERS}|accelerate|coverage|deno|bun"
 _SOURCE = ("source", ".")
@@ -33,7 +33,10 @@ _VIEWERS = r"[gn]?vim?|nano|emacs|code|less|more|cat|head|tail|grep|diff|git|cp|
 
 # These match a program and its option. The first two only spare a question.
 _PYTHON_FLAGS = r"-[bBdEiIOPqsSuvx]*"
-_NO_VALUE = rf"({_PYTHONS}) {_PYTHON_FLAGS}|\S+ (--?|--no-.*|--frozen|--locked|.*=.*|.*\d)"
+_NO_VALUE = (
+    rf"({_PYTHONS}) {_PYTHON_FLAGS}|({_SHELLS}) -[elux]+|"
+    r"\S+ (--?|--no-.*|--frozen|--locked|.*=.*|.*\d)"
+)
 _VALUE = (
     rf"({_HAVE_OWN_PATH}) (-[enp]|--(with|from|extra|group|name|project|directory|python))|"
     r"node (-r|--require|--import)|java (-cp|-p|--?(class|module)-?path)"
@@ -92,7 +95,7 @@ def runs_tool(argv: Sequence[str], tool: str) -> bool:
     for word in _read(argv):
         # A word may hold a command of its own, as does the title that a process gives itself.
         names = [word.name, *map(stem, _pieces(word.text))]
-        if any(same_tool(name, tool) or name.endswith(f".{tool}") for name in names):
+        if any(same_tool(name, tool) or name.lower().endswith(f".{tool.lower()}") for name in names):
             return True
     return False
 
@@ -182,7 +185,7 @@ def _likely(words: list[_Word]) -> list[_Word]:
 
 def _is_setting(word: str, starter: str) -> bool:
     """A launcher's number, as in `timeout 1h` or `taskset 0-3`, or a variable for its command."""
-    is_number = re.fullmatch(r"[\d.,:-]+[smhd]?|0x\w+", word)
+    is_number = re.fullmatch(r"\d[\d.,:-]*[smhd]?|0x\w+", word)
     is_variable = re.match(r"[^=/]+=(?!=)", word) and not re.fullmatch(_INTERPRETERS, starter)
     return bool(is_number or is_variable)
 
@@ -190,8 +193,8 @@ def _is_setting(word: str, starter: str) -> bool:
 def _is_program(word: _Word) -> bool:
     if word.is_module or is_script(word.text) or not word.starter:
         return True
-    if re.fullmatch(_HAVE_OWN_PATH, word.starter) and not os.path.exists(word.text):
-        return True  # there is no telling from here
+    if re.fullmatch(_HAVE_OWN_PATH, word.starter) and re.match(r"@|[\w-]+($|@|==)", word.text):
+        return True  # any name or package may be, and there is no telling from here
     import shutil
 
     return not re.fullmatch(_INTERPRETERS, word.starter) and shutil.which(word.text) is not None
@@ -211,8 +214,9 @@ def _is_users_own(word: _Word) -> bool:
 
 
 def _is_script_here(word: _Word) -> bool:
-    is_run = is_script(word.text) or (word.text.startswith("./") and os.access(word.text, os.X_OK))
-    return word.is_module or (is_run and os.path.isfile(word.text))
+    folder, name = os.path.split(word.text)
+    is_program = bool(folder) and "." not in name and os.access(word.text, os.X_OK)
+    return word.is_module or ((is_script(name) or is_program) and os.path.isfile(word.text))
 
 
 def _split(line: str) -> list[str]:
