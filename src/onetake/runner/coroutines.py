@@ -36,8 +36,11 @@ async def run_coroutines(worker: Worker, options: Options, call: Callable[[Any],
             await over.wait()
         except asyncio.CancelledError as cancellation:
             scheduler.stop(cancellation)
-            await over.wait()
-            scheduler.say_fault()
+            try:
+                while scheduler.is_worth_waiting_for():
+                    await asyncio.sleep(0.01)
+            finally:
+                scheduler.say_fault()
             raise
     return scheduler.conclude()
 

@@ -68,13 +68,20 @@ class Recorder:
         self._waiting[turn] = outcome
         return turn.attempt._outcome or outcome
 
+    def pending(self) -> list[tuple[Turn, Outcome]]:
+        """What has yet to be recorded. For any thread."""
+        return list(self._waiting.copy().items())
+
     def commit(self, starts: Sequence[Start], *, stopping: bool) -> Committed:
         """Record all that has been added, and make `starts` in the same transaction."""
         return self._commit(list(self._waiting), starts, stopping)
 
-    def explain(self, fault: BaseException) -> BaseException:
+    def explain(
+        self, fault: BaseException, pending: Sequence[tuple[Attempt, Outcome]] = ()
+    ) -> BaseException:
         """The error that ends a run, with the results that it leaves unrecorded."""
-        return NotRecorded(fault, self._in_hand) if self._in_hand else fault
+        in_hand = [*self._in_hand, *pending]
+        return NotRecorded(fault, in_hand) if in_hand else fault
 
     def _commit(self, turns: list[Turn], starts: Sequence[Start], stopping: bool) -> Committed:
         running = (turn for turn in turns if turn.attempt.status == "running")

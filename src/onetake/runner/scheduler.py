@@ -9,12 +9,13 @@ import contextlib
 import math
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from onetake.errors import OnetakeError, StopRun
-from onetake.ledger.attempt import outcome_of
+from onetake.errors import OnetakeError, StopRun, StorageError
+from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.dealing import Start
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.pins import check_setups
@@ -29,10 +30,11 @@ from onetake.runner.recording import PAUSE_S, Recorder
 from onetake.runner.result import Ending, RunResult
 from onetake.runner.saves import Saves
 from onetake.runner.streams import Stream
-from onetake.text import notice
+from onetake.text import counted, notice
 
 CTRL_C = Outcome("aborted", reason="interrupted by Ctrl-C")
 _SLICE_S = 0.25  # Windows delivers Ctrl-C only between waits
+_ABORTS_S = 3.0  # how long a run that was stopped waits for its aborts to be recorded
 
 
 class Work(NamedTuple):
@@ -74,6 +76,8 @@ class Scheduler:
         self._running: dict[Job, Stream] = {}
         self._ending: Ending | None = None
         self._verdict: Outcome | None = None
+        self._stopped_at = self._needed_at = math.inf
+        self._said_in_hand = False
         self._fault: BaseException | None = None
 
     def run(self) -> RunResult:
@@ -85,11 +89,14 @@ class Scheduler:
                     self._serve()
                 except BaseException as interrupt:
                     self.stop(interrupt)
-                    self._serve()
-                    self.say_fault()
+                    try:
+                        self._serve()
+                    finally:
+                        self.say_fault()
                     raise
         except KeyboardInterrupt as interrupt:
-            vars(interrupt)["run_result"] = self.result()
+            if self._is_over():
+                vars(interrupt)["run_result"] = self.result()
             raise
         return self.conclude()
 
@@ -113,6 +120,7 @@ class Scheduler:
     def stop(self, cause: BaseException) -> None:
         """Start nothing more, and abort what is running."""
         verdict = _abort_for(cause)
+        self._stopped_at = self._needed_at = time.monotonic()
         with self._lock:
             self._ending, self._verdict = "interrupted", verdict
             jobs = list(self._running)
@@ -133,10 +141,25 @@ class Scheduler:
                 pass
         return self._verdict
 
+    def is_worth_waiting_for(self) -> bool:
+        """Not once it is over, nor after a stop if a store that hangs has only aborts to take."""
+        if self._stopping.is_set():
+            with self._lock:
+                is_at_work = any(job.end is None for job in self._running)
+            in_hand, now = self._in_hand(), time.monotonic()
+            if is_at_work or in_hand:
+                self._needed_at = now
+            if in_hand and now > self._stopped_at + _ABORTS_S and not self._said_in_hand:
+                self._said_in_hand = True
+                results = counted(len(in_hand), "result")
+                notice(f"waiting to record {results}. Ctrl-C again gives up.")
+        return not self._is_over() and time.monotonic() < self._needed_at + _ABORTS_S
+
     def say_fault(self) -> None:
-        """Once it is over, if an interrupt is passed on in place of the error."""
-        if self._fault:
-            notice(str(self._recorder.explain(self._fault)))
+        """If an interrupt is passed on, in place of the error or before the end."""
+        if self._fault or not self._is_over():
+            fault = self._fault or StorageError("stopped before all had been recorded.")
+            notice(str(self._recorder.explain(fault, self._in_hand())))
 
     def conclude(self) -> RunResult:
         """Once it is over: the result, or the error that ended the run."""
@@ -164,12 +187,25 @@ class Scheduler:
             )
 
     def _serve(self) -> None:
-        while not self._is_over():
+        while self.is_worth_waiting_for():
             try:
                 errand = self._errands.get(timeout=_SLICE_S)
             except queue.Empty:
                 continue
             errand()
+
+    def _in_hand(self) -> list[tuple[Attempt, Outcome]]:
+        """The results that the store has yet to acknowledge."""
+        with self._lock:
+            ends = [(job, job.end) for job in self._running]
+        given: dict[Turn, Outcome | None] = {}
+        for job, end in ends:
+            given |= dict.fromkeys(job.turns)
+            if end is not None and not isinstance(end, BaseException):
+                given.update(zip(job.turns, job.outcomes(end), strict=True))
+        given.update(self._recorder.pending())
+        pairs = ((turn.attempt, turn.attempt._offered or each) for turn, each in given.items())
+        return [(a, o) for a, o in pairs if o and (a.status, o.status) == ("running", "completed")]
 
     def _is_over(self) -> bool:
         with self._lock:

@@ -88,7 +88,7 @@ def await_words(child, words):
         assert line, "it ended without saying so"
 
 
-@pytest.mark.parametrize("program", ["by hand"])
+@pytest.mark.parametrize("program", ["by hand", "run", "arun", "command"])
 @pytest.mark.parametrize("outage", ["stopped", "frozen"])
 def test_with_no_result_in_hand_one_ctrl_c_is_enough(server, start, program, outage):
     child = start(program)
@@ -96,6 +96,26 @@ def test_with_no_result_in_hand_one_ctrl_c_is_enough(server, start, program, out
         if outage == "stopped":
             server.stop()
         assert "did not answer" in interrupt(child)
+
+
+@pytest.mark.parametrize("program", ["run", "completes", "arun", "command"])
+@pytest.mark.parametrize("then", ["Ctrl-C", "restart"])
+def test_a_result_in_hand_is_waited_for_until_a_second_ctrl_c(
+    server, start, tmp_path, program, then
+):
+    child = start(program, go=True)
+    server.stop()
+    (tmp_path / "go").touch()
+    await_words(child, "waiting for")
+    child.send_signal(signal.SIGINT)
+    await_words(child, "Ctrl-C again")
+    if then == "Ctrl-C":
+        assert "score 0.625" in interrupt(child)
+    else:
+        server.start()
+        child.wait(_ENDS_S)
+        with Registry(server.url()) as registry:
+            assert rows(registry, "status", "score")[0] == ("completed", 0.625)
 
 
 def test_a_server_that_has_restarted_is_still_told_of_the_abort(server, start):
