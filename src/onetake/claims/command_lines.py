@@ -95,7 +95,9 @@ def runs_tool(argv: Sequence[str], tool: str) -> bool:
     for word in _read(argv):
         # A word may hold a command of its own, as does the title that a process gives itself.
         names = [word.name, *map(stem, _pieces(word.text))]
-        if any(same_tool(name, tool) or name.lower().endswith(f".{tool.lower()}") for name in names):
+        if any(
+            same_tool(name, tool) or name.lower().endswith(f".{tool.lower()}") for name in names
+        ):
             return True
     return False
 

@@ -45,8 +45,7 @@ def prepare(folder: Path, *, create: bool) -> None:
     for path in (folder, database):
         if exists(path) and not can_write(path):
             raise StorageError(
-                f"this account cannot write {path}, so it cannot open the registry, even to read "
-                "it. Ask the owner for write access, or for an export (`onetake export`).",
+                f"this account cannot write {path}. Ask the owner for write access.",
                 path=path,
             )
 
