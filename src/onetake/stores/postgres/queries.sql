@@ -4,9 +4,6 @@
 -- part: keys
 SELECT value::bigint FROM json_array_elements_text(:keys::json)
 
--- part: among
-SELECT value::bigint FROM json_array_elements_text(CAST(:among AS TEXT)::json)
-
 -- part: rank
 item_rank(p.seed, i.id)
 
