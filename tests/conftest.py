@@ -5,9 +5,10 @@ import signal
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.round_trip")
 
 import onetake  # noqa: E402
+from tests import round_trip  # noqa: E402
 from tests.servers import Server, need_servers  # noqa: E402
 from tests.sites import FolderSite, ServerSite  # noqa: E402
 from tests.support import FULL, Child  # noqa: E402
@@ -35,8 +36,32 @@ def pytest_terminal_summary(terminalreporter):
         )
 
 
+@pytest.fixture(scope="session")
+def _checked_folders():
+    return set()
+
+
+@pytest.fixture
+def _round_trip(request, tmp_path_factory, _checked_folders):
+    """In the full run, check the registries that a test and its fixtures left: see round_trip.py.
+
+    Yields a list for the test's sites on a server, which it then cleans up.
+    """
+    yield (sites := [])
+    with contextlib.ExitStack() as stack:
+        for site in sites:
+            stack.callback(site.clean_up)
+        if FULL:
+            folders = set(os.listdir(base := tmp_path_factory.getbasetemp())) - _checked_folders
+            _checked_folders |= folders
+            for folder in (base / name for name in folders if not (base / name).is_symlink()):
+                round_trip.check_folder(folder, request.path)
+            for site in sites:
+                round_trip.check_server(site, request.path)
+
+
 @pytest.fixture(autouse=True)
-def _own_folder(tmp_path, monkeypatch):
+def _own_folder(_round_trip, tmp_path, monkeypatch):  # in this order, the patches are undone first
     """Each test starts in an empty folder, and its children print UTF-8."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONIOENCODING", "utf-8")
@@ -80,13 +105,12 @@ def server_url():
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
-def site(request, tmp_path):
+def site(request, tmp_path, _round_trip):
     """A place for registries, once for each store. See tests/sites.py."""
     if request.param == "sqlite":
-        yield FolderSite(tmp_path)
-    else:
-        yield (site := ServerSite(request.getfixturevalue("server_url")))
-        site.clean_up()
+        return FolderSite(tmp_path)
+    _round_trip.append(site := ServerSite(request.getfixturevalue("server_url")))
+    return site
 
 
 @pytest.fixture

@@ -127,7 +127,11 @@ class ServerSite:
         yield counts
         del session.call
 
-    def clean_up(self):
+    def names(self):
+        """Those of the registries that are here."""
         query = f"SELECT nspname FROM pg_namespace WHERE nspname ~ '^onetake_{self._prefix}-'"
-        for (schema,) in self.sql("", query):
-            self.sql("", f'DROP SCHEMA "{schema}" CASCADE')
+        return [schema.partition("-")[2] for (schema,) in self.sql("", query)]
+
+    def clean_up(self):
+        for name in self.names():
+            self.sql("", f'DROP SCHEMA "onetake_{self._prefix}-{name}" CASCADE')
