@@ -62,7 +62,7 @@ def test_a_setting_is_never_masked(name, value):
         {"token": 5, "good_token": "True", "argv": ["-u", "1000:1000"]},
         {"wait_token": "<|wait|>", "budget_token": 500, "key": "question", "join_key": "task_id"},
         {"prompt": "The secret: a key. Bearer of news, task-list-for-the-whole-of-this-week"},
-        {"prompt": "Authorization: ask the user first.\nCookie: chocolate chip"},
+        {"prompt": "The API key is lost. Authorization: ask first.\nCookie: chocolate chip"},
         {"prompt": "Use sorted(rows, key=itemgetter(1)), and connect(password=password)."},
         {"secret": "crane", "token": "the", "stop": ["password", "end"]},
         {"auth": {"region": "us-east-1"}, "s3_key": f"runs/{hex_key('run')}/all.jsonl"},
@@ -148,6 +148,7 @@ def test_a_providers_key_is_masked_wherever_it_stands(key, text):
         {"argv": ["tool", "--api-key", "XX"]},
         {"env": [{"name": "API_KEY", "value": "XX"}]},
         {"api_keys": {"vendor": "XX"}},
+        {"exception_message": "Incorrect API key provided: XX. Check it"},
         {"error": "could not reach postgresql://me:XX@db/results"},
         {"llm_config": {"api_key": "XX"}, "message": "401: XX is wrong", "usage": {"XX": 1}},
     ],
@@ -156,10 +157,10 @@ def test_a_credential_in_data_is_all_that_is_masked(value):
     def with_key(key):
         return json.loads(json.dumps(value).replace("XX", key))
 
-    assert mask_data(with_key("hunter22again")) == with_key("***")
+    assert mask_data(with_key("hunter2again2")) == with_key("***")
     assert (
-        mask_data("hunter22again is another item's answer")
-        == "hunter22again is another item's answer"
+        mask_data("hunter2again2 is another item's answer")
+        == "hunter2again2 is another item's answer"
     )
 
 

@@ -62,12 +62,12 @@ _HEADER = (
     r"(?i)(\b(?:authorization|cookie|x-[\w-]{0,30}(?:key|token)|api-key):[ \t]*+)([^\r\n\"']+)"
 )
 _SCHEME = r"(?:(?i:basic|bearer|token) )?"
-# `name=`, `"name":`, `--name ` and `Bearer ` announce a value. So may `name:` and `name = `.
+# `name=`, `"name":` and `--name ` announce a value. So may `name:`, `name = ` and prose.
 _NAME = (
     r"""(?<![\w.-])(?:([\w.-]++)(?:=|(\\*+["'])\s*+:\s*+|(\\*+["']?\]?[ \t]*+[:=][ \t]*+))"""
-    r"|(--?[\w.-]++|(?i:bearer))\s++(?!--))"
+    r"|(--?[\w.-]++|(?i:bearer|api key(?: provided| is)?:?))\s++(?!--))"
 )
-_TOKEN = rf"""(?a)(?:b?\\*+["'])?{_SCHEME}(?P<value>[\w.~+/%-]++=*+)(?![(\[])"""
+_TOKEN = rf"""(?a)(?:b?\\*+["'])?{_SCHEME}(?P<value>(?:\.?[\w~+/%-]++)++=*+)(?![(\[])"""
 # A setting ends where the next begins, as in `api_key=k,temperature=0`, or the JSON around it.
 _SETTING = r"""(?P<value>"[^"]*"|'[^']*'|(?:(?![,;][\w.-]{1,80}=|,\s|[\s&]|\\?["'][,}\]]).)++)"""
 _JSON_SETTING = r"""(\\?["'])(?P<value>[^"']+?)\1"""
@@ -224,7 +224,7 @@ class _Masker:
             needed = _needed(name[1] or name[4], self._is_data)
             if needed == _NEVER or name.start() < copied:
                 continue
-            if self._is_data or name[3] or name[0][:6].lower() == "bearer":  # it may be code
+            if self._is_data or name[3] or (name[4] and name[4][0] != "-"):  # code, or prose
                 needed = max(needed, _RANDOM if self._is_data else _OPAQUE)
             form = _TOKEN if needed > _ANY else _JSON_SETTING if name[2] else _SETTING
             found = _compiled(form).match(text, name.end())
