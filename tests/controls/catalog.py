@@ -5,6 +5,7 @@ the wrong result itself and not the database's refusal.
 """
 
 from tests.controls.harness import Control, Edit
+from tests.controls.right_by_default import CREDENTIALS, DOUBT, SET_UPS
 
 BUDGET = "src/onetake/runner/budget.py"
 CLAIM = "src/onetake/claims/claim.py"
@@ -130,7 +131,7 @@ REGISTRY = [
         "another config is accepted",
         "tests/ledger/test_config.py"
         "::test_a_completion_pins_the_config_and_another_is_refused_with_the_difference[sqlite]",
-        [Edit("src/onetake/ledger/dealing.py", "elif request.allow_change:", "elif True:")],
+        [Edit("src/onetake/ledger/setups.py", "if not request.allow_change:", "if False:")],
     ),
     Control(
         "ends are not synced",
@@ -247,7 +248,7 @@ POSTGRES = [
     Control(
         "PostgreSQL acknowledges a commit without a flush",
         _FLUSHING + "an_acknowledged_commit_survives_a_crash[end]",
-        [Edit(PG_TRANSACTION, '[b"COMMIT", *flush]', '[b"COMMIT"]')],
+        [Edit(PG_TRANSACTION, '[b"COMMIT", self._session.call("flush", {})]', '[b"COMMIT"]')],
     ),
     Control(
         "PostgreSQL's flush writes nothing, and so waits for nothing",
@@ -263,11 +264,6 @@ POSTGRES = [
         "PostgreSQL exports without a flush",
         _FLUSHING + "evidence_is_never_ahead_of_the_disk[export]",
         [Edit(PG_STORE, 'session.ask("flush", {})', "None")],
-    ),
-    Control(
-        "PostgreSQL shows a version 1 commit before its flush",
-        _FLUSHING + "a_version_1_schema_shows_only_what_is_on_the_disk",
-        [Edit(PG_TRANSACTION, "_FLUSH_LATER_FROM = 2", "_FLUSH_LATER_FROM = 1")],
     ),
     Control(
         "PostgreSQL is used through a pooler in transaction mode",
@@ -334,7 +330,7 @@ _JUDGES_AGAIN = Edit(
 
 
 def _verdict_controls(store, starts_anyway, ends_again):
-    schema = f"src/onetake/stores/{store}/judgement_schema.sql"
+    schema = f"src/onetake/stores/{store}/periods.sql"
     raw = f"{_JUDGEMENT_GUARDS}raw_sql_cannot_change_or_double_a_judgement[{store}]"
     no_index = Edit(schema, "UNIQUE INDEX one_verdict", "INDEX one_verdict")
     starts = Edit(schema, *starts_anyway)
@@ -345,9 +341,7 @@ def _verdict_controls(store, starts_anyway, ends_again):
             [_JUDGES_AGAIN, starts, no_index],
         ),
         Control(f"a judgement can be started again with SQL on {store}", raw, [starts]),
-        Control(
-            f"a judgement can be changed with SQL on {store}", raw, [Edit(schema, *ends_again)]
-        ),
+        Control(f"a judgement can be changed with SQL on {store}", raw, [ends_again]),
         Control(
             f"a judgement can be doubled past the triggers on {store}",
             f"{_JUDGEMENT_GUARDS}the_unique_indexes_alone_keep_out_a_second_verdict_and_a_repeated_try"
@@ -361,12 +355,16 @@ SCORING = [
     *_verdict_controls(
         "sqlite",
         ("(status = 'running' OR status = 'completed')", "status = 'running'"),
-        ("WHEN 'running' <> OLD.status", "WHEN FALSE"),
+        Edit("src/onetake/stores/sqlite/periods.sql", "WHEN 'running' <> OLD.status", "WHEN FALSE"),
     ),
     *_verdict_controls(
         "postgres",
         ("status IN ('running', 'completed')", "status = 'running'"),
-        ("('running' <> OLD.status)", "(FALSE)"),
+        Edit(
+            "src/onetake/stores/postgres/judgement_schema.sql",
+            "('running' <> OLD.status)",
+            "(FALSE)",
+        ),
     ),
     Control(
         "the audit accepts a second judgement",
@@ -429,7 +427,13 @@ CLONES = [
         "a merge keeps the side that was not pulled",
         "tests/evidence/test_merge_after_pull.py"
         "::test_in_a_conflicted_pull_the_side_that_was_pulled_is_kept[--rebase]",
-        [Edit("src/onetake/evidence/conflict.py", "if other in _PULLED else", "if True else")],
+        [
+            Edit(
+                "src/onetake/evidence/conflict.py",
+                "    defaults = git.default_branches()\n",
+                "    return local[0]\n    defaults = git.default_branches()\n",
+            )
+        ],
     ),
     Control(
         "a merge does not match attempts by id",
@@ -439,3 +443,4 @@ CLONES = [
 ]
 
 CONTROLS = CLAIMS + QUEUE + REGISTRY + POSTGRES + RUNNER + SCORING + CLONES
+CONTROLS += DOUBT + SET_UPS + CREDENTIALS

@@ -1,0 +1,113 @@
+"""The controls of R12 to R14."""
+
+from tests.controls.harness import Control, Edit
+
+
+def _control(fault, test, path, old, new):
+    return Control(fault, f"tests/{test}", [Edit(f"src/onetake/{path}", old, new)])
+
+
+_DOUBT = "analysis/test_doubt.py::test_"
+DOUBT = [
+    _control(
+        "a lead stands whatever is in doubt",
+        _DOUBT
+        + "a_function_that_raises_on_wrong_answers_and_is_resumed_is_not_better[sqlite-1-False]",
+        "analysis/doubt.py",
+        "    if not doubtful:",
+        "    if True:",
+    ),
+    _control(
+        "the gate does not ask about doubt",
+        _DOUBT + "retiring_the_items_that_a_model_lost_does_not_make_it_better[sqlite-False-0]",
+        "analysis/comparison.py",
+        "if gate.shown and not lead_stands(",
+        "if False and not lead_stands(",
+    ),
+    _control(
+        "a mean of part of the pool has a rank",
+        _DOUBT + "a_scorer_that_raises_on_unsure_answers_makes_no_leader[sqlite]",
+        "analysis/ranking.py",
+        "each.first.count == each.pool.size > 0",
+        "not each.remaining",
+    ),
+    _control(
+        "a contested item raises no doubt",
+        _DOUBT + "of_two_copies_that_were_merged_the_worse_result_is_weighed",
+        "analysis/doubt.py",
+        "trial.rivals.append(row.score)",
+        "pass",
+    ),
+]
+
+_FUNCTIONS = "pinning/test_functions.py::test_"
+_CHANGES = "pinning/test_changes.py::test_"
+SET_UPS = [
+    _control(
+        "code that a function names is not pinned",
+        _FUNCTIONS + "a_change_is_refused_before_anything_is_spent[its helper]",
+        "pinning/tracing.py",
+        "self._waiting += uses_in(node, scope)",
+        "pass",
+    ),
+    _control(
+        "another participant's entry is pinned",
+        _FUNCTIONS + "an_ordinary_edit_meets_no_refusal_and_no_notice[a new participant]",
+        "pinning/tracing.py",
+        "if any(named):",
+        "if False:",
+    ),
+    _control(
+        "a command's settings are never pinned",
+        "pinning/test_commands.py::test_a_change_is_refused_before_anything_is_spent[a setting]",
+        "pinning/commands.py",
+        "if reading.is_current:",
+        "if False:",
+    ),
+    _control(
+        "an edited scorer is refused only once answers are paid for",
+        _CHANGES + "two_identical_models_are_not_told_apart_by_a_mended_scorer[sqlite]",
+        "ledger/pins.py",
+        "            event_to_settle(tx, request, _held(tx, request))\n",
+        "",
+    ),
+    _control(
+        "a merge mixes two versions of the code",
+        _CHANGES + "clones_that_ran_different_code_are_merged_only_once_one_has_accepted_that",
+        "ledger/merged_setups.py",
+        "if theirs and ours and not",
+        "if False and not",
+    ),
+    _control(
+        "verdicts that were set aside still count",
+        "stores/test_rescoring.py::test_every_figure_is_of_the_current_period[sqlite]",
+        "stores/measurements.sql",
+        "OR j.period = :period",
+        "OR TRUE",
+    ),
+]
+
+_CREDENTIALS = "ledger/test_credentials.py::test_"
+CREDENTIALS = [
+    _control(
+        "a variable's key is stored",
+        _CREDENTIALS + "a_key_that_an_error_quotes_reaches_no_export_log_or_report[sqlite]",
+        "masking.py",
+        "_remember(_keys_of_variables(os.environ.copy().items()))",
+        "pass",
+    ),
+    _control(
+        "an item's own text is masked",
+        _CREDENTIALS + "what_stands_in_the_item_is_data",
+        "masking.py",
+        "_Masker(is_data=True, item=cache(item))",
+        "_Masker(is_data=True)",
+    ),
+    _control(
+        "an imported row's key is stored",
+        _CREDENTIALS + "imported_rows_are_masked_and_are_still_known_again",
+        "ledger/imports.py",
+        "if may_hold_credential(row.result):",
+        "if False:",
+    ),
+]
