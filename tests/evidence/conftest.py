@@ -16,5 +16,5 @@ def eventful(location):
         registry.retire("c", "ambiguous")
         registry.add(["d"])
         play_all(registry, "q", repeat=2, seed=1)
-        registry.reserve("p", item="d")
+        registry.reserve("p", item="d", config={"m": 2})
         yield registry

@@ -154,11 +154,16 @@ def test_judgements_come_along_and_the_exports_verdict_stays():
 
 def test_a_verdict_that_was_displaced_as_abandoned_still_comes():
     split("a", does("a"))
+    verdicts = [lambda: ours.export("running") and 111, lambda: 3, lambda: 2]
+
+    def judge(registry):
+        registry.score(lambda _: verdicts.pop(0)(), "p", scorer="judge")
+
     with Registry("results") as ours:
-        ours.score(lambda _: ours.export("running") and 111, "p", scorer="judge")
+        judge(ours)
     onetake.restore("running", "third")
-    on("third", judges(3))
-    on("theirs", judges(2))
+    on("third", judge)
+    on("theirs", judge)
     onetake.merge("third", "evidence")
     displaced = [e.data for e in merged()[1].events() if e.kind == "judgement-displaced"]
     assert [each["score"] for each in displaced] == [None, 3, 111]

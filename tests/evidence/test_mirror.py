@@ -71,7 +71,7 @@ def test_two_clones_take_turns_on_one_baseline(clones):
     with two.open() as registry:  # one that is open during the pull
         assert two.pull("--no-rebase", one.folder)
         with pytest.raises(PoolComplete):
-            registry.reserve("human")
+            registry.reserve("human", config={"command": python("print(1)"), "score": "output"})
         assert sorted(rows(registry, "item", "canonical")) == [(item, True) for item in "abc"]
     assert tree(one.folder / "evidence") == tree(two.folder / "evidence")
     assert two.git("status", "--porcelain").stdout == b""
