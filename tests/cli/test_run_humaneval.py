@@ -28,6 +28,10 @@ def start(spawn, location, *options, **keywords):
     return spawn(runner(location, CHECK, *options), **keywords)
 
 
+def running_in(location):
+    return [each for each in history(location) if each.status == "running"]
+
+
 def check_each_item_ran_once_and_passed(location):
     with gzip.open(sample("HumanEval.jsonl.gz")) as rows:
         ids = [json.loads(row)["task_id"] for row in rows]
@@ -50,6 +54,8 @@ def test_killing_one_runner_half_way_loses_nothing(location, spawn):
     until(lambda: len(os.listdir("executed")) >= 82)
     Path("stall").touch()
     until(lambda: len(list(Path().glob("stalled-*[0-9]"))) == 2)
+    # A result that waits to see whether a signal follows would be lost too, and be made again.
+    until(lambda: sum(each.provenance["pid"] == victim.pid for each in running_in(location)) <= 2)
     victim.crash()
     assert "164/164" in survivor.finish()[0]
     check_each_item_ran_once_and_passed(location)

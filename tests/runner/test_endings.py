@@ -62,7 +62,8 @@ def test_a_named_item_that_is_retired_meanwhile_is_passed_over(registry, how, re
 
     names = ["a", "b", "c"]
     if how in ("replay", "score"):
-        registry.run(lambda _: 1, order="pool")
+        for name in names:
+            play(registry, "default", item=name)
     if how == "score":
         result = registry.score(work, scorer="j", item=names)
     elif how == "scorers":

@@ -46,7 +46,7 @@ def test_each_item_is_played_once_and_a_finished_pool_is_not_replayed(registry):
         "ending": "complete",
     }
     assert sorted(each.score for each in registry.history()) == list(range(97, 103))
-    again = registry.run(lambda attempt: 0, "m")
+    again = registry.run(lambda attempt: ord(attempt.item.id), "m")
     assert (again.started, again.ending) == (0, "complete")
 
 
@@ -67,7 +67,7 @@ def test_one_job_runs_in_the_callers_thread_and_more_in_its_context(registry):
     me, variable = threading.get_ident(), contextvars.ContextVar("variable")
     variable.set(1)
     registry.run(lambda attempt: threading.get_ident() == me, limit=3)
-    registry.run(lambda attempt: variable.get(), jobs=2)
+    registry.run(lambda attempt: variable.get(), jobs=2, allow_change=True)
     assert [each.score for each in registry.history()] == [1] * 6
 
 
@@ -148,8 +148,11 @@ def test_repeat_fills_each_item_to_its_trials_through_failures(registry):
 
 
 def test_named_items_are_played_once_and_replays_as_often_as_named(registry):
-    assert registry.run(lambda attempt: 1, item=["b", "d", "b"]).completed == 2
-    assert registry.run(fails_on("b", times=2), replay=["b", "b"], retries=1).completed == 2
+    def solve(attempt):
+        return 1 / (attempt.number != 2)
+
+    assert registry.run(solve, item=["b", "d", "b"]).completed == 2
+    assert registry.run(solve, replay=["b", "b"], retries=1).completed == 2
     assert [each.trial for each in registry.history(item="b")] == [1, None, None, None]
 
 

@@ -22,6 +22,7 @@ def blocked(location):
 
     def wait(tx):
         tx.lock_exclusive()
+        tx.head()  # a server is sent the lock with the next read
         holding.set()
         assert release.wait(30)
 

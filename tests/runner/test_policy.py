@@ -58,7 +58,8 @@ def test_a_budget_that_nothing_counts_towards_is_refused_and_keeps_the_result(po
     with pytest.raises(InputError, match=why):
         pool.run(lambda attempt: {"score": 1} | cost, "p", budget={"cost": 5})
     assert rows(pool, "status") == [("completed",)]
-    assert pool.run(lambda attempt: {"score": 1, "cost": 3}, "p", budget={"cost": 5}).completed == 2
+    mended = pool.run(lambda _: {"score": 1, "cost": 3}, "p", budget={"cost": 5}, allow_change=True)
+    assert mended.completed == 2
 
 
 def test_answers_that_were_paid_for_are_judged_after_the_budget_stops_the_run(pool):
@@ -191,7 +192,7 @@ def test_the_last_progress_is_the_result_of_an_attempt_that_ends_without_one(sit
         registry.run(work, order="pool")
         assert rows(registry, "result") == [({"turn": 2},), ({"score": 1},), ({"turn": 2},)]
         assert "Traceback" in registry.history()[2].reason
-        assert len(kinds(registry)) == 3 + 6
+        assert len(kinds(registry)) == 4 + 6
         with pytest.raises(AttemptEnded):
             play(registry).save(1)
     assert site.sql(location, "SELECT * FROM progress") == []

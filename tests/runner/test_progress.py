@@ -45,7 +45,7 @@ def test_a_scorers_bar_counts_earlier_verdicts_and_every_trial(registry, noteboo
         registry.run(lambda attempt: 9, name, repeat=2)
         registry.score(lambda answer: 0, name, scorer="judge", limit=3)
     registry.score(lambda answer: 5, "p", scorer="other")
-    asyncio.run(registry.ascore(judge, "p", scorer="judge", progress=True))
+    asyncio.run(registry.ascore(judge, "p", scorer="judge", progress=True, allow_change=True))
     notebook("judge  6/6  mean 0.5")
 
 

@@ -50,7 +50,9 @@ def test_the_answer_is_recorded_before_any_scorer_and_never_asked_for_again(regi
     result = registry.run(ask, "p", scorers=scorers, jobs=jobs)
     assert (result.completed, result.failed, result.judged, result.ending) == (3, 0, 4, "failures")
     assert sorted((error.item, error.scorer) for error in result.errors) == [("b", "j"), ("c", "j")]
-    result = registry.run(ask, "p", scorers=scorers | {"j": lambda answer: 0}, jobs=jobs)
+    result = registry.run(
+        ask, "p", scorers=scorers | {"j": lambda answer: 0}, jobs=jobs, allow_change=True
+    )
     assert (result.started, result.judged, result.ending) == (0, 2, "complete")
     assert asked == dict.fromkeys("abc", 1)
     assert verdicts(registry) == {("a", 1): 1, ("b", 1): 0, ("c", 1): 0}
@@ -80,7 +82,7 @@ def test_a_scorer_gets_every_completed_attempt_on_a_live_item(registry):
         ("b", 3, None, 3),
     ]
     assert all(a.folder.is_dir() if a.trial else a.folder is None for a in seen)
-    assert registry.score(lambda answer: 0, "p", scorer="j").started == 0
+    assert registry.score(lambda answer: 0, "p", scorer="j", allow_change=True).started == 0
 
 
 def test_a_scorer_that_fails_is_tried_again_alone(registry, monkeypatch):
@@ -282,8 +284,7 @@ def test_what_could_mislead_is_said(registry, capsys):
 
     registry.run(lambda attempt: None, "p", scorers={"first": judge, "j": judge})
     assert "is null" in capsys.readouterr().err
-    assert registry.summary("p").metric == "j"
-    assert "the newest of the scorers 'first', 'j'" in capsys.readouterr().err
+    assert registry.summary("p").metric == "first"
     summary = registry.summary("p", metric="j.clarity")
     assert (summary.first.mean, summary.unscored) == (4, 1)
     assert "1 value left out" in capsys.readouterr().err

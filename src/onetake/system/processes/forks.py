@@ -26,6 +26,9 @@ def ending_children() -> Iterator[None]:
     pid, status = os.getpid(), 0
     try:
         yield
+    except GeneratorExit:  # another task's block, as a child tidies its memory
+        pid = os.getpid()
+        raise
     except BaseException as error:
         status = 1
         if os.getpid() != pid:
