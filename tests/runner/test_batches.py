@@ -111,3 +111,9 @@ def test_retry_later_hands_back_only_the_attempts_that_are_running(pool, run, re
 
     assert run(limited).completed == 8
     assert (sizes, rows(pool, "item", "score")) == ([8, 5, 2], RIGHT)
+
+
+def test_a_scorers_batches_of_named_items_are_full(pool):
+    pool.run(truth)
+    pool.score(lambda batch: [len(batch)] * len(batch), scorer="j", batch=3, item=list("012345"))
+    assert [each.score for each in pool.judgements()] == [3] * 6

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from onetake import InputError, Registry, StopRun
 from onetake.cli import build_parser
 from tests.runner.support import run, script
 from tests.sites import FolderSite
-from tests.support import cli
+from tests.support import cli, until
 from tests.workers import play, rows
 
 
@@ -125,3 +126,17 @@ def test_advice_names_no_flag_that_the_command_lacks(command, capsys):
     own = capsys.readouterr().out
     said = re.sub(r"`onetake [^`]*`", "", cli(command, "nowhere", status=2).stderr)
     assert [flag for flag in re.findall(r"--[\w-]+", said) if flag not in own] == []
+
+
+def test_a_scorer_of_named_items_follows_another_workers_run(registry, location):
+    with Registry(location) as other, ThreadPoolExecutor() as threads:
+        first, second, third = (other.reserve(item=name) for name in "abc")
+        scoring = threads.submit(
+            registry.score, lambda _: 1, scorer="j", item=["a", "b"], wait=True
+        )
+        third.complete(1)
+        second.complete(1)
+        until(registry.judgements)
+        first.complete(1)
+        assert scoring.result().ending == "complete"
+    assert [each.item for each in registry.judgements()] == ["b", "a"]

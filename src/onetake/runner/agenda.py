@@ -113,7 +113,10 @@ class Agenda:
                 self._stuck.add(start.request.item)
             elif isinstance(start.refusal, PoolBusy):
                 self._blocked.append(start.request.item)
-        self._targets.extendleft(reversed(going_on))
+        if self._round.request.scorer:  # few items have a second answer, and batches stay full
+            self._targets.extend(going_on)
+        else:
+            self._targets.extendleft(reversed(going_on))
         self._asked = vetoed
         self.take_back()
         if turns:
