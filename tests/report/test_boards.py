@@ -119,7 +119,14 @@ def test_metrics_without_room_are_named_and_cost_comes_first(priced, monkeypatch
     monkeypatch.setattr(boards, "MOST_METRICS", 2)
     page = Written(priced)
     assert [other["metric"] for other in page.grid()["others"]] == ["usage.cost"]
-    assert "no room for duration" in page.text("notes")
+    assert "leaves out duration" in page.text("notes")
+
+
+def test_a_metric_of_no_certain_direction_is_named_and_ranks_nobody(registry):
+    registry.reserve("p").complete(1, result={"tokens_saved": 5})
+    page = Written(registry)
+    assert [other["metric"] for other in page.grid()["others"]] == ["duration"]
+    assert "leaves out tokens_saved" in page.text("notes")
 
 
 def test_twice_the_participants_make_no_more_than_twice_the_page():

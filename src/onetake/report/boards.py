@@ -120,7 +120,7 @@ class Board:
 
 
 def boards_of(history: History, options: Mapping[str, Any]) -> tuple[list[Board], list[str]]:
-    """The board that `options` ask for, then other metrics', and the metrics that had no room."""
+    """The board that `options` ask for, then other metrics', and the metrics that are left out."""
     participants = history.participants()
     summaries = metric_summaries(history, participants, **options)
     if not summaries:
@@ -143,7 +143,8 @@ def boards_of(history: History, options: Mapping[str, Any]) -> tuple[list[Board]
             found = metric_summaries(history, participants, metric=name, **scope)
             if (board := Board(ranking(found), costs + time)).scored:
                 boards.append(board)
-    return boards, others[room:]
+    shown = {board.metric for board in boards}
+    return boards, [name for name in others if name not in shown]
 
 
 def _firm(places: Sequence[Place]) -> set[str]:

@@ -11,6 +11,7 @@ from onetake.evidence.selection import Selection
 from onetake.ledger.measuring import parse_metric
 from onetake.ledger.records import EventBody
 from onetake.ledger.views import History
+from onetake.masking import mask_data
 from onetake.report.attempts import attempts_table, spans_of
 from onetake.report.boards import Board, boards_of
 from onetake.report.details import details_of
@@ -93,7 +94,9 @@ def content_of(
         grid=grid_of(selection, retired, rows, boards, spans) if boards else {},
         attempts=[attempts_table(own, rows) for own in spans.values()],
         details=details_of(history, rows, columns, failed, exported=exported) if details else None,
-        retirements=[Retirement(f["items"], f["reason"], parse_time(f["at"])) for f in retirements],
+        retirements=[
+            Retirement(f["items"], mask_data(f["reason"]), parse_time(f["at"])) for f in retirements
+        ],
         config_changes=[(change["participant"], parse_time(change["at"])) for change in changes],
         imported=Counter(span.participant for span in everything if span.imported),
         late=len(history.rare_events("late")),
