@@ -115,7 +115,7 @@ def test_every_command_has_an_example_and_the_manual_has_every_flag_and_name():
 
 
 def test_every_link_leads_somewhere():
-    for page in PAGES:
+    for page in (*PAGES, ROOT / "CHANGELOG.md"):
         for path, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {path}"

@@ -311,8 +311,11 @@ class Registry(HistoryReader):
                 That is done once for each change, so it may stay on while the work is resumed.
             error_field: A result in which this field is not empty is an error. `"none"` says that
                 no field means that.
+            without_folders: Give scorers no answer's `folder`, so that they may judge answers
+                from other machines.
             batch: Give `function` a list of up to this many attempts. It returns as many
-                outcomes, in order; an exception among them is that attempt's error.
+                outcomes, in order; an exception among them is that attempt's error. It may sort
+                the list before it reads it. Any other change to the list is refused.
             budget: Start nothing once the participant's total of a metric has reached its limit,
                 as in `{"cost": 5}`. It holds across workers and resumes.
             rate: This run's most starts in a time, as in `"20/s"` or `"600/m"`.
@@ -342,6 +345,7 @@ class Registry(HistoryReader):
 
         Each attempt is a task of the caller's loop, which never waits for the database. A
         timeout cancels its task. Cancelling `arun` cancels them all, and records them as aborted.
+        A plain function, such as a scorer, is called in a thread.
 
         Example:
             >>> async def answer(attempt):

@@ -37,7 +37,7 @@ SESSION = """
 """
 # What these hold is the user's own, or is pinned under another command.
 _LEAVES = ("result", "config", "meta", "pass_at", "pass_all", "git", "summary", "failed")
-_LEAVES += ("conditions", "trial_counts")
+_LEAVES += ("conditions", "code", "trial_counts")
 
 
 def surface():

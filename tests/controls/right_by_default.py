@@ -98,14 +98,14 @@ CREDENTIALS = [
     ),
     _control(
         "an item's own text is masked",
-        _CREDENTIALS + "what_stands_in_the_item_is_data",
+        _CREDENTIALS + "what_stands_in_the_item_is_data[sqlite-row]",
         "masking.py",
         "_Masker(is_data=True, item=cache(item))",
         "_Masker(is_data=True)",
     ),
     _control(
         "an imported row's key is stored",
-        _CREDENTIALS + "imported_rows_are_masked_and_are_still_known_again",
+        _CREDENTIALS + "imported_rows_are_masked_and_are_still_known_again[sqlite-None]",
         "ledger/imports.py",
         "if may_hold_credential(row.result):",
         "if False:",

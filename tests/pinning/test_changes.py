@@ -111,6 +111,20 @@ def test_a_timeout_matters_only_if_it_scores(registry):
         resume("c", timeout=60, timeout_score=0)
 
 
+def test_a_timeout_cannot_score_where_answers_are_judged(registry):
+    with pytest.raises(InputError, match="no answer to judge"):
+        registry.run_command([sys.executable, "-V"], score="none", timeout=9, timeout_score=0)
+
+
+def test_each_attempt_records_which_code_made_it(registry):
+    registry.run(ask, scorers={}, limit=2)
+    registry.run(lambda attempt: 1, allow_change=True, timeout=60, timeout_score=0)
+    one, two, three = (each.provenance["conditions"] for each in registry.history())
+    assert one == two
+    assert three.pop("code") != one["code"]
+    assert three == {"timeout": 60, "timeout_score": 0}
+
+
 def test_the_command_mends_a_scorer_under_its_own_name(registry):
     registry.run(ask, "a", scorers={})
     write({"judge.py": "print(0)", "rubric.txt": "Be strict."})

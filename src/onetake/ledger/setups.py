@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from hashlib import sha256
 from itertools import zip_longest
 from operator import eq
 from typing import Any, NamedTuple, Self
@@ -106,6 +107,16 @@ def changes_in(request: Request, pinned: SetUp) -> str:
     if request.config is None and pinned.config is not None and not request.replay:
         return _line("config", encode_sorted(pinned.config), "not given", ("was", "now")) + lines
     return lines
+
+
+def conditions_of(request: Request) -> dict[str, Any]:
+    """For an attempt's record, so that those before and after an accepted change can be told."""
+    found: dict[str, Any] = {}
+    if request.code:
+        found["code"] = sha256(encode_sorted(request.code.digests()).encode()).hexdigest()[:16]
+    if request.scoring_timeout:
+        found["timeout"], found["timeout_score"] = request.scoring_timeout
+    return found
 
 
 def is_of_code(differences: str) -> bool:

@@ -22,6 +22,7 @@ from onetake.ledger.pool import Pool, relative
 from onetake.ledger.provenance import circumstances
 from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, PoolEntry, Slot
 from onetake.ledger.request import Request
+from onetake.ledger.setups import conditions_of
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.views import History
 from onetake.masking import mask_command
@@ -318,6 +319,7 @@ class Worker:
             self._circumstances = circumstances()
         chosen = "replay" if request.replay else "named" if request.item else request.order
         provenance = {**self._circumstances, "seed": None, "chosen": chosen}
+        provenance["conditions"] = conditions_of(request)
         if request.command is not None:
             provenance["command"] = _masked(tuple(request.command))
         return provenance

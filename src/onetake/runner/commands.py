@@ -59,6 +59,11 @@ class Command:
         """The run's options. The command and the score mode are part of the config."""
         if keywords.get("batch") is not None:
             raise InputError("a command gets one attempt at a time. Only a function takes a batch.")
+        if self.score == "none" and keywords.get("timeout_score") is not None:
+            raise InputError(
+                "a timeout score leaves no answer to judge under --score none, and the scorers' "
+                "means would lack it. Have the command time itself, and say so in its answer."
+            )
         settings = keywords.get("config") or {}
         if not isinstance(settings, Mapping):
             raise InputError(f"a command's config is a mapping, not {settings!r}.")
