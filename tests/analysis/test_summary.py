@@ -176,7 +176,7 @@ def test_a_smoke_test_changes_no_one_elses_statistics(registry):
     before = strict_json(registry.summary("p"))
     play(registry, "smoke", 1000, item="a", config={"model": 1})
     play(registry, "smoke", 1000, item="b", config={"model": 2}, allow_change=True)
-    registry.reserve("smoke").fail("crashed")
+    registry.reserve("smoke", config={"model": 2}).fail("crashed")
     assert strict_json(registry.summary("p")) == before
     assert registry.summary("smoke").config_changes == 1
 

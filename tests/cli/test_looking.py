@@ -43,7 +43,7 @@ def test_status_counts_each_live_scorers_judgements(location, judged):
     assert {"p 3/3 0 0 see scorers", "p judge 3 1 0 0 1 0.2"} <= set(lines)
 
     judged.retire("c", "faulty")
-    judged.score(lambda answer: 0.5, "p", scorer="judge")
+    judged.score(lambda answer: 0.5, "p", scorer="judge", allow_change=True)
     assert judged.status().participants[0].scorers == (
         ScorerStanding("judge", 3, 0, 0, 0, 0, scored=2, mean=0.3),
     )
@@ -57,8 +57,8 @@ def test_a_view_keeps_the_judgements_as_they_stood(judged):
         views.append((view, status_of(view), list(judged_attempts(view))))
         raise StopRun("seen")
 
-    judged.score(look, "p", scorer="judge")
-    judged.score(lambda answer: 1, "p", scorer="judge")
+    judged.score(look, "p", scorer="judge", allow_change=True)
+    judged.score(lambda answer: 1, "p", scorer="judge", allow_change=True)
     judged.retire("a", "faulty")
     [(view, status, attempts)] = views
     assert status.participants[0].scorers[0].running == 1

@@ -8,7 +8,7 @@ import pytest
 from onetake import Registry
 from tests.runner.support import ends, heard, history, make, run, runner, running
 from tests.runner.terminal import on_terminal
-from tests.support import WINDOWS, posix_only, python
+from tests.support import WINDOWS, posix_only, python, until
 
 needs_pty = posix_only("pseudo-terminals")
 
@@ -209,8 +209,9 @@ def test_the_bar_shows_counts_mean_and_time_left_with_other_runners_work(locatio
         screen.expect("0/4")
         with Registry(location) as registry:
             registry.reserve("someone else").complete(100)
+            [begun] = until(lambda: registry.history(participant="[red]m"))
             for score in (2, 3):
-                registry.reserve("[red]m").complete(score)
+                registry.reserve("[red]m", config=begun.config).complete(score)
         screen.expect("2/4  mean 2.5  0:")
         screen.expect(" left")
         Path("go").touch()

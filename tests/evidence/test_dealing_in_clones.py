@@ -79,7 +79,9 @@ def test_naming_its_item_takes_it_over(clone):
 def test_a_judgement_that_runs_in_another_clone_is_made_last(clone):
     play(clone, item="c")
     order = []
-    clone.score(lambda answer: order.append(answer.item.id) or 1, "p", scorer="judge")
+    clone.score(
+        lambda answer: order.append(answer.item.id) or 1, "p", scorer="judge", allow_change=True
+    )
     assert order == ["c", "b"]
     assert rows(clone, "status", item="a") == [("running",)]
 

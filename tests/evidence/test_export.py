@@ -30,7 +30,7 @@ def test_export_restore_export_gives_the_same_bytes_and_work_goes_on(eventful, s
         with pytest.raises(InputError, match="another config"):
             copy.reserve("p", config={"m": 1})
         eventful.close()
-        assert play(copy, item="B/é").canonical
+        assert play(copy, item="B/é", config={"m": 2}).canonical
         assert play_all(copy, "q", repeat=2) == []
         assert copy.verify(seal).ok
 

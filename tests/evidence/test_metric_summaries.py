@@ -48,18 +48,17 @@ def test_a_metric_is_any_number_in_the_result_and_anything_else_is_refused(answe
 
 
 def test_the_total_counts_failures_and_retired_items_as_a_budget_does(registry):
-    registry.run(lambda attempt: {"status": "error", "cost": 2}, "p", item="a", max_attempts=1)
+    def solve(attempt):
+        fails = (attempt.item.id, attempt.number) == ("a", 1)
+        return {"status": "error", "cost": 2} if fails else {"score": 1, "cost": 1}
+
+    registry.run(solve, "p", item="a", max_attempts=1)
     registry.reserve("p", item="b").complete(None, result={"cost": 1})
     registry.retire("b", "faulty")
     summary = registry.summary("p", metric="cost")
     assert (summary.total, summary.first.count) == (3, 0)
-    assert (
-        registry.run(lambda attempt: {"score": 1, "cost": 1}, "p", budget={"cost": 3}).started == 0
-    )
-    assert (
-        registry.run(lambda attempt: {"score": 1, "cost": 1}, "p", budget={"cost": 3.5}).started
-        == 1
-    )
+    assert registry.run(solve, "p", budget={"cost": 3}).started == 0
+    assert registry.run(solve, "p", budget={"cost": 3.5}).started == 1
 
 
 def test_the_default_is_the_first_live_scorer_where_no_attempt_has_a_score(answered):
@@ -82,15 +81,17 @@ def test_the_default_is_the_first_live_scorer_where_no_attempt_has_a_score(answe
 
 
 def test_labelling_a_few_answers_leaves_a_passing_gate_as_it_was(answered, location):
-    answered.score(lambda _: 1, "p", scorer="exact")
-    answered.score(lambda _: 0, "q", scorer="exact")
+    for name in "pq":
+        answered.score(lambda given: given.participant == "p", name, scorer="exact")
     answered.score(lambda _: 0, "p", scorer="label", item=["0", "1"])
     assert cli("compare", location, "p", "q", "--gate").stderr == ""
 
 
 def test_unscored_attempts_are_no_zeros_and_hold_the_gate(answered):
+    errors = {"8": {"status": "error", "cost": 5}}
+
     def judge(given):
-        return {"status": "error", "cost": 5} if given.item.id == "8" else {"score": 1, "cost": 1}
+        return errors.pop(given.item.id, {"score": 1, "cost": 1})
 
     answered.score(lambda _: 0, "q", scorer="j", config={"prompt": 1})
     answered.score(judge, "p", scorer="j", max_attempts=1, config={"prompt": 2}, allow_change=True)
@@ -102,7 +103,7 @@ def test_unscored_attempts_are_no_zeros_and_hold_the_gate(answered):
     gate = answered.compare("p", "q").gate
     assert not gate.passed
     assert "1 completed attempt with no j" in gate.reason
-    answered.score(lambda _: 1, "p", scorer="j", config={"prompt": 2})
+    answered.score(judge, "p", scorer="j", config={"prompt": 2})
     assert answered.compare("p", "q").gate.passed
     assert not answered.compare("p", "q", cluster="level").gate.passed
 

@@ -95,7 +95,7 @@ def test_a_run_commits_its_jobs_in_batches(pool, monkeypatch):
         return len(commits)
 
     assert pool.run(work, "p", jobs=64).completed == 64
-    assert pool.summary("p").first.min == 1
+    assert pool.summary("p").first.min == 2  # the check of its set-up, and then all 64 starts
 
 
 def test_many_tasks_with_a_timeout_take_a_few_threads(location):
@@ -148,21 +148,45 @@ def test_a_result_that_cannot_be_stored_keeps_no_other_out(pool, monkeypatch):
     monkeypatch.undo()
 
 
-@pytest.mark.parametrize("committed", [False, True])
-def test_a_passing_storage_error_costs_no_item(registry, monkeypatch, committed):
+def fail_once(registry, monkeypatch, number, committed):
+    """A run's first transaction checks its set-up, its second starts, and its third also ends."""
     transact, calls = registry._store.transact, []
 
     def fails_once(work, **how):
         calls.append(1)
-        if len(calls) != 2:
+        if len(calls) != number:
             return transact(work, **how)
         if committed:
             transact(work, **how)
         raise StorageError("it passes")
 
     monkeypatch.setattr(registry._store, "transact", fails_once)
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_passing_storage_error_costs_no_item(registry, monkeypatch, committed):
+    fail_once(registry, monkeypatch, 3, committed)
     result = registry.run(lambda attempt: 1, max_attempts=1)
     assert (result.completed, result.ending) == (3, "complete")
+
+
+@pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_storage_error_before_the_first_call_spends_nothing(
+    registry, monkeypatch, number, committed
+):
+    calls = []
+
+    def solve(attempt):
+        calls.append(attempt.item.id)
+        return 1
+
+    fail_once(registry, monkeypatch, number, committed)
+    with pytest.raises(StorageError, match="it passes"):
+        registry.run(solve, max_attempts=1)
+    assert calls == []
+    assert registry.run(solve, max_attempts=1).ending == "complete"
+    assert sorted(calls) == ["a", "b", "c"]
 
 
 def test_an_exception_that_cannot_be_printed_is_recorded(registry):

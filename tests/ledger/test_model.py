@@ -22,13 +22,18 @@ from tests.support import until
 ITEMS = ("a", "b", "c")
 workers, participants = st.integers(0, 2), st.sampled_from(["p", "q"])
 items, repeats = st.sampled_from(ITEMS), st.integers(1, 3)
+configs = st.sampled_from([None, 1, 2])
+
+
+def stated(config):
+    return config and {"rules": config}
 
 
 @dataclass
 class Try:
     trial: int | None
     status: str = "running"
-    config: int | None = None
+    imported: bool = False
 
 
 class Model(dict):
@@ -56,10 +61,10 @@ class Model(dict):
         return {item for item in ITEMS if self.open_trials(who, item, repeat)}
 
     def refuses(self, who, config):
-        """A config is pinned by an attempt that has completed under one, or still may."""
-        tries = (each for item in ITEMS for each in self[who, item])
-        pinned = any(each.config and each.status in ("running", "completed") for each in tries)
-        return pinned and config != self.configs[who]
+        """An attempt that has completed, or still may, pins a config. To give none is a change."""
+        tries = (each for item in ITEMS for each in self[who, item] if not each.imported)
+        pinned = any(each.status in ("running", "completed") for each in tries)
+        return pinned and self.configs.get(who) not in (None, config)
 
     def rows(self):
         for key, tries in self.items():
@@ -78,12 +83,15 @@ class Workers(RuleBasedStateMachine):
     def note(self, attempt, status):
         self.model[attempt.participant, attempt.item.id][attempt.number - 1].status = status
 
-    def began(self, worker, attempt, repeat=1, config=None):
+    def began(self, worker, attempt, repeat=1):
         """`repeat` is None for a replay."""
         key = attempt.participant, attempt.item.id
         assert attempt.trial in (self.model.open_trials(*key, repeat) if repeat else [None])
-        self.model[key].append(Try(attempt.trial, config=config))
+        self.model[key].append(Try(attempt.trial))
         self.held.append((worker, attempt))
+
+    def as_before(self, who):
+        return {"config": stated(self.model.configs.get(who)), "seed": 1}
 
     def release(self, worker):
         mine = [attempt for holder, attempt in self.held if holder == worker]
@@ -94,32 +102,33 @@ class Workers(RuleBasedStateMachine):
     def reserve(self, worker, who, item):
         wanted = {item} if item else self.model.pool
         if eligible := self.model.eligible(who) & wanted:
-            attempt = self.registries[worker].reserve(who, item=item, seed=1)
+            attempt = self.registries[worker].reserve(who, item=item, **self.as_before(who))
             assert attempt.item.id in eligible
             self.began(worker, attempt)
         else:
             done = all(self.model.has_result(who, each) for each in wanted)
             refusal = PoolComplete if done else PoolBusy
             with pytest.raises(refusal if wanted <= self.model.pool else InputError):
-                self.registries[worker].reserve(who, item=item, seed=1)
+                self.registries[worker].reserve(who, item=item, **self.as_before(who))
 
     @rule(worker=workers, who=participants, repeat=repeats)
     def reserve_a_trial(self, worker, who, repeat):
-        if attempt := next(self.registries[worker].reserve_each(who, repeat=repeat, seed=1), None):
+        attempts = self.registries[worker].reserve_each(who, repeat=repeat, **self.as_before(who))
+        if attempt := next(attempts, None):
             self.began(worker, attempt, repeat)
         else:
             assert not self.model.eligible(who, repeat)
 
-    @rule(worker=workers, who=participants, config=st.integers(1, 2), allow=st.booleans())
+    @rule(worker=workers, who=participants, config=configs, allow=st.booleans())
     def reserve_with_a_config(self, worker, who, config, allow):
         if not self.model.eligible(who):
             return
-        options = {"config": {"rules": config}, "allow_change": allow, "seed": 1}
+        options = {"config": stated(config), "allow_change": allow, "seed": 1}
         if self.model.refuses(who, config) and not allow:
             with pytest.raises(InputError, match="another config"):
                 self.registries[worker].reserve(who, **options)
         else:
-            self.began(worker, self.registries[worker].reserve(who, **options), config=config)
+            self.began(worker, self.registries[worker].reserve(who, **options))
             self.model.configs[who] = config
 
     @rule(
@@ -140,7 +149,9 @@ class Workers(RuleBasedStateMachine):
             return 1
 
         failed = self.model.eligible(who) & failing
-        result = self.registries[worker].run(function, who, repeat=repeat, jobs=jobs, seed=1)
+        result = self.registries[worker].run(
+            function, who, repeat=repeat, jobs=jobs, **self.as_before(who)
+        )
         for attempt in sorted(calls, key=lambda attempt: attempt.number):
             self.began(worker, attempt, repeat)
             self.note(attempt, "error" if attempt.item.id in failed else "completed")
@@ -160,7 +171,7 @@ class Workers(RuleBasedStateMachine):
         if item in self.model.pool and not busy:
             taken = self.model.trials(who, item, "running", "completed")
             trial = next(trial for trial in itertools.count(1) if trial not in taken)
-            self.model[who, item].append(Try(trial, status))
+            self.model[who, item].append(Try(trial, status, imported=True))
 
     @precondition(lambda self: len(self.events) > 12)  # or most runs would have little to play
     @rule(worker=workers, item=st.sampled_from(ITEMS[1:]))
