@@ -4,8 +4,9 @@
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from onetake.analysis.direction import is_spent
@@ -138,14 +139,27 @@ def lead_stands(
 
     Kinds in `allow` are left as the figures have them.
     """
+    return weigher(leader, pairs, on=on, margin=margin, allow=allow)(other, lead)
+
+
+def weigher(
+    leader: "Summary",
+    pairs: int,
+    *,
+    on: Basis = "first",
+    margin: float = 0.0,
+    allow: Collection[str] = (),
+) -> Callable[["Summary", float], bool]:
+    """`lead_stands` for any rival and lead. What depends on the leader alone is done once."""
     doubtful = [(key, item) for key, item in leader._doubtful.items() if item.kinds(on) - {*allow}]
     if not doubtful:
-        return True
+        return lambda other, lead: True
     sign = -1 if leader.lower_is_better else 1  # so that more is better
-    seen = [sign * score for score in score_range(leader, other)]
-    worst, best = min(seen), max(seen)
+    own_low, own_high = score_range(leader)
+    # Each item adds what it gains beyond the margin, in shares so that nothing overflows.
+    share = 1 / (pairs + len(doubtful))
 
-    def at_worst(trial: Trial) -> float | None:
+    def at_worst(trial: Trial, worst: float) -> float | None:
         if trial.value is None:
             return worst if trial.failed and "failed" not in allow else None
         if trial.restarted and "restarted" not in allow:
@@ -153,34 +167,44 @@ def lead_stands(
         rivals = () if "contested" in allow else trial.rivals
         return min(worst if each is None else sign * each for each in (trial.value, *rivals))
 
-    # Each item adds what it gains beyond the margin, in shares so that nothing overflows.
-    share = 1 / (pairs + len(doubtful))
-    in_pool, in_retired = (lead - margin) * (pairs * share), 0.0
-    for key, item in doubtful:
-        values = [value for value in map(at_worst, item.trials_on(on)) if value is not None]
-        if not values:
-            continue
-        if (index := item.index_in_pool) is None:
-            ours, theirs = leader._retired_scores[key], other._retired_scores.get(key)
-            if theirs and theirs.first is not None:
-                in_retired += (mean(values) - sign * getattr(theirs, on) - margin) * share
-            elif ours.first is not None:  # the other can no longer play it, and might have won
-                in_retired += (mean(values) - best - margin) * share
-        elif (theirs := other.items[index]).first is not None:
-            if (ours := leader.items[index]).first is None:
-                in_pool += (mean(values) - sign * getattr(theirs, on) - margin) * share
-            else:
-                in_pool += (mean(values) - sign * getattr(ours, on)) * share
-    # Retired items can undo a lead, and never rescue one.
-    return in_pool + min(in_retired, 0) > ROUNDING * max(map(abs, seen))
+    @cache
+    def items_at(worst: float) -> list[tuple[int, int | None, float]]:
+        found = []
+        for key, item in doubtful:
+            values = (at_worst(trial, worst) for trial in item.trials_on(on))
+            if counted := [value for value in values if value is not None]:
+                found.append((key, item.index_in_pool, mean(counted)))
+        return found
+
+    def stands(other: "Summary", lead: float) -> bool:
+        low, high = other._extremes or (own_low, own_high)
+        low, high = min(low, own_low), max(high, own_high)
+        worst, best = (low, high) if sign > 0 else (-high, -low)
+        in_pool, in_retired = (lead - margin) * (pairs * share), 0.0
+        for key, index, value in items_at(worst):
+            if index is None:
+                ours, theirs = leader._retired_scores[key], other._retired_scores.get(key)
+                if theirs and theirs.first is not None:
+                    in_retired += (value - sign * getattr(theirs, on) - margin) * share
+                elif ours.first is not None:  # the other can no longer play it, and might have won
+                    in_retired += (value - best - margin) * share
+            elif (theirs := other.items[index]).first is not None:
+                if (ours := leader.items[index]).first is None:
+                    in_pool += (value - sign * getattr(theirs, on) - margin) * share
+                else:
+                    in_pool += (value - sign * getattr(ours, on)) * share
+        # Retired items can undo a lead, and never rescue one.
+        return in_pool + min(in_retired, 0) > ROUNDING * max(-low, high)
+
+    return stands
 
 
-def score_range(leader: "Summary", *others: "Summary") -> tuple[float, float]:
-    """The least and the greatest of their values, on retired items too.
+def score_range(leader: "Summary", *seen: float) -> tuple[float, float]:
+    """The least and the greatest of its values, on retired items too, and of those `seen`.
 
     A leader that only ever passes shows no failure, so there the range is extended to one.
     """
-    ends = [end for side in (leader, *others) for end in side._extremes]
+    ends = [*leader._extremes, *seen]
     if leader.pass_at and not is_spent(leader.metric):
         ends += 0, 1
     elif len(set(leader._extremes)) < 2:

@@ -1,12 +1,15 @@
 """Participants in order of merit."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
+from operator import sub
 from typing import NamedTuple
 
 from onetake.analysis.comparison import compare
-from onetake.analysis.doubt import lead_stands, score_range
+from onetake.analysis.doubt import score_range, weigher
 from onetake.analysis.summary import Summary
 
 
@@ -28,16 +31,21 @@ def ranking(summaries: Iterable[Summary]) -> list[Place]:
     merits = [_merit(each) for each in ranked]
     firsts = {merit: rank for rank, merit in reversed(list(enumerate(merits, start=1)))}
     rises, worst = Counter[int](), [firsts[merit] for merit in merits]
+    seen = [end for each in ranked for end in each._extremes]
+    extremes = (min(seen), max(seen)) if seen else ()
     for index, leader in enumerate(ranked):
         if not leader._doubtful:
             continue
-        low, high = score_range(leader, *ranked)
+        low, high = score_range(leader, *extremes)
         at_stake = (high - low) * len(leader._doubtful) / leader.pool.size
-        for other in range(firsts[merits[index]] - 1, len(ranked)):
-            if (lead := merits[index] - merits[other]) > 1.01 * at_stake:
-                break  # clearly more than its doubtful items are worth, as are further leads
-            if other != index and not lead_stands(leader, ranked[other], lead, leader.pool.size):
-                worst[index] = max(index, other) + 1
+        stands, merit = weigher(leader, leader.pool.size), merits[index]
+        # Further leads are clearly more than its doubtful items are worth.
+        end = bisect_right(merits, 1.01 * at_stake, key=partial(sub, merit))
+        for other in reversed(range(firsts[merit] - 1, end)):
+            if not (lead := merit - merits[other]) and worst[index] > other + 1:
+                break  # an equal does not rise, so only the last one matters
+            if other != index and not stands(ranked[other], lead):
+                worst[index] = max(worst[index], index + 1, other + 1)
                 rises[other] += lead > 0
         if worst[index] == 1 and any(_is_withheld(leader, each) for each in unranked):
             worst[index] = 2  # nobody is first for want of a ranked rival
