@@ -291,6 +291,7 @@ def test_saving_progress_writes_nothing_to_the_export(location, tmp_path):
 def test_a_report_shows_a_registry_with_judgements_and_answers_without_a_score(
     judged, location, tmp_path
 ):
-    judged.run(lambda attempt: "text", "only-answers", scorers={"j": lambda answer: 1})
+    scorers = {"j": lambda answer: 1}
+    judged.run(lambda attempt: "text", "only-answers", scorers=scorers, allow_change=True)
     cli("report", location, "-o", "report.html")
     assert "only-answers" in (tmp_path / "report.html").read_text("utf-8")

@@ -121,7 +121,7 @@ def test_a_smaller_k_does_not_refill_a_gap_that_later_trials_made_up_for(registr
         {"order": "best"},
         {"item": "z"},
         {"item": 1},
-        {"config": {1, 2}},
+        {"config": {"model": object()}},
         {"meta": object()},
     ],
     ids=lambda options: next(iter(options)),

@@ -23,7 +23,7 @@ from onetake.ledger.provenance import circumstances
 from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, PoolEntry, Slot
 from onetake.ledger.request import Request
 from onetake.ledger.setups import conditions_of
-from onetake.ledger.store import Store, Transaction
+from onetake.ledger.store import Reader, Store, Transaction
 from onetake.ledger.views import History
 from onetake.masking import mask_command
 from onetake.sources import Item
@@ -32,6 +32,7 @@ from onetake.text import counted, listed, notice, quoted, slug
 
 IDLE_PATIENCE_S = 65.0  # longer than the longest delay of a retry
 
+_POLL_S = 0.25
 _UNACKNOWLEDGED = Outcome("aborted", reason="its start was not acknowledged")
 
 
@@ -234,6 +235,26 @@ class Worker:
             _held.pop(id_in(ending), None)
         return len(endings)
 
+    def abandon_missing(self, requests: Sequence[Request]) -> bool:
+        """Whether a worker under one of these names was missing. It is given its time to return."""
+        participants = {each.participant for each in requests if not each.scorer}
+        scorers = {each.scorer for each in requests}
+
+        def holders(db: Reader) -> set[str]:
+            found = [each.worker for each in db.running() if each.participant in participants]
+            found += [each.worker for each in db.running_judgements() if each.scorer in scorers]
+            return set(filter(None, found)) - db.inherited_workers()
+
+        if not self.store.absent(self.store.read(holders)):
+            return False
+        abandon = partial(lifecycle.abandon_dead, home=self.store.folder)
+        deadline = time.monotonic() + self.store.grace_s()
+        while True:
+            _say_abandoned(self.store.transact(abandon, durable=False))
+            if time.monotonic() >= deadline or not self.store.absent(self.store.read(holders)):
+                return True
+            time.sleep(_POLL_S)
+
     @property
     def has_reserved(self) -> bool:
         return bool(self._names)
@@ -302,10 +323,7 @@ class Worker:
         for start in answerable:
             start.bookmark.advance(len(start.started))
             start.bookmark.track = start.track
-        if abandoned:
-            ids = listed(each["item"] for each in abandoned)
-            what = "judgement" if all("judgement" in each for each in abandoned) else "attempt"
-            notice(f"a worker died: {counted(len(abandoned), what)} abandoned, on {ids}")
+        _say_abandoned(abandoned)
 
     def _find(self, name: str) -> PoolEntry:
         try:
@@ -355,6 +373,13 @@ class Worker:
         self.store.sync()
         attempt = self.store.read(lambda db: db.record_of(started))
         return Outcome(attempt.status, attempt.score, attempt.result, attempt.reason)
+
+
+def _say_abandoned(abandoned: list[EventBody]) -> None:
+    if abandoned:
+        ids = listed(each["item"] for each in abandoned)
+        what = "judgement" if all("judgement" in each for each in abandoned) else "attempt"
+        notice(f"a worker died: {counted(len(abandoned), what)} abandoned, on {ids}")
 
 
 def _forget_starts(starts: Sequence[Start]) -> None:
