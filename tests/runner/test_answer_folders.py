@@ -80,6 +80,20 @@ def test_a_function_that_asks_for_a_missing_folder_gives_no_verdict(answered, ju
     assert (result.aborted, verdicts(answered)) == (12, [("12", 1)])
 
 
+def test_a_missing_folder_does_not_have_the_rest_of_its_batch_paid_for_twice(answered):
+    first = answered.history()[0].result["folder"]
+    shutil.move(first + "-elsewhere", first)
+    paid = []
+
+    def judge(answer):
+        verdict = looks(answer)
+        paid.append(answer.item.id)
+        return verdict
+
+    answered.score(lambda batch: list(map(judge, batch)), scorer="j", batch=13)
+    assert (paid, verdicts(answered)) == (["0", "12"], [("0", 1), ("12", 1)])
+
+
 def test_a_function_that_never_asks_for_the_folder_judges_them_all(answered, capsys):
     assert answered.score(lambda each: bool(each.result and repr(each)), scorer="j").judged == 13
     assert capsys.readouterr().err == ""

@@ -34,6 +34,11 @@ def forking(request, location, spawn):
                 return {parent}
             async def awaited(attempt):
                 return work(attempt)
+            def fail_next_read():
+                def read(_):
+                    del registry._store.read
+                    raise onetake.StorageError("the server is down")
+                registry._store.read = read
             options = {options}
             with onetake.Registry(sys.argv[1], items=list("abcde")) as registry:
                 print({DRIVERS[request.param]}.ending)
@@ -70,6 +75,12 @@ def test_what_a_child_saves_counts_towards_the_budget(forking):
 def test_a_child_may_complete_the_attempt(forking, child, options):
     out, _, found = forking(f"{child}; os._exit(0)", "None", max_errors=2, **options)
     assert (out, found) == ("complete\n", [("completed", 1, None)] * 5)
+
+
+@needs_fork
+def test_an_answer_outlives_a_registry_that_fails_just_after_a_fork(forking):
+    out, _, found = forking("os._exit(0)", "fail_next_read() or 1", limit=1)
+    assert (out, found) == ("limit\n", [("completed", 1, None)])
 
 
 @needs_fork

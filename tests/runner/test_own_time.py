@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from onetake import Registry
+from onetake import InputError, Registry
 from tests.support import python, until
 from tests.workers import once_free, rows
 
@@ -139,12 +139,40 @@ def test_plain_functions_are_not_queued_behind_each_other():
         assert asyncio.run(registry.arun(lambda _: together.wait(), jobs=40)).completed == 40
 
 
-@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
-def test_a_plain_function_may_hand_work_to_the_loop(registry):
-    def gathers(batch):
-        return asyncio.gather(*(asyncio.sleep(0, 1) for _ in batch))
+@pytest.mark.parametrize("needs_loop", [asyncio.get_running_loop, asyncio.Future])
+def test_a_plain_function_that_needs_the_loop_is_called_once(registry, needs_loop):
+    paid = []
 
-    assert asyncio.run(registry.arun(gathers, batch=2)).completed == 3
+    def work(attempt):
+        paid.append(attempt.item.id)
+        needs_loop()
+        return 1
+
+    with pytest.raises(InputError, match="async def"):
+        asyncio.run(registry.arun(work))
+    assert (len(paid), rows(registry, "status")) == (1, [("error",)])
+
+
+def test_a_job_that_keeps_saving_does_not_keep_the_run_from_what_comes_free(registry, location):
+    taken_up = threading.Event()
+
+    def work(attempt):
+        if attempt.item.id == held.item.id:
+            taken_up.set()
+            return True
+        for turn in range(1000):
+            attempt.save(turn)
+            if turn == 5:
+                held.abort("given back")
+            if taken_up.wait(0.01):
+                return True
+        return False
+
+    with Registry(location) as other:
+        other.reserve().complete(1)
+        held = other.reserve()
+        registry.run(work, jobs=2, wait=True)
+    assert rows(registry, "score") == [(1,), (None,), (1,), (1,)]
 
 
 def test_a_plain_function_times_out_under_arun(registry):

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from onetake.errors import RetryLater
+from onetake.errors import InputError, RetryLater
 from onetake.ledger.worker import Worker
 from onetake.runner.functions import Function, prepare
 from onetake.runner.jobs import Ends, Job, Threads
@@ -52,7 +52,6 @@ class _TaskDriver:
         self.loop = asyncio.get_running_loop()
         self.threads = Threads()  # in the loop's own executor, jobs would wait for each other
         self._context = contextvars.copy_context()
-        self._need_loop: set[Function] = set()  # although they are not async
         self._tasks: dict[_Task, bool] = {}  # whether each was cancelled
 
     def work(self, call: Callable[[Any], Any], options: Options) -> Work:
@@ -102,18 +101,20 @@ class _TaskDriver:
                 await asyncio.sleep(seconds)
 
     async def _answer(self, function: Function, job: Job, argument: Any) -> Any:
-        """A plain function is called in a thread, unless it only hands work to the loop."""
+        """A plain function is called in a thread, and never again in the loop: it may have paid."""
         call = partial(function.answer_to, argument)
-        if function in self._need_loop or inspect.iscoroutinefunction(function.call):
+        if inspect.iscoroutinefunction(function.call):
             answer = call()
         else:
             try:
                 answer = await self._in_thread(job, call)
             except RuntimeError as error:  # as from `lambda batch: asyncio.gather(...)`
-                if not _NO_LOOP.search(str(error)):
-                    raise
-                self._need_loop.add(function)
-                answer = call()
+                if _NO_LOOP.search(str(error)):
+                    job.stops_with = InputError(
+                        "the function needs the event loop, but a plain function is called in a "
+                        "thread. Make it an `async def`."
+                    )
+                raise
         with ending_children():
             return await answer if inspect.isawaitable(answer) else answer
 

@@ -14,6 +14,7 @@ from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.worker import Worker
 from onetake.pinning.functions import FunctionCode
+from onetake.runner.answers import Elsewhere
 from onetake.runner.batches import Batch
 from onetake.runner.folders import make_folder
 from onetake.runner.jobs import Ends, Job, Threads
@@ -38,6 +39,8 @@ class Function:
 
     def argument(self, job: Job) -> Any:
         given = [attempt._answer or attempt for attempt in job.attempts]
+        # Asking for a missing folder ends the call, so let it come before the rest are paid for.
+        given.sort(key=lambda each: not isinstance(each, Elsewhere))
         return Batch(given) if self.options["batch"] else given[0]
 
     def answer_to(self, argument: Any) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from onetake.errors import InputError, RetryLater
+from onetake.errors import InputError, RetryLater, StorageError
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.events import now
 from onetake.ledger.outcome import Outcome
@@ -120,7 +120,8 @@ class Job:
     def catch_up(self) -> None:
         """After a call, with what its forked children have done."""
         if self.was_forked:
-            with self.waiting():
+            # The call's answer must reach the recorder, which holds it while the store fails.
+            with self.waiting(), contextlib.suppress(StorageError):
                 for attempt in self.attempts:
                     self._worker.catch_up(attempt)
 

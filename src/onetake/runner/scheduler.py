@@ -19,6 +19,7 @@ from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.dealing import Start
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.pins import check_setups
+from onetake.ledger.rounds import POLL_S
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.budget import Budget, limits_of
@@ -71,6 +72,7 @@ class Scheduler:
         self._stopping = threading.Event()
         self._unrecorded: dict[Turn, Stream] = {}
         self._making_way: set[Job] = set()  # of those that are running
+        self._looked_at = time.monotonic()
         self._lock = threading.Lock()  # guards what other threads read of the following
         self._at_work = False
         self._running: dict[Job, Stream] = {}
@@ -243,6 +245,8 @@ class Scheduler:
             if wait_s:
                 self._look_again()
             return
+        if time.monotonic() > self._looked_at + POLL_S:  # saves may cut every wait short
+            self._look_again()
         for finished in (first, *(self._finished.get() for _ in range(self._finished.qsize()))):
             if finished and finished[0] in self._running:
                 self._take_in(*finished)
@@ -344,6 +348,7 @@ class Scheduler:
         return len(self._streams) > 1 and self._main in self._unrecorded.values()
 
     def _look_again(self) -> None:
+        self._looked_at = time.monotonic()
         for stream in self._streams:
             stream.agenda.look_again()
 
