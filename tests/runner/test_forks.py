@@ -25,7 +25,7 @@ def forking(request, location, spawn):
 
     def run(child, parent, **options):
         code = f"""
-            import asyncio, os, signal, sys, onetake
+            import asyncio, os, signal, sys, threading, onetake
             def work(attempt):
                 if os.fork() == 0:
                     signal.alarm(10)
@@ -34,11 +34,15 @@ def forking(request, location, spawn):
                 return {parent}
             async def awaited(attempt):
                 return work(attempt)
-            def fail_next_read():
-                def read(_):
+            def at_next_read(hook):
+                def read(query):
                     del registry._store.read
-                    raise onetake.StorageError("the server is down")
+                    return hook() or registry._store.read(query)
                 registry._store.read = read
+            def say_who_reads():
+                print(threading.current_thread().name)
+            def fail():
+                raise onetake.StorageError("the server is down")
             options = {options}
             with onetake.Registry(sys.argv[1], items=list("abcde")) as registry:
                 print({DRIVERS[request.param]}.ending)
@@ -78,9 +82,22 @@ def test_a_child_may_complete_the_attempt(forking, child, options):
 
 
 @needs_fork
-def test_an_answer_outlives_a_registry_that_fails_just_after_a_fork(forking):
-    out, _, found = forking("os._exit(0)", "fail_next_read() or 1", limit=1)
-    assert (out, found) == ("limit\n", [("completed", 1, None)])
+def test_an_answer_waits_for_no_read_after_a_fork(forking):
+    """Ctrl-C would lose it there, for only the scheduler holds results while the store is busy."""
+    out, _, found = forking("os._exit(0)", "at_next_read(say_who_reads) or 1", limit=1)
+    assert (out, found) == ("onetake-run\nlimit\n", [("completed", 1, None)])
+
+
+@needs_fork
+def test_what_was_returned_outlives_a_read_that_fails_after_a_fork(forking):
+    out, _, found = forking("os._exit(0)", "at_next_read(fail) or 'paid for'", limit=1)
+    assert (out, found) == ("limit\n", [("error", None, {"answer": "paid for"})])
+
+
+@needs_fork
+def test_what_a_child_completed_is_no_error_whatever_its_parent_returns(forking):
+    out, _, found = forking("attempt.complete(1); os._exit(0)", "'done'", max_errors=2)
+    assert (out, found) == ("complete\n", [("completed", 1, None)] * 5)
 
 
 @needs_fork

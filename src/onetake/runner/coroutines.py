@@ -86,11 +86,12 @@ class _TaskDriver:
         if not (await self._in_thread(job, partial(prepare, job)) if needs_disk else prepare(job)):
             return None
         while True:
+            answer = None
             try:
                 try:
                     answer = await self._answer(function, job, argument := function.argument(job))
                 finally:
-                    if job.was_forked:
+                    if function.must_catch_up(job, answer):
                         await self._in_thread(job, job.catch_up)
                 return function.returned(job, argument, answer)
             except RetryLater as later:

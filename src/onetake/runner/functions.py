@@ -49,6 +49,15 @@ class Function:
             answer = self.call(argument)
             return list(answer) if self.options["batch"] and _is_many(answer) else answer
 
+    def must_catch_up(self, job: Job, answer: Any) -> bool:
+        """Whether a forked child may have what the answer lacks. A whole one waits for no store."""
+        if not job.was_forked:
+            return False
+        parts = answer if self.options["batch"] else [answer]
+        if answer is None or not isinstance(parts, list):
+            return True
+        return any(self._meaning(part).status != "completed" for part in parts)
+
     def returned(self, job: Job, argument: Any, answer: Any) -> Ends:
         if inspect.iscoroutine(answer):
             answer.close()
@@ -96,9 +105,12 @@ class Function:
             if isinstance(answer, StopRun):
                 job.stops_with = answer
             return _raised(answer, attempt)
-        is_answer = self.options["scorers"] is not None
-        outcome = answered(answer) if is_answer else scored(answer, "the function returned")
+        outcome = self._meaning(answer)
         return outcome if outcome.status == "completed" else _beside_saved(outcome, attempt)
+
+    def _meaning(self, answer: Any) -> Outcome:
+        is_answer = self.options["scorers"] is not None
+        return answered(answer) if is_answer else scored(answer, "the function returned")
 
 
 class ThreadDriver:
@@ -154,11 +166,13 @@ def prepare(job: Job) -> bool:
 def _call(function: Function, job: Job) -> None:
     ready = prepare(job)
     while ready:
+        answer = None
         try:
             try:
                 answer = function.answer_to(argument := function.argument(job))
             finally:
-                job.catch_up()
+                if function.must_catch_up(job, answer):
+                    job.catch_up()
             job.finish(function.returned(job, argument, answer))
             return
         except Exception as error:

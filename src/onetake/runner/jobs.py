@@ -119,11 +119,10 @@ class Job:
 
     def catch_up(self) -> None:
         """After a call, with what its forked children have done."""
-        if self.was_forked:
-            # The call's answer must reach the recorder, which holds it while the store fails.
-            with self.waiting(), contextlib.suppress(StorageError):
-                for attempt in self.attempts:
-                    self._worker.catch_up(attempt)
+        # What it returned must reach the recorder, even if the store fails.
+        with self.waiting(), contextlib.suppress(StorageError):
+            for attempt in self.attempts:
+                self._worker.catch_up(attempt)
 
     def screen(self, attempt: Attempt, outcome: Outcome) -> Outcome:
         """The outcome, or an error if its result tells of one. One that only may, stops the run."""
