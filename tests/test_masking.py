@@ -111,7 +111,22 @@ def test_compact_json_loses_only_its_credential(text):
     assert masked == mask_command(masked) == [f"gen={text}".replace("KEY", "***")]
 
 
-@pytest.mark.parametrize("name", CERTAIN + LIKELY + POSSIBLE)
+@pytest.mark.parametrize("name", ["password", "Password", "token", "secret", "SECRET_KEY"])
+def test_what_a_puzzle_may_ask_for_is_masked_only_among_settings_or_in_a_url(name):
+    key = hex_key("puzzle")
+    texts = [f"{name}: {key}", json.dumps({name: key}), f'{name} = "{key}"']
+    answers = [*texts, {name: key, "cost": 1}, {"reply": {name: key}}]
+    assert [mask_data(answer) for answer in answers] == answers
+    for stored in ({"client": {name: key, "timeout": 5}}, f"GET /v1?{name}={key}"):
+        assert json.dumps(mask_data(stored)) == json.dumps(stored).replace(key, "***")
+
+
+def test_what_is_left_of_a_base64_key_that_was_cut_short_is_masked(monkeypatch):
+    monkeypatch.setenv("GATEWAY_TOKEN", key := drawn("cut", 24) + "+/" + drawn("end", 6) + "==")
+    assert mask_data(f"input_value='{key[:4]}...{key[12:]}'") == f"input_value='{key[:4]}...***'"
+
+
+@pytest.mark.parametrize("name", [*CERTAIN, "auth", "db_pass", *POSSIBLE])
 @pytest.mark.parametrize(
     "text",
     [

@@ -32,6 +32,8 @@ _NAMES = (
     (rf"\btoken$|({_CREDENTIAL}) (?!(id|hash|digest|name|file|path|url)$)\w+$", _RANDOM, _RANDOM),
     (r"\b(keys?|tokens|pat|sas)$", _RANDOM, _NEVER),
 )
+# A puzzle may ask for one of these, so in data they count only among other settings, or in a URL.
+_MAY_BE_THE_ANSWER = r"(?i)-*(pass(word|wd|phrase)?|pwd|secret(_?key)?|token)"
 _KEY_FORMS = (
     ("sk-", r"(?:proj|svcacct|admin|or-v1|ant-[a-z]+\d\d)-[\w-]{32,}|[^\W_]{32,}"),
     *((prefix, r"[^\W_]{34,}") for prefix in ("hf_", "ghp_", "gho_", "ghs_", "ghu_", "r8_")),
@@ -71,7 +73,7 @@ _TOKEN = rf"""(?a)(?:b?\\*+["'])?{_SCHEME}(?P<value>(?:\.?[\w~+/%-]++)++=*+)(?![
 # A setting ends where the next begins, as in `api_key=k,temperature=0`, or the JSON around it.
 _SETTING = r"""(?P<value>"[^"]*"|'[^']*'|(?:(?![,;][\w.-]{1,80}=|,\s|[\s&]|\\?["'][,}\]]).)++)"""
 _JSON_SETTING = r"""(\\?["'])(?P<value>[^"']+?)\1"""
-_CUT = r"(?a)(?<![\w-])[\w-]{10,}+(?=\.\.\.)|(?<=\.\.\.)[\w-]{10,}"
+_CUT = r"(?a)(?<![\w+/-])[\w+/-]{10,}+(?=\.\.\.)|(?<=\.\.\.)[\w+/-]{10,}+=*"
 
 _MOST_FOUND = 100  # in one value, which is searched once more for each
 
@@ -149,10 +151,12 @@ class _Masker:
     def __init__(self, *, is_data: bool, item: Callable[[], str] = str) -> None:
         self._is_data = is_data
         self._is_in_item = cache(lambda text: text in item())
+        self._whole: Any = None
         self.found: set[str] = set()
 
     def mask(self, value: Any) -> Any:
-        named = self._by_name(self._by_value(value, _given_keys()), _NEVER)
+        self._whole = self._by_value(value, _given_keys())
+        named = self._by_name(self._whole, _NEVER)
         return self._by_value(named, self.found)
 
     def _by_value(self, value: Any, keys: set[str]) -> Any:
@@ -189,11 +193,16 @@ class _Masker:
     def _needed_in(self, fields: dict[str, Any], key: str, outer: int) -> int:
         name = fields.get("name", key) if key == "value" else key
         needed = _needed(name, self._is_data) if isinstance(name, str) else _NEVER
+        if (fields is self._whole or len(fields) == 1) and self._may_be_the_answer(key):
+            needed = _NEVER
         if key == "password" and not fields.keys().isdisjoint(("host", "user", "username")):
             needed = min(needed, _OPAQUE)  # a login, and no puzzle's answer
         if isinstance(fields[key], dict) and not key.endswith(("s", "S")):
             return outer  # only a plural speaks of all that is in it, as `api_keys` does
         return min(needed, outer)
+
+    def _may_be_the_answer(self, name: str) -> bool:
+        return self._is_data and bool(_compiled(_MAY_BE_THE_ANSWER).fullmatch(name))
 
     def _in_list(self, before: Any, value: Any, needed: int, *, is_pair: bool) -> Any:
         """It may be a command's word, or the value in a pair that is a header."""
@@ -222,7 +231,9 @@ class _Masker:
         copied = 0
         for name in re.finditer(_NAME, text):
             needed = _needed(name[1] or name[4], self._is_data)
-            if needed == _NEVER or name.start() < copied:
+            in_a_url = text[name.start() - 1 : name.start()] in ("?", "&")
+            is_answer = not in_a_url and self._may_be_the_answer(name[1] or name[4])
+            if needed == _NEVER or name.start() < copied or is_answer:
                 continue
             if self._is_data or name[3] or (name[4] and name[4][0] != "-"):  # code, or prose
                 needed = max(needed, _RANDOM if self._is_data else _OPAQUE)
