@@ -61,8 +61,8 @@ SET_UPS = [
         "a command's settings are never pinned",
         "pinning/test_commands.py::test_a_change_is_refused_before_anything_is_spent[a setting]",
         "pinning/commands.py",
-        "if reading.is_current:",
-        "if False:",
+        "if first and (",
+        "if False and (",
     ),
     _control(
         "an edited scorer is refused only once answers are paid for",

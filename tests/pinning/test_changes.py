@@ -42,7 +42,7 @@ def test_two_identical_models_are_not_told_apart_by_a_mended_scorer(registry, ca
     assert registry.participants() == ["a"]
 
     assert registry.run(ask, "b", scorers=mended, rescore=True).judged == 6
-    assert "set aside, for everyone. Score 'a' again too." in capsys.readouterr().err
+    assert "set aside, for everyone. It now has none for 'a'." in capsys.readouterr().err
     assert means(registry) == [None, 1]
     assert registry.run(ask, "a", scorers=mended, rescore=True).judged == 3
     assert (means(registry), registry.compare("b", "a", metric="exact").ties) == ([1, 1], 3)
@@ -57,6 +57,7 @@ def test_a_change_that_cannot_be_seen_is_rescored_once(registry):
     judged = [registry.score(strict, "a", scorer="exact", rescore=True).judged for _ in range(2)]
     assert judged == [3, 0]
     assert registry.score(strict, "a", scorer="exact", rescore=True, config=2).judged == 3
+    assert registry.run(ask, "b", scorers={"exact": strict}).judged == 3
 
 
 def test_a_program_that_always_asks_for_a_rescore_judges_once(registry):
@@ -94,6 +95,12 @@ def test_async_functions_are_pinned_too(registry):
         asyncio.run(registry.arun(two))
     assert asyncio.run(registry.arun(two, allow_change=True)).completed == 2
     assert registry.summary().config_changes == 1
+
+
+def test_to_begin_giving_a_config_is_a_change(registry):
+    registry.run(ask, scorers={}, item="a")
+    with pytest.raises(InputError, match="config: was not given, now 1"):
+        registry.run(ask, scorers={}, config=1)
 
 
 def test_a_function_and_a_command_are_different_set_ups(registry):

@@ -23,21 +23,22 @@ PROJECT = {
         def slow():
             return 2
 
+        open("no_cache.toml").close()
         SOLVERS = {"greedy": greedy, "slow": slow}
-        for name in ("progress.json", "notes.txt"):
+        for name in ("seen.json", "notes.txt", "own.yaml"):
             open(name, "a").write("x")
         print(SOLVERS[sys.argv[1]]())
     """,
     "rules.py": "LIMIT = 1\nOTHER = 1\n",
     "model.yaml": f"size: 7\napi_key: {KEY}\nprompt: |\n  # Task\n  Answer.\n",
     "prompt.txt": "# Task\nAnswer.\n",
-    "progress.json": "",
+    "no_cache.toml": "top_p = 1\n",
+    "seen.json": "",
+    "own.yaml": "",
     "cache.json": "{}",
     "rows.csv": "a,b\n",
 }
-ARGUMENTS = (
-    "greedy --config=model.yaml prompt.txt progress.json notes.txt --cache cache.json rows.csv"
-)
+ARGUMENTS = "greedy --config=model.yaml prompt.txt seen.json notes.txt --cache cache.json rows.csv"
 COMMAND = [sys.executable, "-B", "solve.py", *ARGUMENTS.split()]
 
 CHANGES = {
@@ -46,6 +47,7 @@ CHANGES = {
     "what it imports": ("rules.py", "LIMIT = 1", "LIMIT = 2", "'LIMIT in solve.py'"),
     "a setting": ("model.yaml", "7", "70", "'model.yaml'"),
     "a heading in its prompt": ("model.yaml", "# Task", "# Job", "'model.yaml'"),
+    "settings that it opens": ("no_cache.toml", "1", "2", "'no_cache.toml'"),
     "a prompt": ("prompt.txt", "# Task", "# Job", "'prompt.txt'"),
 }
 ORDINARY = {
@@ -114,6 +116,7 @@ def test_a_commit_is_recorded_and_not_compared(pool):
         ("python solve.py", "python3 solve.py", True),
         ("/opt/env/bin/python3.12 -m solve", r"C:\env\python.exe -m solve", True),
         ("uv run python solve.py", "uv run python3 solve.py", True),
+        ("python solve.py", "python ./solve.py", True),
         ("bash solve.sh", "/bin/bash solve.sh", True),
         ("solve --language python x", "solve --language python3 x", False),
         ("python solve.py", "pypy solve.py", False),
@@ -143,10 +146,15 @@ def test_what_an_interpreter_is_given_is_a_script(pool, words, path):
 @posix_only("shell scripts")
 @pytest.mark.parametrize("command", [["./run"], ["sh", "run"], ["sh", "-c", "cd . && ./run"]])
 def test_a_shell_script_is_read_without_comments_and_with_the_scripts_that_it_names(pool, command):
-    write({"run": f"#!/bin/sh\n'{sys.executable}' solve.py\n", "solve.py": "print(1)"})
+    write(
+        {
+            "run": f"#!/bin/sh\n'{sys.executable}' \"$(dirname $0)/solve.py\"\n",
+            "solve.py": "print(1)",
+        }
+    )
     Path("run").chmod(0o755)
     pool.run_command(command, limit=1)
-    edit("run", "solve.py\n", "solve.py  # solve it\n\n# The end\n")
+    edit("run", '"\n', '"  # solve it\n\n# The end\n')
     assert pool.run_command(command, limit=1).completed == 1
     edit("solve.py", "1", "0")
     with pytest.raises(InputError, match=r"edited: 'solve\.py'"):
@@ -170,6 +178,19 @@ def test_an_edit_during_a_run_stops_it(pool, name):
     """
     write({"solve.py": script, "model.yaml": "size: 7"})
     with pytest.raises(InputError, match=f"edited: '{name}'"):
+        pool.run_command([sys.executable, "solve.py", "model.yaml"])
+    assert pool.summary().completed == 2
+
+
+def test_settings_that_are_edited_during_the_first_attempt_stop_the_run_too(pool):
+    script = """
+        import pathlib
+        if (settings := pathlib.Path("model.yaml")).read_text() == "size: 7":
+            settings.write_text("size: 70")
+        print(1)
+    """
+    write({"solve.py": script, "model.yaml": "size: 7"})
+    with pytest.raises(InputError, match=r"edited: 'model\.yaml'"):
         pool.run_command([sys.executable, "solve.py", "model.yaml"])
     assert pool.summary().completed == 2
 

@@ -16,7 +16,7 @@ KEY = "sk-" + "a1B2" * 10
 PROJECT = {
     "main.py": f'''
         """An evaluation."""
-        import functools, os, sys, time, uuid
+        import functools, json, os, sys, time, uuid
         from pathlib import Path
         import onetake
         import bench.text
@@ -35,7 +35,18 @@ PROJECT = {
         RUN = uuid.uuid4().hex, time.ctime()
         UNUSED = 1
         SIZE = "small"
+        FLOOR = 7
         calls = 0
+
+        def load(name):
+            return json.loads(Path(f"{{name}}.json").read_text())
+
+        TEXTS, CACHE = load("texts"), None
+        CACHE = load("cache")
+
+        class Api:
+            def chat(self):
+                return 'hello'
 
         def weather(city):
             """The weather in a city."""
@@ -54,6 +65,7 @@ PROJECT = {
             from late import RETRIES
             global calls
             calls += 1
+            assert TEXTS and CACHE
             result = [client(), SYSTEM, EXAMPLES, RUN, RETRIES, STOPS, SETTINGS, [weather], SIZE]
             return {{"reply": PROMPT.format(MODELS[attempt.participant]) + suffix, "n": result[4]}}
 
@@ -62,7 +74,7 @@ PROJECT = {
                 return text in bench.text.tidy(answer.result["reply"])
             return scorer
 
-        def rubric(answer, prompt):
+        def rubric(answer, prompt, **settings):
             return len(prompt) > 3
 
         class Judge:
@@ -79,7 +91,10 @@ PROJECT = {
         judges = {{
             "exact": scorers.exact, "closure": containing("v 1"), "judge": Judge("Be fair."),
             "long": lambda each: len(each.result) > 1, "short": lambda answer: answer.number < 9,
-            "partial": functools.partial(rubric, prompt="Grade this."),
+            "partial": functools.partial(
+                rubric, prompt="Grade this.", cut=0.5, floor=FLOOR, api=Api(), pid=os.getpid(),
+                start=[{{"role": "system", "content": "You judge."}}], at=f"run {{time.time()}}",
+            ),
             "wrapped": logged(scorers.empty),
         }}
         with onetake.Registry("results", items=["a", "b", "c"]) as registry:
@@ -87,6 +102,8 @@ PROJECT = {
             # more
     ''',
     "prompts.py": 'TONE = "brief"\nSYSTEM = f"Be {TONE}."\nOTHER = 1\n',
+    "texts.json": '{"steps": ["Think it over."]}',
+    "cache.json": '{"a": "An answer."}',
     "late.py": "RETRIES = 3\n",
     "examples.txt": "One plus one is two.\n",
     "bench/__init__.py": "",
@@ -111,7 +128,12 @@ CHANGES = {
     "a default": ("main.py", 'suffix="!"', 'suffix="?"', "'the function'"),
     "a prompt": ("main.py", "Answer: ", "Reply: ", "'PROMPT'"),
     "an addition to it": ("main.py", '+= "."', '+= "?"', "'PROMPT'"),
-    "a prompt's file": ("examples.txt", "two", "three", "'the text of EXAMPLES'"),
+    "a prompt's file": ("examples.txt", "two", "three", "'the value of EXAMPLES'"),
+    "a file that a helper loads": ("texts.json", "Think", "Guess", "'the value of TEXTS'"),
+    "a threshold": ("main.py", "cut=0.5", "cut=0.7", "scorer 'partial'"),
+    "one that is a constant": ("main.py", "FLOOR = 7", "FLOOR = 6", "scorer 'partial'"),
+    "messages": ("main.py", "You judge", "You mark", "scorer 'partial'"),
+    "the class of an argument": ("main.py", "return 'hello'", "return 'hi'", "'Api'"),
     "an imported prompt's part": ("prompts.py", "brief", "kind", "'TONE'"),
     "a setting": ("main.py", '"temperature": 0', '"temperature": 1', "'SETTINGS'"),
     "a setting made later": ("main.py", '["top_p"] = 1', '["top_p"] = 2', "'SETTINGS'"),
@@ -144,7 +166,7 @@ ORDINARY = {
     "comments": [("main.py", "calls += 1", "calls += 1  # count"), ("late.py", "RE", "# How?\nRE")],
     "docstrings": [("main.py", "Ask the model.", "Ask it."), ("main.py", "An eval", "The eval")],
     "layout": [("main.py", "\ndef ", "\n\n\ndef "), ("main.py", '["END"]', "[\n    'END',\n]")],
-    "line ends": [(name, "\n", "\r\n") for name, text in PROJECT.items() if text],
+    "line ends": [(name, "\n", "\r\n") for name, text in PROJECT.items() if "\n" in text],
     "a new participant": [
         ("main.py", "# more\n", NEW_PARTICIPANT),
         ("main.py", '"v1"}', '"v1", "other": "v2"}'),
@@ -159,6 +181,7 @@ ORDINARY = {
     "a constant moved to a module": [
         ("main.py", "from prompts import SYSTEM", 'TONE = "brief"\nSYSTEM = f"Be {TONE}."')
     ],
+    "a cache": [("cache.json", "An answer", "Another answer")],
     "a rotated key": [("main.py", "a1B2", "c3D4")],
 }
 
@@ -209,6 +232,37 @@ def test_what_a_program_has_loaded_counts_and_not_what_its_files_say_later():
     write({"main.py": program, "judge.py": "def half(attempt): return 0.5"})
     done = main("")
     assert (done.stdout, "edited: 'the function'" in done.stderr) == ("0.5\n", True)
+
+
+def test_a_module_that_is_edited_while_another_participant_runs_is_pinned_as_it_was_loaded():
+    program = """
+        import onetake, pathlib, sys, judge
+        with onetake.Registry("results", items=["a", "b"]) as registry:
+            registry.run(lambda attempt: 1, "first")
+            pathlib.Path("judge.py").write_text("def half(attempt): return 0.25")
+            registry.run(judge.half, item=sys.argv[1])
+    """
+    write({"main.py": program, "judge.py": "def half(attempt): return 0.5"})
+    assert main("a").stderr == ""
+    assert "edited: 'the function'" in main("b").stderr
+
+
+def test_a_module_that_was_edited_before_any_run_must_be_loaded_again(monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    program = """
+        import importlib, onetake, pathlib, judge
+        pathlib.Path("judge.py").write_text("def half(attempt): return 0.25")
+        with onetake.Registry("results", items=["a"]) as registry:
+            try:
+                registry.run(judge.half)
+            except onetake.InputError as refusal:
+                print(refusal)
+            registry.run(importlib.reload(judge).half)
+            print(registry.summary().first.mean)
+    """
+    write({"main.py": program, "judge.py": "def half(attempt): return 0.5"})
+    said = subprocess.check_output([sys.executable, "main.py"], text=True)
+    assert said.endswith("or reload the module.\n0.25\n")
 
 
 def test_a_functions_variables_count_as_far_as_it_has_run():

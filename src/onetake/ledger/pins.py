@@ -59,16 +59,15 @@ def _rescore(tx: Transaction, request: Request, name: str, *, is_only: bool) -> 
     tx.lock_exclusive()
     scorer = find_scorer(tx, name)
     pinned = pinned_by(scorer)
-    is_known = pinned.code and (pinned.config is not None or request.config is None)
-    if is_known and not changes_in(request, pinned):
+    if pinned.code and not changes_in(request, pinned):
         kinds = [event.kind for event in tx.scorer_changes() if event.data["scorer"] == name]
-        if kinds[-1:] == ["scorer-rescored"]:
-            said = f"{name!r} was rescored with this code and config, so those verdicts stand."
-            return [f"{said} To judge once more, change its config."] * is_only
-        if not kinds and not is_only:
-            return []
+        if kinds[-1:] == ["scorer-rescored"] or not (kinds or is_only):
+            return [
+                f"the verdicts of {name!r} are of this code and config, and stand. For a change "
+                "that onetake cannot see, rescore with `score` and a new config."
+            ]
     setup = SetUp.asked_by(request, certain=True)
     tx.append(new_event("scorer-rescored", scorer=name, **setup.fields(), **author()))
     others = sorted(set(tx.participants(tx.head().position)) - {request.participant})
-    rest = f" Score {listed(others, most=20)} again too." if others else ""
+    rest = f" It now has none for {listed(others, most=20)}." if others else ""
     return [f"the verdicts of {name!r} are set aside, for everyone.{rest}"] if scorer else []

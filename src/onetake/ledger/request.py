@@ -47,6 +47,7 @@ class Request:
     order: Order = "random"
     config: Any = None
     code: Code | None = None
+    can_state_config: bool = True
     allow_change: bool = False
     rescore: bool = False
     meta: Any = None

@@ -101,11 +101,14 @@ def pinned_by(held: Plan | Scorer | None) -> SetUp:
 
 
 def changes_in(request: Request, pinned: SetUp) -> str:
-    """How the request's set-up differs. To leave a config out is a change, except in a replay."""
+    """How the request's set-up differs. To drop a config is a change, as is to begin one."""
     known = pinned.filled_from(SetUp(None, SetUp.asked_by(request, certain=True).code))
     lines = known.differences(SetUp.asked_by(request))
-    if request.config is None and pinned.config is not None and not request.replay:
-        return _line("config", encode_sorted(pinned.config), "not given", ("was", "now")) + lines
+    is_left_out = request.config is None and request.can_state_config and not request.replay
+    is_new = pinned.config is None and pinned.code and request.code
+    if pinned.config != request.config and (is_left_out or is_new):
+        was, now = (_text(each.config) or "not given" for each in (pinned, request))
+        return _line("config", was, now, ("was", "now")) + lines
     return lines
 
 
@@ -171,7 +174,7 @@ def _plain_words(words: Sequence[str]) -> Iterator[str]:
             yield "python"
         else:
             other = re.fullmatch(_OTHER_INTERPRETER, word)
-            yield other[1] if other and not index else word
+            yield other[1] if other and not index else word.removeprefix("./" * bool(index))
 
 
 def _differences(

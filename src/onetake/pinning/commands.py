@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from hashlib import file_digest
 from pathlib import Path
 from typing import NamedTuple
@@ -14,13 +14,23 @@ from onetake.pinning.modules import Modules
 from onetake.pinning.tracing import Tracer, text_digest
 
 # By extension. Pygments knows each language by that name, unless it is among the `_ALIASES`.
-_SHELLS = ("sh", "bash", "zsh", "fish", "ps1", "bat", "cmd")
 _SCRIPTS = (
     *("py", "pyw", "pyz", "ipynb", "js", "mjs", "cjs", "ts", "mts", "cts", "rb", "pl", "php"),
-    *("lua", "r", "jl", "go", "java", "jar", "awk", "tcl", *_SHELLS),
+    *("lua", "r", "jl", "go", "java", "jar", "awk", "tcl"),
+    *("sh", "bash", "zsh", "fish", "ps1", "bat", "cmd"),
 )
 _PROSE = ("txt", "md", "j2", "jinja", "prompt")
-_SETTINGS = ("yaml", "yml", "toml", "ini", "cfg", "conf", "json", *_PROSE)
+_BY_HAND = (
+    "yaml",
+    "yml",
+    "toml",
+    "ini",
+    "cfg",
+    "j2",
+    "jinja",
+    "prompt",
+)  # seldom a program's output
+_SETTINGS = (*_BY_HAND, *_PROSE, "conf", "json")
 _ALIASES = {
     "yml": "yaml",
     "pyw": "py",
@@ -33,7 +43,10 @@ _ALIASES = {
 _AS_WRITTEN = ("pyz", "jar", "ipynb", "conf", "", *_PROSE)
 _INTERPRETER = r"(?i)(.*[/\\])?((py|pypy|python)[\d.]*w?|(ba|da|z)?sh|node|perl|ruby)(\.exe)?"
 # A command may write these only now and then, so one attempt that leaves them alone shows nothing.
-_OUTPUT = r"(?i)-o|>|-*(\w+[-_])?(cache|checkpoint|log|out|output|results?|state)([-_](file|path))?"
+_OUTPUT = (
+    r"(?i)-o|>|-*(\w+[-_])?(cache|checkpoint|log|memo|out|output|progress|responses|results?|state)"
+    r"([-_](file|path))?"
+)
 _LARGEST_TEXT = 1 << 20  # a larger script is taken byte for byte, and a larger setting is data
 
 _Signature = tuple[int, ...] | None
@@ -59,9 +72,7 @@ class CommandFiles:
         self._kinds = dict(_files_in(argv))
         self._main = _script_run_by(argv, self._kinds)
         for path, kind in list(self._kinds.items()):
-            if kind in _SHELLS:  # it names files as the command does
-                inner = _files_in((_text_of(path, kind) or "").splitlines())
-                self._kinds |= {name: kind for name, kind in inner if kind in _SCRIPTS}
+            self._kinds = dict(_files_named_in(path, kind)) | self._kinds
         self._readings = {path: self._read(path) for path in self._kinds}
         self._unconfirmed = {path: self._readings[path] for path in self._kinds.keys() - self._main}
         self.confirmed: dict[str, str] = {}
@@ -74,19 +85,32 @@ class CommandFiles:
         """Those that may be pinned."""
         return self._digests_of(self._main) | self.confirmed
 
-    def confirm(self) -> None:
-        """Once an attempt has completed: what it has left alone is not the command's output."""
-        readings, self._unconfirmed = self._unconfirmed.values(), {}
-        for reading in readings:
-            if reading.is_current:
-                self.confirmed = self.confirmed | reading.digests
+    def watch(self) -> Callable[[], None]:
+        """Before an attempt. Call what it returns if that completes.
+
+        What the attempt has left alone is no output of the command's, so it is confirmed as it
+        was when the run began. A cache is left alone after it was written, so it gets one chance.
+        """
+        before = {path: self._reading_of(path) for path in list(self._unconfirmed)}
+
+        def confirm() -> None:
+            for path, reading in before.items():
+                if reading.is_current or self._kinds[path] not in _BY_HAND:
+                    first = self._unconfirmed.pop(path, None)
+                    if first and (first.is_current or self._kinds[path] in _BY_HAND):
+                        self.confirmed |= first.digests
+
+        return confirm
+
+    def _reading_of(self, path: str) -> _Reading:
+        if not self._readings[path].is_current:
+            self._readings[path] = self._read(path)
+        return self._readings[path]
 
     def _digests_of(self, paths: Sequence[str]) -> dict[str, str]:
         digests = {"the runner": "a command"}
         for path in paths:
-            if not self._readings[path].is_current:
-                self._readings[path] = self._read(path)
-            digests |= self._readings[path].digests
+            digests |= self._reading_of(path).digests
         return digests
 
     def _read(self, path: str) -> _Reading:
@@ -125,6 +149,21 @@ def _files_in(words: Sequence[str]) -> Iterator[tuple[str, str]]:
             previous, program = piece, program if piece.startswith("-") else piece
 
 
+def _files_named_in(script: str, kind: str) -> Iterator[tuple[str, str]]:
+    """The settings that a script names, and the scripts too where its imports are not traced."""
+    if kind not in _SCRIPTS:
+        return
+    is_python = kind in ("py", "pyw")
+    wanted = _BY_HAND if is_python else _BY_HAND + _SCRIPTS
+    for name in sorted(
+        set(re.findall(r"[\w./-]++", _text_of(script, "" if is_python else kind) or ""))
+    ):
+        if _extension(name) in wanted:
+            for path in (name, os.path.join(os.path.dirname(script), name.lstrip("/"))):
+                if found := _kind(path := os.path.normpath(path), "", ""):
+                    yield path, found
+
+
 def _forms_of(word: str) -> list[str]:
     """What an interpreter may run when it is given this: a file, a folder or a module."""
     module = word.replace(".", "/")
@@ -138,7 +177,8 @@ def _kind(path: str, program: str, previous: str) -> str | None:
     if (extension := _extension(path)) in _SCRIPTS:
         return extension
     if extension in _SETTINGS:
-        is_output = any(re.fullmatch(_OUTPUT, each) for each in (previous, Path(path).stem))
+        names = [previous] if extension in _BY_HAND else [previous, Path(path).stem]
+        is_output = any(re.fullmatch(_OUTPUT, name) for name in names)
         return None if is_output or signature[0] > _LARGEST_TEXT else extension
     if re.fullmatch(_INTERPRETER, program):
         return _language_of(os.path.basename(program))

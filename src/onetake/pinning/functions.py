@@ -10,7 +10,9 @@ from collections.abc import Iterator, Mapping
 from types import CodeType, FrameType, FunctionType, MethodType
 from typing import Any
 
+from onetake.masking import is_secret
 from onetake.pinning.modules import Modules, parse
+from onetake.pinning.prompts import prompts_in
 from onetake.pinning.syntax import DEFINITIONS, FUNCTIONS, Module, Scope, Use, lines_of
 from onetake.pinning.tracing import Tracer
 
@@ -41,6 +43,7 @@ class _FunctionTracer(Tracer):
 
     def __init__(self, participant: str) -> None:
         super().__init__(Modules(), [participant])
+        self.modules.remember_loaded()
         self._frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
         self._selves: dict[ast.AST, tuple[str, object, Scope | None]] = {}  # by method
 
@@ -49,7 +52,8 @@ class _FunctionTracer(Tracer):
     ) -> None:
         if not self.is_new(name, id(value)):
             return
-        self.read_prompt(name, value)
+        if not is_root:
+            self._read_given(name, value)
         for _ in range(_MOST_WRAPPERS):
             if isinstance(value, MethodType):
                 instance, value = value.__self__, value.__func__
@@ -86,6 +90,16 @@ class _FunctionTracer(Tracer):
 
     def statements_for(self, name: str, scope: Scope) -> list[ast.stmt]:
         return scope.in_force(name)
+
+    def _read_given(self, name: str, value: object) -> None:
+        """An argument counts if it is a prompt, is written in the program, or is of its classes."""
+        self.read_texts(name, prompts_in(name, value, from_a_file=False))
+        if type(value) in (int, float, str) and not is_secret(name):
+            programs = (self.modules.holding(frame.f_globals) for frame in self._frames)
+            if any(program and value in program.arguments for program in programs):
+                self.read_texts(f"{name}, as written", [ascii(value)])
+        elif module := self.modules.named(str(type(value).__module__)):
+            self.follow(Use((type(value).__name__,), self.scope_of(module), described=False))
 
     def _read_function(self, name: str, function: FunctionType, instance: object) -> None:
         module, code = self.modules.holding(function.__globals__), function.__code__

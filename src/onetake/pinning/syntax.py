@@ -38,6 +38,26 @@ class Module:
                     found.update(dotted(table)[-1:])
         return found
 
+    @cached_property
+    def updated(self) -> set[str]:
+        """The names whose values its functions change in place."""
+        functions = (node for node in ast.walk(self.tree) if isinstance(node, FUNCTIONS))
+        nodes = (node for function in functions for node in ast.walk(function))
+        bound = (names_bound_by(node) for node in nodes if isinstance(node, ast.stmt))
+        return {name for names in bound for name, is_new in names.items() if not is_new}
+
+    @cached_property
+    def arguments(self) -> set[object]:
+        """The constants that its calls are given, as they are or by a name."""
+        nodes = list(ast.walk(self.tree))
+        calls = (node for node in nodes if isinstance(node, ast.Call))
+        given = [each for call in calls for each in (*call.args, *(k.value for k in call.keywords))]
+        names = {each.id for each in given if isinstance(each, ast.Name)}
+        for node in nodes:
+            if isinstance(node, ast.Assign) and not names.isdisjoint(names_bound_by(node)):
+                given.append(node.value)
+        return {each.value for each in given if isinstance(each, ast.Constant)}
+
 
 class _Binding(NamedTuple):
     statement: ast.stmt

@@ -4,15 +4,17 @@ import ast
 import contextlib
 import copy
 import importlib.util
-import os
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from hashlib import sha256
+from types import FunctionType, ModuleType
 
 from onetake.masking import is_secret, mask_config
 from onetake.pinning.modules import Modules
+from onetake.pinning.prompts import prompts_in
 from onetake.pinning.syntax import (
+    ASSIGNMENTS,
     IMPORTS,
     Module,
     Scope,
@@ -21,6 +23,8 @@ from onetake.pinning.syntax import (
     names_bound_by,
     uses_in,
 )
+
+_STATE = r"(?i)cache|memo|seen|done|log|state|progress|result"  # the program writes such a file too
 
 
 class Tracer:
@@ -58,12 +62,9 @@ class Tracer:
             body = [each for each in module.tree.body if not _only_binds(each, used)]
             self.read(name, ast.Module(body, []), scope)
 
-    def read_prompt(self, name: str, value: object) -> None:
-        """A value counts only if it reads like a prompt. Others may differ from run to run."""
-        if isinstance(value, str) and not os.path.isabs(value) and not is_secret(name):
-            text = value.replace("\r\n", "\n").strip()
-            if re.search(r"[^\W\d][^\w{]*[\s{]|[^\0-\x7f]", text):
-                self._found[f"the text of {name}"].add(text_digest(text))
+    def read_texts(self, name: str, texts: Sequence[str]) -> None:
+        if texts:
+            self._found[f"the value of {name}"].add(text_digest("\0".join(texts)))
 
     def follow(self, use: Use) -> None:
         scope = use.scope.owner_of(use.name[0])
@@ -97,8 +98,9 @@ class Tracer:
             elif not is_local and not _is_credential(name, statement):
                 own = self._own_entries(statement) if is_table else statement
                 self.read(name, own, scope, described=use.described)
-                if scope.outer is None and _reads_a_file(statement):
-                    self.read_prompt(name, scope.module.values.get(name))
+                if scope.outer is None and _is_from_a_file(name, statement, scope.module):
+                    value = scope.module.values.get(name)
+                    self.read_texts(name, prompts_in(name, value, from_a_file=True))
 
     def _imported(
         self, dotted: tuple[str, ...], statement: ast.Import | ast.ImportFrom, by: Module, use: Use
@@ -157,6 +159,14 @@ def _is_credential(name: str, statement: ast.stmt) -> bool:
     return False
 
 
-def _reads_a_file(statement: ast.stmt) -> bool:
-    attributes = (node.attr for node in ast.walk(statement) if isinstance(node, ast.Attribute))
-    return not {"read", "read_text"}.isdisjoint(attributes)
+def _is_from_a_file(name: str, statement: ast.stmt, module: Module) -> bool:
+    """Whether an assignment reads one, itself or through a function that it calls."""
+    if not isinstance(statement, ASSIGNMENTS) or re.search(_STATE, name) or name in module.updated:
+        return False
+    used = {getattr(node, "id", None) or getattr(node, "attr", "") for node in ast.walk(statement)}
+    helpers = [module.values.get(each) for each in used]
+    helpers += [vars(m).get(each) for m in helpers if isinstance(m, ModuleType) for each in used]
+    for helper in helpers:
+        if isinstance(helper, FunctionType):
+            used.update(helper.__code__.co_names)
+    return not used.isdisjoint(("open", "read", "read_text"))

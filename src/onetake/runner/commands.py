@@ -93,10 +93,11 @@ class Command:
         def execute(job: Job) -> None:
             if job.begin():
                 with job.waiting():
+                    confirm = files.watch()
                     process = CommandRun(self, job.attempts[0], shared)
                 job.on_cut(process.cut_short)
                 if (outcome := process.finish(job)).status == "completed":
-                    files.confirm()
+                    confirm()
                 job.finish(outcome)
 
         output = options["request"].output

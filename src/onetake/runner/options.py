@@ -192,7 +192,12 @@ def judges_of(options: Options) -> list[tuple[Options, Callable[[Answer], Any]]]
     scorers = options["scorers"] or {}
     for name in scorers:
         check_scorer(name)
-    return [(check_options(*who, keywords, scorer=name), judge) for name, judge in scorers.items()]
+    judges = [
+        (check_options(*who, keywords, scorer=name), judge) for name, judge in scorers.items()
+    ]
+    for each, _ in judges:
+        each["request"] = replace(each["request"], can_state_config=False)
+    return judges
 
 
 def _scoring_timeout(seconds: Any, given_score: Any) -> tuple[float, float] | None:
