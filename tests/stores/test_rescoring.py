@@ -48,17 +48,17 @@ def test_every_participants_verdicts_are_set_aside_and_no_other_scorers(judged):
     assert judged.verify().problems == ()
 
 
-def test_every_figure_is_of_the_current_period(judged, location):
+def test_every_figure_but_the_total_is_of_the_current_period(judged, location):
     rescore(judged)
     judge(judged, 1, item=["a", "b"])
     assert judged.summary("p", metric="j").first.mean == 1
-    assert judged.summary("p", metric="j.cost").total == 2
+    assert judged.summary("p", metric="j.cost").total == 5
     assert standing(judged) == [("j", 2, 1, 0, 1)]
     log = json_lines(cli("log", location, "--json").stdout)
     scores = {line["item"]: [each["score"] for each in line["judgements"]] for line in log}
     assert scores == {"a": [1], "b": [1], "c": []}
     assert "scorer j" not in cli("show", location, "c").stdout
-    spent = History(judged._store, spent=True).measurements("p", "j", results=False)
+    spent = History(judged._store).measurements("p", "j", results=False, spent=True)
     assert sorted(each.score for each in spent) == [0, 0, 0, 1, 1]
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from onetake.errors import InputError
 from onetake.ledger.judgements import retired_scorer
@@ -33,12 +34,15 @@ def parse_metric(history: History, name: str) -> Metric:
     return metric
 
 
-def measure(
-    history: History, participant: str, metric: Metric, items: Container[int] | None = None
+def spent(
+    history: History, participant: str, metric: Metric
 ) -> Iterator[tuple[Measurement, float]]:
-    """Each ended attempt, or try of the scorer, that has a value, on the items with these keys."""
-    measured = _measured(history, participant, metric, items)
-    return ((row, value) for row, value in measured if value is not None)
+    """Each ended attempt, or try of the scorer, that has a number, even one that is set aside."""
+    rows = history.measurements(participant, metric.scorer, results=metric.is_in_result, spent=True)
+    for row in rows:
+        with suppress(InputError):  # a record that cannot be mended must not block
+            if (value := metric.measure(row, "")) is not None:
+                yield row, value
 
 
 def _measured(
@@ -64,8 +68,9 @@ def _measured(
 class Values:
     """One participant's attempts, with a metric in place of the score.
 
-    `failed_tries` has, by item, the values of a scorer's tries that gave no verdict. `judged` has
-    the positions of the attempts that the scorer has tried, or is None if the metric is their own.
+    `failed_tries` has, by item, the values of a scorer's tries that gave no verdict or are set
+    aside. `judged` has the positions of the attempts that the scorer has tried, or is None if the
+    metric is their own.
     """
 
     def __init__(
@@ -86,6 +91,14 @@ class Values:
                     self._by_position[row.position] = value
                 else:
                     self.failed_tries[row.item_key].append(value)
+            if metric.scorer and history.periods.get(metric.scorer):
+                self.failed_tries.clear()
+                verdicts = dict(self._by_position)
+                for row, value in spent(history, participant, metric):
+                    if verdicts.get(row.position) == value:
+                        del verdicts[row.position]
+                    elif items is None or row.item_key in items:
+                        self.failed_tries[row.item_key].append(value)
 
     def __bool__(self) -> bool:
         return bool(self._by_position or self.failed_tries)

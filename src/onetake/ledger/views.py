@@ -83,9 +83,8 @@ class History:
     `spent`, `measurements` can take them in.
     """
 
-    def __init__(self, store: Store, *, spent: bool = False) -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
-        self._spent = spent
         self.seal = store.read(lambda db: db.head())
         self._last_positions: tuple[str, list[int]] | None = None
 
@@ -225,11 +224,11 @@ class History:
         return self._at(self._positions(participant), lambda db, some: db.scores(some, last))
 
     def measurements(
-        self, participant: str, scorer: str | None, *, results: bool
+        self, participant: str, scorer: str | None, *, results: bool, spent: bool = False
     ) -> Iterator[Measurement]:
         """What metrics need of a participant's attempts, or of a scorer's tries at them."""
         last, longest = self.seal.position, _ANY_LENGTH if results else 0
-        period = None if self._spent or scorer is None else self.periods.get(scorer, 0)
+        period = None if spent or scorer is None else self.periods.get(scorer, 0)
         return self._at(
             self._positions(participant),
             lambda db, some: db.measurements(some, last, scorer, period, longest),

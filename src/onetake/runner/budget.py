@@ -10,7 +10,7 @@ from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.dealing import Vetoed
 from onetake.ledger.events import KINDS
 from onetake.ledger.judgements import retired_scorer
-from onetake.ledger.measuring import measure
+from onetake.ledger.measuring import spent
 from onetake.ledger.metrics import Metric, names_in
 from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.store import Reader, Store
@@ -39,7 +39,7 @@ class Budget:
 
     def catch_up(self) -> None:
         """Outside a transaction, so that only what is committed is kept."""
-        history = History(self._store, spent=True)
+        history = History(self._store)
         last = history.event(self._seal.position) if self._seal else None
         # A server that crashes may lose its last commits.
         if not last or (last.position, last.hash) != self._seal:
@@ -82,11 +82,7 @@ class Budget:
     def _total(self, metric: Metric, history: History) -> Fraction:
         if metric.scorer and all(scorer.name != metric.scorer for scorer in history.scorers):
             return Fraction()
-        try:
-            values = [value for _, value in measure(history, self._participant, metric)]
-        except InputError:  # none is a number, and a record that cannot be mended must not block
-            values = []
-        if values:
+        if values := [value for _, value in spent(history, self._participant, metric)]:
             self._reported.add(metric)
         return sum(map(Fraction, values), Fraction())
 
