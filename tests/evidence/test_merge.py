@@ -397,7 +397,7 @@ def test_a_server_is_never_rewritten_and_the_steps_that_it_prints_work(location)
     lines = cli("merge", location, "evidence", status=2).stderr.splitlines()
     steps = [line.replace("'", "").split()[1:] for line in lines if line.startswith("  onetake")]
     assert onetake.verify(location).seal == seal
-    for words in steps[:4]:
+    for words in steps[:5]:
         cli(*(location if "://" in word else word for word in words))
     with Registry(location) as registry:
         assert rows(registry, "item") == [("b",), ("a",)]

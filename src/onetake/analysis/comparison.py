@@ -81,12 +81,19 @@ class Comparison:
     scope: Scope = field(default_factory=Scope, kw_only=True)
     clusters: int | None = field(default=None, kw_only=True)
     groups: "dict[str, Comparison] | None" = field(default=None, kw_only=True)
+    _unscored: Sides = field(default=Sides(), kw_only=True, repr=False)
 
     @property
     def verdict(self) -> str:
         """What the scores show, in a sentence."""
         if not self.pairs:
-            return f"{self.a} and {self.b} have no scored item in common."
+            what = "score" if self.metric == "score" else f"value for {self.metric}"
+            lacking = "".join(
+                f" {name} has {counted(count, 'completed item')} with no {what}."
+                for name, count in ((self.a, self._unscored.a), (self.b, self._unscored.b))
+                if count
+            )
+            return f"{self.a} and {self.b} have no scored item in common.{lacking}"
         if self.doubtful:
             return f"{self.leader} is ahead, but its doubtful items could explain that."
         if self.ci95 is None and self.better is None:
@@ -112,7 +119,7 @@ class Comparison:
         figures = {
             name: asdict(value) if is_dataclass(type(value)) else value
             for name, value in vars(self).items()
-            if name not in added
+            if name not in added and name[0] != "_"
         }
         figures |= {"ci95": self.ci95 and list(self.ci95), **self.scope.to_dict()}
         if self.metric != "score":
@@ -200,6 +207,7 @@ def compare(
         scope=a.scope,
         clusters=None if clusters is None else len(set(clusters)),
         groups=groups,
+        _unscored=Sides(a.completed - a.first.count, b.completed - b.first.count),
     )
 
 

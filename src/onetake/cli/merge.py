@@ -15,7 +15,7 @@ from onetake.evidence.merge_result import Merge
 from onetake.jsontext import encode
 from onetake.ledger.records import AttemptRecord
 from onetake.system.processes.quoting import command_text, path_text
-from onetake.text import counted
+from onetake.text import counted, listed
 
 EXAMPLE = "onetake merge results evidence"
 
@@ -60,6 +60,9 @@ def _show(done: Merge) -> None:
             f"{counted(done.displaced, 'verdict')} on attempts that both sides judged: the "
             "kept side's count, and the others are in `onetake log --events`."
         )
+    for scorer, names in done.set_aside.items():
+        again = f" Score {listed(names, most=20)} again." if names else ""
+        say(f"{scorer!r} was rescored, which sets aside its other verdicts on both sides.{again}")
     if done.dry_run:
         say("This was a dry run. Nothing was changed.")
         return

@@ -8,6 +8,7 @@ and the same merge finishes the job.
 import contextlib
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import NoReturn
@@ -16,7 +17,7 @@ from onetake.errors import InputError, PoolBusy, StorageError
 from onetake.evidence.conflict import side_to_keep
 from onetake.evidence.export import exporting, stale_records, write_over
 from onetake.evidence.folder import DamagedLine, ExportFolder, GitConflict, folder_at
-from onetake.evidence.merge_result import Merge, result_of
+from onetake.evidence.merge_result import Merge, newly_set_aside, result_of
 from onetake.evidence.restoring import (
     append_events,
     catch_up,
@@ -100,6 +101,7 @@ def merge(
             draft.transact(lambda tx: _append_rest(tx, ours))
         else:
             catch_up(kept.folder, kept.seal, draft)
+        as_kept = History(draft)
         # A commit may hold what the registry never caught up with.
         while other := _next_source(git, folder, local, [History(draft), *sources]):
             catch_up(other.folder, other.seal, committed := temporary())
@@ -114,6 +116,7 @@ def merge(
             raise _never_rewritten(store, folder, keep)
         backup = _backup_name(ours) if rewrites and not dry_run else None
         done = result_of(ours, kept, merged, folder.path, backup, bool(combining), dry_run)
+        done = replace(done, set_aside=newly_set_aside([as_kept, *sources], merged))
         if not dry_run:
             _adopt(ours, merged, backup)
             write_over(store, folder, stale)
@@ -244,21 +247,16 @@ def _never_rewritten(store: Store, folder: ExportFolder, keep: str | None) -> In
     def steps(*commands: list[str]) -> str:
         return "".join(f"\n  {command_text(['onetake', *words])}" for words in commands)
 
-    keep_export = steps(
+    gather = steps(  # only a merge can read an export that is in a git conflict
         ["export", url, "server-export"],
         ["restore", "server-export", "local"],
         ["merge", "local", export, *(["--keep", keep] if keep else [])],
-        ["restore", export, "NEW-URL"],
     )
-    keep_server = steps(
-        ["export", url, "server-export"],
-        ["restore", export, "local"],
-        ["merge", "local", "server-export"],
-        ["restore", "server-export", url],
-    )
+    keep_server = steps(["merge", "local", "server-export"], ["restore", "server-export", url])
+    keep_export = steps(["restore", export, "NEW-URL"])
     return InputError(
         f"{url} has diverged from {export}, and a PostgreSQL registry is never rewritten. Nothing "
-        "was merged. To merge into the server's history, which server-export then holds in place "
-        f"of {export}:{keep_server}\nOr keep the export's history and its seals, and go on under "
-        f"a new ?registry= name:{keep_export}"
+        f"was merged. Stop its workers, and merge a copy:{gather}\nThen keep the server's history, "
+        f"which server-export holds in place of {export}:{keep_server}\nOr keep the export's "
+        f"history and its seals, and go on under a new ?registry= name:{keep_export}"
     )

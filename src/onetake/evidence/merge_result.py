@@ -1,7 +1,7 @@
 """What a merge did."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,6 +35,8 @@ class Merge:
         backup: The registry's former database, if its history was replaced.
         in_conflict: Whether git has the export as unmerged, until `git add`.
         kept: The git revision whose history was kept. None if it was the folder's own.
+        set_aside: The scorers whose rescore on one side sets aside verdicts of the other, each
+            with the participants that it must therefore score again.
     """
 
     folder: Path
@@ -50,6 +52,7 @@ class Merge:
     in_conflict: bool
     dry_run: bool
     kept: str | None = None
+    set_aside: dict[str, list[str]] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
@@ -99,6 +102,23 @@ def result_of(
         dry_run=dry_run,
         kept=kept.revision,
     )
+
+
+def newly_set_aside(sides: list[History], merged: History) -> dict[str, list[str]]:
+    """As `Merge.set_aside`."""
+    found = {}
+    for name in (each.name for each in merged.scorers if each.period and not each.retired):
+        before = (each for side in sides for each in side.judgements(scorer=name))
+        counted = {each.id for each in before if each.canonical and not each.set_aside}
+        lost, judged = {}, set()
+        for each in merged.judgements(scorer=name):
+            if each.set_aside and each.id in counted:
+                lost[each.attempt] = each.participant
+            elif each.canonical and not each.set_aside:
+                judged.add(each.attempt)
+        if lost:
+            found[name] = sorted({lost[attempt] for attempt in lost.keys() - judged})
+    return found
 
 
 def _winner(history: History, loser: AttemptRecord) -> AttemptRecord:

@@ -13,6 +13,8 @@ from onetake.ledger.result_file import read_result
 from onetake.runner.folders import STDOUT
 from onetake.runner.options import Options
 
+NO_FOLDER = "the answer's folder cannot be read here"
+
 
 class Elsewhere(Answer):
     """For a function, which may judge it so long as it does not ask for the `folder`."""
@@ -56,7 +58,7 @@ def for_scorer(answer: Answer, options: Options, asked: Callable[[], None]) -> A
 
 def _unjudged(answer: Answer) -> Outcome:
     """Aborted, because it is no failure of the scorer's or of the answer's."""
-    reason = f"the answer's folder cannot be read here: {answer.folder}. Score where it can"
+    reason = f"{NO_FOLDER}: {answer.folder}. Score where it can"
     if answer.result is not None or answer.score is not None:
         reason += ", or if the scorer needs no folder, give --without-folders (without_folders=)"
     return Outcome.unfinished("aborted", f"{reason}.")

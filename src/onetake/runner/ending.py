@@ -4,6 +4,7 @@ import textwrap
 
 from onetake.masking import mask_data
 from onetake.runner import folders
+from onetake.runner.answers import NO_FOLDER
 from onetake.runner.options import Options
 from onetake.runner.result import Failure, RunResult
 from onetake.text import counted, notice, quoted, shortened
@@ -70,6 +71,11 @@ def _ending(result: RunResult, options: Options) -> str:
         case "busy":
             return (
                 "All that is left is reserved by other workers. --wait (wait=) would stay for it."
+            )
+        case "failures" if any(NO_FOLDER in (each.reason or "") for each in result.errors):
+            return (
+                "What is left stays open. Score each answer where its folder is or, if the scorer "
+                "needs only results, give --without-folders (without_folders=)."
             )
         case "failures" if options["request"].max_attempts:
             return (
