@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from onetake import InputError, Registry
-from tests.support import python, until
+from tests.support import posix_only, python, until
 from tests.workers import once_free, rows
 
 TIMEOUT_S = 1
@@ -80,6 +80,29 @@ def test_a_task_that_waits_to_complete_times_no_other_out(registry, location):
     with blocked(location) as (block, release):
         asyncio.run(registry.arun(work, jobs=3, timeout=TIMEOUT_S, timeout_score=0))
     assert rows(registry, "score") == [(1,)] * 3
+
+
+@posix_only("fork")
+def test_a_fork_that_waits_for_the_registry_does_not_time_out(registry, location, spawn):
+    code = f"""
+        import os, sys, onetake
+        def work(attempt):
+            print("begun"), input()
+            attempt.save(1)  # the run now waits for the registry, and a fork waits for the run
+            if os.fork() == 0:
+                os._exit(0)
+            os.wait()
+            return 1
+        onetake.Registry(sys.argv[1]).run(work, limit=1, timeout={TIMEOUT_S}, timeout_score=0)
+    """
+    child = spawn(python(code, location))
+    with blocked(location) as (block, _):
+        child.hear()
+        block()
+        child.say()
+        time.sleep(2 * TIMEOUT_S)
+    child.finish()
+    assert rows(registry, "score") == [(1,)]
 
 
 def test_a_function_that_keeps_saving_still_times_out(registry):

@@ -5,10 +5,12 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import Protocol
 
 from onetake.ledger.outcome import Outcome, as_score
 from onetake.runner.options import Options
+from onetake.system.processes.forks import on_fork
 
 _LOOK_AGAIN_S = 0.05  # at a clock that stands still
 
@@ -17,12 +19,40 @@ class Timed(Protocol):
     def cut_short(self, verdict: Outcome) -> None: ...
 
 
+class _Clock:
+    """It stands still during a fork, which waits until no thread is using the store."""
+
+    def __init__(self) -> None:
+        self._behind_s = 0.0
+        self._stopped: list[float] = []  # its reading, once for each fork that is under way
+
+    def now(self) -> float:
+        return (self._stopped[:1] or [time.monotonic() - self._behind_s])[0]
+
+    def stop(self) -> None:
+        self._stopped.append(self.now())
+
+    def resume(self) -> None:
+        if self._stopped:
+            self._behind_s = time.monotonic() - self._stopped[0]
+            self._stopped.pop()
+
+
+@cache
+def _clock() -> _Clock:
+    """Made once a store is open, so that its hooks come around the store's own."""
+    clock = _Clock()
+    on_fork(before=clock.stop, in_parent=clock.resume, in_child=clock._stopped.clear)
+    return clock
+
+
 class Timeouts:
     """A thread of its own, because the scheduler's may be waiting for the store."""
 
     def __init__(self, options: Options) -> None:
         self._seconds = options["timeout"]
         self._score = as_score(options["timeout_score"])
+        self._now = _clock().now
         self._deadlines: dict[Timed, float] = {}
         self._pauses = Counter[Timed | None]()  # a job's threads may wait side by side
         self._paused_at: dict[Timed | None, float] = {}
@@ -37,7 +67,7 @@ class Timeouts:
     def watch(self, job: Timed) -> None:
         if self._seconds is not None:
             with self._lock:
-                self._deadlines[job] = time.monotonic() + self._seconds
+                self._deadlines[job] = self._now() + self._seconds
 
     def forget(self, job: Timed) -> None:
         if self._seconds is not None:
@@ -49,7 +79,7 @@ class Timeouts:
         """Stop this job's clock, or with None every job's."""
         with self._lock:
             self._pauses[job] += 1
-            self._paused_at.setdefault(job, time.monotonic())
+            self._paused_at.setdefault(job, self._now())
         try:
             yield
         finally:
@@ -57,7 +87,7 @@ class Timeouts:
                 self._pauses[job] -= 1
                 if not self._pauses[job]:
                     del self._pauses[job]
-                    waited_s = time.monotonic() - self._paused_at.pop(job)
+                    waited_s = self._now() - self._paused_at.pop(job)
                     for each in self._deadlines.keys() & {job} if job else self._deadlines:
                         self._deadlines[each] += waited_s
 
@@ -72,7 +102,7 @@ class Timeouts:
         wait_s = seconds
         while not self._closed.wait(wait_s):
             with self._lock:
-                now, paused = time.monotonic(), self._pauses.keys()
+                now, paused = self._now(), self._pauses.keys()
                 due = [job for job, deadline in self._deadlines.items() if deadline <= now]
                 due = [job for job in due if paused.isdisjoint((job, None))]
                 for job in due:
