@@ -48,11 +48,11 @@ def test_every_participants_verdicts_are_set_aside_and_no_other_scorers(judged):
     assert judged.verify().problems == ()
 
 
-def test_every_figure_but_the_total_is_of_the_current_period(judged, location):
+def test_every_figure_is_of_the_current_period(judged, location):
     rescore(judged)
     judge(judged, 1, item=["a", "b"])
     assert judged.summary("p", metric="j").first.mean == 1
-    assert judged.summary("p", metric="j.cost").total == 5
+    assert judged.summary("p", metric="j.cost").total == 5  # but what was spent stays spent
     assert standing(judged) == [("j", 2, 1, 0, 1)]
     log = json_lines(cli("log", location, "--json").stdout)
     scores = {line["item"]: [each["score"] for each in line["judgements"]] for line in log}
