@@ -252,7 +252,7 @@ def test_when_the_disk_stays_full_the_result_is_printed_and_the_registry_is_whol
     assert f'score 42, result {{"score":42,"moves":"wasd"}}, output in {kept.parent}' in said
     with Registry("results") as registry:
         assert registry.verify().ok
-        assert registry.run(lambda attempt: 1, allow_change=True).completed == 3
+        assert registry.run(lambda attempt: 1).completed == 3
 
 
 def test_an_output_folder_that_cannot_be_written_ends_the_run(location):

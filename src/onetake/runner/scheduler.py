@@ -14,11 +14,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from onetake.errors import OnetakeError, StopRun, StorageError
+from onetake.errors import InputError, OnetakeError, StopRun, StorageError
 from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.dealing import Start
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.pins import check_setups
+from onetake.ledger.request import Request
 from onetake.ledger.rounds import POLL_S
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
@@ -66,7 +67,7 @@ class Scheduler:
         if request.output is not None:
             worker.pool.exclude.add(request.output)
         # Now, and not once answers have been paid for.
-        check_setups(worker.store, [each.options["request"] for each in (main, *judges)])
+        _check_setups(worker, [each.options["request"] for each in (main, *judges)])
         self._errands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._finished: queue.SimpleQueue[Finished | None] = queue.SimpleQueue()
         self._stopping = threading.Event()
@@ -367,6 +368,18 @@ class Scheduler:
         self._halt("interrupted")
         if not isinstance(fault, Exception):  # a function called sys.exit()
             self.stop(fault)
+
+
+def _check_setups(worker: Worker, requests: Sequence[Request]) -> None:
+    """What a crash has left running pins a set-up only until it is recorded as abandoned."""
+    try:
+        check_setups(worker.store, requests)
+    except InputError:
+        if not worker.abandon_missing(requests):
+            raise
+    else:
+        return
+    check_setups(worker.store, requests)
 
 
 def _budget_of(worker: Worker, main: Work, judges: Sequence[Work]) -> Budget | None:
