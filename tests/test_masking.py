@@ -112,12 +112,12 @@ def test_compact_json_loses_only_its_credential(text):
 
 
 @pytest.mark.parametrize("name", ["password", "Password", "token", "secret", "SECRET_KEY"])
-def test_what_a_puzzle_may_ask_for_is_masked_only_among_settings_or_in_a_url(name):
+def test_what_a_puzzle_may_ask_for_is_masked_only_beside_other_fields_or_in_a_url(name):
     key = hex_key("puzzle")
     texts = [f"{name}: {key}", json.dumps({name: key}), f'{name} = "{key}"']
-    answers = [*texts, {name: key, "cost": 1}, {"reply": {name: key}}]
+    answers = [*texts, {name: key}, {"cost": 1, "reply": {name: key}}]
     assert [mask_data(answer) for answer in answers] == answers
-    for stored in ({"client": {name: key, "timeout": 5}}, f"GET /v1?{name}={key}"):
+    for stored in ({name: key, "timeout": 5}, f"GET /v1?{name}={key}"):
         assert json.dumps(mask_data(stored)) == json.dumps(stored).replace(key, "***")
 
 

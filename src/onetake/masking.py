@@ -32,7 +32,7 @@ _NAMES = (
     (rf"\btoken$|({_CREDENTIAL}) (?!(id|hash|digest|name|file|path|url)$)\w+$", _RANDOM, _RANDOM),
     (r"\b(keys?|tokens|pat|sas)$", _RANDOM, _NEVER),
 )
-# A puzzle may ask for one of these, so in data they count only among other settings, or in a URL.
+# A puzzle may ask for one of these, so in data they count only beside other fields, or in a URL.
 _MAY_BE_THE_ANSWER = r"(?i)-*(pass(word|wd|phrase)?|pwd|secret(_?key)?|token)"
 _KEY_FORMS = (
     ("sk-", r"(?:proj|svcacct|admin|or-v1|ant-[a-z]+\d\d)-[\w-]{32,}|[^\W_]{32,}"),
@@ -151,12 +151,10 @@ class _Masker:
     def __init__(self, *, is_data: bool, item: Callable[[], str] = str) -> None:
         self._is_data = is_data
         self._is_in_item = cache(lambda text: text in item())
-        self._whole: Any = None
         self.found: set[str] = set()
 
     def mask(self, value: Any) -> Any:
-        self._whole = self._by_value(value, _given_keys())
-        named = self._by_name(self._whole, _NEVER)
+        named = self._by_name(self._by_value(value, _given_keys()), _NEVER)
         return self._by_value(named, self.found)
 
     def _by_value(self, value: Any, keys: set[str]) -> Any:
@@ -193,7 +191,7 @@ class _Masker:
     def _needed_in(self, fields: dict[str, Any], key: str, outer: int) -> int:
         name = fields.get("name", key) if key == "value" else key
         needed = _needed(name, self._is_data) if isinstance(name, str) else _NEVER
-        if (fields is self._whole or len(fields) == 1) and self._may_be_the_answer(key):
+        if len(fields) == 1 and self._may_be_the_answer(key):
             needed = _NEVER
         if key == "password" and not fields.keys().isdisjoint(("host", "user", "username")):
             needed = min(needed, _OPAQUE)  # a login, and no puzzle's answer

@@ -89,7 +89,7 @@ PROJECT = {
                 print("a judge")
 
         judges = {{
-            "exact": scorers.exact, "closure": containing("v 1"), "judge": Judge("Be fair."),
+            "exact": scorers.exact, "closure": containing("it is v"), "judge": Judge("Be fair."),
             "long": lambda each: len(each.result) > 1, "short": lambda answer: answer.number < 9,
             "partial": functools.partial(
                 rubric, prompt="Grade this.", cut=0.5, floor=FLOOR, api=Api(), pid=os.getpid(),
@@ -145,7 +145,7 @@ CHANGES = {
     "an imported scorer": ("bench/scorers.py", '"])', '"]).strip()', "scorer 'exact'"),
     "its helper": ("bench/text.py", ".lower()", ".lower().strip()", "'tidy'"),
     "a closure": ("main.py", "text in bench", "text not in bench", "scorer 'closure'"),
-    "a closure's text": ("main.py", '"v 1"', '"v 2"', "scorer 'closure'"),
+    "a closure's text": ("main.py", "is v", "is w", "scorer 'closure'"),
     "the first lambda of a line": ("main.py", "> 1,", "> 2,", "scorer 'long'"),
     "the second": ("main.py", "< 9", "< 8", "scorer 'short'"),
     "a partial's function": ("main.py", "> 3", "> 4", "scorer 'partial'"),

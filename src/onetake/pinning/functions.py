@@ -63,6 +63,7 @@ class _FunctionTracer(Tracer):
             if isinstance(value, functools.partial):
                 for label, given in (*enumerate(value.args, 1), *value.keywords.items()):
                     self.read_value(f"argument {label}", given)
+                    self._read_setting(f"argument {label}", given)
                 value = value.func
             elif inspect.getattr_static(value, "__wrapped__", None):
                 value = getattr(value, "__wrapped__", None)
@@ -92,14 +93,17 @@ class _FunctionTracer(Tracer):
         return scope.in_force(name)
 
     def _read_given(self, name: str, value: object) -> None:
-        """An argument counts if it is a prompt, is written in the program, or is of its classes."""
+        """A prompt counts, and so does the class of an object."""
         self.read_texts(name, prompts_in(name, value, from_a_file=False))
+        if module := self.modules.named(str(type(value).__module__)):
+            self.follow(Use((type(value).__name__,), self.scope_of(module), described=False))
+
+    def _read_setting(self, name: str, value: object) -> None:
+        """A partial's or an object's number or name counts if the program's source states it."""
         if type(value) in (int, float, str) and not is_secret(name):
             programs = (self.modules.holding(frame.f_globals) for frame in self._frames)
             if any(program and value in program.arguments for program in programs):
                 self.read_texts(f"{name}, as written", [ascii(value)])
-        elif module := self.modules.named(str(type(value).__module__)):
-            self.follow(Use((type(value).__name__,), self.scope_of(module), described=False))
 
     def _read_function(self, name: str, function: FunctionType, instance: object) -> None:
         module, code = self.modules.holding(function.__globals__), function.__code__
@@ -136,6 +140,7 @@ class _FunctionTracer(Tracer):
             is_plain = is_state or isinstance(value, staticmethod)
             method = getattr(value, "fget", value) if isinstance(value, property) else value
             self.read_value(name, method, None if is_plain else instance)
+            self._read_setting(name, value)
 
     def _line_of(self, node: ast.stmt | ast.expr, inner: CodeType) -> int | None:
         """How far a function around `inner` has run, if it is running."""
