@@ -116,9 +116,11 @@ def test_what_a_puzzle_may_ask_for_is_masked_only_beside_other_fields_or_in_a_ur
     key = hex_key("puzzle")
     texts = [f"{name}: {key}", json.dumps({name: key}), f'{name} = "{key}"']
     answers = [*texts, {name: key}, {"cost": 1, "reply": {name: key}}]
-    assert [mask_data(answer) for answer in answers] == answers
+    assert [mask_data(answer, is_answer=True) for answer in answers] == answers
     for stored in ({name: key, "timeout": 5}, f"GET /v1?{name}={key}"):
-        assert json.dumps(mask_data(stored)) == json.dumps(stored).replace(key, "***")
+        assert json.dumps(mask_data(stored, is_answer=True)) == json.dumps(stored).replace(
+            key, "***"
+        )
 
 
 def test_what_is_left_of_a_base64_key_that_was_cut_short_is_masked(monkeypatch):
@@ -126,7 +128,7 @@ def test_what_is_left_of_a_base64_key_that_was_cut_short_is_masked(monkeypatch):
     assert mask_data(f"input_value='{key[:4]}...{key[12:]}'") == f"input_value='{key[:4]}...***'"
 
 
-@pytest.mark.parametrize("name", [*CERTAIN, "auth", "db_pass", *POSSIBLE])
+@pytest.mark.parametrize("name", CERTAIN + LIKELY + POSSIBLE)
 @pytest.mark.parametrize(
     "text",
     [

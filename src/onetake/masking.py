@@ -32,7 +32,7 @@ _NAMES = (
     (rf"\btoken$|({_CREDENTIAL}) (?!(id|hash|digest|name|file|path|url)$)\w+$", _RANDOM, _RANDOM),
     (r"\b(keys?|tokens|pat|sas)$", _RANDOM, _NEVER),
 )
-# A puzzle may ask for one of these, so in data they count only beside other fields, or in a URL.
+# A puzzle may ask for these, so in an answer they count only beside other fields or in a URL.
 _MAY_BE_THE_ANSWER = r"(?i)-*(pass(word|wd|phrase)?|pwd|secret(_?key)?|token)"
 _KEY_FORMS = (
     ("sk-", r"(?:proj|svcacct|admin|or-v1|ant-[a-z]+\d\d)-[\w-]{32,}|[^\W_]{32,}"),
@@ -81,14 +81,14 @@ _given: set[str] = set()  # the keys in this process's variables, configs and co
 _variables: dict[Any, Any] = {}  # the environment, when it was last read
 
 
-def mask_data(value: Any, item: Callable[[], str] = str) -> Any:
+def mask_data(value: Any, item: Callable[[], str] = str, *, is_answer: bool = False) -> Any:
     """Plain JSON, such as a result or a reason, without its credentials.
 
     `item` gives the item's own text, if that is needed. What stands there is data, and is left.
     """
     if not quick_test()(json.dumps(value)):
         return value
-    return _Masker(is_data=True, item=cache(item)).mask(value)
+    return _Masker(is_data=True, item=cache(item), is_answer=is_answer).mask(value)
 
 
 def quick_test() -> Callable[[str], bool]:
@@ -148,8 +148,10 @@ def stands_for(stored: Any, given: Any) -> bool:
 class _Masker:
     """Masks one value. A key that shows itself in one place is hidden in all the others."""
 
-    def __init__(self, *, is_data: bool, item: Callable[[], str] = str) -> None:
-        self._is_data = is_data
+    def __init__(
+        self, *, is_data: bool, item: Callable[[], str] = str, is_answer: bool = False
+    ) -> None:
+        self._is_data, self._is_answer = is_data, is_answer
         self._is_in_item = cache(lambda text: text in item())
         self.found: set[str] = set()
 
@@ -200,7 +202,7 @@ class _Masker:
         return min(needed, outer)
 
     def _may_be_the_answer(self, name: str) -> bool:
-        return self._is_data and bool(_compiled(_MAY_BE_THE_ANSWER).fullmatch(name))
+        return self._is_answer and bool(_compiled(_MAY_BE_THE_ANSWER).fullmatch(name))
 
     def _in_list(self, before: Any, value: Any, needed: int, *, is_pair: bool) -> Any:
         """It may be a command's word, or the value in a pair that is a header."""

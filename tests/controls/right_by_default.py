@@ -100,8 +100,8 @@ CREDENTIALS = [
         "an item's own text is masked",
         _CREDENTIALS + "what_stands_in_the_item_is_data[sqlite-row]",
         "masking.py",
-        "_Masker(is_data=True, item=cache(item))",
-        "_Masker(is_data=True)",
+        "is_data=True, item=cache(item)",
+        "is_data=True",
     ),
     _control(
         "an imported row's key is stored",

@@ -256,3 +256,10 @@ def test_a_path_in_the_home_folder_starts_with_a_tilde(registry, monkeypatch, tm
         monkeypatch.setenv(name, str(tmp_path.parent / "a name"))
     registry.reserve().fail(f"no {tmp_path.parent / 'a name' / 'x.txt'}")
     assert registry.history()[0].reason == f"no ~{os.sep}x.txt"
+
+
+def test_a_password_that_is_the_answer_is_scored_as_it_was_given(registry):
+    replies = {"a": "Password: d3d9446802a4", "b": {"password": "d3d9446802a4"}, "c": "no"}
+    scorers = {"exact": lambda answer: "d3d9446802a4" in str(answer.result)}
+    registry.run(lambda attempt: {"reply": replies[attempt.item.id]}, scorers=scorers)
+    assert [each.first for each in registry.summary().items] == [1, 1, 0]

@@ -41,7 +41,8 @@ class Outcome(NamedTuple):
         """As it is stored: without credentials, other than what stands in the `item` itself."""
         if self.result is None and self.reason is None:
             return self
-        result, reason = mask_data([self.result, self.reason], lambda: _text_of(item()))
+        both, is_answer = [self.result, self.reason], self.status == "completed"
+        result, reason = mask_data(both, lambda: _text_of(item()), is_answer=is_answer)
         return self._replace(result=result, reason=reason)
 
 
