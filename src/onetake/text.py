@@ -5,7 +5,10 @@ import re
 import sys
 from collections.abc import Iterable
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5hkscs"),
+)
 
 # Python calls these unprintable, but they are how the text is written, and hide nothing.
 _JOINING = "[\u0620-\u06d3\u06d5\u06ee-\u06ff\u0710-\u07ff\u0900-\u0dff]"  # Arabic to Sinhala
@@ -19,7 +22,7 @@ _AS_WRITTEN = (
 
 
 def detect_encoding(data: bytes) -> str:
-    """The name of a Unicode codec, or `cp1252` for all else. The first call takes about 0.1 s."""
+    """The likeliest of the usual codecs, or else `cp1252`. The first call takes about 0.1 s."""
     import chardet
 
     if len(data) < 16:  # too few for chardet to tell UTF-16 by

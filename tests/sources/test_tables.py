@@ -54,14 +54,11 @@ def test_a_table_is_the_same_pool_however_it_was_saved(way, name):
     assert items == list(read_items(write("clean.csv", CLEAN)))
 
 
-@pytest.mark.parametrize(
-    ("way", "words"), [("windows-1252", "Windows-1252"), ("a title", "line 3 as the header")]
-)
-def test_a_judgement_about_the_file_is_announced(way, words, capsys):
+def test_a_title_that_is_passed_over_is_announced(capsys):
     rows(write("clean.csv", CLEAN))
     assert capsys.readouterr().err == ""
-    rows(write("pool.csv", SAVED[way]))
-    assert words in capsys.readouterr().err
+    rows(write("pool.csv", SAVED["a title"]))
+    assert "line 3 as the header" in capsys.readouterr().err
 
 
 def test_a_joined_files_mark_is_dropped_at_the_edge_of_a_block_too():
@@ -71,18 +68,32 @@ def test_a_joined_files_mark_is_dropped_at_the_edge_of_a_block_too():
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("Привет", "cp1251"), ("日本語の問題", "shift_jis"), ("中文问题", "gbk")],
+    [
+        ("Привет", "cp1251"),
+        ("日本語の問題", "cp932"),
+        ("中文问题", "gb18030"),
+        ("한국어 문제", "cp949"),
+        ("Příliš žluťoučký kůň", "cp1250"),
+        ("Größe für Bäume", "cp1252"),
+        ("Größe", "utf-8"),
+    ],
 )
-def test_another_code_page_is_refused_or_shown_as_it_was_read(text, encoding, capsys):
-    source = write("pool.csv", f"id,n\na,1\n{text},2\n".encode(encoding))
-    if encoding != "shift_jis":
-        misread = text.encode(encoding).decode("cp1252")
-        assert ids(source) == ["a", misread]
-        assert f"{misread!r}. If that is wrong, give --encoding" in capsys.readouterr().err
-    else:
-        with refused("line 3", "--encoding"):
-            ids(source)
-    assert ids(source, encoding=encoding) == ["a", text]
+@pytest.mark.parametrize("above", [1, 20_000])
+def test_a_code_page_is_found_and_made_known(text, encoding, above, capsys):
+    lines = "".join(f"a{n},1\n" for n in range(above))
+    source, found = write("pool.csv", f"id,n\n{lines}{text},2\n".encode(encoding)), set()
+    assert list(read_rows(source, encodings=found))[-1].data["id"] == text
+    assert found == {encoding}
+    assert capsys.readouterr().err == ""
+    assert ids(source, encoding=encoding)[-1] == text
+
+
+@pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8")])
+@pytest.mark.parametrize("between", [0, 20_000])
+def test_joined_files_of_two_encodings_are_refused(encodings, between):
+    first, last = ("Größe für Bäume\n".encode(each) for each in encodings)
+    with refused("--encoding"):
+        rows(write("pool.csv", b"id\n" + first + b"plain\n" * between + last))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])

@@ -93,5 +93,5 @@ class Selection:
 
 
 def _numbers_first(name: str) -> tuple[bool, bool, float, str]:
-    number = as_number(name, imported=True)
+    number = as_number(name, imported=True, decimal=".")
     return name == NO_GROUP, number is None, number or 0, name

@@ -71,7 +71,8 @@ def record(
     """
     tx.append(_imported(source))
     planned = not tx.plans().keys().isdisjoint(source["participants"])
-    for batch in _batches(_masked(tx, placed), quote(source["digest"])):
+    origin = encode(_origin(source))[1:-1]
+    for batch in _batches(_masked(tx, placed), origin):
         tx.append_ended(batch, planned=planned)
 
 
@@ -99,11 +100,17 @@ def record_verdicts(
             worker=None,
             config=None,
             meta=None,
-            provenance={"imported": source["digest"], "from": row.where, "order": row.order},
+            provenance={**_origin(source), "from": row.where, "order": row.order},
             started=row.started,
         )
         tx.append(started)
         tx.append(ending(started, row.outcome()) | {"ended": row.ended})
+
+
+def _origin(source: EventBody) -> EventBody:
+    """What each row's provenance says of its source. Metrics need the columns' decimal marks."""
+    marks = {"decimals": source["decimals"]} if source.get("decimals") else {}
+    return {"imported": source["digest"], **marks}
 
 
 def _imported(source: EventBody) -> EventBody:
@@ -131,7 +138,7 @@ def _masked(
 
 
 def _batches(
-    placed: Iterable[tuple[ImportedAttempt, int, int, int]], digest: str
+    placed: Iterable[tuple[ImportedAttempt, int, int, int]], origin: str
 ) -> Iterator[list[Ended]]:
     batch: list[Ended] = []
     size, at = 0, now()
@@ -143,7 +150,7 @@ def _batches(
             f'"item":{quote(item)},"item_key":{key},"number":{number},"trial":{trial}'
         )
         details = (
-            f'"config":null,"meta":null,"provenance":{{"imported":{digest},'
+            f'"config":null,"meta":null,"provenance":{{{origin},'
             f'"from":{quote(where)},"order":{_json(order)}}}'
         )
         start = f'{{"kind":"started",{shared},"worker":null,{details},"started":{_json(started)}}}'

@@ -9,6 +9,7 @@ from onetake.ledger.judgements import retired_scorer
 from onetake.ledger.metrics import Measurement, Metric, parts_of
 from onetake.ledger.records import ScoreRow
 from onetake.ledger.views import History
+from onetake.sources.scores import UnclearNumber
 from onetake.text import counted, listed, notice
 
 LISTED_FROM = 250  # attempts, at each end of a participant's history
@@ -55,6 +56,8 @@ def _measured(
         if items is None or row.item_key in items:
             try:
                 value = metric.measure(row, live.get(row.item_key) or retired.get(row.item_key, ""))
+            except UnclearNumber:
+                raise
             except InputError as error:
                 first_refusal, refused, value = first_refusal or error, refused + 1, None
             found = found or value is not None

@@ -1,7 +1,8 @@
 """Metrics: the numbers that can be read from what attempts and judgements store."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
@@ -9,18 +10,21 @@ from onetake.errors import InputError
 from onetake.ledger.judgements import JudgementRecord
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import AttemptRecord
-from onetake.sources import field
-from onetake.sources.where import number_in
+from onetake.sources import field, has_field
+from onetake.sources.row import MISSING
+from onetake.sources.scores import UnclearNumber, read_number
 from onetake.text import quoted, shortened
 
 _NO_VALUE = (None, "", "NaN", "Infinity", "-Infinity")  # JSON has no NaN, so it is stored as text
+_TRUTHS = {"true": 1, "false": 0}
 _OWN_PARTS = ("score", "duration")
 
 
 class Measurement(NamedTuple):
     """What metrics need of an attempt, or of a try at judging it. Until it ends, that is nothing.
 
-    As a store reads it, `position` and `canonical` are always the attempt's.
+    As a store reads it, `position` and `canonical` are always the attempt's. `decimals` has the
+    decimal marks that an import found for its columns.
     """
 
     position: int
@@ -32,6 +36,7 @@ class Measurement(NamedTuple):
     ended: str | None = None
     imported: bool = False
     result: Any = None
+    decimals: Mapping[str, str] | None = None
 
     @property
     def has_ended(self) -> bool:
@@ -49,6 +54,7 @@ class Measurement(NamedTuple):
             record.ended,
             record.worker is None,
             record.result,
+            decimals_in(record.provenance),
         )
 
 
@@ -91,26 +97,46 @@ class Metric(NamedTuple):
             return row.score
         if self.part == "duration":
             return seconds_between(row.started, row.ended)
-        return self.value_in(row.result, item, imported=row.imported)
+        return self._in_result(row, item)
 
-    def value_in(self, result: Any, item: str, *, imported: bool) -> float | None:
+    def _in_result(self, row: Measurement, item: str) -> float | None:
         try:
-            value = _at_path(result, self.part)
+            value = _at_path(row.result, self.part)
         except KeyError:
             try:
-                value = field({"result": result}, self.part)
+                value = field({"result": row.result}, self.part)
             except KeyError:
                 return None
         if type(value) is float and value % 1 > 0:  # the usual case, which needs no converting
             return value
-        if value in _NO_VALUE:
+        if value in _NO_VALUE or (row.imported and str(value).strip().lower() in MISSING):
             return None
-        if (number := as_number(value, imported=imported)) is None:
+        try:
+            number = as_number(value, imported=row.imported, decimal=_decimal(row, self.part))
+        except UnclearNumber as error:
+            raise UnclearNumber(
+                f"{self.name!r} on item {quoted(item)} is {error}. Import the file into a new "
+                "registry, or under another name, with --decimal comma or --decimal point."
+            ) from None
+        if number is None:
             raise InputError(
                 f"{self.name!r} is not a number: on item {quoted(item)} it is "
                 f"{shortened(repr(value))}. A metric is a number or a bool."
             )
         return number
+
+
+def decimals_in(provenance: Any) -> Mapping[str, str] | None:
+    """The decimal marks that an import recorded with an attempt."""
+    marks = provenance.get("decimals") if isinstance(provenance, dict) else None
+    return marks if isinstance(marks, dict) else None
+
+
+def _decimal(row: Measurement, part: str) -> str | None:
+    names = (part, part.removeprefix("result.")) if row.decimals else ()
+    return next(
+        (field(row.decimals, name) for name in names if has_field(row.decimals, name)), None
+    )
 
 
 def _at_path(result: Any, path: str) -> Any:
@@ -141,9 +167,10 @@ def parts_of(row: Measurement) -> dict[str, float]:
     found = {part: value for part, value in own.items() if value is not None}
     result = row.result
     for path, value in leaves(result if isinstance(result, dict) else {"result": result}):
-        number = as_number(value, imported=row.imported)
-        if number is not None and path and (path, number) != ("score", row.score):
-            found[f"result.{path}" if path in _OWN_PARTS else path] = number
+        with suppress(UnclearNumber):  # which is refused when it is asked for
+            number = as_number(value, imported=row.imported, decimal=_decimal(row, path))
+            if number is not None and path and (path, number) != ("score", row.score):
+                found[f"result.{path}" if path in _OWN_PARTS else path] = number
     return found
 
 
@@ -156,10 +183,10 @@ def leaves(mapping: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield prefix + key, value
 
 
-def as_number(value: Any, *, imported: bool) -> float | None:
+def as_number(value: Any, *, imported: bool, decimal: str | None = None) -> float | None:
     """A result's value as a metric, if it is one. The cells of an imported table are text."""
     if imported and isinstance(value, str):
-        value = number_in(value)
+        value = _TRUTHS.get(value.strip().lower(), read_number(value, decimal))
     if isinstance(value, int | float) and abs(value) < math.inf:
         try:
             return as_score(value)

@@ -56,7 +56,7 @@ def decode_output(data: bytes) -> str:
         encoding, system = detect_encoding(data), locale.getencoding()
     # Most programs write the system's encoding, so it is preferred wherever it shows. NULs with no
     # byte-order mark are more often binary output than UTF-16.
-    in_system = encoding == "cp1252" and not data.decode(system, "ignore").isascii()
+    in_system = not encoding.startswith("utf") and not data.decode(system, "ignore").isascii()
     if in_system or encoding in ("utf-16-le", "utf-16-be"):
         encoding = system
     return data.decode(encoding, "replace")

@@ -1,8 +1,8 @@
 """A file's bytes as text: unpacked, decoded, with `\\n` line ends, in bounded memory."""
 
+import codecs
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -10,7 +10,7 @@ from typing import IO, Any
 from onetake.errors import InputError
 from onetake.jsontext import MAX_BYTES
 from onetake.sources.row import over_limit, too_large
-from onetake.text import detect_encoding, notice
+from onetake.text import detect_encoding
 
 BLOCK_CHARACTERS = 1 << 16
 MAX_BLANK_LINES = 2_000_000  # a spreadsheet can leave a million below its data
@@ -32,8 +32,6 @@ _OTHER_KINDS = {
     b"{\\rtf": "rich text",
     b"version https://git-lfs": "a Git LFS pointer (`git lfs pull` fetches the data)",
 }
-_DECODED = re.compile("[^\0-\x7f\udc80-\udcff]")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class _Bytes(io.RawIOBase):
@@ -55,13 +53,16 @@ class _Bytes(io.RawIOBase):
         return len(data)
 
 
-def read_blocks(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[str]:
-    """The stream's text, a block at a time. The stream is left open."""
+def read_blocks(
+    stream: IO[bytes], name: str, encoding: str | None, encodings: set[str] | None = None
+) -> Iterator[str]:
+    """The text of a stream, which is left open. At its end, its codec is added to `encodings`."""
     try:
         packed = content = _Bytes(stream)
         if packed.head.startswith(b"\x1f\x8b"):
             content = _Bytes(gzip.GzipFile(fileobj=io.BufferedReader(packed)))
-        for block in _not_endlessly_blank(_decoded(content, name, encoding), name):
+        blocks = _decoded(content, name, encoding, set() if encodings is None else encodings)
+        for block in _not_endlessly_blank(blocks, name):
             if content.count > max(4 * MAX_BYTES, MAX_GZIP_RATIO * packed.count):
                 raise InputError(
                     f"{name} unpacks to over {MAX_GZIP_RATIO} times its size, which is the limit "
@@ -92,27 +93,51 @@ def split_lines(blocks: Iterable[str], name: str) -> Iterator[str]:
         yield last
 
 
-def _decoded(content: _Bytes, name: str, encoding: str | None) -> Iterator[str]:
-    encoding = _declared_encoding(content.head, name, encoding)
-    errors = "strict" if encoding else "surrogateescape"
-    text = io.TextIOWrapper(io.BufferedReader(content), encoding or "utf-8", errors)
-    blocks = _without_seams(iter(lambda: text.read(BLOCK_CHARACTERS), ""))
+def _decoded(content: _Bytes, name: str, given: str | None, encodings: set[str]) -> Iterator[str]:
+    """Unless the encoding is declared, the first block that is not ASCII settles it."""
+    encoding = declared = _declared_encoding(content.head, name, given)
+    decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
+    line_ends, before = io.IncrementalNewlineDecoder(None, translate=True), "\n"
+    reader, data = io.BufferedReader(content), b"start"
     try:
-        yield from blocks if encoding else _in_one_encoding(blocks, name)
+        while data:
+            data = reader.read(BLOCK_CHARACTERS) + reader.readline(BLOCK_CHARACTERS)
+            if not declared and encoding != "utf-8" and not data.isascii():
+                found = _found_encoding(data, encoding)
+                if found != encoding:
+                    encoding, decoder = found, codecs.getincrementaldecoder(found)()
+            if block := line_ends.decode(decoder.decode(data, not data), not data):
+                # Files that were joined with `cat` have a byte-order mark where each one starts.
+                yield (before + block).replace("\n\ufeff", "\n")[1:]
+                before = block[-1]
     except UnicodeError as error:
+        problem = f"not valid {declared} text" if declared else "not all UTF-8, or of one code page"
         raise InputError(
-            f"{name} is not valid {encoding or 'UTF-8 or Windows-1252'} text "
-            f"({getattr(error, 'reason', error)}). "
-            "Save it again as UTF-8, or name its encoding with --encoding."
+            f"{name} is {problem} ({getattr(error, 'reason', error)}). Save it as UTF-8, or give "
+            "--encoding (such as cp1252, cp1251, gbk, shift_jis)."
         ) from None
+    encodings.add(encoding or "utf-8")
 
 
-def _without_seams(blocks: Iterable[str]) -> Iterator[str]:
-    """Files that were joined with `cat` have a byte-order mark where each one starts."""
-    before = "\n"
-    for block in blocks:
-        yield (before + block).replace("\n\ufeff", "\n")[1:]
-        before = block[-1]
+def _found_encoding(data: bytes, so_far: str | None) -> str:
+    """A code page would garble the lines that are UTF-8, so a mixture is an error."""
+    if so_far is None and _is_utf8(data):
+        return "utf-8"
+    start = len(data) - len(data.lstrip(bytes(range(128))))  # much ASCII would drown the rest
+    encoding = so_far or detect_encoding(data[max(start - 30, 0) :])
+    lines = [line for line in data.splitlines() if not line.isascii()]
+    by_chance = 0 if encoding.startswith("cp125") else len(lines) / 4  # two-byte codes can pass
+    if sum(map(_is_utf8, lines)) > by_chance:
+        raise UnicodeError("some lines are UTF-8, and others are not")
+    return encoding
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        codecs.utf_8_decode(data, "strict", len(data) < BLOCK_CHARACTERS)  # or else it is cut
+    except UnicodeError:
+        return False
+    return True
 
 
 def _declared_encoding(head: bytes, name: str, given: str | None) -> str | None:
@@ -130,35 +155,6 @@ def _declared_encoding(head: bytes, name: str, given: str | None) -> str | None:
     if found in ("utf-8-sig", "utf-16", "utf-32"):  # a byte-order mark outranks what was given
         return found
     return given or (found if wide and found in ("utf-16-le", "utf-16-be") else None)
-
-
-def _in_one_encoding(blocks: Iterable[str], name: str) -> Iterator[str]:
-    """Blocks that were tried as UTF-8, as Windows-1252 if they are not. A mixture is refused."""
-    line, utf8, western = 1, False, False
-    for block in blocks:
-        if not block.isascii():
-            utf8 = utf8 or _DECODED.search(block) is not None
-            byte = _UNDECODED.search(block)
-            if utf8 and (byte or western):
-                line += block.count("\n", 0, byte.start() if byte else 0)
-                raise InputError(
-                    f"{name} is not all UTF-8 (near line {line}), and its encoding is not clear. "
-                    "Save it as UTF-8, or give --encoding (such as cp1252, cp1251, gbk, shift_jis)."
-                )
-            if byte and not western:
-                western, at = True, byte.start()
-                word = re.split(r'[\s,;|"]', block[:at])[-1][-20:]
-                word += re.split(r'[\s,;|"]', block[at : at + 20])[0]
-                notice(
-                    f"{name} is not UTF-8; reading it as Windows-1252, which gives "
-                    f"{_as_western(word)!r}. If that is wrong, give --encoding."
-                )
-        line += block.count("\n")
-        yield _as_western(block) if western else block
-
-
-def _as_western(text: str) -> str:
-    return text.encode(errors="surrogateescape").decode("cp1252")
 
 
 def _not_endlessly_blank(blocks: Iterable[str], name: str) -> Iterator[str]:

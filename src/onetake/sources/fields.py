@@ -1,5 +1,6 @@
 """A row's fields, and which of them is its id."""
 
+import contextlib
 import hashlib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,7 +25,9 @@ _ID_NAME = re.compile(
     r"(?i:(?:\w[\w -]*[_ -])?id|uu?id|qid|(?:(?:task|item|problem|test|case|file)[_ -]?)?name)"
     r"|\w*[a-z]I[dD]"
 )
-_CHOICE = re.compile(r"(.*?)\.?\[([^\[\]=]+=[^\[\]]*)\](?:\.?(.+))?")
+_CHOICE = re.compile(r"(.*?)\.?\[([^\[\]=]+=(?:[^\[\]]|\[[^\[\]]*\])*)\](?:\.?(.+))?")
+_CONDITIONS = re.compile(r",(?=[^,=\[\]]+=)")
+_LABEL = re.compile(r"(?:[^\[\],]|\[[^\[\],]*\])+")
 _LABELS = ("name", "name.name", "metric", "metric_name", "key", "scorer", "label", "type")
 _MOST_MEMBERS, _DEEPEST = 200, 12
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -33,9 +36,9 @@ _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 def field(row: Any, dotted_name: str) -> Any:
     """The value of `name` or `outer.inner` or `list.0` in a row's data, else KeyError.
 
-    `list.[name=x]` is the entry whose `name` is x, and `[name=x,split=y]` asks for both.
-    A key that itself holds dots wins over a path. A name that differs only in case, or in space
-    for underscore, is taken if it is the only one.
+    `list.-1` is the last entry. `list.[name=x]` is the one whose `name` is x, and
+    `[name=x,split=y]` asks for both. A key that itself holds dots wins over a path. A name that
+    differs only in case, or in space for underscore, is taken if it is the only one.
     """
     data = row.data if isinstance(row, Row) else row
     if type(data) is dict and dotted_name in data:
@@ -76,7 +79,7 @@ def label_of(entry: Any) -> str | None:
     for name in _LABELS if isinstance(entry, dict) else ():
         if name.partition(".")[0] in entry and has_field(entry, name):
             value = field(entry, name)
-            if isinstance(value, str) and re.fullmatch(r"[^\[\],]{1,80}", value):
+            if isinstance(value, str) and len(value) <= 80 and _LABEL.fullmatch(value):
                 return f"{name}={value}"
     return None
 
@@ -235,14 +238,15 @@ def _member(data: Any, name: str) -> Any:
         alike = [key for key in data if isinstance(key, str) and folded(key) == wanted]
         if len(alike) == 1:
             return data[alike[0]]
-    elif isinstance(data, list) and re.fullmatch("[0-9]{1,9}", name) and int(name) < len(data):
-        return data[int(name)]
+    elif isinstance(data, list) and re.fullmatch("-?[0-9]{1,9}", name):
+        with contextlib.suppress(IndexError):
+            return data[int(name)]
     raise KeyError(name)
 
 
 def _chosen(data: Any, path: str, conditions: str, rest: str | None) -> Any:
     entries = field(data, path) if path else data
-    wanted = [condition.partition("=")[::2] for condition in conditions.split(",")]
+    wanted = [condition.partition("=")[::2] for condition in _CONDITIONS.split(conditions)]
     found = [
         field(entry, rest) if rest else entry
         for entry in (entries if isinstance(entries, list) else ())

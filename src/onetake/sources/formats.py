@@ -43,7 +43,9 @@ _UNREAD_SUFFIXES = (".yaml", ".yml", ".toml", ".xml", ".html", ".py", ".ipynb", 
 _JSON_START = re.compile(r'\s*(\{\s*["\'}]|\[\s*([\[{"\]]|-?\d+\s*(,|\]\s*\Z)))')
 
 
-def read_file(path: str, layout: Layout, *, at: str | None, fields: bool) -> Iterator[Row]:
+def read_file(
+    path: str, layout: Layout, *, at: str | None, fields: bool, encodings: set[str] | None = None
+) -> Iterator[Row]:
     """The rows of a file. `fields` says that rows with fields are expected, not bare ids."""
     name = display_name(path)
     if layout.format in TOOLS:
@@ -60,7 +62,7 @@ def read_file(path: str, layout: Layout, *, at: str | None, fields: bool) -> Ite
             _check_start(start, name)
             yield from _read_binary(stream, name, kind, layout, at)
             return
-        blocks = read_blocks(stream, name, layout.encoding)
+        blocks = read_blocks(stream, name, layout.encoding, encodings)
         head = next(blocks, "")
         blocks = chain([head], blocks)
         if head.lstrip().startswith("```"):
@@ -78,10 +80,12 @@ def read_file(path: str, layout: Layout, *, at: str | None, fields: bool) -> Ite
             yield from read_table(split_lines(blocks, name), name, layout, usual)
 
 
-def read_record_file(path: str, layout: Layout) -> Iterator[Row]:
+def read_record_file(path: str, layout: Layout, encodings: set[str] | None = None) -> Iterator[Row]:
     """The JSON record that a file in a folder holds, or its array of records."""
     with reading(path), open_bytes(path) as stream:
-        yield from read_records(Scanner(read_blocks(stream, path, layout.encoding), path))
+        yield from read_records(
+            Scanner(read_blocks(stream, path, layout.encoding, encodings), path)
+        )
 
 
 def display_name(path: str) -> str:

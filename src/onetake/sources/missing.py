@@ -56,10 +56,19 @@ def _storable(data: Any, where: str) -> Any:
         raise
 
 
+def as_first_stored(row: Row) -> Row:
+    """The row as onetake 0.1 would have read it, if each None in it was a NaN."""
+    return row._replace(data=_replaced(row.data, None, LEGACY_NAN))
+
+
 def without_legacy_nan(value: Any) -> Any:
     """Plain JSON with None for each "NaN"."""
+    return _replaced(value, LEGACY_NAN, None)
+
+
+def _replaced(value: Any, old: str | None, new: str | None) -> Any:
     if isinstance(value, dict):
-        return {key: without_legacy_nan(each) for key, each in value.items()}
+        return {key: _replaced(each, old, new) for key, each in value.items()}
     if isinstance(value, list):
-        return [without_legacy_nan(each) for each in value]
-    return None if value == LEGACY_NAN else value
+        return [_replaced(each, old, new) for each in value]
+    return new if value == old else value

@@ -79,7 +79,8 @@ def read_items(
         raise InputError("--sha256-field needs --path-field (path_field=), which names the files.")
     maker = _ItemMaker(id_field, id_hash, id_hint, excluded, manifest)
     fields = maker.wants_fields or bool(where)
-    rows = _pool_rows(source, layout or Layout(), items_at, excluded, fields=fields)
+    layout, encodings = layout or Layout(), set[str]()
+    rows = _pool_rows(source, layout, items_at, excluded, encodings, fields=fields)
     seen: dict[str, int | str] = {}
     comments, first_comment = 0, ""
     for row in rows_where(rows, where, describe(source)):
@@ -101,6 +102,9 @@ def read_items(
             f"{first_comment}. A source has no comments, so remove such lines, or `onetake "
             "retire` their items."
         )
+    for encoding in encodings - {layout.encoding}:
+        if not encoding.startswith("utf"):
+            notice(f"read {describe(source)} as {encoding}")
     if manifest:
         manifest.warn_of_shared_files()
 
@@ -175,7 +179,13 @@ class _ItemMaker:
 
 
 def _pool_rows(
-    source: Source, layout: Layout, at: str | None, excluded: files.Excluded, *, fields: bool
+    source: Source,
+    layout: Layout,
+    at: str | None,
+    excluded: files.Excluded,
+    encodings: set[str],
+    *,
+    fields: bool,
 ) -> Iterable[Row]:
     """A row for each item. That of a file or a folder holds its Path."""
     try:
@@ -184,7 +194,9 @@ def _pool_rows(
         elif not isinstance(source, str | os.PathLike):
             yield from _from_python(source, excluded)
         elif (entries := list_entries(path := locate(source), excluded)) is None:
-            yield from read_file(path, layout, at=at or layout.items_at, fields=fields)
+            yield from read_file(
+                path, layout, at=at or layout.items_at, fields=fields, encodings=encodings
+            )
         elif layout.format != "parquet":
             yield from (Row(entry, str(entry), key=name) for name, entry in entries)
         elif not is_folder(path):

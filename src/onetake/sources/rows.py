@@ -26,15 +26,20 @@ Source: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 
 
 def read_rows(
-    source: Source, *, at: str | None = None, layout: Layout | None = None
+    source: Source,
+    *,
+    at: str | None = None,
+    layout: Layout | None = None,
+    encodings: set[str] | None = None,
 ) -> Iterator[Row]:
     """The records of a table, a JSON file, a folder or glob of JSON files, or an iterable.
 
     Each row's `data` is a dict. `at` is the dotted path to the records inside a JSON document.
+    The codec of each text file is added to `encodings` once it has been read.
     Bad input, an empty source included, raises InputError when the reading reaches it.
     """
-    count = 0
-    for count, row in enumerate(_with_fields(_any_rows(source, at, layout or Layout())), 1):
+    count, rows = 0, _any_rows(source, at, layout or Layout(), encodings)
+    for count, row in enumerate(_with_fields(rows), 1):
         if count > MAX_ROWS:
             raise InputError(f"{describe(source)} is over the limit of {MAX_ROWS:,} rows.")
         yield row
@@ -87,14 +92,16 @@ def descend(source: Any, at: str | None) -> Any:
     return source
 
 
-def _any_rows(source: Source, at: str | None, layout: Layout) -> Iterator[Row]:
+def _any_rows(
+    source: Source, at: str | None, layout: Layout, encodings: set[str] | None
+) -> Iterator[Row]:
     if not isinstance(source, str | os.PathLike):
         yield from map(as_plain, given_rows(descend(source, at)))
         return
     path = locate(source)
     entries = list_entries(path, files.Excluded())
     if entries is None:
-        yield from read_file(path, layout, at=at, fields=True)
+        yield from read_file(path, layout, at=at, fields=True, encodings=encodings)
         return
     if is_folder(path):
         found = record_files(Path(path), [entry for _, entry in entries], layout)
@@ -102,9 +109,12 @@ def _any_rows(source: Source, at: str | None, layout: Layout) -> Iterator[Row]:
     for name, entry in sorted(entries, key=lambda e: naturally(e[0])):
         file = str(entry)
         if is_file(file) and suffix(file) == ".json" and at is None:
-            yield from read_record_file(file, layout)
+            yield from read_record_file(file, layout, encodings)
         elif is_file(file):
-            rows, more = read_file(file, layout, at=at, fields=True), _partitions(name)
+            rows, more = (
+                read_file(file, layout, at=at, fields=True, encodings=encodings),
+                _partitions(name),
+            )
             yield from (row._replace(data=more | row.data) for row in rows) if more else rows
         else:
             notice(f"leaving out {file}, which is not a .json file")

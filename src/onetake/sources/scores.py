@@ -1,11 +1,14 @@
 """A cell read as a score, however a spreadsheet or a person wrote it."""
 
+import functools
 import math
 import re
 import shlex
 import sys
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any
 
 from onetake.errors import InputError
 from onetake.sources.row import MISSING
@@ -25,8 +28,17 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(rf"[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d{{1,4}})?")
 
 
+_LONGEST = 400  # characters of a number
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _NUMBERS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_UNCLEAR = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}(e[-+]?\d+)? ?%?")
+
+UNCLEAR_JSON = re.compile(rb"[1-9][0-9]{0,2}[.,][0-9]{3}[\"%eE \\]")
+"""Found in the JSON of any row that `decimal_marks` has something to say about."""
+
+
+class UnclearNumber(InputError):
+    """`1,234`, with nothing to show which mark its comma is."""
 
 
 def read_score(cell: object, where: str, *, decimal: str | None = None) -> float | None:
@@ -65,25 +77,59 @@ def decimal_mark(cells: Iterable[object]) -> str | None:
     texts = [cell for cell in cells if isinstance(cell, str)]
     if not any("," in _tidied(text) for text in texts if "," in text or not text.isascii()):
         return None  # nothing is in doubt
-    marks: set[str] = set()
-    for text in set(texts):
-        if len(readings := _readings(_tidied(text))) == 1:
-            marks.update(readings)
-    return marks.pop() if len(marks) == 1 else None
+    return _only({mark for text in set(texts) for mark in _marks_shown(text)})
 
 
-def _from_text(text: str, where: str, decimal: str | None) -> float:
+def decimal_marks(
+    rows: Iterable[dict[str, Any]], score_field: str | None, given: str | None
+) -> dict[str, str]:
+    """The decimal mark of each column that has a cell such as `1,234` or `1.234`.
+
+    It is the one `given`, or else the one that the column shows, or else the score's.
+    """
+    shown: dict[str | None, set[str]] = defaultdict(set)
+    unclear: dict[str, None] = {}
+    for row in rows:
+        for name, cell in row.items():
+            if isinstance(cell, str) and len(cell) < _LONGEST and not cell.isalnum():
+                if _UNCLEAR.fullmatch(_tidied(cell)):
+                    unclear[name] = None
+                else:
+                    shown[name].update(_marks_shown(cell))
+    marks = {name: given or _only(shown[name] or shown[score_field]) for name in unclear}
+    return {name: mark for name, mark in marks.items() if mark}
+
+
+def read_number(cell: str, decimal: str | None = None) -> float | None:
+    """The number that a cell spells, if any. `decimal` is needed only for one such as `1,234`."""
+    text = _tidied(cell) if len(cell) < _LONGEST else ""
     if decimal != "," and _PLAIN.fullmatch(text):
         return float(text)
     readings = _readings(text)
-    if decimal is not None:
-        return readings.get(decimal, math.nan)
-    if "," in text and len(set(readings.values())) > 1:
+    if decimal is None and "," in text and len(set(readings.values())) > 1:
+        raise UnclearNumber(f"{text!r}, which could be {readings[',']:g} or {readings['.']:g}")
+    return readings.get(decimal or ".", next(iter(readings.values()), None))
+
+
+def _from_text(text: str, where: str, decimal: str | None) -> float:
+    try:
+        number = read_number(text) if decimal is None else _readings(text).get(decimal)
+    except UnclearNumber as error:
         raise InputError(
-            f"{where} has the score {text!r}, which could be {readings[',']:g} or "
-            f"{readings['.']:g}. Give the decimal mark: --decimal comma, or --decimal point."
-        )
-    return readings.get(".", readings.get(",", math.nan))
+            f"{where} has the score {error}. Give the decimal mark: --decimal comma, or "
+            "--decimal point."
+        ) from None
+    return math.nan if number is None else number
+
+
+@functools.lru_cache(maxsize=1024)
+def _marks_shown(cell: str) -> Collection[str]:
+    readings = _readings(_tidied(cell))
+    return tuple(readings) if len(readings) == 1 else ()
+
+
+def _only(marks: set[str]) -> str | None:
+    return next(iter(marks)) if len(marks) == 1 else None
 
 
 def _tidied(cell: str) -> str:

@@ -9,7 +9,7 @@ from onetake.errors import InputError
 from onetake.sources import files
 from onetake.sources.formats import read_record_file, suffix
 from onetake.sources.layout import Layout
-from onetake.sources.lookup import is_file, is_folder
+from onetake.sources.lookup import is_file, is_folder, matches
 from onetake.sources.vocabulary import has_score
 from onetake.text import listed, notice
 
@@ -23,6 +23,8 @@ def record_files(folder: Path, entries: list[Path], layout: Layout) -> list[Path
             if _is_json(file):
                 by_name[file.name].append(file)
     common = max(by_name.values(), key=len, default=[])
+    if not own and len(hidden := _hidden_records(folder)) > len(common):
+        return hidden
     if own and len(common) < 2 and not (common and folder / common[0].name in own):
         below = []
     else:
@@ -46,6 +48,14 @@ def record_files(folder: Path, entries: list[Path], layout: Layout) -> list[Path
     elif others:
         notice(f"leaving out {others[0]}, which is not a .json file{advice}")
     return below or own
+
+
+def _hidden_records(folder: Path) -> list[Path]:
+    """The hidden files of the commonest name: some tools keep each result in one."""
+    by_name: dict[str, list[Path]] = defaultdict(list)
+    for file in filter(is_file, set(matches(folder, ["**", ".[!_]*.json"]))):  # `._` is macOS's
+        by_name[file.name].append(file)
+    return max((by_name[name] for name in sorted(by_name)), key=len, default=[])
 
 
 def _are_summaries(own: list[Path], scored: list[list[Path]], layout: Layout) -> bool:

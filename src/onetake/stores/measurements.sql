@@ -4,7 +4,9 @@
 -- :number is the length of the longest result that is wanted.
 SELECT a.position, a.item_key, a.end_position <= :position, a.status = 'completed', a.canonical,
        a.score, a.started, a.ended, a.worker IS NULL,
-       CASE WHEN :number > 0 AND length(a.result) <= :number THEN a.result END
+       CASE WHEN :number > 0 AND length(a.result) <= :number THEN a.result END,
+       CASE WHEN :number > 0 AND a.worker IS NULL AND a.details LIKE '%"decimals":%'
+            THEN a.details END
 FROM attempts a WHERE {at_positions};
 
 -- name: size_of_measurements
@@ -19,7 +21,9 @@ WHERE {at_positions}
 -- name: judged_measurements
 SELECT a.position, a.item_key, j.end_position <= :position, j.status = 'completed', a.canonical,
        j.score, j.started, j.ended, j.worker IS NULL,
-       CASE WHEN :number > 0 AND length(j.result) <= :number THEN j.result END
+       CASE WHEN :number > 0 AND length(j.result) <= :number THEN j.result END,
+       CASE WHEN :number > 0 AND j.worker IS NULL AND j.details LIKE '%"decimals":%'
+            THEN j.details END
 {tries_at_positions};
 
 -- name: size_of_judged_measurements

@@ -9,7 +9,7 @@ from typing import Any, cast
 from onetake.errors import InputError
 from onetake.jsontext import encode
 from onetake.ledger.chain import EMPTY, Seal
-from onetake.ledger.metrics import Measurement
+from onetake.ledger.metrics import Measurement, decimals_in
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import (
     AttemptRecord,
@@ -178,16 +178,17 @@ def _at(positions: list[int]) -> Params:
 
 
 def _measurement(row: SqlRow) -> Measurement:
-    position, key, has_ended, completed, canonical, score, started, ended, imported, result = row
+    position, key, has_ended, completed, canonical, score, *facts, result, details = row
     if not has_ended:
         return Measurement(position, key)
     try:
         result = result and _decode(result)[0]
-    except (ValueError, TypeError, RecursionError) as error:
+        decimals = details and decimals_in(json.loads(details)["provenance"])
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise damaged_attempt(position, error) from error
     if score is not None:
         score = stored_score(score, position)
-    return Measurement(position, key, completed, canonical, score, started, ended, imported, result)
+    return Measurement._make((position, key, completed, canonical, score, *facts, result, decimals))
 
 
 def attempt_from(row: SqlRow) -> AttemptRecord:
