@@ -100,10 +100,18 @@ def test_a_missing_id_is_refused(registry, ids):
         registry.import_results(frame)
 
 
-def test_a_pool_that_took_a_missing_id_for_the_text_still_opens():
+def test_a_pool_that_took_a_missing_id_for_the_text_opens_once_that_is_filled_in():
     Registry("results", items=[{"id": "a"}, {"id": "NaN"}]).close()
-    with Registry("results", items=pd.DataFrame({"id": ["a", NAN]})) as registry:
+    frame = pd.DataFrame({"id": ["a", NAN]})
+    with refused("is empty. Fill it in"):
+        Registry("results", items=frame)
+    with Registry("results", items=frame.fillna("NaN")) as registry:
         assert [item.id for item in registry.items()] == ["a", "NaN"]
+
+
+def test_another_id_with_the_same_gaps_is_another_item():
+    with Registry("results", items={"a": {"hint": "NaN"}, "b": {"hint": "NaN"}}) as registry:
+        assert registry.add({name: {"hint": NAN} for name in "abc"}).changed == ("c",)
 
 
 @ID_RULES

@@ -47,7 +47,6 @@ def times(*values, time_format=None):
         "31.01.2024 14:05:00",
         "31 Jan 2024 14:05:00",
         "31-Jan-2024 14:05",
-        "Weds, 31 Januar 2024 14:05 PM",
         "Wed Jan 31 14:05:00 2024",
         "2024-01-31 03:05:00.000000 PM+01:00",
         "January 31, 2024, 2:05 PM",
@@ -61,6 +60,13 @@ def times(*values, time_format=None):
 )
 def test_a_time_is_read_as_tools_and_spreadsheets_write_it(value):
     assert times(value) == [MOMENT]
+
+
+def test_a_spelling_that_dateutil_lacks_is_read_by_its_format():
+    text = "Weds, 31 Januar 2024 14:05 PM"
+    with refused("--time-format"):
+        times(text)
+    assert times(text, time_format="Weds, %d %buar %Y %H:%M PM") == [MOMENT]
 
 
 def test_a_compact_time_may_be_coarse_or_fine():

@@ -3,13 +3,12 @@
 import marshal
 import weakref
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from onetake.errors import InputError, StorageError
+from onetake.errors import StorageError
 from onetake.ledger.records import PoolEntry
-from onetake.sources.item import Legacy
 
 _BATCH_BYTES = 1 << 18
 _IN_MEMORY_BYTES = 32 << 20
@@ -19,15 +18,12 @@ class Listing:
     """Entries, held compressed, and in a temporary file if they are still large.
 
     A source is read to its end before anything is written, and as objects a million rows would
-    take most of a gigabyte. `legacy` has, by id, the other form in which a pool may hold an entry.
+    take most of a gigabyte.
     """
 
-    def __init__(
-        self, entries: Iterable[PoolEntry], legacy: dict[str, Legacy] | None = None
-    ) -> None:
+    def __init__(self, entries: Iterable[PoolEntry]) -> None:
         from tempfile import SpooledTemporaryFile  # slow to import
 
-        self.legacy = {} if legacy is None else legacy
         self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115 - closed with the listing
         weakref.finalize(self, self._file.close)
         self._offsets = [0]
@@ -64,18 +60,5 @@ class Listing:
         self._offsets.append(self._file.tell())
         self._count += len(batch)
 
-    def as_held(self, holds: Callable[[str, str], bool]) -> Iterator[PoolEntry]:
-        """The entries, each with its legacy id and digest if the pool `holds` those."""
-        for entry in self:
-            old = self.legacy.get(entry.id)
-            if old and holds(old.id, old.digest):
-                yield entry._replace(id=old.id, digest=old.digest)
-            else:
-                yield entry
-
     def check_new(self, entries: Iterable[PoolEntry]) -> None:
-        """Refuse to put one of these into a pool if it has only its legacy id."""
-        if refusals := {name: old.refusal for name, old in self.legacy.items() if old.refusal}:
-            for entry in entries:
-                if entry.id in refusals:
-                    raise InputError(refusals[entry.id])
+        """Nothing is left to check: reading refuses a row whose id is missing."""

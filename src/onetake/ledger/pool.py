@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Collection, Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -21,10 +22,11 @@ from onetake.ledger.store import Store, Transaction
 from onetake.ledger.views import History, entries_in
 from onetake.sources import Item, check_unchanged, digest_data, line_end_advice
 from onetake.sources.files import bare_digest
-from onetake.sources.item import ItemWithLegacy, Legacy
+from onetake.sources.missing import without_legacy_nan
 from onetake.sources.pools import MAX_ITEMS
 from onetake.text import counted, listed, notice, quoted
 
+_MADE_ID = re.compile("NaN|None|^[0-9a-f]{16}$")  # perhaps from a missing value, or its hash
 _MIN_DIGEST_PREFIX = 4
 _MOST_LOOKED_UP = 200
 _SAMPLED_ITEMS = 5
@@ -64,26 +66,24 @@ class Pool:
     def add(self, given: Listing) -> PoolChange:
         """Add what is new. An id that is in the pool with other content is refused."""
 
-        def live_contents(tx: Transaction) -> dict[str, str]:
+        def live_entries(tx: Transaction) -> Iterable[PoolEntry]:
             """A few items are looked up, so that adding them one by one is not quadratic."""
-            if len(given) > _MOST_LOOKED_UP:
-                return {entry.id: _content(entry) for entry in entries_in(tx) if not entry.retired}
-            names = [*(entry.id for entry in given), *(old.id for old in given.legacy.values())]
-            return {entry.id: _content(entry) for entry in map(tx.entry, names) if entry}
+            if len(given) > _MOST_LOOKED_UP or any(map(_may_have_another_id, given)):
+                return (entry for entry in entries_in(tx) if not entry.retired)
+            return filter(None, (tx.entry(entry.id) for entry in given))
 
         def still_retired(tx: Transaction, new: list[PoolEntry]) -> set[str]:
-            retired = {(entry.id, _content(entry)) for entry in entries_in(tx) if entry.retired}
-            legacy = {name for name, old in given.legacy.items() if (old.id, old.digest) in retired}
-            return {e.id for e in new if e.id in legacy or (e.id, _content(e)) in retired}
+            retired = _Held(entry for entry in entries_in(tx) if entry.retired)
+            return {entry.id for entry in new if retired.has(retired.as_stored(entry))}
 
         def add(tx: Transaction) -> tuple[list[PoolEntry], list[str], list[str]]:
             tx.lock_exclusive()
-            live = live_contents(tx)
+            live = _Held(live_entries(tx))
             new, known, changed, first = [], [], [], None
-            for entry in given.as_held(lambda name, digest: live.get(name) == digest):
-                if entry.id not in live:
+            for entry in map(live.as_stored, given):
+                if entry.id not in live.contents:
                     new.append(entry)
-                elif _content(entry) == live[entry.id]:
+                elif live.has(entry):
                     known.append(entry.id)
                 else:
                     first = first or entry
@@ -97,7 +97,6 @@ class Pool:
             # A whole pool's listing still shows its faulty items.
             left_out = still_retired(tx, new) if known and new else set()
             if new := [entry for entry in new if entry.id not in left_out]:
-                given.check_new(new)
                 append_entries(tx, new)
             return new, known, sorted(left_out)
 
@@ -162,30 +161,23 @@ class Pool:
         self._has_right_line_ends = True
 
     def _match(self, given: Listing) -> None:
-        held, retired = {}, set()
+        held, retired = _Held(), _Held()
         for entry in History(self._store).entries():
-            if entry.retired:
-                retired.add(entry.id)
-            else:
-                held[entry.id] = _content(entry), entry.path
-        as_text = {
-            old.id: old.digest
-            for old in given.legacy.values()
-            if old.id in held and held[old.id][0] == old.digest
-        }
-        new, changed = [], []
-        for entry in given.as_held(lambda name, digest: as_text.get(name) == digest):
-            if entry.id not in held:
-                names = (entry.id, given.legacy.get(entry.id, entry).id)
-                new += [entry.id] if retired.isdisjoint(names) else []
+            (retired if entry.retired else held).note(entry)
+        new, changed, as_text = [], [], []
+        for each in given:
+            entry = held.as_stored(each)
+            if entry.id not in held.contents:
+                new += [] if retired.as_stored(entry).id in retired.contents else [entry.id]
                 continue
-            content, path = held.pop(entry.id)
-            if _content(entry) != content:
+            if not held.has(entry):
                 changed.append(entry)
-            elif entry.path not in (None, path):
+            elif entry.path not in (None, held.paths.get(entry.id)):
                 self._local_paths[entry.id] = str(entry.path)
-        if new or held or changed:
-            raise self._different(new, list(held), changed)
+            as_text += [] if entry is each else [entry.id]
+            del held.contents[entry.id]
+        if new or held.contents or changed:
+            raise self._different(new, list(held.contents), changed)
         if as_text:
             # They stay as stored: every participant must be given what the digest vouches for.
             notice(
@@ -217,6 +209,43 @@ class Pool:
                 advice += "Undo the change, or `onetake retire` and then `onetake add` them."
             lines.append(f"  {len(changed):,} changed: {ids}. {advice}")
         return InputError("\n".join(lines))
+
+
+class _Held:
+    """Entries of a pool, to compare a source with. An id may have had several contents."""
+
+    def __init__(self, entries: Iterable[PoolEntry] = ()) -> None:
+        self.contents: dict[str, tuple[str, ...]] = {}
+        self.paths: dict[str, str] = {}
+        self._with_nan: dict[tuple[str, str], tuple[str, str]] = {}
+        for entry in entries:
+            self.note(entry)
+
+    def note(self, entry: PoolEntry) -> None:
+        self.contents[entry.id] = (*self.contents.get(entry.id, ()), _content(entry))
+        if entry.path:
+            self.paths[entry.id] = entry.path
+        elif '"NaN"' in (entry.data or ""):
+            self._with_nan[_without_nan(entry)] = entry.id, entry.digest
+
+    def has(self, entry: PoolEntry) -> bool:
+        return _content(entry) in self.contents.get(entry.id, ())
+
+    def as_stored(self, entry: PoolEntry) -> PoolEntry:
+        """onetake 0.1 stored a missing value as "NaN", where a source now gives None."""
+        differs = self._with_nan and "null" in (entry.data or "") and not self.has(entry)
+        if differs and (stored := self._with_nan.get(_without_nan(entry))):
+            return entry._replace(id=stored[0], digest=stored[1])
+        return entry
+
+
+def _without_nan(entry: PoolEntry) -> tuple[str, str]:
+    name = "" if _MADE_ID.search(entry.id) else entry.id
+    return name, digest_data(without_legacy_nan(json.loads(entry.data or "null")))
+
+
+def _may_have_another_id(entry: PoolEntry) -> bool:
+    return "null" in (entry.data or "") and _MADE_ID.search(entry.id) is not None
 
 
 def entries_named(history: History, name: str) -> list[PoolEntry]:
@@ -279,21 +308,16 @@ def _encoded_fields(data: str) -> dict[str, str]:
 
 def entries_of(items: Iterable[Item], base: Path) -> Listing:
     """Items in their stored form, keyed from 1."""
-    legacy: dict[str, Legacy] = {}
-
-    def entries() -> Iterator[PoolEntry]:
-        for key, item in enumerate(items, start=1):
-            if isinstance(item, ItemWithLegacy):
-                legacy[item.id] = item.legacy
-            yield PoolEntry(
-                key,
-                str.__str__(item.id),  # plain text, even of an enum's member
-                item.digest,
-                None if item.path is None else relative(item.path, base),
-                None if item.data is None else encode(item.data),
-            )
-
-    return Listing(entries(), legacy)
+    return Listing(
+        PoolEntry(
+            key,
+            str.__str__(item.id),  # plain text, even of an enum's member
+            item.digest,
+            None if item.path is None else relative(item.path, base),
+            None if item.data is None else encode(item.data),
+        )
+        for key, item in enumerate(items, start=1)
+    )
 
 
 def relative(path: Path, base: Path) -> str:
@@ -315,8 +339,6 @@ def found_registry(tx: Transaction, **settings: Any) -> None:
 
 def append_entries(tx: Transaction, entries: Listing | list[PoolEntry]) -> None:
     """Put items at the end of the pool, with an event whose digest vouches for them."""
-    if isinstance(entries, Listing):
-        entries.check_new(entries)
     last = tx.last_key()
     if last + len(entries) > MAX_ITEMS:
         raise InputError(f"the limit of a pool is {counted(MAX_ITEMS, 'item')}. Split it.")

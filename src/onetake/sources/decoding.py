@@ -9,13 +9,12 @@ from typing import IO, Any
 
 from onetake.errors import InputError
 from onetake.jsontext import MAX_BYTES
-from onetake.sources.row import over_limit, too_large
+from onetake.sources.row import MAX_RATIO, over_limit, too_large
 from onetake.text import detect_encoding
 
 BLOCK_CHARACTERS = 1 << 16
 MAX_BLANK_LINES = 2_000_000  # a spreadsheet can leave a million below its data
 MAX_BLANK_CHARACTERS = 4 * MAX_BYTES
-MAX_GZIP_RATIO = 600  # deflate cannot pass 1,032; very repetitive real text reaches about 350
 
 _OTHER_KINDS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
@@ -63,9 +62,9 @@ def read_blocks(
             content = _Bytes(gzip.GzipFile(fileobj=io.BufferedReader(packed)))
         blocks = _decoded(content, name, encoding, set() if encodings is None else encodings)
         for block in _not_endlessly_blank(blocks, name):
-            if content.count > max(4 * MAX_BYTES, MAX_GZIP_RATIO * packed.count):
+            if content.count > max(4 * MAX_BYTES, MAX_RATIO * packed.count):
                 raise InputError(
-                    f"{name} unpacks to over {MAX_GZIP_RATIO} times its size, which is the limit "
+                    f"{name} unpacks to over {MAX_RATIO} times its size, which is the limit "
                     "for gzip. If it is real data, unpack it first."
                 )
             yield block

@@ -5,10 +5,10 @@ from itertools import islice
 from typing import Any
 
 from onetake.errors import InputError
-from onetake.sources.fields import folded, is_plainly_id, names_an_id
+from onetake.sources.fields import folded, names_an_id
+from onetake.sources.keyed import MOST_KEYS, Wrapper, holds_records, is_about, is_table, is_wrapper
 from onetake.sources.row import Row
 from onetake.sources.scanner import Scanner
-from onetake.sources.wrappers import MOST_KEYS, Wrapper, is_wrapper, tables_in
 from onetake.text import listed
 
 
@@ -23,11 +23,7 @@ def read_json(scanner: Scanner, *, lines: bool, at: str | None) -> Iterator[Row]
         while scanner.peek():
             yield from _descend(scanner, at.strip("."), at)
     elif first == "[" or (first == "{" and not lines and _is_keyed(scanner)):
-        for row in _unwrapped(scanner, None):
-            # Asked again, because a document may have been too large to look over as a whole.
-            if row.key is not None and _is_a_table(row.key, row.data):
-                raise Wrapper(scanner.name, {row.key: row.data})
-            yield row
+        yield from _unwrapped(scanner, None)
         if scanner.peek():
             raise scanner.invalid("more follows the end of the document; a row must be an object")
     else:
@@ -72,12 +68,12 @@ def _unwrapped(scanner: Scanner, at: str | None) -> Iterator[Row]:
         try:
             value = scanner.value()
         except InputError:
-            if large := _start_of_large(scanner):
-                outline[str(key)] = large
-                if any(table.has_ids and table.has_fields for table in tables_in({key: large})):
-                    raise Wrapper(scanner.name, outline, at) from None
+            if (large := _start_of_large(scanner)) and (
+                is_table(key, large) or is_wrapper(outline | {str(key): large})
+            ):
+                raise Wrapper(scanner.name, outline | {str(key): large}, at) from None
             raise
-        if number <= MOST_KEYS:
+        if number <= MOST_KEYS or is_about(key):
             outline[str(key)] = _outline(value)
         yield Row(value, origin, number, key)
     if is_wrapper(outline):
@@ -138,42 +134,13 @@ def _is_keyed(scanner: Scanner) -> bool:
         return True
     if more_follows:
         return False
-    if _holders_of_rows(document):
-        raise Wrapper(scanner.name, document)
-    kinds = {isinstance(value, str) for value in document.values() if _is_single(value)}
-    has_id = any(names_an_id(key) and _is_single(value) for key, value in document.items())
-    return not has_id and len(kinds) < 2
-
-
-def _holders_of_rows(document: dict[str, Any]) -> list[str]:
-    """The keys under which the rows may really be, if the object looks like a wrapper."""
     values = {key: value for key, value in document.items() if value is not None}
-    nested = [key for key, value in values.items() if not _is_single(value)]
-    tables = [key for key in nested if _holds_objects(values[key])]
-    if any(map(is_plainly_id, nested)):  # columns, as pandas writes them
-        return nested
-    if len(values) == 1:
-        return [key for key in nested if key in tables or isinstance(values[key], list)]
-    if any(_is_a_table(key, values[key]) for key in tables):
-        return tables
-    if len({type(value) if key in nested else None for key, value in values.items()}) > 1:
-        return tables or ([] if any(folded(key) == "id" for key in values) else nested)
-    return []
-
-
-def _holds_objects(value: dict[str, Any] | list[Any]) -> bool:
-    members = value.values() if isinstance(value, dict) else value
-    return bool(value) and all(isinstance(member, dict) for member in members)
-
-
-def _is_a_table(key: str, value: Any) -> bool:
-    """Whether a member is a data set's split, or a list of rows that have ids of their own."""
-    if not isinstance(value, dict | list) or not _holds_objects(value):
+    singles = {key: value for key, value in values.items() if not isinstance(value, dict | list)}
+    if len(singles) == len(values):
+        if any(map(names_an_id, singles)) or len({type(v) is str for v in singles.values()}) > 1:
+            return False
+    elif "id" in map(folded, singles) and not any(map(holds_records, values.values())):
         return False
-    first = value[0] if isinstance(value, list) else {}
-    own_id = any(is_plainly_id(name) and str(each) != key for name, each in first.items())
-    return own_id or folded(key) in ("train", "test", "validation", "dev")
-
-
-def _is_single(value: object) -> bool:
-    return value is not None and not isinstance(value, dict | list)
+    if is_wrapper(document):
+        raise Wrapper(scanner.name, document)
+    return True

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,21 +28,3 @@ class Item:
         """The fields, as JSON values."""
         path = None if self.path is None else str(self.path)
         return {"id": self.id, "digest": self.digest, "path": path, "data": self.data}
-
-
-class Legacy(NamedTuple):
-    """The id and digest that a row had while its NaN was read as text: see missing.py.
-
-    With a `refusal`, that text gave the row its id, so it can be recognised but not added.
-    """
-
-    id: str
-    digest: str
-    refusal: str | None = None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class ItemWithLegacy(Item):
-    """An item on its way into a pool that may hold it in its legacy form."""
-
-    legacy: Legacy

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,8 @@ from onetake.sources.fields import (
 )
 from onetake.sources.formats import STDIN, read_file
 from onetake.sources.given import given_rows
-from onetake.sources.item import Item, ItemWithLegacy, Legacy
+from onetake.sources.item import Item
+from onetake.sources.keyed import Wrapper
 from onetake.sources.layout import Layout
 from onetake.sources.lookup import is_file, is_folder
 from onetake.sources.manifests import Manifest
@@ -29,8 +31,9 @@ from onetake.sources.missing import as_plain
 from onetake.sources.row import Row, digest_data
 from onetake.sources.rows import Source, descend, describe, list_entries, locate
 from onetake.sources.where import check_field, rows_where
-from onetake.sources.wrappers import Wrapper
-from onetake.text import counted, notice, quoted, shortened
+from onetake.text import notice, quoted, shortened
+
+_COMMENT = re.compile(r"#(?!\d)|//")
 
 MAX_ITEMS = 10_000_000
 REMEMBERED = ("id_field", "id_fields", "id_hash", "path_field", "sha256_field")
@@ -85,7 +88,7 @@ def read_items(
     comments, first_comment = 0, ""
     for row in rows_where(rows, where, describe(source)):
         item = maker.item(row)
-        if item.id.startswith(("#", "//")) and row.origin.endswith(" line"):
+        if item.data is None and _COMMENT.match(item.id) and row.origin.endswith(" line"):
             comments += 1
             first_comment = first_comment or f"{row.where}, {quoted(shortened(item.id))}"
         if item.id in seen:
@@ -96,11 +99,10 @@ def read_items(
         yield item
     if not seen:
         raise InputError(f"{describe(source)} has no items. A pool needs at least one.")
-    if 0 < comments < len(seen):
-        notice(
-            f"the items include {counted(comments, 'line')} that may be meant as a comment: "
-            f"{first_comment}. A source has no comments, so remove such lines, or `onetake "
-            "retire` their items."
+    if 0 < comments < len(seen) and layout.format is None:
+        raise InputError(
+            f"{first_comment}, could be a comment or an item. A source has no comments: remove "
+            f"such lines, or give --format ids to take them as items."
         )
     for encoding in encodings - {layout.encoding}:
         if not encoding.startswith("utf"):
@@ -130,21 +132,11 @@ class _ItemMaker:
         self._settled = False
 
     def item(self, row: Row) -> Item:
-        if self._manifest:  # 0.1 read no manifests, so these rows have no legacy form
-            name = self._item(row).id
-            path, digest = self._manifest.file_of(row)
-            return Item(name, digest, path, row.data)
-        if row.legacy is None:
-            return self._item(row)
-        try:
-            old = self._item(row.legacy)
-        except InputError:
-            return self._item(row)
-        try:
-            new, legacy = self._item(row), Legacy(old.id, old.digest)
-        except InputError as error:
-            new, legacy = old, Legacy(old.id, old.digest, refusal=str(error))
-        return ItemWithLegacy(new.id, new.digest, data=new.data, legacy=legacy)
+        item = self._item(row)
+        if self._manifest is None:
+            return item
+        path, digest = self._manifest.file_of(row)
+        return Item(item.id, digest, path, row.data)
 
     def _item(self, row: Row) -> Item:
         data = row.data
@@ -237,8 +229,6 @@ def digest_id(name: str) -> str:
 
 
 def _repeated(item: Item, earlier: int | str, row: Row) -> InputError:
-    if isinstance(item, ItemWithLegacy) and item.legacy.refusal:
-        return InputError(item.legacy.refusal)
     first = earlier if isinstance(earlier, str) else f"{row.origin} {earlier}"
     if item.data is not None:
         advice = (

@@ -8,6 +8,7 @@ from onetake import jsontext
 from onetake.errors import InputError
 
 MAX_ROWS = 10_000_000
+MAX_RATIO = 600  # of unpacked to packed. Very repetitive real text reaches about 350 in gzip
 
 MISSING = ("", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none", "nan", "nat")
 """What a cell says, in lower case, when it has no value."""

@@ -13,12 +13,12 @@ from onetake.sources import files
 from onetake.sources.fields import find_field
 from onetake.sources.formats import STDIN, display_name, read_file, read_record_file, suffix
 from onetake.sources.given import given_rows
+from onetake.sources.keyed import Wrapper, is_wrapper
 from onetake.sources.layout import Layout
 from onetake.sources.lookup import exists, is_file, is_folder, is_pattern
 from onetake.sources.missing import as_plain
 from onetake.sources.row import MAX_ROWS, Row
 from onetake.sources.trees import record_files
-from onetake.sources.wrappers import Wrapper, is_wrapper
 from onetake.system.storage.user_paths import expand_home
 from onetake.text import notice, shortened
 

@@ -19,6 +19,7 @@ MAX_XML_BYTES = 256 * 1024 * 1024
 UNCALCULATED = "\uffff"  # XML forbids this character, so no cell holds it
 
 _WORKBOOK = "xl/workbook.xml"
+_SHARED = "xl/sharedstrings.xml"
 
 
 @dataclass(slots=True)
@@ -41,9 +42,7 @@ class Package:
                 "Unpack it; or, if it is a spreadsheet, save it as .xlsx or CSV."
             )
         if any(f.file_size > MAX_XML_BYTES for f in archive.infolist() if ".xml" in f.filename):
-            raise InputError(
-                f"{name} is over the limit of 256 MiB for a sheet, unpacked. Save it as CSV."
-            )
+            raise _too_large(name)
         book, links = self._parse(_WORKBOOK), self._parse("xl/_rels/workbook.xml.rels")
         files = {link.get("Id"): posixpath.join("/xl", link.get("Target", "")) for link in links}
         self.sheets: dict[str, str] = {}
@@ -56,14 +55,17 @@ class Package:
         # A library that cannot calculate asks for it to be done on opening, and may save 0s.
         asked = (each.get("fullCalcOnLoad") for each in book.iterfind("{*}calcPr"))
         self._stand_ins = ("", "0") if {"1", "true"} & set(asked) else ("",)
+        self._shared = self._shared_lengths()
         self._digits = self._padded_styles() if "xl/styles.xml" in archive.namelist() else {}
 
     def has_data(self, title: str) -> bool:
         return any(self._cells(title))
 
     def survey(self, title: str, where: str) -> Survey:
-        found = Survey()
-        for row, column, text in self._cells(title):
+        found, size = Survey(), 0
+        for row, column, text, shared in self._cells(title):
+            if (size := size + shared) > MAX_XML_BYTES:  # calamine copies it for each cell
+                raise _too_large(where)
             found.height, found.width = max(found.height, row + 1), max(found.width, column + 1)
             if found.height * found.width > MAX_CELLS:
                 raise InputError(
@@ -75,8 +77,8 @@ class Package:
                 found.texts.setdefault(row, {})[column] = text
         return found
 
-    def _cells(self, title: str) -> Iterator[tuple[int, int, str | None]]:
-        """The row and column of each cell that is not empty, and its text if calamine lacks it."""
+    def _cells(self, title: str) -> Iterator[tuple[int, int, str | None, int]]:
+        """Each filled cell's row, column, text if calamine lacks it, and shared string's size."""
         row = -1
         with self._archive.open(self.sheets[title]) as xml:
             for _, element in ElementTree.iterparse(xml):
@@ -91,7 +93,9 @@ class Package:
                     else:
                         column += 1
                     if len(cell):
-                        yield row, column, self._text(cell, space)
+                        index = cell.findtext(space + "v") if cell.get("t") == "s" else None
+                        shared = self._shared[int(index)] if index else 0
+                        yield row, column, self._text(cell, space), shared
                 element.clear()
 
     def _text(self, cell: ElementTree.Element, space: str) -> str | None:
@@ -103,6 +107,19 @@ class Package:
         if kind == "n" and (digits := self._digits.get(cell.get("s", "0"))) and value.isdigit():
             return value.zfill(digits)
         return None
+
+    def _shared_lengths(self) -> list[int]:
+        """The bytes of each string that is stored once, however many cells show it."""
+        lengths = []
+        for part in (name for name in self._archive.namelist() if name.lower() == _SHARED):
+            with self._archive.open(part) as xml:
+                for _, element in ElementTree.iterparse(xml):
+                    if element.tag.rpartition("}")[2] == "si":
+                        lengths.append(len("".join(element.itertext()).encode()))
+                        element.clear()
+                    elif int(element.get("uniqueCount") or 0) > MAX_CELLS:  # room is made for them
+                        raise ValueError(f"it claims over the limit of {MAX_CELLS:,} strings")
+        return lengths
 
     def _padded_styles(self) -> dict[str, int]:
         """The styles that show 7 as 007, each with its number of digits."""
@@ -117,6 +134,12 @@ class Package:
 
     def _parse(self, part: str) -> ElementTree.Element:
         return ElementTree.fromstring(self._archive.read(part))
+
+
+def _too_large(where: str) -> InputError:
+    return InputError(
+        f"{where} is over the limit of 256 MiB for a sheet, unpacked. Save it as CSV."
+    )
 
 
 @functools.cache

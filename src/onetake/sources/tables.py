@@ -48,10 +48,10 @@ def read_table(lines: Iterator[str], name: str, layout: Layout, usual: str) -> I
     rows = _split(islice(chain(sample, lines), len(above), None), name, shape)
     header = list(shape.names) if layout.header_line == 0 else next(rows, (0, []))[1]
     if layout.header_line is None and is_like_data(header, sample, shape):
-        notice(
-            f"{name}: line {shape.header_line} is taken as the header, though it looks like a "
-            "row. If there is no header, give --header-line 0; the columns are then 'column 1', "
-            "'column 2' and so on."
+        raise InputError(
+            f"{name} line {shape.header_line} could be the header or a row: {listed(header)}. If "
+            "there is no header, give --header-line 0; the columns are then 'column 1', 'column "
+            f"2' and so on. If that is the header, give --header-line {shape.header_line}."
         )
     names = _column_names(header, f"{name} line {shape.header_line}")
     unnamed = [names[i] for i in range(len(names)) if not header[i].strip()]

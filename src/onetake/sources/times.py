@@ -18,11 +18,9 @@ _COMPACT = re.compile(
     r"(?:\.0+)? ?(?P<zone>Z|[-+]\d\d(?::?\d\d)?)?"
 )
 _FILE_NAME = re.compile(r"(\d{4}-\d\d-\d\d)(?:_|[T ](?=\d\d-\d\d-))(\d\d-\d\d(?:-\d\d)?)(.*)")
-# Clear spellings that dateutil refuses
-_RESPELLINGS = (
-    (r"^[A-Z]+,? (?=(\d\d?[ -])?[A-Z]{3}.*\d{4})", ""),  # a weekday: Tues
-    (r"\b([A-Z]{3})[A-Z]+", r"\1"),  # Januar
-    (r"(?<![\d:])((?:1[3-9]|2\d):[\d:.,]+) ?PM", r"\1"),  # 14:05 PM
+_MONTH = "(JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC)"
+_NAMED_DATE = re.compile(
+    rf"((?<![\d:])\d\d?(\W*|\w\w ){_MONTH}|{_MONTH}\D*\d\d?(?![\d:])).*\d{{4}}"
 )
 _EARLIEST_UNIX_TIME = datetime(2000, 1, 1, tzinfo=UTC).timestamp()
 _YEAR_S = 366 * 24 * 3600
@@ -73,20 +71,16 @@ def _moment(text: str, time_format: str | None, day_first: bool | None) -> datet
 
 
 def _parse(text: str, day_first: bool | None) -> datetime:
-    """dateutil's reading, unless that took a guess."""
+    """dateutil fills in what is missing and swaps what does not fit, so the date must be whole."""
     from dateutil.parser import parse
 
     if re.search(r"(UTC|GMT|Z) ?[-+]", text):  # dateutil turns its sign round, as POSIX does
         raise ValueError("write the zone as an offset alone, such as +01:00")
-    for spelling, plain in _RESPELLINGS:
-        text = re.sub(spelling, plain, text)
     if date := _DATE.search(text):
         text = f"{_iso_date(date, day_first)} {text[: date.start()]} {text[date.end() :]}"
-    moment = parse(text, default=datetime(4, 1, 1), tzinfos=_offset)
-    if date:
-        return moment
-    if moment != parse(text, default=datetime(8, 3, 2), dayfirst=True, tzinfos=_offset):
-        raise ValueError("it needs a year, a month and a day, in a clear order")
+    elif not _NAMED_DATE.search(text):
+        raise ValueError("it needs a day, a month and a year of four digits")
+    moment = parse(text, tzinfos=_offset)
     if str(moment.year) not in text:
         raise ValueError("the year needs four digits")
     return moment

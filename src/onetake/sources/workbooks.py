@@ -14,14 +14,22 @@ from onetake.extras import needs_extra
 from onetake.json_forms import as_text
 from onetake.sources.fields import folded
 from onetake.sources.layout import Layout
-from onetake.sources.row import Row
+from onetake.sources.row import Row, too_large
 from onetake.sources.sheet_xml import UNCALCULATED, Package, Survey
 from onetake.sources.tables import UnevenRow, read_table
 from onetake.text import listed, notice, shortened
 
 _DECIMAL_COMMA = re.compile(r"\s*[-+−]?[\d. ]*,\d+\s*%?\s*")
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, ParseError, EOFError, KeyError, RuntimeError, ValueError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ParseError,
+    EOFError,
+    LookupError,
+    RuntimeError,
+    ValueError,
+)
 
 
 def read_workbook(file: IO[bytes], name: str, layout: Layout, at: str | None) -> Iterator[Row]:
@@ -41,6 +49,8 @@ def read_workbook(file: IO[bytes], name: str, layout: Layout, at: str | None) ->
         sheet = CalamineWorkbook.from_filelike(file).get_sheet_by_name(title)
     except InputError:
         raise
+    except MemoryError:
+        raise too_large(f"A row of {name}") from None
     except (CalamineError, *_DAMAGE) as error:
         raise InputError(
             f"{name} cannot be read as an Excel workbook ({shortened(str(error), 200)}). It may be "

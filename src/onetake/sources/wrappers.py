@@ -20,9 +20,10 @@ _ROWS = {
     *("instances", "questions", "problems", "cases", "tests", "predictions", "outputs", "evals"),
 }
 ABOUT = {
-    *("version", "schema_version", "timestamp", "date", "created", "created_at", "run", "run_id"),
-    *("config", "meta", "metadata", "info", "summary", "stats", "model", "total", "count"),
-    *("accuracy", "mean", "duration", "seed", "successes", "failures", "report", "eval"),
+    *("results", "train", "test", "validation", "dev"),
+    *("version", "schema_version", "timestamp", "date", "created", "created_at", "run_id"),
+    *("config", "meta", "metadata", "summary", "stats", "model", "total", "count"),
+    *("accuracy", "mean", "duration", "seed", "successes", "failures"),
     *("average", "overall"),
 }
 
