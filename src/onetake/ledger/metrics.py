@@ -13,6 +13,7 @@ from onetake.ledger.records import AttemptRecord
 from onetake.sources import field, has_field
 from onetake.sources.row import MISSING
 from onetake.sources.scores import UnclearNumber, read_number
+from onetake.sources.where import look_up
 from onetake.text import quoted, shortened
 
 _NO_VALUE = (None, "", "NaN", "Infinity", "-Infinity")  # JSON has no NaN, so it is stored as text
@@ -97,16 +98,7 @@ class Metric(NamedTuple):
             return row.score
         if self.part == "duration":
             return seconds_between(row.started, row.ended)
-        return self._in_result(row, item)
-
-    def _in_result(self, row: Measurement, item: str) -> float | None:
-        try:
-            value = _at_path(row.result, self.part)
-        except KeyError:
-            try:
-                value = field({"result": row.result}, self.part)
-            except KeyError:
-                return None
+        value = look_up(row.result, "result", self.part)
         if type(value) is float and value % 1 > 0:  # the usual case, which needs no converting
             return value
         if value in _NO_VALUE or (row.imported and str(value).strip().lower() in MISSING):
@@ -137,16 +129,6 @@ def _decimal(row: Measurement, part: str) -> str | None:
     return next(
         (field(row.decimals, name) for name in names if has_field(row.decimals, name)), None
     )
-
-
-def _at_path(result: Any, path: str) -> Any:
-    """As `field`, but quick where the path can be read in only one way."""
-    value = result
-    for key in path.split("."):
-        if type(value) is not dict or key not in value or "." in "".join(value):
-            return field(result, path)
-        value = value[key]
-    return value
 
 
 def names_in(record: AttemptRecord) -> Iterator[str]:

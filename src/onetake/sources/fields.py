@@ -43,13 +43,16 @@ def field(row: Any, dotted_name: str) -> Any:
     data = row.data if isinstance(row, Row) else row
     if type(data) is dict and dotted_name in data:
         return data[dotted_name]
+    first, dot, rest = dotted_name.partition(".")
+    if dot and type(data) is dict and first in data and "." not in "".join(map(str, data)):
+        return field(data[first], rest)  # the usual path, which can be read in only one way
     try:
         return _member(data, dotted_name)
     except KeyError:
         pass
-    for dot in reversed([match.start() for match in re.finditer(r"\.", dotted_name)]):
+    for at in reversed([match.start() for match in re.finditer(r"\.", dotted_name)]):
         try:
-            return field(_member(data, dotted_name[:dot]), dotted_name[dot + 1 :])
+            return field(_member(data, dotted_name[:at]), dotted_name[at + 1 :])
         except KeyError:
             continue
     if "[" in dotted_name and (choice := _CHOICE.fullmatch(dotted_name)):

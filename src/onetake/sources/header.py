@@ -1,15 +1,27 @@
 """Working out, from a table's first lines, how its cells are split and where its header is."""
 
 import csv
+import importlib.util
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
-from onetake.sources import private_csv
+from onetake.jsontext import MAX_BYTES
 from onetake.sources.fields import is_plainly_id, names_an_id
 from onetake.sources.layout import Layout
+
+# The default limit on a cell refuses long prompts, and `csv.field_size_limit` would change it for
+# the whole program. The limit is the state of the `_csv` module, so a second instance has its own.
+if TYPE_CHECKING:
+    private_csv = csv
+else:
+    _spec = importlib.util.find_spec("_csv")
+    private_csv = importlib.util.module_from_spec(_spec)
+    _spec.loader.exec_module(private_csv)
+private_csv.field_size_limit(4 * MAX_BYTES)
 
 DELIMITERS = ",\t;|"
 SAMPLE_LINES = 200

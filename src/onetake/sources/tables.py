@@ -7,8 +7,7 @@ from itertools import chain, islice
 
 from onetake.errors import InputError
 from onetake.jsontext import MAX_BYTES
-from onetake.sources import private_csv
-from onetake.sources.header import SAMPLE_LINES, Shape, find_shape, is_like_data
+from onetake.sources.header import SAMPLE_LINES, Shape, find_shape, is_like_data, private_csv
 from onetake.sources.layout import Layout
 from onetake.sources.row import Row, over_limit, too_large
 from onetake.text import counted, listed, notice, shortened

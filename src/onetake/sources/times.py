@@ -19,9 +19,7 @@ _COMPACT = re.compile(
 )
 _FILE_NAME = re.compile(r"(\d{4}-\d\d-\d\d)(?:_|[T ](?=\d\d-\d\d-))(\d\d-\d\d(?:-\d\d)?)(.*)")
 _MONTH = "(JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC)"
-_NAMED_DATE = re.compile(
-    rf"((?<![\d:])\d\d?(\W*|\w\w ){_MONTH}|{_MONTH}\D*\d\d?(?![\d:])).*\d{{4}}"
-)
+_NAMED_DATE = re.compile(rf"(?<![\d:])\d\d?(\W*|[A-Z]+ ){_MONTH}|{_MONTH}\D*\d\d?(?![\d:]| ?[AP]M)")
 _EARLIEST_UNIX_TIME = datetime(2000, 1, 1, tzinfo=UTC).timestamp()
 _YEAR_S = 366 * 24 * 3600
 
@@ -80,7 +78,7 @@ def _parse(text: str, day_first: bool | None) -> datetime:
         text = f"{_iso_date(date, day_first)} {text[: date.start()]} {text[date.end() :]}"
     elif not _NAMED_DATE.search(text):
         raise ValueError("it needs a day, a month and a year of four digits")
-    moment = parse(text, tzinfos=_offset)
+    moment = parse(text, default=datetime(9999, 1, 1), tzinfos=_offset)
     if str(moment.year) not in text:
         raise ValueError("the year needs four digits")
     return moment

@@ -68,13 +68,12 @@ def check_field(name: object, option: str) -> str:
 
 def look_up(data: Any, prefix: str, name: str) -> Any:
     """None if it is missing or blank. The name may start with `prefix`, to say where to look."""
-    for within in (data, {prefix: data.data if isinstance(data, Row) else data}):
-        try:
-            value = field(within, name)
-        except KeyError:
-            continue
-        return None if value in _BLANK else value
-    return None
+    try:
+        value = field(data, name)
+    except KeyError:
+        within = {prefix: data.data if isinstance(data, Row) else data}
+        value = field(within, name) if has_field(within, name) else None
+    return None if value in _BLANK else value
 
 
 def matches(value: Any, wanted: Any) -> bool:
