@@ -49,6 +49,8 @@ TOO_LARGE = {
     "a category": lambda: parquet(repeated("x" * 8 * MIB, 2000), store_schema=True),
     "a list from a dictionary": lambda: parquet(lists(repeated("x" * MIB, 3000), 3000)),
     "a shared string": lambda: sharing("x" * MIB, shared_rows(3000)),
+    "a long string": lambda: sharing("x" * 70 * MIB, shared_rows(1)),
+    "a long row": lambda: workbook([["id"]], stray=f"<row>{'<c/>' * 20_000_000}</row>"),
     "a count of strings": lambda: sharing("x", shared_rows(1), count=10**10),
 }
 

@@ -18,6 +18,7 @@ MAX_CELLS = 20_000_000
 MAX_XML_BYTES = 256 * 1024 * 1024
 UNCALCULATED = "\uffff"  # XML forbids this character, so no cell holds it
 
+_MOST_HELD = 2_000_000
 _WORKBOOK = "xl/workbook.xml"
 _SHARED = "xl/sharedstrings.xml"
 
@@ -35,7 +36,7 @@ class Package:
     """The files inside a workbook. `sheets` has the file of each, by its title."""
 
     def __init__(self, archive: ZipFile, name: str) -> None:
-        self._archive = archive
+        self._archive, self._name = archive, name
         if _WORKBOOK not in archive.namelist():
             raise InputError(
                 f"{name} is a zip archive, but not an Excel workbook of the .xlsx kind. "
@@ -43,7 +44,10 @@ class Package:
             )
         if any(f.file_size > MAX_XML_BYTES for f in archive.infolist() if ".xml" in f.filename):
             raise _too_large(name)
-        book, links = self._parse(_WORKBOOK), self._parse("xl/_rels/workbook.xml.rels")
+        book, links = (
+            self._parse(_WORKBOOK, "workbook"),
+            self._parse("xl/_rels/workbook.xml.rels", "Relationships"),
+        )
         files = {link.get("Id"): posixpath.join("/xl", link.get("Target", "")) for link in links}
         self.sheets: dict[str, str] = {}
         self.visible: list[str] = []
@@ -80,23 +84,19 @@ class Package:
     def _cells(self, title: str) -> Iterator[tuple[int, int, str | None, int]]:
         """Each filled cell's row, column, text if calamine lacks it, and shared string's size."""
         row = -1
-        with self._archive.open(self.sheets[title]) as xml:
-            for _, element in ElementTree.iterparse(xml):
-                if not element.tag.endswith("}row"):
-                    continue
-                row, column = int(element.get("r", row + 2)) - 1, -1
-                space = element.tag.removesuffix("row")
-                for cell in element:
-                    if place := cell.get("r"):
-                        letters = place.rstrip("0123456789")
-                        row, column = int(place[len(letters) :]) - 1, _column_number(letters)
-                    else:
-                        column += 1
-                    if len(cell):
-                        index = cell.findtext(space + "v") if cell.get("t") == "s" else None
-                        shared = self._shared[int(index)] if index else 0
-                        yield row, column, self._text(cell, space), shared
-                element.clear()
+        for element in self._elements(self.sheets[title], "row"):
+            row, column = int(element.get("r", row + 2)) - 1, -1
+            space = element.tag.removesuffix("row")
+            for cell in element:
+                if place := cell.get("r"):
+                    letters = place.rstrip("0123456789")
+                    row, column = int(place[len(letters) :]) - 1, _column_number(letters)
+                else:
+                    column += 1
+                if len(cell):
+                    index = cell.findtext(space + "v") if cell.get("t") == "s" else None
+                    shared = self._shared[int(index)] if index else 0
+                    yield row, column, self._text(cell, space), shared
 
     def _text(self, cell: ElementTree.Element, space: str) -> str | None:
         kind, value = cell.get("t", "n"), cell.findtext(space + "v", "")
@@ -112,18 +112,15 @@ class Package:
         """The bytes of each string that is stored once, however many cells show it."""
         lengths = []
         for part in (name for name in self._archive.namelist() if name.lower() == _SHARED):
-            with self._archive.open(part) as xml:
-                for _, element in ElementTree.iterparse(xml):
-                    if element.tag.rpartition("}")[2] == "si":
-                        lengths.append(len("".join(element.itertext()).encode()))
-                        element.clear()
-                    elif int(element.get("uniqueCount") or 0) > MAX_CELLS:  # room is made for them
-                        raise ValueError(f"it claims over the limit of {MAX_CELLS:,} strings")
+            for element in self._elements(part, "si", "sst"):
+                if int(element.get("uniqueCount") or 0) > MAX_CELLS:  # calamine makes room for them
+                    raise ValueError(f"it claims over the limit of {MAX_CELLS:,} strings")
+                lengths.append(len("".join(element.itertext()).encode()))
         return lengths
 
     def _padded_styles(self) -> dict[str, int]:
         """The styles that show 7 as 007, each with its number of digits."""
-        styles = self._parse("xl/styles.xml")
+        styles = self._parse("xl/styles.xml", "styleSheet")
         digits = {
             each.get("numFmtId"): len(code)
             for each in styles.iterfind("{*}numFmts/{*}numFmt")
@@ -132,8 +129,25 @@ class Package:
         formats = (style.get("numFmtId") for style in styles.iterfind("{*}cellXfs/{*}xf"))
         return {str(style): digits[each] for style, each in enumerate(formats) if each in digits}
 
-    def _parse(self, part: str) -> ElementTree.Element:
-        return ElementTree.fromstring(self._archive.read(part))
+    def _parse(self, part: str, root: str) -> ElementTree.Element:
+        for element in self._elements(part, root):
+            return element
+        raise ValueError(f"{part} has no {root}")
+
+    def _elements(self, part: str, *tags: str) -> Iterator[ElementTree.Element]:
+        """Those with these tags, each emptied when the next is asked for."""
+        held = 0
+        with self._archive.open(part) as xml:
+            for _, element in ElementTree.iterparse(xml):
+                if element.tag.rpartition("}")[2] in tags:
+                    yield element
+                    element.clear()
+                    held = 0
+                elif (held := held + 1) > _MOST_HELD:
+                    raise InputError(
+                        f"{self._name} is over the limit of {_MOST_HELD:,} XML elements in one "
+                        "row or list of styles. Save it as CSV."
+                    )
 
 
 def _too_large(where: str) -> InputError:

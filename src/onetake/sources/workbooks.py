@@ -14,7 +14,7 @@ from onetake.extras import needs_extra
 from onetake.json_forms import as_text
 from onetake.sources.fields import folded
 from onetake.sources.layout import Layout
-from onetake.sources.row import Row, too_large
+from onetake.sources.row import Row, over_limit, too_large
 from onetake.sources.sheet_xml import UNCALCULATED, Package, Survey
 from onetake.sources.tables import UnevenRow, read_table
 from onetake.text import listed, notice, shortened
@@ -61,7 +61,7 @@ def read_workbook(file: IO[bytes], name: str, layout: Layout, at: str | None) ->
             f"{where} has cells that are merged over several rows, from line {min(tall)}. Only "
             "the first row of each has the value; to give it to all, unmerge and fill them."
         )
-    lines = _lines(sheet, survey, layout.decimal)
+    lines = _lines(sheet, survey, layout.decimal, where)
     for row in _rows(lines, where, layout):
         data = {k.replace("\r", "\n"): cell.replace("\r", "\n") for k, cell in row.data.items()}
         if UNCALCULATED in data:
@@ -107,7 +107,7 @@ def _choose(package: Package, name: str, at: str | None) -> str:
     raise InputError(f"{name} has {problem}. Its sheets are {listed(package.sheets, most=30)}.")
 
 
-def _lines(sheet: Any, survey: Survey, decimal: str | None) -> Iterator[str]:
+def _lines(sheet: Any, survey: Survey, decimal: str | None, where: str) -> Iterator[str]:
     """A line of CSV for each row. A break in a cell is `\\r`, so that line 7 is still row 7."""
     commas = {
         column
@@ -119,6 +119,8 @@ def _lines(sheet: Any, survey: Survey, decimal: str | None) -> Iterator[str]:
         texts = [_text(cell, decimal, column in commas) for column, cell in enumerate(cells)]
         for column, text in survey.texts.get(row, {}).items():
             texts[column] = text
+        if over_limit("".join(texts)):
+            raise too_large(f"{where} line {row + 1}")
         joined = '","'.join(text.replace('"', '""') for text in texts)
         yield '"' + joined.replace("\r\n", "\r").replace("\n", "\r") + '"' if any(texts) else ""
 
@@ -127,9 +129,10 @@ def _grid(sheet: Any, survey: Survey) -> Iterator[list[Any]]:
     """Every row from A1 on. calamine leaves out the empty columns on the left."""
     rows = sheet.iter_rows() if sheet.start else iter(())
     margin = [""] * (sheet.start[1] if sheet.start else 0)
-    for _ in range(survey.height):
+    for row in range(survey.height):
         cells = margin + next(rows, [])
-        yield cells + [""] * (survey.width - len(cells))
+        is_empty = cells.count("") == len(cells) and row not in survey.texts
+        yield [] if is_empty else cells + [""] * (survey.width - len(cells))
 
 
 def _text(cell: object, decimal: str | None, beside_commas: bool) -> str:
