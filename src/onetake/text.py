@@ -27,10 +27,18 @@ def detect_encoding(data: bytes) -> str:
 
     if len(data) < 16:  # too few for chardet to tell UTF-16 by
         data *= 8
-    found = chardet.detect(
-        data, include_encodings=_ENCODINGS, max_bytes=len(data), compat_names=False
+    found = chardet.detect_all(
+        data,
+        ignore_threshold=True,
+        include_encodings=_ENCODINGS,
+        max_bytes=len(data),
+        compat_names=False,
     )
-    return found["encoding"] or "cp1252"
+    likelihoods = {each["encoding"] or "cp1252": each["confidence"] for each in reversed(found)}
+    best = found[0]["encoding"] or "cp1252"
+    # A few Western words fit other code pages about as well: `año` would become `ańo`.
+    lead = 0 if best.startswith("utf") else 1.5 if best == "cp1250" else 3
+    return best if likelihoods[best] >= lead * likelihoods.get("cp1252", 0) else "cp1252"
 
 
 def printable(text: str, *, keep: str = "") -> str:

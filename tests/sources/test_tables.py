@@ -75,6 +75,9 @@ def test_a_joined_files_mark_is_dropped_at_the_edge_of_a_block_too():
         ("한국어 문제", "cp949"),
         ("Příliš žluťoučký kůň", "cp1250"),
         ("Größe für Bäume", "cp1252"),
+        ("año", "cp1252"),
+        ("problème", "cp1252"),
+        ("à la carte", "cp1252"),
         ("Größe", "utf-8"),
     ],
 )
