@@ -37,7 +37,7 @@ def detect_encoding(data: bytes) -> str:
     likelihoods = {each["encoding"] or "cp1252": each["confidence"] for each in reversed(found)}
     best = found[0]["encoding"] or "cp1252"
     # A few Western words fit other code pages about as well: `año` would become `ańo`.
-    lead = 0 if best.startswith("utf") else 1.5 if best == "cp1250" else 3
+    lead = 0 if best.startswith("utf") else 2 if best == "cp1250" else 3
     return best if likelihoods[best] >= lead * likelihoods.get("cp1252", 0) else "cp1252"
 
 
