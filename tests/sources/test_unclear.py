@@ -1,9 +1,11 @@
 """What could be read in two ways is refused, and each flag that is named gives its reading."""
 
 import json
+import shlex
 
 import pytest
 
+from onetake import InputError
 from onetake.sources import read_rows
 from tests.sources.support import ids, refused, rows, write
 
@@ -56,3 +58,14 @@ def test_a_line_like_a_comment_is_an_item_only_on_request(comment):
         ids(source)
     assert ids(source, format="ids") == [comment, "a"]
     assert ids(write("issues.txt", "#12\na\n")) == ["#12", "a"]
+
+
+def test_a_folder_with_scores_of_its_own_and_below_it_is_read_by_either_glob():
+    write("job/summary.json", '{"id": "job", "score": 0.5}')
+    for name in "ab":
+        write(f"job/{name}/result.json", json.dumps({"id": name, "score": 1}))
+    with pytest.raises(InputError) as caught:
+        rows("job")
+    below, own = (word.rstrip(".") for word in shlex.split(str(caught.value)) if "*" in word)
+    assert [row["id"] for row in rows(below)] == ["a", "b"]
+    assert [row["id"] for row in rows(own)] == ["job"]

@@ -2,7 +2,8 @@
 
 import glob
 import shlex
-from collections import defaultdict
+from collections.abc import Iterable
+from itertools import groupby
 from pathlib import Path
 
 from onetake.errors import InputError
@@ -17,55 +18,57 @@ from onetake.text import listed, notice
 def record_files(folder: Path, entries: list[Path], layout: Layout) -> list[Path]:
     """One notice tells of all that is left out."""
     own = [entry for entry in entries if _is_json(entry)]
-    by_name: dict[str, list[Path]] = defaultdict(list)
-    for entry in filter(is_folder, entries):
-        for _, file in files.walk(entry, files.Excluded()):
-            if _is_json(file):
-                by_name[file.name].append(file)
-    common = max(by_name.values(), key=len, default=[])
-    if not own and len(hidden := _hidden_records(folder)) > len(common):
-        return hidden
-    if own and len(common) < 2 and not (common and folder / common[0].name in own):
-        below = []
+    inner = (files.walk(entry, files.Excluded()) for entry in entries if is_folder(entry))
+    groups = _by_name(file for each in inner for _, file in each if _is_json(file))
+    if not own:  # some tools keep each result in a hidden file; `._` is macOS's
+        hidden = _by_name(filter(is_file, set(matches(folder, ["**", ".[!_]*.json"]))))
+        if len(_largest(hidden)) > len(_largest(groups)):
+            return _largest(hidden)
+    scored = [alike for alike in groups if _any_scored(alike, layout)]
+    if own and not _are_summaries(folder, own, _largest(scored), layout):
+        chosen, left = own, [str(entry) for entry in entries if not _is_json(entry)]
     else:
-        scored = {name for name, alike in by_name.items() if _any_scored(alike, layout)}
         # Such as the config.json beside each result.
-        clutter = {name for name in by_name.keys() - scored if scored and by_name[name][1:]}
-        below = [file for name in by_name if name not in clutter for file in by_name[name]]
-        if own and not _are_summaries(own, [by_name[name] for name in sorted(scored)], layout):
-            below = []
-    if below:
-        if left := [str(file) for file in own] + sorted(clutter):
-            notice(f"reading the records in the folders below {folder}, and not {listed(left)}")
-        entries = [entry for entry in entries if not is_folder(entry)]
-    others = [str(entry) for entry in entries if not _is_json(entry)]
-    advice = ""
-    if common and not below:
-        pattern = Path(glob.escape(str(folder)), "*", "**", "*.json")
-        advice = f". If the records are those below it, import {shlex.quote(str(pattern))}"
-    if others[1:]:
-        notice(f"leaving out {listed(others, most=3)}, which are not .json files{advice}")
-    elif others:
-        notice(f"leaving out {others[0]}, which is not a .json file{advice}")
-    return below or own
+        clutter = {alike[0].name for alike in groups if scored and alike[1:]}
+        clutter -= {alike[0].name for alike in scored}
+        chosen = [file for alike in groups if alike[0].name not in clutter for file in alike]
+        left = [str(entry) for entry in entries if not is_folder(entry)] + sorted(clutter)
+    if left and chosen is not own:
+        notice(f"reading the records in the folders below {folder}, and not {listed(left)}")
+    elif left:
+        kind = "are not .json files" if left[1:] else "is not a .json file"
+        notice(f"leaving out {listed(left, most=3) if left[1:] else left[0]}, which {kind}")
+    return chosen
 
 
-def _hidden_records(folder: Path) -> list[Path]:
-    """The hidden files of the commonest name: some tools keep each result in one."""
-    by_name: dict[str, list[Path]] = defaultdict(list)
-    for file in filter(is_file, set(matches(folder, ["**", ".[!_]*.json"]))):  # `._` is macOS's
-        by_name[file.name].append(file)
-    return max((by_name[name] for name in sorted(by_name)), key=len, default=[])
-
-
-def _are_summaries(own: list[Path], scored: list[list[Path]], layout: Layout) -> bool:
+def _are_summaries(folder: Path, own: list[Path], results: list[Path], layout: Layout) -> bool:
     """Whether the folder's own files only tell of the run whose results lie below."""
-    results = max(scored, key=len, default=[])
     if twins := [file for file in own if results and file.name == results[0].name]:
         mine, theirs = (set(_first(file, layout)) for file in (twins[0], results[0]))
         if not (mine <= theirs or theirs <= mine):
             return True
-    return len(results) > len(own) and not _any_scored(own, layout)
+    if len(results) <= len(own):
+        return False
+    if not _any_scored(own, layout):
+        return True
+    if twins:  # copies of its own records
+        return False
+    start = Path(glob.escape(str(folder)))
+    raise InputError(
+        f"{folder} has scores in its own files, such as {own[0].name}, and in "
+        f"{len(results):,} files below it named {results[0].name}. For those below, give "
+        f"{shlex.quote(str(start / '*' / '**' / glob.escape(results[0].name)))} as the source; "
+        f"for its own, {shlex.quote(str(start / '*.json'))}."
+    )
+
+
+def _by_name(paths: Iterable[Path]) -> list[list[Path]]:
+    ordered = sorted(paths, key=lambda path: (path.name, path))
+    return [list(alike) for _, alike in groupby(ordered, lambda path: path.name)]
+
+
+def _largest(groups: list[list[Path]]) -> list[Path]:
+    return max(groups, key=len, default=[])
 
 
 def _any_scored(paths: list[Path], layout: Layout) -> bool:
