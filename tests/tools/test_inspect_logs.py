@@ -13,7 +13,7 @@ from tests.sources.support import refused, write
 inspect_ai = pytest.importorskip("inspect_ai", reason="needs Inspect: run `python dev.py tools`")
 
 from inspect_ai.dataset import Sample  # noqa: E402
-from inspect_ai.log import read_eval_log, write_eval_log  # noqa: E402
+from inspect_ai.log import ProvenanceData, invalidate_samples, read_eval_log, write_eval_log  # noqa: E402
 from inspect_ai.scorer import Score, accuracy, mean, scorer  # noqa: E402
 from inspect_ai.solver import solver  # noqa: E402
 
@@ -113,6 +113,18 @@ def test_a_retry_adds_only_what_it_ran():
     assert bring("logs").imported == 0
     assert summary().trials.mean == pytest.approx(stated(log, "grade"))
     assert [status for _, status, _ in attempts()].count("completed") == 5
+
+
+@pytest.mark.parametrize("log_format", ["eval", "json"])
+def test_invalidated_samples_are_aborted_and_their_retry_gives_inspects_figure(log_format):
+    log = read_eval_log(run(toy(), log_format=log_format).location)
+    chosen = [each.uuid for each in log.samples if each.id in (1, 3)]
+    write_eval_log(invalidate_samples(log, chosen, ProvenanceData(author="me")), log.location)
+    assert bring(log.location, dry_run=True).attempts["aborted"] == 2
+    [again] = inspect_ai.eval_retry(log.location, log_dir="logs", display="none")
+    done = bring("logs")
+    assert (done.attempts["completed"], done.attempts["aborted"]) == (5, 2)
+    assert summary().first.mean == pytest.approx(stated(again, "grade"))
 
 
 KILLED = """

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.importing.tools.support import bring, items, said, summary
+from tests.sources.support import refused
 
 lm_eval = pytest.importorskip("lm_eval", reason="needs lm-eval: run `python dev.py tools`")
 
@@ -94,5 +95,7 @@ def test_a_file_that_has_lost_lines_is_held_against_the_totals_beside_it(stated)
     [file] = Path("out").glob("*/samples_two_choices_*.jsonl")
     lines = [line for line in file.read_text().splitlines() if json.loads(line)["acc"]]
     file.write_text("\n".join(lines))
-    assert said(bring(file), "states 0.6", "give 1", "rests on 5 results, and there are 3")
+    with refused("states 0.6", "give 1", "rests on 5 results, and there are 3"):
+        bring(file)
+    bring(file, format="lm-eval", score_field="score")
     assert items() == ["0", "2", "4"]

@@ -116,8 +116,14 @@ def test_a_stated_figure_that_differs_is_named_with_the_reason(stated, size, how
         "n-shot": {},
         "n-samples": {"toy": {"effective": size}},
     }
-    done = bring(write_json(f"out/results_{DATE}.json", results))
-    assert said(done, f"states {stated}", "give 0.5", why or "") == bool(why)
+    source = write_json(f"out/results_{DATE}.json", results)
+    if why and how == "mean":
+        with refused(f"states {stated}", "give 0.5", why, "--format lm-eval --score-field score"):
+            bring(source)
+        bring(source, format="lm-eval", score_field="score")
+    else:
+        assert said(bring(source), f"states {stated}", "give 0.5", why or "") == bool(why)
+    assert summary().first.mean == 0.5
 
 
 def test_lm_evals_totals_alone_are_refused_with_its_flag_for_samples():
@@ -127,15 +133,16 @@ def test_lm_evals_totals_alone_are_refused_with_its_flag_for_samples():
 
 def test_swe_benchs_figure_is_over_the_whole_pool_and_nothing_is_made_up_for_the_unsubmitted():
     done = bring(WRITTEN / "swe-bench.json")
-    assert [score for _, _, score in attempts()] == [1, 1, 0, 0, None]
+    assert [score for _, _, score in attempts()] == [1, 1, 0, 0, 0]
     assert (summary().pool.size, summary().first.pool_mean) == (8, 0.25)
-    assert said(done, "4 items", "0.25", "pool_mean")
+    assert said(done, "3 items", "0.25", "pool_mean")
     assert not said(done, "only the ids seen")
 
 
 def test_a_swe_bench_report_that_does_not_list_all_its_instances_says_so():
     report = {"total_instances": 4, "resolved_instances": 1, "resolved_ids": ["a"]}
-    assert said(bring(write_json("report.json", report)), "states 0.25", "rests on 4 results")
+    with refused("states 0.25", "rests on 4 results"):
+        bring(write_json("report.json", report))
 
 
 def test_swe_bench_reports_are_kept_apart_by_the_model_in_their_names():
@@ -238,11 +245,13 @@ def test_what_pytest_writes_as_junit_gives_its_pass_rate():
     ]
 
 
-def test_tests_of_one_name_are_never_trials():
+def test_tests_of_one_name_are_numbered_if_they_are_said_to_differ():
     case = '<testcase classname="c" name="é"/>'
     suites = f'<testsuite name="a">{case * 2}<testsuite name="b">{case}</testsuite></testsuite>'
     text = f'<?xml version="1.0" encoding="utf-8"?><!-- x --><testsuites>{suites}</testsuites>'
-    assert said(bring(write("t.xml", text.encode("utf-16"))), "several tests named 'c.é'")
+    with refused("several tests named 'c.é'", "--format junit --id-fields task,id"):
+        bring(write("t.xml", text.encode("utf-16")))
+    bring("t.xml", format="junit", id_fields="task,id")
     assert items() == ["a/c.é", "a/c.é (2)", "b/c.é"]
 
 
@@ -252,7 +261,7 @@ def test_tests_of_one_name_are_never_trials():
         ('<testsuite><testcase name="a">', "not valid XML"),
         ('<!DOCTYPE t [<!ENTITY a "b">]><testsuite/>', "does not start with <testsuites>"),
         ("<testsuites/>", "holds none of junit's results"),
-        ("<testsuite><testcase/></testsuite>", "is empty"),
+        ("<testsuite><testcase/></testsuite>", "holds none of junit's results"),
     ],
 )
 def test_bad_xml_is_refused(text, words):

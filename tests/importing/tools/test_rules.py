@@ -213,16 +213,17 @@ def two_logs_with_other_headlines():
     return inspect_log("logs/a.json", "CC"), write_json(other, log)
 
 
-def test_runs_with_different_headline_scorers_are_told_of_with_a_score_that_both_have():
+def test_runs_with_different_headline_scorers_are_refused_with_a_score_that_both_have():
     one, other = two_logs_with_other_headlines()
     flags = "--format inspect --score-field match"
-    assert said(bring("logs", dry_run=True), "'length'", flags)
+    with refused("'length'", flags):
+        bring("logs")
     bring(one, participant="A")
-    assert said(bring(other, participant="B", dry_run=True), "'A'", "'length'", flags)
-    done = bring(other, participant="B", format="inspect", score_field="match")
+    with refused("'length'", flags):
+        bring(other, participant="B")
+    bring(other, participant="B", format="inspect", score_field="match")
     assert summary("B").first.mean == 0.5
-    assert not said(done, "different metrics")
-    assert not said(bring(inspect_log("c.json", "II"), participant="C"), "different metrics")
+    assert bring(inspect_log("c.json", "II"), participant="C").imported == 2
 
 
 def test_where_takes_some_of_a_tools_rows():
@@ -248,11 +249,11 @@ def test_a_count_that_a_junit_suite_leaves_out_is_not_taken_for_0():
     assert summary().first.mean == 0.5
 
 
-def test_a_junit_suite_that_failed_to_build_is_told_of():
+def test_a_junit_suite_that_failed_to_build_is_refused():
     suites = (
         '<testsuite name="p" tests="1"><testcase name="a"/></testsuite>'
         '<testsuite name="q" tests="0" errors="1"><error message="build failed"/></testsuite>'
     )
-    done = bring(write("r.xml", f"<testsuites>{suites}</testsuites>"))
-    assert said(done, "'q'", "build failed")
-    assert not said(done, "states")
+    with refused("'q'", "build failed", "--format junit --score-field score"):
+        bring(write("r.xml", f"<testsuites>{suites}</testsuites>"))
+    assert bring("r.xml", format="junit", score_field="score").imported == 1

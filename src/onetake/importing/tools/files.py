@@ -1,13 +1,14 @@
 """One of a tool's files: a cheap look at its start, and its content."""
 
 import contextlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from onetake.errors import InputError
-from onetake.sources import Row
+from onetake.importing.options import ImportOptions
+from onetake.sources import Layout, Row
 from onetake.sources.decoding import read_blocks
 from onetake.sources.documents import read_json
 from onetake.sources.lookup import is_file, matches, reading
@@ -21,17 +22,16 @@ _DEPTH = 3  # every tool's results lie within so many levels of a document
 
 
 class File(NamedTuple):
-    """`name` is for messages. `where` is the import's, for a reader that joins lines into one."""
+    """`name` is for messages. `options` are the import's."""
 
     path: Path
     name: str
-    encoding: str | None
-    where: dict[str, list[Any]]
+    options: ImportOptions
 
-    def others(self, pattern: Sequence[str]) -> list["File"]:
+    def others(self, *pattern: str) -> list["File"]:
         """The files that fit a glob's parts, starting from this one's folder."""
         found = sorted(filter(is_file, matches(self.path.parent, pattern)))
-        return [self._replace(path=path, name=str(path)) for path in found]
+        return [File(path, str(path), self.options) for path in found]
 
     def outline(self) -> Any:
         """The first JSON record, or as much of it as is near the start; else the first text."""
@@ -40,7 +40,7 @@ class File(NamedTuple):
                 return ZIP
             start = stream.tell()
             # Only names are looked at, and Latin-1 gives no notice that the reading would repeat.
-            blocks = read_blocks(stream, self.name, self.encoding or "latin-1")
+            blocks = read_blocks(stream, self.name, self._encoding or "latin-1")
             try:
                 head = next(blocks, "")
                 scanner = Scanner(chain([head], islice(blocks, _OUTLINE_BLOCKS)), self.name)
@@ -61,19 +61,23 @@ class File(NamedTuple):
         with self._blocks() as blocks:
             yield from read_json(Scanner(blocks, self.name), lines=True, at=None)
 
-    def document(self, without: Collection[str] = ()) -> Any:
-        """The JSON document, however large. Members of these names near its top are not kept."""
+    def document(self, without: Collection[str] = (), depth: int = _DEPTH) -> Any:
+        """The JSON document, however large. Members of these names, to that depth, are not kept."""
         with self._blocks() as blocks:
             scanner = Scanner(blocks, self.name)
-            document = _read(scanner, without, _DEPTH)
+            document = _read(scanner, without, depth)
             if scanner.peek():
                 raise scanner.invalid("more follows the end of the document")
             return document
 
+    @property
+    def _encoding(self) -> str | None:
+        return (self.options.get("layout") or Layout()).encoding
+
     @contextlib.contextmanager
     def _blocks(self) -> Iterator[Iterator[str]]:
         with reading(self.name), open(self.path, "rb") as stream:
-            yield read_blocks(stream, self.name, self.encoding)
+            yield read_blocks(stream, self.name, self._encoding)
 
 
 def _start_of(scanner: Scanner, depth: int) -> tuple[Any, bool]:

@@ -8,7 +8,7 @@ from onetake import jsontext
 from onetake.errors import InputError
 from onetake.extras import needs_extra
 from onetake.importing.tools.files import ZIP, File
-from onetake.importing.tools.reader import Figure, Found, Reader, Sample, at, has, picked
+from onetake.importing.tools.reader import Figure, Found, Reader, Sample, at, picked
 from onetake.ledger.records import AttemptStatus
 from onetake.sources import digest_data
 from onetake.sources.where import number_in
@@ -22,42 +22,36 @@ _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
-def _recognises(start: Any) -> bool:
-    if has(at(start, "eval"), "task", "model"):
-        return True
-    first = at(start, "samples", 0)
-    return start == ZIP or (has(start, "status") and has(first, "id") and has(at(first, "scores")))
-
-
 def _read(file: File) -> Found:
     log = _read_archive(file) if file.outline() == ZIP else file.document(without=_BULK)
-    task, model = at(log, "eval", "task"), at(log, "eval", "model")
+    task, model = at(log, "eval.task"), at(log, "eval.model")
     samples = log.get("samples") or []
-    headline = at(log, "results", "headline") or at(log, "eval", "headline_metric") or {}
-    stated: Any = next((s for s in at(log, "results", "scores") or () if _fits(s, headline)), {})
+    headline = at(log, "results.headline") or at(log, "eval.headline_metric") or {}
+    stated: Any = next((s for s in at(log, "results.scores") or () if _fits(s, headline)), {})
     scores = [dict(_metrics(sample.get("scores") or {})) for sample in samples]
     name = _score_name(
         list(dict.fromkeys(name for metrics in scores for name in metrics)),
-        stated.get("scorer") or headline.get("scorer") or at(log, "eval", "scorers", 0, "name"),
+        stated.get("scorer") or headline.get("scorer") or at(log, "eval.scorers.0.name"),
         stated.get("name") or headline.get("score"),
     )
     for sample, metrics in zip(samples, scores, strict=True):
         question, epoch = _text(sample.get("input")), sample.get("epoch", 1)
         told = {
             "question": question,
-            "completion": _text(at(sample, "output", "choices", 0, "message", "content")),
-            "message": at(sample, "error", "message"),
+            "completion": _text(at(sample, "output.choices.0.message.content")),
+            "message": at(sample, "error.message"),
         }
         status: AttemptStatus = "completed"
-        if name not in metrics and sample.get("error"):
+        if sample.get("invalidation"):
+            status = "aborted"
+        elif name not in metrics and sample.get("error"):
             status = "aborted" if "Cancelled" in str(told["message"]) else "error"
         yield Sample(
             f"{file.name} sample {sample['id']} epoch {epoch}",
-            file.name,
             sample["id"],
             status,
             metrics.get(name),
-            picked(sample, *_KEPT) | picked(told, *told) | metrics,
+            picked(sample, *_KEPT) | picked(told) | metrics,
             score_name=name,
             task=task,
             model=model,
@@ -67,19 +61,19 @@ def _read(file: File) -> Found:
             started=sample.get("started_at"),
             ended=sample.get("completed_at"),
         )
-    for planned in at(log, "eval", "dataset", "sample_ids") or ():
-        yield Sample(file.name, file.name, planned, None, task=task, model=model)
+    for planned in at(log, "eval.dataset.sample_ids") or ():
+        yield Sample(file.name, planned, None, task=task, model=model)
     if log.get("status", "success") != "success":
-        yield f"{file.name} has the status {log['status']!r}, so it may lack some of its samples"
-    if figures := stated.get("metrics"):
+        yield f"{file.name} has the status {log['status']!r}: the samples that it lacks stay open"
+    # The figure is not worked out again when samples are invalidated.
+    if (figures := stated.get("metrics")) and not any(s.get("invalidation") for s in samples):
         name = headline.get("metric") or next(iter(figures))
         reducer, method = stated.get("reducer"), None
         if name not in ("accuracy", "mean"):
             method = f"it is the metric {name!r}"
         elif reducer not in (None, "mean"):
             method = f"it reduces a sample's epochs by {reducer!r}"
-        count = at(log, "results", "completed_samples")
-        yield Figure(file.name, file.name, name, figures[name]["value"], count, method)
+        yield Figure(name, figures[name]["value"], at(log, "results.completed_samples"), method)
 
 
 def _read_archive(file: File) -> Any:
@@ -134,10 +128,11 @@ def _text(content: Any) -> str:
 
 READER = Reader(
     "inspect",
-    _recognises,
     _read,
-    id_name="id",
+    "id",
+    signs=("eval.task eval.model", "status samples.0.id samples.0.scores"),
     patterns=("*.eval", "*.json"),
     beside=("logs.json", "listing.json", "eval-set.json"),
     if_empty="Inspect may have been stopped before it wrote any, or run with --no-log-samples.",
+    unless=lambda start: not isinstance(at(start, "samples.0.scores") or {}, dict),
 )

@@ -13,12 +13,11 @@ QUESTION = "question_hash"
 class Sample(NamedTuple):
     """One result, as the tool tells it. With no `status`, the item was meant to run and did not.
 
-    `run` is the same for the samples that the tool took together. `key` is the same wherever
-    the tool copies the sample, and `question` is a digest of what was asked.
+    `key` is the same wherever the tool copies the sample, and `question` is a digest of what was
+    asked. `run` is the same for the samples that the tool took together, and by default their file.
     """
 
     where: str
-    run: str
     id: str | int
     status: AttemptStatus | None
     score: Any = None
@@ -32,6 +31,7 @@ class Sample(NamedTuple):
     started: str | None = None
     ended: str | None = None
     failure_is_zero: bool = False  # to the tool's own figure
+    run: str = ""
 
 
 class Figure(NamedTuple):
@@ -40,51 +40,48 @@ class Figure(NamedTuple):
     `size` is how many results it rests on, and `method` how it was made, unless as their mean.
     """
 
-    where: str
-    run: str
     name: str
     value: Any
     size: int | None = None
     method: str | None = None
     task: str | None = None
     model: str | None = None
+    run: str = ""
+
+
+class Mismatch(str):
+    """Says how a file's rows fall short of what it states. It is refused unless a flag allows."""
 
 
 Found: TypeAlias = Iterator[Sample | Figure | File | str]
-"""A `File` is another that belongs with this one, and a `str` is a notice."""
+"""A `File` is another that belongs with this one, and a plain `str` is a notice."""
 
 
 class Reader(NamedTuple):
-    """`recognises` is given `File.outline()`. `id_name` is the tool's word for an item's id.
+    """`id_name` is the tool's word for an item's id.
 
-    In a folder, the files that fit `patterns` are looked at. `beside` are the tool's other files.
-    `if_empty` says why there may be no results, and `if_unnamed` has the flags that keep files
-    apart which have lost their tasks' names.
+    A JSON file is the tool's if its outline has all the paths of one of the `signs`, and `unless`
+    is not true of it. In a folder, the files that fit `patterns` are looked at, and `beside` are
+    the tool's other files. `if_empty` says why there may be no results.
     """
 
     name: str
-    recognises: Callable[[Any], bool]
     read: Callable[[File], Found]
     id_name: str
-    patterns: tuple[str, ...]
+    signs: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ("*.json",)
     beside: tuple[str, ...] = ()
     if_empty: str = ""
-    if_unnamed: str | None = None
+    unless: Callable[[Any], bool] = lambda outline: False
 
 
-def has(value: Any, *keys: str) -> bool:
-    return isinstance(value, dict) and all(key in value for key in keys)
-
-
-def at(value: Any, *path: str | int) -> Any:
-    """What is at the path, or None."""
-    for step in path:
-        if isinstance(value, str):
-            return None
-        try:
-            value = value[step]
-        except (LookupError, TypeError):
-            return None
+def at(value: Any, path: str, default: Any = None) -> Any:
+    """What is at the dotted path, in which 0 is a list's first entry."""
+    for step in path.split("."):
+        value = {"0": value[0]} if value and isinstance(value, list) else value
+        if not isinstance(value, dict) or step not in value:
+            return default
+        value = value[step]
     return value
 
 
@@ -93,6 +90,7 @@ def total(record: Any, *names: str) -> int:
     return sum(int(text) for name in names if (text := str(at(record, name))).isdecimal())
 
 
-def picked(record: dict[str, Any], *names: str) -> dict[str, Any]:
-    """Those of the named fields that hold something."""
-    return {name: record[name] for name in names if record.get(name) not in (None, "", {}, [])}
+def picked(record: dict[str, Any] | None, *names: str) -> dict[str, Any]:
+    """Those of the named fields, or else of all, that hold something."""
+    record = record or {}
+    return {n: record[n] for n in names or record if record.get(n) not in (None, "", {}, [])}

@@ -2,10 +2,10 @@
 
 import contextlib
 import copy
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from onetake.errors import InputError
 from onetake.importing.advice import flag
@@ -14,21 +14,15 @@ from onetake.importing.reading import Results
 from onetake.importing.spool import Spool
 from onetake.importing.tools.finding import find_files
 from onetake.importing.tools.gathering import OWN_FIELDS, Gathered
-from onetake.importing.tools.naming import (
-    Question,
-    Registered,
-    qualified,
-    refuse_other_question,
-    tasks_to_qualify,
-    told,
-)
-from onetake.importing.tools.reader import QUESTION, Reader
+from onetake.importing.tools.naming import Question, ids_of, qualified, questions_in, told
+from onetake.importing.tools.reader import QUESTION, Mismatch
 from onetake.ledger.records import AttemptRecord, Event, EventBody, PoolEntry
 from onetake.sources import Source, has_field
 from onetake.sources.rows import describe
 from onetake.text import listed, quoted
 
 _DEFAULT = "default"
+_REVISED = ("junit", "promptfoo", "swe-bench")  # earlier releases made other rows of some files
 
 
 def read_results(
@@ -39,13 +33,12 @@ def read_results(
         notices: list[str] = []
         if (found := find_files(source, options, stack, notices)) is None:
             return Results(source, options, settings, spool)
-        reader, files = found
-        gathered = Gathered(reader, files, stack.enter_context(contextlib.closing(Spool())))
+        gathered = Gathered(*found, stack.enter_context(contextlib.closing(Spool())))
         if not gathered.samples:
-            problem = f"{describe(source)} holds none of {reader.name}'s results."
-            raise InputError(f"{problem} {reader.if_empty}".rstrip())
+            problem = f"{describe(source)} holds none of {gathered.reader.name}'s results."
+            raise InputError(f"{problem} {gathered.reader.if_empty}".rstrip())
         gathered.notices[:0] = notices
-        return ToolResults(source, options, settings, spool, reader, gathered)
+        return ToolResults(source, options, settings, spool, gathered)
 
 
 class ToolResults(Results):
@@ -61,59 +54,52 @@ class ToolResults(Results):
         options: ImportOptions,
         settings: EventBody,
         spool: Spool,
-        reader: Reader,
         gathered: Gathered,
     ) -> None:
-        self.format, self.is_whole = reader.name, not options.get("where")
+        given: Any = {name: value for name, value in options.items() if value is not None}
+        self.format, self.is_whole = gathered.reader.name, not given.get("where")
         self.unattempted: list[str] = []
+        self._given, self._unattempted = given, gathered.unattempted if self.is_whole else []
+        own: Any = {f"{name}_field": name for name in ("score", "status", *gathered.times)}
+        if "score_field" not in given:
+            gathered.notices += gathered.count_as_the_tool_does()
+            self._check_scores(gathered, describe(source))
         samples = gathered.samples
-        self._unattempted = gathered.unattempted if self.is_whole else []
-        several = len({s.task for s in samples} | {task for task, _ in self._unattempted}) > 1
-        self._names_ids = not _has_own_ids(options, settings, gathered, reader)
-        self._names_participant = not options.get("participant")
-        self._names_participant &= options.get("participant_field") is None
-        own: ImportOptions = {"score_field": "score", "status_field": "status"}
+        self._names_ids = not _has_own_ids(options, settings, gathered)
         if self._names_ids:
+            several = len({s.task for s in samples} | {task for task, _ in self._unattempted}) > 1
             own["id_field"] = lambda row: qualified(row.get("task") if several else None, row["id"])
-            _refuse_mixed_questions(gathered, reader)
+            firsts: dict[tuple[str | None, str | int], Question] = {}
+            for s in (sample for sample in samples if sample.question):
+                now = Question(s.task, s.question, s.where)
+                self._require_same(str(s.id), now, firsts.setdefault((s.task, s.id), now))
+        self._names_participant = not given.get("participant") and "participant_field" not in given
         if self._names_participant and len({sample.model for sample in samples}) > 1:
             own["participant_field"] = "model"
             gathered.samples = [s._replace(model=s.model or _DEFAULT) for s in samples]
-        if "started" in gathered.times:
-            own["started_field"] = "started"
-        if "ended" in gathered.times:
-            own["ended_field"] = "ended"
-        given: Any = {name: value for name, value in options.items() if value is not None}
-        if "score_field" in given:
-            gathered.samples = [s._replace(failure_is_zero=False) for s in gathered.samples]
-        else:
-            _require_scores(gathered, describe(source), reader)
         super().__init__(source, own | given, settings, spool, gathered.rows())
         self._asked = [
-            (row.data.get("model"), row.data["id"], _question(row.data, row.where))
-            for row in self.columns.rows()
+            (row.get("model"), row["id"], Question(row.get("task"), row.get(QUESTION), where))
+            for row, where in ((each.data, each.where) for each in self.columns.rows())
         ]
         self._models = sorted({model for model, _, _ in self._asked if model})
-        if options.get("participant") and self._models[1:]:
+        if given.get("participant") and self._models[1:]:
             raise InputError(
                 f"{self.columns.name} has the results of {listed(self._models)}. Leave out --as to "
                 "keep them apart under those names, or choose one with --where model=NAME."
             )
-        self.notices += gathered.notices
-        self._score_names: list[str] = []
+        self.notices += [each for each in gathered.notices if not isinstance(each, Mismatch)]
         if "score_field" not in given:
-            self.notices += gathered.remarks()
+            tasks: dict[str | None, dict[str, None]] = defaultdict(dict)
+            for s in samples:
+                if s.score_name and s.model in (None, *self._models):
+                    tasks[s.task][s.score_name] = None
+            for names in (each for each in tasks.values() if len(each) > 1):
+                self._refuse_unlike_scores([*names], [])
             names = dict.fromkeys(sample.score_name for sample in samples if sample.score_name)
             self.fields["score"] = ", ".join([*names][:5]) or "score"
-            self._score_names = [] if options.get("scorer") else [*names]
-            tasks: dict[str | None, dict[str, None]] = defaultdict(dict)
-            for sample in samples:
-                if sample.score_name and sample.model in (None, _DEFAULT, *self._models):
-                    tasks[sample.task][sample.score_name] = None
-            if mixed := next(([*each] for each in tasks.values() if len(each) > 1), None):
-                self.notices.append(self._unlike_scores("some runs of one task", mixed))
         if self._names_ids:
-            self.fields = {"id": reader.id_name} | self.fields
+            self.fields = {"id": gathered.reader.id_name} | self.fields
         if "status_field" not in given:
             self.fields.pop("status")  # which is onetake's, and not the tool's
 
@@ -128,113 +114,126 @@ class ToolResults(Results):
         """A copy with the ids and the participant that these results have in this registry."""
         fitted = copy.copy(self)
         fitted.notices = [*self.notices]
-        if self._names_ids:
-            found = fitted._fit_ids(entries(), lambda: attempts(None) if imports else (), may_grow)
-            fitted.notices += self._scored_otherwise(found, imports)
         if self._names_participant and len(self._models) == 1:
             [model] = self._models
             if any(model in event.data["participants"] for event in imports):
                 fitted.participants = [model] * len(self.participants)
-            elif imports and self.participants[0] == _DEFAULT:
-                self._refuse_other_model(model, attempts(_DEFAULT))
+            elif imports:
+                models = filter(None, (told(attempt, "model") for attempt in attempts(_DEFAULT)))
+                if (earlier := next(models, model)) != model:
+                    raise InputError(
+                        f"{self.columns.name} has the results of {model!r}, and {_DEFAULT!r} has "
+                        f"those of {earlier!r}. Nothing was imported. Give them a participant with "
+                        f"--as NAME, or give --as {_DEFAULT} if they are the same one's."
+                    )
+        if self._names_ids:
+            known = fitted._fit_ids(entries(), attempts(None) if imports else (), may_grow)
+            if not self._given.get("scorer"):
+                fitted._check_against([e.data for e in imports if "scorer" not in e.data], known)
         return fitted
 
     def _fit_ids(
-        self,
-        entries: Iterable[PoolEntry],
-        attempts: Callable[[], Iterable[AttemptRecord]],
-        may_grow: bool,
-    ) -> Registered:
-        asked = {item: Question(item[0], None, "") for item in self._unattempted}
+        self, entries: Iterable[PoolEntry], attempts: Iterable[AttemptRecord], may_grow: bool
+    ) -> dict[str, Question]:
+        """Returns what earlier imports said of the items."""
+        asked = {item: Question(item[0]) for item in self._unattempted}
         asked |= {(question.task, name): question for _, name, question in self._asked}
         wanted = {form for task, name in asked for form in (name, qualified(task, name))}
-        registered = Registered(wanted, entries, attempts)
-        tasks = tasks_to_qualify(asked, registered, may_grow=may_grow)
-        ids = {
-            (task, name): qualified(task if task in tasks else None, name) for task, name in asked
-        }
+        is_numbered = self.format == "promptfoo"  # from 0 again, in a rerun of some of its tests
+        pool = {e.id: e.key for e in entries if not e.retired and (is_numbered or e.id in wanted)}
+        known = questions_in({*pool.values()}, attempts)
+        ids = ids_of(asked, {*pool}, known, may_grow=may_grow)
+        places = {was.digest: name for name, was in known.items() if was.digest and is_numbered}
+        moved = {item: places[now.digest] for item, now in asked.items() if now.digest in places}
+        if len({*moved.values()}) == len(asked) and len(places) == len(known):
+            ids = moved
         for item, question in asked.items():
-            was = registered.questions.get(ids[item])
-            refuse_other_question(ids[item], question, was)
+            self._require_same(ids[item], question, known.get(ids[item], question))
         self.ids = [ids[question.task, name] for _, name, question in self._asked]
         self.unattempted = [ids[item] for item in self._unattempted if may_grow]
-        if len({task for task, _ in asked}) == len(tasks) == 1 and registered.ids.isdisjoint(
-            self.ids
-        ):
+        is_renamed = len({task for task, _ in asked}) == 1 and self.ids[0] != self._asked[0][1]
+        if is_renamed and pool.keys().isdisjoint(self.ids):
             self.notices.append(
-                "another task has these ids in the registry, so they are now like "
-                f"{quoted(self.ids[0])}"
+                f"another task has these ids, so they are now like {quoted(self.ids[0])}"
             )
-        shared = set(self.ids)
-        registered.examples = {k: a for k, a in registered.examples.items() if a.item in shared}
-        return registered
+        return known
 
-    def _scored_otherwise(self, registered: Registered, imports: Sequence[Event]) -> list[str]:
-        """A notice, if these items were imported before with another metric as their score."""
-        for (digest, who), attempt in registered.examples.items() if self._score_names else ():
-            for data in (event.data for event in imports if "scorer" not in event.data):
-                if data["digest"] == digest != self.digest and who in data["participants"]:
-                    was = data["fields"].get("score", "score").split(", ")
-                    if was != ["score"] and set(was).isdisjoint(self._score_names):
-                        runs = f"the results of {quoted(who)} and these"
-                        return [self._unlike_scores(runs, was + self._score_names, attempt.result)]
-        return []
+    def _check_against(self, imports: list[EventBody], known: dict[str, Question]) -> None:
+        """Refuse what was imported before as other rows, or is scored unlike its items' others."""
+        same = [data for data in imports if data["digest"] == self.digest]
+        who, now = sorted(set(self.participants)), self.fields.get("score", "score").split(", ")
+        ours = [d for d in same if d["participants"] == who and d["fields"] == self.fields]
+        is_other = bool(ours) and all(d["rows_digest"] != self.columns.digest for d in ours)
+        earlier = [(known[name], row) for row, name in enumerate(self.ids) if name in known]
+        if not self._given.get("append") and any(d["participants"] == who for d in imports):
+            # Several files have no digest but their rows', so each row is looked for in its place.
+            for was, row in earlier:
+                where, is_zero = self._asked[row][2].where, self.attempt(row, "").score == 0
+                is_other |= where == f"{was.where} try 1"
+                is_other |= where == was.where and was.status == "error" and is_zero and not same
+        if is_other and self.is_whole and self.format in _REVISED:
+            raise InputError(
+                f"{self.columns.name} was imported before, and was read as other rows then. "
+                "Nothing was imported. A recorded attempt never changes, so import this reading "
+                "into a new registry."
+            )
+        firsts = {was.imported for was, _ in earlier if was.status}
+        for data in () if same or "score_field" in self._given else imports:
+            then = data["fields"].get("score", "score").split(", ")
+            if data["digest"] in firsts and "score" not in then + now and {*then}.isdisjoint(now):
+                self._refuse_unlike_scores(then, now)
 
-    def _unlike_scores(self, runs: str, names: list[str], *others: dict[str, Any]) -> str:
+    def _check_scores(self, gathered: Gathered, source: str) -> None:
+        """Refuse scores that are missing, are words, or do not give what the files state."""
+        done = [s for s in gathered.samples if s.status == "completed"]
+        if done and all(sample.score is None for sample in done):
+            raise InputError(
+                f"{source} has no number that scores each item. For attempts without scores, give "
+                f"--format {self.format} --score-field none."
+            )
+        told = {str(word).casefold() for word in self._given.get("score_words") or ()}
+        for where, word in ((s.where, s.score) for s in done if isinstance(s.score, str)):
+            if self.format == "inspect" and word.casefold() not in told:
+                raise InputError(
+                    f"{where} has the score {word!r:.80}, for which Inspect has no number. Say "
+                    f"what it is worth, with --score-word {shlex.quote(word[:80])}=NUMBER."
+                )
+        for mismatch in (each for each in gathered.notices if isinstance(each, Mismatch)):
+            raise InputError(
+                f"{mismatch}. Nothing was imported. To take the results as they are, give "
+                f"--format {self.format} --score-field score."
+            )
+
+    def _require_same(self, name: str, now: Question, was: Question) -> None:
+        if now.differs_from(was) and not self._given.get("same_items"):
+            is_unnamed = self.format == "lm-eval" and now.task is None  # so its files were renamed
+            raise InputError(
+                f"{now.where} and {was.where} have the id {name!r} for different questions, so "
+                "they are not trials of one item. Nothing was imported. Import them into separate "
+                "registries, or all into a new one with "
+                f"{'--id-fields :file,doc_id' if is_unnamed else f'--id-field {QUESTION}'}. "
+                "If they are the same items after all, give --same-items."
+            )
+
+    def _refuse_unlike_scores(self, names: list[str], own: list[str]) -> NoReturn:
         def is_in_all(name: str) -> bool:
-            rows = (row for row in self.columns.data() if row["status"] == "completed")
-            return all(has_field(row, name) for row in chain(others, rows))
+            return all(
+                has_field(r, name) for r in self.columns.data() if r["status"] == "completed"
+            )
 
         shared = next(filter(is_in_all, names), None)
-        flags = f"--format {self.format} {flag('score-field', shared or 'NAME')}"
-        return (
-            f"{runs} take their scores from different metrics ({listed(names)}), so they cannot "
-            f"be compared. {'' if shared else 'If there is a metric that all have, name it. '}"
-            f"To score them alike, import each into a new registry with {flags}"
+        raise InputError(
+            f"results on the items of {self.columns.name} take their scores from different metrics "
+            f"({listed(names + own)}). Nothing was imported. To score them "
+            f"{'alike' if shared else 'so all the same'}, give --format {self.format} "
+            f"{flag('score-field', shared or 'score')}."
         )
 
-    def _refuse_other_model(self, model: str, attempts: Iterable[AttemptRecord]) -> None:
-        earlier = next(filter(None, (told(attempt, "model") for attempt in attempts)), model)
-        if earlier != model:
-            raise InputError(
-                f"{self.columns.name} has the results of {model!r}, and {_DEFAULT!r} has those of "
-                f"{earlier!r}. Nothing was imported. Give them a participant with --as NAME, or "
-                f"give --as {_DEFAULT} if they are the same one's."
-            )
 
-
-def _question(row: dict[str, Any], where: str) -> Question:
-    return Question(row.get("task"), row.get(QUESTION), where)
-
-
-def _has_own_ids(
-    options: ImportOptions, settings: EventBody, gathered: Gathered, reader: Reader
-) -> bool:
+def _has_own_ids(options: ImportOptions, settings: EventBody, gathered: Gathered) -> bool:
     """Whether the import, or the way in which the pool was made, says where the ids are."""
     if any(value for name, value in options.items() if name.startswith("id_")):
         return True
-    names = {settings.get("id_field"), settings.get("id_hash")} - {
-        None,
-        reader.id_name,
-        *OWN_FIELDS,
-    }
+    names = {settings.get("id_field"), settings.get("id_hash")}
+    names -= {None, gathered.reader.id_name, *OWN_FIELDS}
     return any(has_field(next(gathered.rows()), str(name)) for name in names)
-
-
-def _refuse_mixed_questions(gathered: Gathered, reader: Reader) -> None:
-    firsts: dict[tuple[str | None, str], tuple[Question, str]] = {}
-    for sample in gathered.samples:
-        if sample.question:
-            now, name = Question(sample.task, sample.question, sample.where), str(sample.id)
-            first, run = firsts.setdefault((now.task, name), (now, sample.run))
-            flags = reader.if_unnamed if now.task is None and run != sample.run else None
-            refuse_other_question(name, now, first, flags)
-
-
-def _require_scores(gathered: Gathered, source: str, reader: Reader) -> None:
-    scores = [sample.score for sample in gathered.samples if sample.status == "completed"]
-    if scores and all(score is None for score in scores):
-        raise InputError(
-            f"{source} has no number that scores each item. For attempts without scores, give "
-            f"--format {reader.name} --score-field none."
-        )
