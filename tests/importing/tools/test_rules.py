@@ -110,7 +110,7 @@ def test_what_was_imported_as_a_table_is_not_added_again_or_taken_for_another_ta
 
 
 def test_a_file_that_came_in_under_other_ids_is_not_counted_twice():
-    bring(WRITTEN / "promptfoo.jsonl", id_field="id")
+    bring(WRITTEN / "promptfoo.jsonl", id_field="id", error_field="none")
     with refused("imported before", "'id'"):
         bring(WRITTEN / "promptfoo.jsonl")
 

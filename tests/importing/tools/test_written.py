@@ -174,11 +174,11 @@ def test_a_word_that_inspect_takes_as_0_is_refused_until_it_is_explained(word):
     assert summary().first.mean == 0.5
 
 
-@pytest.mark.parametrize("source", ["out/r.xml", "out"])
 @pytest.mark.parametrize(
     ("was", "now"), [("", "<flakyFailure/>"), ("<error/>", '<error type="java.lang.Error"/>')]
 )
-def test_a_test_that_was_read_otherwise_before_is_not_added_to(source, was, now):
+def test_a_test_that_was_read_otherwise_before_is_not_added_to(was, now):
+    source = "out"
     for_case = '<testsuite><testcase name="a">{}</testcase></testsuite>'.format
     write("out/r.xml", for_case(was))
     bring(source)
@@ -188,6 +188,26 @@ def test_a_test_that_was_read_otherwise_before_is_not_added_to(source, was, now)
     onetake.import_results("new", source)
     with onetake.Registry("new") as registry:
         assert registry.summary().first.mean == 0
+
+
+def test_a_file_that_an_import_read_as_other_rows_is_refused(monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("onetake.importing.tools.junit._FLAKY", ())
+        earlier.setattr("onetake.importing.tools.junit._mismatches", lambda *_: ())
+        bring(JUNIT / "surefire.xml")
+    with refused("read as other rows"):
+        bring(JUNIT / "surefire.xml")
+
+
+def test_the_rest_of_a_file_may_follow_a_part_of_it():
+    bring(JUNIT / "surefire.xml", where={"name": "adds"})
+    assert bring(JUNIT / "surefire.xml").imported == 11
+
+
+def test_a_folder_may_grow():
+    for name in "ab":
+        write(f"out/{name}.xml", f'<testsuite><testcase name="{name}"/></testsuite>')
+        assert bring("out").imported == 1
 
 
 def test_a_table_that_no_tool_writes_is_not_looked_at(monkeypatch):

@@ -161,27 +161,40 @@ class ToolResults(Results):
     def _check_against(self, imports: list[EventBody], known: dict[str, Question]) -> None:
         """Refuse what was imported before as other rows, or is scored unlike its items' others."""
         same = [data for data in imports if data["digest"] == self.digest]
-        who, now = sorted(set(self.participants)), self.fields.get("score", "score").split(", ")
-        ours = [d for d in same if d["participants"] == who and d["fields"] == self.fields]
-        is_other = bool(ours) and all(d["rows_digest"] != self.columns.digest for d in ours)
-        earlier = [(known[name], row) for row, name in enumerate(self.ids) if name in known]
-        if not self._given.get("append") and any(d["participants"] == who for d in imports):
-            # Several files have no digest but their rows', so each row is looked for in its place.
-            for was, row in earlier:
-                where, is_zero = self._asked[row][2].where, self.attempt(row, "").score == 0
-                is_other |= where == f"{was.where} try 1"
-                is_other |= where == was.where and was.status == "error" and is_zero and not same
-        if is_other and self.is_whole and self.format in _REVISED:
+        firsts = {known[name].imported for name in self.ids if name in known and known[name].status}
+        # Several files have no digest but that of their rows, and are known by their items.
+        by_items = self.digest == self.columns.digest and not self._given.get("append")
+        like = same or [data for data in imports if by_items and data["digest"] in firsts]
+        ours = [data for data in like if {*data["participants"]} == {*self.participants}]
+        is_changed = ours and all(data["rows_digest"] != self.columns.digest for data in ours)
+        if is_changed and self.format in _REVISED and self._was_misread(ours[-1], known):
             raise InputError(
                 f"{self.columns.name} was imported before, and was read as other rows then. "
                 "Nothing was imported. A recorded attempt never changes, so import this reading "
-                "into a new registry."
+                f"into a new registry.{'' if same else ' If it is a further run, give --append.'}"
             )
-        firsts = {was.imported for was, _ in earlier if was.status}
+        now = self.fields.get("score", "score").split(", ")
         for data in () if same or "score_field" in self._given else imports:
             then = data["fields"].get("score", "score").split(", ")
             if data["digest"] in firsts and "score" not in then + now and {*then}.isdisjoint(now):
                 self._refuse_unlike_scores(then, now)
+
+    def _was_misread(self, imported: EventBody, known: dict[str, Question]) -> bool:
+        """Whether an entry is now another item, or several tries, or a 0 that was an error."""
+        here = self.columns.name, imported["source"]
+        rows = {q.where.replace(*here, 1): row for row, (_, _, q) in enumerate(self._asked)}
+        for row, name in enumerate(self.ids):
+            if (was := known.get(name)) is None or was.status is None:
+                continue
+            is_in_place = self._asked[row][2].where.replace(*here, 1) == was.where
+            if is_in_place and was.status == "error" and self.attempt(row, name).score == 0:
+                return True
+            is_moved = self.format == "junit" and self.ids[rows.get(was.where, row)] != name
+            if is_moved or f"{was.where} try 1" in rows:
+                return True
+        return imported["count"] == len(self.ids) and 0 < len(known.keys() & self.ids) < len(
+            {*self.ids}
+        )
 
     def _check_scores(self, gathered: Gathered, source: str) -> None:
         """Refuse scores that are missing, are words, or do not give what the files state."""
