@@ -553,17 +553,19 @@ class Registry(HistoryReader):
             wide: Each column but the id's is a participant, and holds its scores.
             score_field: The field that holds the score, or `"none"`. With None, it is `score`,
                 or the only one that is named like a score.
-            score_words: The score that each of the source's own words or codes stands for.
-            blank_score: The score of a completed row that has none. With None, it is an error.
+            score_words: The score that each of the source's own words or codes stands for, or
+                `"error"` for one that stands for a failure.
+            blank_score: The score of a completed row that has none, or `"error"`.
             error_field: A row in which this field is not empty is an error. `"none"` says that
                 no field means that.
             status_field: The field that says how each attempt ended, or `"none"`.
             status_words: The status that each of the source's own words stands for.
-            order_field: The field, of numbers or times, that orders an item's rows. With None,
-                the source's order does.
+            order_field: The field, of numbers or times, that orders an item's rows. With
+                `"none"`, the source's order does; with None too, unless a field contradicts it.
             started_field, ended_field: The fields that hold those times.
             time_format: How times are written, as for `strptime`. With None, they must be clear.
             trials: Rows with one id are trials, though a field seems to say otherwise.
+            same_items: The ids name the items imported before, though their inputs differ.
             append: Take every row for a further attempt, even one that was imported before.
             dry_run: Say what would be imported, and write nothing.
 

@@ -19,18 +19,19 @@ from onetake.cli.common import (
 )
 from onetake.cli.exits import DONE
 from onetake.importing import Import, import_results
+from onetake.importing.options import ERROR
 from onetake.text import counted, listed
 
 EXAMPLE = "onetake import results runs.csv --as model-a --score-field reward --order-field trial"
 
 _FIELDS = {
-    "score": "holds the score, or `none` (default: `score`, or the only one like `reward`)",
-    "status": "says how each attempt ended, or `none` to count every row",
-    "error": "is not empty in the rows that are errors, or `none`",
-    "order": "puts an item's rows in order, by number or time (default: the file's order)",
+    "status": "says how each attempt ended, or `none` to count every row (default: `status`)",
+    "error": "is not empty in the rows that are errors; several as A,B; or `none`",
+    "order": "puts an item's rows in order, by number or time, or `none` for the file's order",
     "started": "holds the time when the attempt started",
     "ended": "holds the time when it ended",
 }
+_USUAL = ("participant", "as_field", "id_field", "score_field", "items", "dry_run")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +41,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     who = parser.add_mutually_exclusive_group()
     who.add_argument("--as", dest="participant", metavar="NAME", help="whose results they are")
     who.add_argument("--as-field", metavar="F", help="the field that names each row's participant")
+    add(
+        "--score-field",
+        metavar="F",
+        help="the score's field, or `none` (default: `score`, or the only one like `reward`)",
+    )
     add(
         "--wide",
         action="store_true",
@@ -65,16 +71,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         default=[],
-        help="the score that a word or a code stands for",
+        help="the score that a word or a code stands for, or `error`, as in --score-word=-1=error",
     )
-    add("--blank-score", metavar="X", type=float, help="the score of a row that has none")
+    add("--blank-score", metavar="X", type=_score, help="the score of a row with none, or `error`")
     add("--trials", action="store_true", help="rows with one id are trials, whatever divides them")
+    add("--same-items", action="store_true", help="the ids name the same items, with other inputs")
     add("--time-format", metavar="FORMAT", help="how times are written, such as '%%d/%%m/%%Y'")
     add("--append", action="store_true", help="every row is a further attempt, and no repeat")
     add("--dry-run", action="store_true", help="say what would be imported, and write nothing")
     add_pool_options(parser)
     parser.add_argument("--export", metavar="FOLDER", help="keep a plain-text export in step")
     add_json_option(parser)
+    _list_first(parser, _USUAL)
+
+
+def _list_first(parser: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
+    """Some of these flags are added by shared code, and argparse has no public way to move one."""
+    usual = parser.add_argument_group("the usual options")
+    for group in parser._action_groups[:-1]:
+        usual._group_actions += [each for each in group._group_actions if each.dest in names]
+        group._group_actions[:] = [each for each in group._group_actions if each.dest not in names]
+    usual._group_actions.sort(key=lambda action: names.index(action.dest))
+    parser._action_groups.insert(1, parser._action_groups.pop())
+    parser.usage = "%(prog)s REGISTRY SOURCE [options]"
 
 
 def run(args: argparse.Namespace) -> int:
@@ -95,6 +114,7 @@ def run(args: argparse.Namespace) -> int:
         where=where_from(args),
         wide=args.wide,
         trials=args.trials,
+        same_items=args.same_items,
         status_field=args.status_field,
         status_words=dict(args.status_word),
         order_field=args.order_field,
@@ -119,12 +139,18 @@ def _meaning(text: str) -> tuple[str, str]:
     return word, status
 
 
-def _worth(text: str) -> tuple[str, float]:
+def _worth(text: str) -> tuple[str, float | str]:
+    word, equals, score = text.rpartition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError("give WORD=NUMBER, such as partial=0.5")
+    return word, _score(score)
+
+
+def _score(text: str) -> float | str:
     try:
-        word, score = text.rsplit("=", 1)
-        return word, float(score)
+        return text if text == ERROR else float(text)
     except ValueError:
-        raise argparse.ArgumentTypeError("give WORD=NUMBER, such as partial=0.5") from None
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor `{ERROR}`") from None
 
 
 def _show(done: Import) -> None:
@@ -144,6 +170,8 @@ def _show(done: Import) -> None:
         say(f"Already imported: {counted(done.already_imported, 'row')}.")
     if done.format:
         say(f"format: {done.format}")
-    if done.fields:
-        say("fields: " + ", ".join(f"{role} from {name!r}" for role, name in done.fields.items()))
+    fields = {"id": ":key"} | done.fields
+    say("fields: " + ", ".join(f"{role} from {name!r}" for role, name in fields.items()))
+    if done.encoding:
+        say(f"encoding: {done.encoding}")
     say(f"digest: {done.digest}")

@@ -6,16 +6,18 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from onetake.errors import InputError
 from onetake.importing.spool import Spool
-from onetake.jsontext import encode
-from onetake.sources import Cell, Row, decimal_mark, field, read_score, read_times
+from onetake.jsontext import encode, encode_sorted
+from onetake.masking import mask_text
+from onetake.sources import Cell, Row, decimal_mark, field, has_field, read_score, read_times
 from onetake.sources.fields import PLACES, leaves
 from onetake.sources.row import MISSING, digested
-from onetake.sources.vocabulary import plain_name
-from onetake.text import listed
+from onetake.sources.vocabulary import last_name, plain_name
+from onetake.sources.where import label_text, number_in
+from onetake.text import listed, shortened
 
 FEW_VALUES = 10_000  # so many different cells of a column are worth remembering
 SAMPLE_ROWS = 500  # nested fields are looked for in so many
@@ -29,6 +31,7 @@ class Columns:
 
     def __init__(self, rows: Iterable[Row], name: str, spool: Spool) -> None:
         self.name = name
+        self.is_tree = False  # whether its records lie in the folders below the one given
         self.fields: dict[str, Any] = {}
         self.legacy: dict[int, str] = {}
         self._spool = spool
@@ -88,6 +91,19 @@ class Columns:
                 found.update(dict.fromkeys(path for path, _ in leaves(row.data)))
         return list(found)
 
+    @cached_property
+    def branches(self) -> list[str]:
+        """Every field and nested object or value, but for what is in lists."""
+        parts = (path.partition(".[")[0].split(".") for path in self.paths)
+        found = (".".join(each[:end]) for each in parts for end in range(2, len(each) + 1))
+        sample = list(self.sample())
+        nested = (path for path in dict.fromkeys(found) if any(has_field(r, path) for r in sample))
+        return list(dict.fromkeys([*self.fields, *nested]))
+
+    def matching(self, pattern: re.Pattern[str]) -> list[str]:
+        """The fields, at any depth, whose plain name this is."""
+        return [path for path in self.branches if pattern.fullmatch(last_name(path))]
+
     def named(self, *names: str) -> list[str]:
         """The fields that have one of these names, in any spelling."""
         found: dict[str, str] = {}
@@ -117,7 +133,20 @@ class Columns:
         return _Cells(self, self.values(name))
 
     def describe_fields(self) -> str:
-        return f"Its fields are {listed(self.fields, most=30) or 'none'}."
+        return f"Its fields are {listed(self.paths, most=40) or 'none'}."
+
+    def shown(self, index: int, name: str) -> str:
+        """A cell, for a message."""
+        value = value_in(self.at(index), name)
+        return "" if value is None else shortened(mask_text(label_text(value)), 40)
+
+    def show(self, rows: Sequence[int], *names: str | None) -> str:
+        """The first few of these rows, with what they have in these fields."""
+        shown = []
+        for row in rows[:3]:
+            cells = ", ".join(f"{name}={self.shown(row, name)!r}" for name in names if name)
+            shown.append(f"{self.where(row)} ({cells})" if cells else self.where(row))
+        return ", ".join(shown) + (f" and {len(rows) - 3:,} more" if rows[3:] else "")
 
     def data(self) -> Iterator[Any]:
         for chunk in self._spool.chunks():
@@ -151,6 +180,21 @@ def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and value.strip().lower() in MISSING)
 
 
+def is_error(value: Any) -> bool:
+    """Whether a cell of an error field is not empty. False and 0 are empty, as text too."""
+    if isinstance(value, str):
+        return not (
+            is_blank(value) or value.strip().lower() in ("no", "[]", "{}") or number_in(value) == 0
+        )
+    return any(map(is_error, value.values())) if isinstance(value, dict) else bool(value)
+
+
+def gist(value: Any) -> str:
+    """A question's text, without case or spacing."""
+    text = encode_sorted(value) if isinstance(value, dict | list) else label_text(value)
+    return " ".join(text.casefold().split())
+
+
 def read_order(cells: Sequence[Cell], time_format: str | None) -> list[Any]:
     """What to sort rows by: numbers, labels such as `run-2`, or times."""
     for cell in cells:
@@ -170,13 +214,8 @@ def read_order(cells: Sequence[Cell], time_format: str | None) -> list[Any]:
 def read_numbers(values: Sequence[Any]) -> list[float] | None:
     """The values as numbers, if every one is."""
     decimal = decimal_mark(values)
-    numbers = []
-    for value in values:
-        try:
-            number = read_score(value, "", decimal=decimal)
-        except InputError:
-            return None
-        if number is None:
-            return None
-        numbers.append(number)
-    return numbers
+    try:
+        numbers = [read_score(value, "", decimal=decimal) for value in values]
+    except InputError:
+        return None
+    return None if None in numbers else cast("list[float]", numbers)

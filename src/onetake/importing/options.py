@@ -5,11 +5,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from onetake.errors import InputError
+from onetake.ledger.records import ENDINGS
 from onetake.ledger.request import check_participant, check_scorer
 from onetake.sources import IdField, Layout
+from onetake.text import listed
 
 NONE = "none"
-"""As `score_field`, `status_field` or `error_field`, says that no field is to be read as that."""
+"""As `score_field`, `status_field`, `error_field` or `order_field`: no field is read as that."""
+
+ERROR = "error"
+"""In `score_words` or as `blank_score`, stands for an attempt that failed."""
 
 _EITHER = (
     ("participant", "participant_field"),
@@ -32,8 +37,8 @@ class ImportOptions(TypedDict, total=False):
     where: Mapping[str, Any] | None
     wide: bool
     score_field: str | None
-    score_words: Mapping[Any, float] | None
-    blank_score: float | None
+    score_words: Mapping[Any, float | str] | None
+    blank_score: float | str | None
     error_field: str | None
     status_field: str | None
     status_words: Mapping[str, str] | None
@@ -43,6 +48,7 @@ class ImportOptions(TypedDict, total=False):
     time_format: str | None
     layout: Layout | None
     trials: bool
+    same_items: bool
     append: bool
     dry_run: bool
 
@@ -60,8 +66,12 @@ def check_options(options: ImportOptions) -> None:
         raise InputError(f"score_words maps words to scores, as in {{'ok': 1}}, not {words!r}.")
     blank = options.get("blank_score")
     for score in [*words.values(), *([] if blank is None else [blank])]:
-        if not isinstance(score, int | float) or not abs(score) <= sys.float_info.max:
-            raise InputError(f"--score-word and --blank-score take finite numbers, not {score!r}.")
+        if score != ERROR and not (isinstance(score, int | float) and abs(score) <= sys.float_info.max):
+            raise InputError(
+                f"--score-word and --blank-score take finite numbers or `{ERROR}`, not {score!r}."
+            )
+    if wrong := [str(v) for v in (options.get("status_words") or {}).values() if v not in ENDINGS]:
+        raise InputError(f"{listed(wrong)} is not a status. Use one of {listed(ENDINGS)}.")
     if (participant := options.get("participant")) is not None:
         check_participant(participant)
     if (scorer := options.get("scorer")) is not None:

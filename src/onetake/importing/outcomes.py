@@ -1,166 +1,213 @@
-"""How each row's attempt ended: its status word and its score."""
+"""How each row's attempt ended, by its status, its error field and its score."""
 
 import math
 import re
 import unicodedata
 from array import array
-from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, cast
 
 from onetake.errors import InputError
-from onetake.importing.advice import flag, kind_of_row, score_paths
-from onetake.importing.columns import Columns, value_in
-from onetake.importing.faults import is_error
+from onetake.importing.advice import flag, kind_of_row, unclear
+from onetake.importing.columns import Columns, is_blank, is_error, value_in
 from onetake.importing.options import NONE, ImportOptions
 from onetake.importing.scoring import Scoring
 from onetake.ledger.records import AttemptStatus
-from onetake.sources import Row
-from onetake.text import counted, listed, shortened
+from onetake.sources import vocabulary as names
+from onetake.sources.vocabulary import SCORE_FIELDS, STATUS_WORDS, last_name
+from onetake.sources.where import number_in
+from onetake.text import listed, shortened
 
-_MEANINGS: dict[AttemptStatus, str] = {
-    "completed": "completed complete success successful succeeded ok done finished pass passed",
-    "aborted": "aborted abort cancelled canceled interrupted stopped quit skipped pending queued",
-    "error": "error errored exception crash crashed killed timeout timedout fail failed failure",
-    "abandoned": "abandoned started running inprogress incomplete unfinished",
-}
-WORDS = {word: status for status, words in _MEANINGS.items() for word in words.split()}
-SCORE_FIELDS = (
-    *("reward", "correct", "is_correct", "passed", "resolved", "solved", "success"),
-    *("accuracy", "acc", "exact_match", "value"),
-)
+__all__ = ["COMPLETED", "SCORE_FIELDS", "Ending", "Outcomes"]
 
 Ending = tuple[AttemptStatus, str | None]  # and the reason
+COMPLETED: Ending = ("completed", None)
 
-_COMPLETED: Ending = ("completed", None)
 _UNSCORED: Ending = ("error", "imported with no score")
+_WORDS = {word: status for status, words in STATUS_WORDS.items() for word in words.split()}
 _FAILED = ("fail", "failed", "failure")  # a crash, or a test that ran and scored 0
-_PASSED = ("pass", "passed")
-_LIMITS = ("timeout", "timedout", "killed")
+_LIMITS = ("timeout", "timedout", "killed")  # which many tools score
 
 
-def read_outcomes(
-    columns: Columns, score_field: str | None, options: ImportOptions, notices: list[str]
-) -> tuple[list[Ending], Sequence[float]]:
-    """How each row ended, and its score or else NaN. Only a completed attempt has a score."""
-    endings = _endings(columns, options, notices)
-    if (name := options.get("error_field")) not in (None, NONE):
-        for row, value in enumerate(columns.values(str(name))):
-            if is_error(value):
-                endings[row] = "error", f"imported with the error {shortened(str(value))!r}"
-    scores = array("d", [math.nan]) * len(columns)
-    if score_field is None:
-        return endings, scores
-    try:
-        values = columns.values(score_field)
-    except InputError as error:
-        offers = " or ".join(flag("score-field", path) for path in score_paths(columns)[:5])
-        raise InputError(f"{error} Try {offers}." if offers else str(error)) from None
-    completed = array("q", (row for row, ending in enumerate(endings) if ending == _COMPLETED))
-    scoring = Scoring([values[row] for row in completed], options)
-    unscored = array("q")
-    for row in completed:
-        if (score := scoring.read(values[row], columns.where(row))) is None:
-            unscored.append(row)
-            endings[row] = _UNSCORED
-        else:
-            scores[row] = score
-    notices += scoring.check_percent_signs([values[row] for row in completed], columns.name)
-    if unscored and len(unscored) == len(completed):
-        raise InputError(
-            f"{columns.name} has no score in {score_field!r}. Name another field with "
-            f"--score-field, or give --score-field {NONE} for attempts without scores."
-        )
-    if unscored:
-        more = f" and {len(unscored) - 1:,} more" if unscored[1:] else ""
-        advice = kind_of_row(columns, lambda row: value_in(row, score_field) is not None)
-        notices.append(
-            f"no score in {columns.where(unscored[0])}{more}: taken as an error, and not as 0, so "
-            "in no mean and no pass@k. "
-            + (advice or "If a blank means a wrong answer, give --blank-score 0")
-        )
-    return endings, scores
+class Outcomes:
+    """Each row's `endings`, and its `scores` or else NaN. Only a completed attempt has a score."""
 
+    def __init__(self, columns: Columns, score_field: str | None, options: ImportOptions) -> None:
+        self._columns, self._score_field, self._options = columns, score_field, options
+        self._told = {_word(k): v for k, v in (options.get("status_words") or {}).items()}
+        if "nan" in self._told:  # a data frame's word for an empty cell
+            self._told.setdefault("", self._told["nan"])
+        found = [name for name in columns.named("status") if name != score_field]
+        self.status_field = options.get("status_field") or (found[0] if found else NONE)
+        self.endings = self._statuses()
+        if (given := options.get("error_field") or NONE) != NONE:
+            for name in [given] if given in columns.fields or "[" in given else given.split(","):
+                for row, value in enumerate(columns.values(name)):
+                    if is_error(value):
+                        reason = f"imported with the error {shortened(str(value))!r}"
+                        self.endings[row] = "error", reason
+        self.scores = array("d", [math.nan]) * len(columns)
+        self._cells = columns.values(score_field) if score_field else []
+        if score_field is not None:
+            self._score(score_field)
 
-def dropped_scores(
-    columns: Columns,
-    score_field: str,
-    endings: list[Ending],
-    pairs: Callable[[int], Hashable],
-    options: ImportOptions,
-) -> list[str]:
-    """A notice, if rows have scores that their status keeps from counting.
+    def check(self, pair: Callable[[int], Hashable]) -> None:
+        """Refuse the rows that some tools count and others do not. `pair` is a row's item."""
+        explained = self._refuse_unread_errors()
+        if self._score_field is None or not (failed := self._rows(lambda e: e != COMPLETED)):
+            return
+        done = {hash(pair(row)) for row in self._rows(COMPLETED.__eq__)}
+        retried = {row for row in failed if hash(pair(row)) in done}
+        self._refuse_dropped_scores(failed, retried)
+        blank = [row for row in failed if self.endings[row] == _UNSCORED and row not in explained]
+        if blank and self._options.get("blank_score") is None and not self._options.get("scorer"):
+            self._refuse_blanks(self._score_field, blank, retried)
 
-    A failure that was tried again needs none, unless it is a limit, which tools often score.
-    """
-    name = options.get("status_field")
-    if name is None or name == NONE or all(each in (_COMPLETED, _UNSCORED) for each in endings):
-        return []
-    told = {*_FAILED, *(_word(str(text)) for text in options.get("status_words") or ())}
-    done = {hash(pairs(row)) for row, ending in enumerate(endings) if ending == _COMPLETED}
-    error_field = options.get("error_field") or NONE
-    counts = Counter[str]()
-    for index, row in enumerate(columns.rows()):
-        if endings[index] != _COMPLETED and value_in(row, score_field) is not None:
-            word = _word(str(value_in(row, name) or ""))
-            is_fault = error_field != NONE and is_error(value_in(row, error_field))
-            if not is_fault and word not in told and WORDS.get(word, "completed") != "completed":
-                counts[word] += word in _LIMITS or hash(pairs(index)) not in done
-    if not (counts := +counts):
-        return []
-    flags = " ".join(f"--status-word {word}=completed" for word in counts)
-    return [
-        f"the status {listed(counts)} keeps the scores of {counted(counts.total(), 'row')} from "
-        f"counting. To count them, give {flags}"
-    ]
+    def notices(self) -> Iterator[str]:
+        if rows := self._rows(_UNSCORED.__eq__):
+            yield f"no score in {self._columns.show(rows)}: recorded as an error"
 
+    def _rows(self, fits: Callable[[Ending], bool]) -> Sequence[int]:
+        return array("q", (row for row, ending in enumerate(self.endings) if fits(ending)))
 
-def _endings(columns: Columns, options: ImportOptions, notices: list[str]) -> list[Ending]:
-    name = options.get("status_field")
-    if name is None and (found := columns.named("status")):
-        raise InputError(
-            f"{columns.name} has a field {found[0]!r}. Give --status-field {found[0]} so that only "
-            f"completed attempts count, or --status-field {NONE} to count every row."
-        )
-    if name is None or name == NONE:
-        return [_COMPLETED] * len(columns)
-    texts = ["" if value is None else str(value) for value in columns.values(name)]
-    firsts = dict(zip(reversed(texts), reversed(range(len(texts))), strict=True))
-    first_with = {text: columns.row(row) for text, row in firsts.items()}
-    meanings = _meanings(first_with, options.get("status_words") or {}, notices)
-    endings = dict.fromkeys(meanings, _COMPLETED)
-    for text, status in meanings.items():
-        if status != "completed":
-            endings[text] = status, f"imported as {shortened(text.strip())!r}"
-    return [endings[text] for text in texts]
-
-
-def _meanings(
-    first_with: dict[str, Row], given: Mapping[str, str], notices: list[str]
-) -> dict[str, AttemptStatus]:
-    """The status that each text in the column stands for."""
-    if wrong := [str(meaning) for meaning in given.values() if meaning not in _MEANINGS]:
-        raise InputError(f"{listed(wrong)} is not a status. Use one of {listed(_MEANINGS)}.")
-    own = {_word(str(text)): WORDS[meaning] for text, meaning in given.items()}
-    if "nan" in own:  # a data frame's word for an empty cell
-        own.setdefault("", own["nan"])
-    known, words = WORDS | own, {text: _word(text) for text in first_with}
-    for text, word in words.items():
-        start = f"--status-word {shortened(word)}="
-        if word not in known:
-            raise InputError(
-                f"{first_with[text].where} has the status {shortened(text)!r}, which onetake does "
-                f"not know. Say what it means: {start}completed (or aborted, error, abandoned)."
-            )
-        if word in _FAILED and word not in own:
-            if any(other in _PASSED for other in words.values()):
-                raise InputError(
-                    f"{first_with[text].where} has the status {text!r}, which could be a result or "
-                    f"a fault. Give {start}completed to count such rows, or {start}error not to."
+    def _statuses(self) -> list[Ending]:
+        name, known = self.status_field, _WORDS | self._told
+        if name == NONE:
+            return [COMPLETED] * len(self._columns)
+        texts = ["" if value is None else str(value) for value in self._columns.values(name)]
+        words = {text: _word(text) for text in dict.fromkeys(texts)}
+        endings = dict.fromkeys(words, COMPLETED)
+        for text, word in words.items():
+            start = f"--status-word {shortened(word)}="
+            is_mixed = word in _FAILED and not {"pass", "passed"}.isdisjoint(words.values())
+            if word not in known or (is_mixed and word not in self._told):
+                raise unclear(
+                    f"{self._columns.where(texts.index(text))} has the status {shortened(text)!r}, "
+                    "which could be a result or a fault",
+                    f"Say what it means: {start}completed (or aborted, error, abandoned)."
+                    + self._status_flags(),
                 )
-            notices.append(f"{text!r} is taken as an error; {start}completed would count such rows")
-    return {text: known[word] for text, word in words.items()}
+            if (status := cast("AttemptStatus", known[word])) != "completed":
+                endings[text] = status, f"imported as {shortened(text.strip())!r}"
+        return [endings[text] for text in texts]
+
+    def _status_flags(self) -> str:
+        if self._options.get("status_field"):
+            return ""
+        return (
+            f" The field is read as with {flag('status-field', self.status_field)}; "
+            f"--status-field {NONE} counts every row."
+        )
+
+    def _score(self, name: str) -> None:
+        columns, completed = self._columns, self._rows(COMPLETED.__eq__)
+        scoring = Scoring([self._cells[row] for row in completed], self._options)
+        for row in completed:
+            if (score := scoring.read(cell := self._cells[row], columns.where(row))) is not None:
+                self.scores[row] = score
+            elif scoring.is_failure(cell):
+                self.endings[row] = "error", f"imported with the score {shortened(str(cell))!r}"
+            else:
+                self.endings[row] = _UNSCORED
+        if completed and all(self.endings[row] == _UNSCORED for row in completed):
+            raise InputError(
+                f"{columns.name} has no score in {name!r}. Name another field with "
+                f"--score-field, or give --score-field {NONE} for attempts without scores."
+            )
+        scoring.check(columns, name, self._cells, self.scores)
+
+    def _refuse_unread_errors(self) -> set[int]:
+        """Refuse completed rows that tell of errors. Returns the other rows that tell of one."""
+        columns, options = self._columns, self._options
+        if options.get("error_field") is not None:
+            return set()
+        read = {last_name(self._score_field or ""), last_name(self.status_field)}
+        paths = {path for path in columns.branches if last_name(path) not in read}
+        told = {path: _errors_in(columns, path, options) for path in sorted(paths)}
+        counted = {
+            path: rows
+            for path, found in told.items()
+            if (rows := [row for row in found if self.endings[row] == COMPLETED])
+        }
+        if not counted:
+            return {row for rows in told.values() for row in rows}
+        errors = [path for path in counted if not _is_state(path)]
+        path = (errors or [*counted])[0]
+        flags = flag("error-field", ",".join(errors))
+        if not errors:
+            words = {_word(value or "") or "false" for value in columns.values(path)}
+            broken = {_word(value_in(columns.at(row), path)) for row in told[path]}
+            flags = flag("status-field", path) + "".join(
+                f" {flag('status-word', f'{word}=' + ('error' if word in broken else 'completed'))}"
+                for word in sorted(words - _WORDS.keys())[:10]
+            )
+        raise unclear(
+            f"{listed(errors or [path])} tells of an error in rows that would count: "
+            f"{columns.show(counted[path], path, self._score_field)}",
+            f"Give {flags} if they broke down, or --error-field {NONE} if they are results.",
+        )
+
+    def _refuse_dropped_scores(self, failed: Sequence[int], retried: set[int]) -> None:
+        """An error's 0 is no score. A limit's may be one, and so may any that is all its item has."""
+        rows, words = [], {}
+        for row in failed:
+            (status, reason), cell = self.endings[row], self._cells[row]
+            if is_blank(cell) or not str(reason).startswith("imported as"):
+                continue
+            word = _word(value_in(self._columns.at(row), self.status_field) or "")
+            is_last = status != "abandoned" and row not in retried and is_error(cell)
+            if word not in self._told and (word in _FAILED + _LIMITS or is_last):
+                rows.append(row)
+                words[word] = status
+        if rows:
+            count = " ".join(flag("status-word", f"{word}=completed") for word in words)
+            drop = " ".join(flag("status-word", "=".join(each)) for each in words.items())
+            raise unclear(
+                "Rows that did not complete have scores: "
+                + self._columns.show(rows, self.status_field, self._score_field),
+                f"Give {count} to count them, or {drop} not to.{self._status_flags()}",
+            )
+
+    def _refuse_blanks(self, name: str, rows: list[int], retried: set[int]) -> None:
+        """A blank may stay an error only where that leaves its item open, for all to see."""
+        columns = self._columns
+        advice = kind_of_row(columns, lambda row: value_in(row, name) is not None)
+        if position := re.fullmatch(r"(.+)\.[1-9][0-9]*(\..+)?", name):
+            lists = (value_in(columns.at(row), position[1]) for row in rows)
+            if any(isinstance(each, list) and each for each in lists):
+                last = flag("score-field", f"{position[1]}.-1{position[2] or ''}")
+                advice = f"Their lists end sooner: {last} takes each one's last entry."
+        if not advice and (rows := [row for row in rows if row in retried]):
+            advice = "Give --blank-score 0 if a blank is a wrong answer."
+        if advice:
+            raise unclear(
+                f"There is no score in {columns.show(rows)}",
+                f"{advice} If those attempts broke down, give --blank-score error.",
+            )
 
 
-def _word(text: str) -> str:
+def _is_state(path: str) -> bool:
+    return any(pattern.fullmatch(last_name(path)) for pattern in (names.STATE, names.SOUND))
+
+
+def _errors_in(columns: Columns, path: str, options: ImportOptions) -> list[int]:
+    """The rows in which this field tells of an error, as against a measure or a setting."""
+    name = last_name(path)
+    is_text = names.ERROR_NAME.fullmatch(name) or names.ERROR_TEXT.fullmatch(name)
+    if _is_state(path) and options.get("status_field") is None:
+        broken = names.BROKE_DOWN if names.STATE.fullmatch(name) else re.compile("false|no|0")
+        return [n for n, v in enumerate(columns.values(path)) if broken.fullmatch(str(v).lower())]
+    if not (is_text or names.ERROR_TRUTH.fullmatch(name)):
+        return []
+    told = {row: value for row, value in enumerate(columns.values(path)) if is_error(value)}
+    texts = {str(value).strip().lower() for value in told.values()}
+    if texts <= {"true", "yes", "1", "1.0"}:
+        return list(told)
+    numbers = [number for text in texts if (number := number_in(text)) is not None]
+    are_codes = names.ERROR_NAME.fullmatch(name) and all(each % 1 == 0 for each in numbers)
+    return list(told) if is_text and (are_codes or len(numbers) < len(texts)) else []
+
+
+def _word(text: Any) -> str:
     """`In progress` and `in_progress` are one word."""
-    return re.sub(r"[\s_.-]", "", unicodedata.normalize("NFKC", text)).casefold()
+    return re.sub(r"[\s_.-]", "", unicodedata.normalize("NFKC", str(text))).casefold()

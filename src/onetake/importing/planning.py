@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 from onetake.errors import InputError
 from onetake.importing.names import find_items, look_alikes
 from onetake.importing.reading import Results
-from onetake.importing.repeats import could_double, match, refuse_other_question
+from onetake.importing.duplicates import could_double, match
+from onetake.importing.questions import refuse_other_questions
 from onetake.importing.spool import Spool
 from onetake.importing.tools import ToolResults
 from onetake.ledger.chain import EMPTY, Seal
@@ -36,7 +37,8 @@ class Import:
     Each of the source's `rows` was `imported`, was `already_imported`, or is on a `retired` item.
     `attempts` counts the imported ones by status, and `new_items` the ids that joined the pool.
     With a `scorer` they are its judgements, and `canonical` counts verdicts on canonical attempts.
-    `format` is the tool whose files were read as attempts, if any.
+    `format` is the tool whose files were read as attempts, if any. `fields` is the mapping:
+    the field that was read as the `id`, the `score` and so on. `encoding` is that of a text file.
     """
 
     source: str
@@ -54,6 +56,7 @@ class Import:
     dry_run: bool
     scorer: str | None = None
     format: str | None = None
+    encoding: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         shown = {k: v for k, v in asdict(self).items() if v is not None}
@@ -178,6 +181,7 @@ class Draft:
             notices=(*self._notices, *self._closing_notices()),
             dry_run=dry_run,
             format=self._tool.format if self._tool else None,
+            encoding=results.encoding,
         )
 
     def _is_this_source(self, imported: EventBody) -> bool:
@@ -210,6 +214,8 @@ class Draft:
             key = keys[results.ids[row]]
             self._pairs.append(key and bases[results.participants[row]] + key)
         keys.update({item: keys[name] for name, item in self._renamed.items()})
+        if results.is_plain and view.imports and not self._seen:
+            refuse_other_questions(results, items, lambda: view.attempts(None))
         # By id, so with a retired item's too, or its results would return on its successor.
         for attempt in view.attempts(None if self.participants[1:] else self.participants[0]):
             if attempt.participant in bases and (key := keys.get(attempt.item, 0)):
@@ -249,7 +255,6 @@ class Draft:
         if not imported:
             return group
         arrivals = list(map(self._attempt, group))
-        refuse_other_question(arrivals, [a for a in imported if a.item_key == key])
         new, missing = match(arrivals, imported)
         self._repeats += len(group) - len(new)
         if self._append:

@@ -1,18 +1,18 @@
 """A column's cells as scores, by the source's own words and conventions."""
 
-import shlex
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from typing import Any
 
-from onetake.errors import InputError
-from onetake.importing.columns import FEW_VALUES, is_blank
-from onetake.importing.options import ImportOptions
+from onetake.importing.advice import flag, unclear
+from onetake.importing.columns import FEW_VALUES, Columns, is_blank
+from onetake.importing.options import ERROR, ImportOptions
 from onetake.sources import Layout, decimal_mark, read_score
 from onetake.sources.where import label_text, number_in
-from onetake.text import listed
 
+_CODE = re.compile(r"-(9+|10*)\.0")
 _GRADES = {"c": 1.0, "p": 0.5, "n": 0.0, "i": 0.0}  # correct, partial, no answer, incorrect
 
 
@@ -22,48 +22,62 @@ class Scoring:
     def __init__(self, values: Sequence[Any], options: ImportOptions) -> None:
         self._decimal = (options.get("layout") or Layout()).decimal or decimal_mark(values)
         self._blank = options.get("blank_score")
-        given = {_word(word): float(x) for word, x in (options.get("score_words") or {}).items()}
-        self._words = (_GRADES if _are_grades(values) else {}) | given
+        given = {_word(word): x for word, x in (options.get("score_words") or {}).items()}
+        self._words: dict[str, float | str] = {**(_GRADES if _are_grades(values) else {}), **given}
+        self._has_percents = any(isinstance(v, str) and _is_percent(v) for v in values)
         self._known: dict[str, float | None] = {}
 
     def read(self, value: Any, where: str) -> float | None:
+        """None for a blank, or for a word that stands for a failure."""
         if isinstance(value, str) and value in self._known:
             return self._known[value]
-        score = self._words.get(_word(value)) if self._words else None
-        if score is None:
-            score = read_score(value, where, decimal=self._decimal)
-        if score is None and self._blank is not None and is_blank(value):
-            score = float(self._blank)
+        found = self._words.get(_word(value)) if self._words else None
+        if found is None:
+            found = read_score(value, where, decimal=self._decimal)
+        if found is None and is_blank(value):
+            found = self._blank
+        score = None if found is None or found == ERROR else float(found)
         if isinstance(value, str) and len(self._known) < FEW_VALUES:
             self._known[value] = score
         return score
 
-    def check_percent_signs(self, values: Sequence[Any], source: str) -> list[str]:
-        """Beside `50%`, `80` has probably lost its sign and is refused. `1.25` gets a notice."""
-        signed = {v for v in values if isinstance(v, str) and v.rstrip().endswith(("%", "％"))}
-        if not signed:
-            return []
-        most = max(1, *(self.read(value, source) or 0 for value in signed))
-        scores = {v: self.read(v, source) or 0 for v in values if _word(v) not in self._words}
-        if not (large := {str(value).strip(): x for value, x in scores.items() if x > most}):
-            return []
-        flags = (f"--score-word {shlex.quote(f'{k}={x / 100:g}')}" for k, x in large.items())
-        said = (
-            f"{source} has scores such as {min(signed)!r} beside {listed(large)}, with no % sign. "
-            f"Write them all in one way, or say what each is worth: {' '.join(islice(flags, 10))}"
-        )
-        if max(large.values()) > 2 * most:
-            raise InputError(f"{said}. Nothing was imported.")
-        return [said]
+    def is_failure(self, value: Any) -> bool:
+        return self._words.get(_word(value)) == ERROR
 
-    def reads(self, values: Iterable[Any]) -> bool:
-        """Whether each is a score, or blank."""
-        try:
-            for value in values:
-                self.read(value, "")
-        except InputError:
-            return False
-        return True
+    def check(self, columns: Columns, name: str, cells: list[Any], scores: Sequence[float]) -> None:
+        """Refuse numbers that are out of line with the rest, until a flag says what they are."""
+        rows = [n for n, x in enumerate(scores) if x < 0 and _word(cells[n]) not in self._words]
+        if rows and _is_code({scores[row] for row in rows}, scores):
+            code = f"{scores[rows[0]]:.0f}"
+            raise unclear(
+                f"No score is below 0 but {code}, which may stand for a failure: "
+                + columns.show(rows, name),
+                f"Give {flag('score-word', f'{code}={ERROR}')} if it does, or "
+                f"{flag('score-word', f'{code}={code}')} if it is a score.",
+            )
+        if not self._has_percents:
+            return
+        most = max([1, *(x for n, x in enumerate(scores) if _is_percent(str(cells[n])))])
+        if rows := [n for n, x in enumerate(scores) if x > most and _word(cells[n]) not in self._words]:
+            words = {f"{str(cells[row]).strip()}={scores[row] / 100:g}": row for row in rows}
+            raise unclear(
+                f"Some scores have a % sign, and larger ones have none: {columns.show(rows, name)}",
+                "Write them all in one way, or say what each is worth: "
+                + " ".join(flag("score-word", word) for word in list(words)[:10]),
+            )
+
+
+def _is_percent(text: str) -> bool:
+    return text.rstrip().endswith(("%", "％"))
+
+
+def _is_code(negatives: set[float], scores: Sequence[float]) -> bool:
+    """-1 beside 1 is a loss beside a win, unless it is rare beside the 0s."""
+    if len(negatives) > 1 or not _CODE.fullmatch(str(min(negatives))):
+        return False
+    counts = Counter(x if x in (-1, 0, 1) else 2 for x in scores if x >= -1)
+    is_game = negatives == {-1} and not counts[2] and 3 * counts[-1] > counts[0]
+    return not is_game and any(x >= 0 for x in scores)
 
 
 def _are_grades(values: Iterable[Any]) -> bool:

@@ -1,308 +1,228 @@
-"""Whether the rows that share an id are trials, or different questions, measures or people."""
+"""Whether the rows that share an id are trials, and which of them is the first."""
 
+import contextlib
 import re
-import shlex
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from onetake.errors import InputError
-from onetake.importing.columns import Columns, is_blank, value_in
-from onetake.importing.options import ImportOptions
+from onetake.importing.advice import flag, unclear
+from onetake.importing.columns import Columns, gist, is_error, read_order, value_in
+from onetake.importing.options import NONE, ImportOptions
+from onetake.sources import vocabulary as names
 from onetake.sources.fields import PLACES, leaves
-from onetake.sources.vocabulary import last_name, names_a_score, names_a_time
+from onetake.sources.vocabulary import is_date, last_name, names_a_score, names_a_time
 from onetake.sources.where import label_text
 from onetake.text import listed, quoted, shortened
 
-_COUNTS = "trial|epoch|attempt|seed|run|repeat|repetition|rep|replicate|rollout|try|iteration"
-COUNTER = re.compile(f"({_COUNTS}|sample|number)(_(id|idx|index|no|num|number))?|random_seed")
-_HASH = "_?(hash|digest|sha|sha1|sha256|md5|checksum|fingerprint)"
-DIGEST = re.compile(f"(doc|document|question|problem|task|item|instance|example){_HASH}")
+_COUNT = re.compile(r"(?i)(trial|epoch|attempt|seed|run|rep|repeat|sample|[a-z])?[ _#-]?\d+(\.0)?")
+_MOST_ITEMS, _MOST_ROWS = 100, 20_000  # of the sample
 
-_COUNT = re.compile(rf"(?i)(?:{_COUNTS}|sample|[a-z])?[ _#-]?\d+(\.0)?")
-_QUESTION = re.compile(f"(question|problem|prompt|input|query)(_text|_statement|{_HASH})?")
-_ASKED, _PROMPT = re.compile("question|problem"), re.compile("prompt|input|query")
-_SUBJECT = re.compile("(subject|subset|subtask|task|dataset|benchmark|suite|split|domain)(_name)?")
-_PART = re.compile("(subject|subset|task|dataset|benchmark|suite|question|problem)_id|topic")
-_MEASURE = re.compile("(filter|metric|measure|scorer|grader|judge|evaluator|extractor)(_name|_id)?")
-_WHO = re.compile(
-    "(participant|model|agent|player|solver|llm|system|engine|provider|team|submission|checkpoint)"
-    "(_id|_name|_name_or_path)?|agent_info_name|model_info_name"
-)
-_OUTCOME = re.compile(
-    r"(?i)(?<![a-z])(status|error|first|canonical|response|output|prediction|answer|completion)s?"
-    r"(?![a-z])"
-)
-_MOST_ITEMS, _MOST_ROWS, _LONGEST = 100, 2000, 200  # of the sample, and of a value in it
-
-_Group = list[dict[str, str]]
-
-
-class _Difference(NamedTuple):
-    """Two rows of one id that differ in a field."""
-
-    name: str
-    earlier: int
-    later: int
+_Group = dict[int, dict[str, str]]  # for each row, its values by their paths
 
 
 class Repeats:
-    """The rows of each participant on each id. `id_names` are the fields that spell the id.
+    """The completed rows of each participant on each id, which `id_names` spell.
 
-    Fields that are named like a question's are compared in all rows. Any other is judged by a
-    sample of the repeated ids.
+    Fields that are named like a question's are compared in all rows, and any other in a sample.
     """
 
     def __init__(
         self,
         columns: Columns,
-        ids: list[str],
+        pairs: tuple[list[str], list[str]],
         id_names: list[str],
-        participants: list[str],
         options: ImportOptions,
     ) -> None:
-        self._columns, self._ids, self._id_names = columns, ids, id_names
-        self._participants, self._options = participants, options
-        roles = (v for k, v in options.items() if k.endswith(("_field", "_hash")))
-        self._read = {last_name(name) for name in (*id_names, *roles) if isinstance(name, str)}
-
-    def check(self, endings: Sequence[tuple[str, Any]], *, guess: bool) -> list[str]:
-        """Refuse what is plainly no trial, and return notices of what may be none.
-
-        Without `guess`, only questions' digests are looked at.
-        """
-        if len(set(self._ids)) == len(self._ids) or not self._repeated:
-            return []
-        paths = [p for p in self._columns.paths if "[" not in p and not _OUTCOME.search(p)]
-        digests = [path for path in paths if DIGEST.fullmatch(last_name(path))]
-        if any(each.count("/") >= len(self._id_names) > 1 for each in self._ids):
-            self._refuse_joined()
-        if not guess or self._options.get("trials"):
-            paths = []
-        named = [
-            path
-            for pattern in (_SUBJECT, _QUESTION)
-            for path in paths
-            if pattern.fullmatch(last_name(path)) and path not in self._id_names
-        ]
-        notices = []
-        differences = self._differences([*named, *digests], self._firsts)
-        # A prompt may have other examples or feedback in it, around the same question.
-        is_known = any(path in digests or _ASKED.match(last_name(path)) for path in named + digests)
-        may_vary = is_known or self._options.get("order_field") is not None
-        for found in differences:
-            varies = may_vary and _PROMPT.match(last_name(found.name))
-            if found.name in digests or (not varies and self._within_a_trial(found.name)):
-                raise InputError(self._other_questions(found, is_sure=True))
-            notices.append(self._other_questions(found, is_sure=False))
-        if paths:
-            notices += self._check_dividers(endings)
-        return notices[:1]
-
-    @cached_property
-    def _firsts(self) -> Sequence[int]:
-        """For each row, the first with its participant and id."""
+        self._columns, self._ids, self._id_names = columns, pairs[1], id_names
+        self._options = options
         seen: dict[str, dict[str, int]] = defaultdict(dict)
-        pairs = enumerate(zip(self._participants, self._ids, strict=True))
-        return array("q", (seen[who].setdefault(name, row) for row, (who, name) in pairs))
+        rows = enumerate(zip(*pairs, strict=True))
+        self._firsts = array("q", (seen[who].setdefault(name, row) for row, (who, name) in rows))
 
-    @cached_property
-    def _repeated(self) -> Sequence[int]:
-        return array("q", sorted({first for row, first in enumerate(self._firsts) if first != row}))
+    def refuse_other_digests(self) -> None:
+        """These are never trials, whatever a flag says."""
+        joined = any(each.count("/") >= len(self._id_names) > 1 for each in self._ids)
+        for _, rows in self._differences(self._id_names if joined else []):
+            raise unclear(
+                f"{self._columns.show(rows)} have the same id once their fields are joined by '/'",
+                "Give the fields in another order, or rename one.",
+            )
+        for name, rows in self._differences(self._columns.matching(names.DIGEST)):
+            raise self._refusal(name, rows, f"To make them two items, give {self._parting(name)}.")
 
-    @cached_property
-    def _sample(self) -> list[dict[int, dict[str, str]]]:
-        """For some repeated ids, each row's short values by their paths."""
-        step = -(-len(self._repeated) // _MOST_ITEMS)
-        groups: dict[int, list[int]] = {first: [] for first in self._repeated[::step]}
+    def refuse_other_kinds(self, completed: Sequence[bool]) -> None:
+        """Refuse rows of one id that seem to be of different questions, measures or people."""
+        matching, groups = self._columns.matching, self._sample(completed)
+        rows = [labels for group in groups for labels in group.values()]
+        counters = [
+            name
+            for name in matching(names.COUNTER)
+            if all(_COUNT.fullmatch(labels.get(name, "0")) for labels in rows)
+        ]
+        trials = [part for group in groups for part in _split(group, counters)]
+        is_numbered = bool(counters) and not trials
+        asked = matching(names.SUBJECT) + matching(names.QUESTION)
+        # A prompt may have other examples or feedback in it, around the same question.
+        is_known = matching(names.QUESTION) or matching(names.DIGEST)
+        if not (is_known or is_numbered or self._options.get("order_field")):
+            asked += matching(names.INPUT) + matching(names.PROMPT)
+        for name, pair in self._differences(asked):
+            advice = f"To make them two items, give {self._parting(name)}."
+            raise self._refusal(name, pair, f"{advice} If they are trials, give --trials.")
+        roles = (v for k, v in self._options.items() if k.endswith(("_field", "_hash")))
+        read = {last_name(name) for name in (*self._id_names, *roles, *counters) if name == str(name)}
+        found = dict.fromkeys(name for labels in rows for name in labels)
+        for name in sorted(found, key=lambda name: (not _divides_by_name(name), name in PLACES)):
+            if last_name(name) in read:
+                continue
+            if _divides_by_name(name):
+                is_player = names.PLAYER.fullmatch(last_name(name))
+                split = _dividing(name, groups, always=bool(is_player)) or _dividing(name, trials)
+            elif groups[1:] and not is_numbered and not _is_outcome(name):
+                split = _dividing(name, groups) or _dividing(name, trials)
+            else:
+                continue
+            if split:
+                pair = list({labels.get(name): row for row, labels in split.items()}.values())[:2]
+                raise self._refusal(name, pair, self._settling_flags(name, split[pair[0]][name]))
+
+    def order_field(self, completed: Sequence[bool]) -> str | None:
+        """The field that bears out the source's order, if any. One that goes against it refuses."""
+        columns, agreeing = self._columns, None
+        times = [p for p in columns.paths if names_a_time(p) and "[" not in p]
+        times = [path for path in times if is_date(path, value_in(columns.at(0), path))]
+        times += filter(None, (self._options.get("started_field"), self._options.get("ended_field")))
+        flags = columns.matching(names.FIRST)
+        for name in (*columns.matching(names.ORDER), *times, *flags):
+            ranks: Sequence[Any] = ()
+            if name in flags:
+                ranks = [not is_error(value) for value in columns.values(name)]
+            else:
+                with contextlib.suppress(InputError):  # then it says nothing of the order
+                    ranks = read_order(columns.cells(name), self._options.get("time_format"))
+            may_tie = name in times or self._options.get("trials")
+            firsts = array("q", [-1]) * len(ranks)
+            for row in (row for row in range(len(ranks)) if completed[row]):
+                if (first := firsts[self._firsts[row]]) < 0:
+                    firsts[self._firsts[row]] = row
+                elif ranks[row] < ranks[first] or (
+                    ranks[row] == ranks[first] and not may_tie and ranks[row] is not True
+                ):
+                    fits = name not in flags and ranks[row] < ranks[first]
+                    choice = flag("order-field", name) if fits else "a field as --order-field"
+                    raise unclear(
+                        f"More than one row could be first for {quoted(self._ids[row])}: "
+                        + columns.show([first, row], name),
+                        f"Give {choice} to go by it, or --order-field {NONE} to go by the "
+                        f"source's order. They differ in {self._differing([first, row])}.",
+                    )
+            agreeing = agreeing or (name if ranks and name not in flags else None)
+        return agreeing
+
+    def _sample(self, completed: Sequence[bool]) -> list[_Group]:
+        repeated = sorted({first for row, first in enumerate(self._firsts) if first != row})
+        step = len(repeated) // _MOST_ITEMS + 1
+        groups: dict[int, list[int]] = {first: [] for first in repeated[::step]}
         for row, first in enumerate(self._firsts):
-            if first in groups and len(groups[first]) < _MOST_ROWS:
+            if first in groups and completed[row]:
                 groups[first].append(row)
         sample, size = [], 0
-        for rows in groups.values():
-            sample.append({row: self._labels(row) for row in rows})
-            if (size := size + len(rows)) > _MOST_ROWS:
-                break
+        for rows in (rows[: _MOST_ROWS // 10] for rows in groups.values() if rows[1:]):
+            if (size := size + len(rows)) <= _MOST_ROWS // 5:
+                sample.append({row: self._labels(row) for row in rows})
         return sample
-
-    @cached_property
-    def _counters(self) -> list[str]:
-        """The fields in which the source numbers its trials."""
-        rows = [labels for group in self._sample for labels in group.values()]
-        return [
-            name
-            for name in dict.fromkeys(name for labels in rows for name in labels)
-            if COUNTER.fullmatch(last_name(name))
-            and all(_COUNT.fullmatch(labels.get(name, "0")) for labels in rows)
-        ]
 
     def _labels(self, index: int) -> dict[str, str]:
         row = self._columns.at(index)
-        found = list(leaves(row.data))[:_LONGEST]
-        if row.number is not None:  # a file that is one record is as much a trial as a row is
-            found += [(place, value_in(row, place)) for place in PLACES]
-        elif folder := value_in(row, ":folder"):
-            found.append((":folder", folder))
-        texts = ((path, label_text(value).strip()) for path, value in found if not is_blank(value))
-        return {path: text for path, text in texts if len(text) <= _LONGEST and "[" not in path}
+        # A file that is one record is as much a trial as a row is.
+        places = PLACES if row.number is not None else [":folder"]
+        found = [*leaves(row.data), *((place, value_in(row, place)) for place in places)]
+        texts = ((path, label_text(value).strip()) for path, value in found if value is not None)
+        return {path: text for path, text in texts if 0 < len(text) <= 200 and "[" not in path}
 
-    def _differences(self, names: list[str], firsts: Sequence[int]) -> list[_Difference]:
-        """The first in each field, among rows that have the same entry in `firsts`."""
-        size = len(firsts)
-        seen = {name: (array("q", [-1]) * size, array("q", [0]) * size) for name in names}
-        found = {}
-        read = self._columns.data if set(names).isdisjoint(PLACES) else self._columns.rows
-        for index, row in enumerate(read() if names else ()):
-            first = firsts[index]
-            for name, (rows, hashes) in seen.items():
-                value = None if name in found else value_in(row, name)
-                if value is None or isinstance(value, dict):
+    def _differences(self, paths: list[str]) -> Iterator[tuple[str, list[int]]]:
+        """Two rows of one id that differ in one of these fields."""
+        for path in paths:
+            rows, hashes = array("q", [-1]) * len(self._ids), array("q", [0]) * len(self._ids)
+            for row, data in enumerate(self._columns.rows()):
+                if (value := value_in(data, path)) is None or isinstance(value, dict):
                     continue
-                gist = hash(" ".join(label_text(value).casefold().split()))
-                if rows[first] < 0:
-                    rows[first], hashes[first] = index, gist
-                elif hashes[first] != gist:
-                    found[name] = _Difference(name, rows[first], index)
-        return [found[name] for name in names if name in found]
+                if rows[first := self._firsts[row]] < 0:
+                    rows[first], hashes[first] = row, hash(gist(value))
+                elif hashes[first] != hash(gist(value)):
+                    yield path, [rows[first], row]
 
-    def _within_a_trial(self, name: str) -> bool:
-        """Whether the field differs between rows that the source does not number apart."""
-        if not self._counters:
-            return True
-        seen: dict[Hashable, int] = {}
-        counts = (map(str, self._columns.values(counter)) for counter in self._counters)
-        keys = enumerate(map(hash, zip(self._firsts, *counts, strict=True)))
-        return bool(self._differences([name], array("q", (seen.setdefault(k, n) for n, k in keys))))
+    def _differing(self, rows: Sequence[int]) -> str:
+        one, other = (dict(leaves(self._columns.at(row).data)) for row in rows)
+        return listed((k for k in one | other if one.get(k) != other.get(k)), most=10) or "no field"
 
-    def _refuse_joined(self) -> None:
-        for found in self._differences(self._id_names, self._firsts):
-            raise InputError(
-                f"{self._both(found)} have the same id once their fields are joined by '/', "
-                "though the fields differ. Give the fields in another order, or rename one."
-            )
-
-    def _other_questions(self, found: _Difference, *, is_sure: bool) -> str:
-        name, rows = found.name, [self._columns.at(row) for row in found[1:]]
-        values = [label_text(value_in(row, name)) for row in rows]
-        is_text = _QUESTION.fullmatch(last_name(name)) and not re.search(_HASH, last_name(name))
-        # A subject makes a better id than a digest does, if the two go together.
-        twins = [] if _SUBJECT.fullmatch(last_name(name)) else self._twins(name)
-        if self._id_names and (twins or not is_text):
-            advice = self._joined_flag((twins or [name])[0])
-        else:
-            advice = f"--id-hash {shlex.quote(name)}"
-        said = (
-            f"{self._both(found)} have the id {quoted(shortened(self._ids[found.later]))}, and "
-            f"differ in {name!r} ({listed(shortened(value, 30) for value in values)})"
-        )
-        if not is_sure:
-            return f"{said}. They are taken as trials; if they are two questions, give {advice}"
-        way_out = " If they are trials all the same, give --trials."
-        if not _PROMPT.match(last_name(name)):
-            way_out = ""
-        return (
-            f"{said}, so they are two questions and not trials. Nothing was imported. "
-            f"To make them two items, give {advice}.{way_out}"
+    def _refusal(self, name: str, rows: list[int], advice: str) -> InputError:
+        return unclear(
+            f"{' and '.join(map(self._columns.where, rows))} have the id "
+            f"{quoted(shortened(self._ids[rows[0]]))}, and differ in {self._differing(rows)}. "
+            f"{name!r} ({listed(self._columns.shown(row, name) for row in rows)}) divides them, "
+            "so they may not be trials",
+            advice,
         )
 
-    def _twins(self, name: str) -> list[str]:
-        """The fields with few values that divide the sample's rows just as this one does."""
-        groups = [list(group.values()) for group in self._sample]
-        questions = [
-            [hash(label_text(value_in(self._columns.at(row), name))) for row in group]
-            for group in self._sample
-        ]
+    def _parting(self, name: str) -> str:
+        """The flag that makes the rows which differ in this field different items."""
+        files = {self._columns.row(row).file for row in (0, len(self._ids) - 1)}
+        is_text = not (names.SUBJECT.fullmatch(last_name(name)) or name in PLACES)
+        if is_text and len(files) > 1 and self._id_names and self._goes_by_file(name):
+            name = ":file"
+        elif not self._id_names or re.fullmatch("(?!.*(hash|id$)).*(quest|probl|promp|input|query).*", name):
+            return flag("id-hash", name)
+        return flag("id-fields", ",".join([name, *self._id_names]))
 
-        def is_twin(other: str) -> bool:
-            values = [[labels.get(other) for labels in group] for group in groups]
-            most = max(len(set(each)) for each in values)
-            return len({v for each in values for v in each} - {None}) == most > 1 and all(
-                len(set(ours)) == len(set(theirs)) == len(set(zip(ours, theirs, strict=True)))
-                for ours, theirs in zip(questions, values, strict=True)
-            )
-
-        return list(filter(is_twin, self._candidates(groups)))
-
-    def _candidates(self, groups: list[_Group]) -> list[str]:
-        """The fields that are neither counters nor a part of how the attempt went."""
-        names = dict.fromkeys(name for group in groups for labels in group for name in labels)
-        return [
-            name
-            for name in sorted(names, key=PLACES.__contains__)
-            if name not in self._counters and last_name(name) not in self._read
-            if _MEASURE.fullmatch(last_name(name))
-            or not (_OUTCOME.search(name) or names_a_score(name) or names_a_time(name))
-        ]
-
-    def _check_dividers(self, endings: Sequence[tuple[str, Any]]) -> list[str]:
-        completed = (
-            [labels for row, labels in group.items() if endings[row][0] == "completed"]
-            for group in self._sample
-        )
-        groups = [group for group in completed if group[1:]]
-        trials = list(_split(groups, self._counters))
-        is_numbered = bool(self._counters) and not trials
-        notices: dict[bool, list[str]] = {True: [], False: []}
-        for name in self._candidates(groups):
-            plain = last_name(name)
-            is_who = _WHO.fullmatch(plain) is not None
-            is_known = is_who or bool(_MEASURE.fullmatch(plain) or _PART.fullmatch(plain))
-            regular = _divides(name, groups) or _divides(name, trials)
-            differs = any(len({row[name] for row in g if name in row}) > 1 for g in groups)
-            if not (is_who and differs) and not (regular and (is_known or groups[1:])):
-                continue
-            if name in PLACES and is_numbered:
-                continue
-            values = list(dict.fromkeys(row[name] for g in groups for row in g if name in row))
-            said = f"{name!r} ({listed(values, most=3)}) divides the rows of each id"
-            advice = self._settling_flags(name, values[0])
-            is_one = is_who and self._options.get("participant") is not None
-            if is_known and regular and not is_one and (is_who or not is_numbered):
-                way_out = " If they are one participant's, give --as NAME." if is_who else ""
-                raise InputError(
-                    f"In {self._columns.name}, {said}, so they are not trials. Nothing was "
-                    f"imported. {advice}.{way_out}"
-                )
-            notices[is_known].append(
-                f"{said}. They are taken as trials, as --trials would confirm, but may not be. "
-                + advice
-            )
-        return notices[True] + notices[False]
+    def _goes_by_file(self, name: str) -> bool:
+        """Whether two rows of one id have the same value just when they are of one file's name."""
+        files, values = self._columns.values(":file"), self._columns.values(name)
+        found = {(a, b, hash(gist(c))) for a, b, c in zip(self._firsts, files, values, strict=True)}
+        return len(found) == len({e[:2] for e in found}) == len({e[::2] for e in found})
 
     def _settling_flags(self, name: str, value: str) -> str:
-        plain, flags = last_name(name), []
-        is_taken = self._options.get("participant_field") is not None or self._options.get("wide")
-        if not is_taken and not _PART.fullmatch(plain):
-            flags.append(f"--as-field {shlex.quote(name)} to make each a participant")
+        plain, flags, options = last_name(name), [], self._options
+        is_taken = options.get("participant_field") is not None or options.get("wide")
+        if not is_taken and not names.PART.fullmatch(plain):
+            instead = " in place of --as" if options.get("participant") else ""
+            flags.append(f"{flag('as-field', name)}{instead} to make each a participant")
         if name not in PLACES:
-            flags.append(f"--where {shlex.quote(f'{name}={value}')} to take one")
-        if self._id_names and not (_WHO.fullmatch(plain) or _MEASURE.fullmatch(plain)):
-            flags.append(f"{self._joined_flag(name)} if they are different questions")
-        return "Give " + (", or ".join(flags) or "each file by itself")
-
-    def _joined_flag(self, name: str) -> str:
-        return f"--id-fields {shlex.quote(','.join([name, *self._id_names]))}"
-
-    def _both(self, found: _Difference) -> str:
-        return " and ".join(map(self._columns.where, found[1:]))
+            flags.append(f"{flag('where', f'{name}={value}')} to take one")
+        if self._id_names and not (names.PLAYER.fullmatch(plain) or names.MEASURE.fullmatch(plain)):
+            joined = flag("id-fields", ",".join([name, *self._id_names]))
+            flags.append(f"{joined} if they are different questions")
+        return f"Give {', or '.join([*flags, '--trials if they are trials'])}."
 
 
-def _split(groups: list[_Group], counters: list[str]) -> Iterator[_Group]:
+def _divides_by_name(path: str) -> bool:
+    return any(each.fullmatch(last_name(path)) for each in (names.PLAYER, names.MEASURE, names.PART))
+
+
+def _is_outcome(path: str) -> bool:
+    """Whether the field tells how an attempt went, and so may differ between trials."""
+    parts = names.plain_name(path).split(".")
+    patterns = (names.OUTPUT, names.PROMPT, names.INPUT)
+    is_named = any(pattern.fullmatch(part) for part in parts for pattern in patterns)
+    return is_named or names_a_score(path) or names_a_time(path)
+
+
+def _split(group: _Group, counters: list[str]) -> list[_Group]:
     """The rows that share their trial's number too."""
-    for group in groups:
-        parts: dict[Hashable, _Group] = defaultdict(list)
-        for labels in group:
-            parts[tuple(map(labels.get, counters))].append(labels)
-        yield from (part for part in parts.values() if part[1:])
+    parts: dict[tuple[str | None, ...], _Group] = defaultdict(dict)
+    for row, labels in group.items():
+        parts[tuple(map(labels.get, counters))][row] = labels
+    return [part for part in parts.values() if len(part) > 1]
 
 
-def _divides(name: str, groups: Iterable[_Group]) -> bool:
-    """Whether most groups have the field's few values, each as often as the others."""
-    counts = [Counter(labels.get(name) for labels in group) for group in groups]
-    even = [each for each in counts if len(each) > 1 and len(set(each.values())) == 1]
-    values = {value for each in counts for value in each}
-    if not even or None in values:
-        return False
-    return len(even) >= 0.75 * len(counts) and len(values) <= 1.5 * max(map(len, even))
+def _dividing(name: str, groups: list[_Group], *, always: bool = False) -> _Group | None:
+    """A group that the field divides, if most have its few values, each as often as the others."""
+    counts = [(Counter(labels.get(name) for labels in g.values()), g) for g in groups]
+    mixed = [(count, group) for count, group in counts if len(count) > 1 and None not in count]
+    even = [count for count, _ in mixed if len(set(count.values())) == 1]
+    values = {value for count, _ in counts for value in count}
+    is_regular = len(even) >= 0.75 * len(groups) > 0 and len(values) <= 1.5 * max(map(len, even))
+    return mixed[0][1] if mixed and (always or is_regular) else None

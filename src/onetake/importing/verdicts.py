@@ -8,7 +8,7 @@ from typing import NamedTuple
 from onetake.errors import InputError, PoolBusy
 from onetake.importing.planning import Import, View
 from onetake.importing.reading import Results
-from onetake.importing.repeats import match
+from onetake.importing.duplicates import match
 from onetake.importing.subjects import Subjects
 from onetake.ledger.imports import ImportedAttempt
 from onetake.ledger.judgements import JudgementRecord
@@ -91,6 +91,7 @@ class Verdicts:
             notices=tuple(self._notices),
             dry_run=dry_run,
             scorer=self._scorer,
+            encoding=results.encoding,
         )
 
     def _attempts(self, view: View) -> Iterable[AttemptRecord]:

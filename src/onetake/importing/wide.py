@@ -1,15 +1,16 @@
 """A table with a column for each participant, or for each item, as a row for each of its cells."""
 
+import contextlib
 from collections.abc import Iterator
 
 from onetake.errors import InputError
-from onetake.importing.columns import Columns, is_blank
+from onetake.importing.advice import flag
+from onetake.importing.columns import Columns, is_blank, value_in
 from onetake.importing.options import ImportOptions
 from onetake.importing.scoring import Scoring
-from onetake.importing.trials import COUNTER
 from onetake.sources import Row
 from onetake.sources.fields import folded, names_an_id
-from onetake.sources.vocabulary import is_date, last_name, names_a_total, plain_name
+from onetake.sources.vocabulary import COUNTER, is_date, last_name, names_a_total, plain_name
 from onetake.text import listed
 
 WHO, ITEM, SCORE = "participant", "item", "score"
@@ -27,7 +28,7 @@ def lengthen(
     if clash := taken & {role, SCORE}:
         raise InputError(f"--wide makes a field {listed(clash)} of its own. Rename that column.")
     others = [name for name in table.fields if folded(name) not in taken]
-    participants = participant_columns(table, others, options)
+    participants = _participant_columns(table, others, options)
     if not participants:
         raise InputError(
             f"{table.name} has no column of scores for --wide. If they are words, give "
@@ -41,7 +42,22 @@ def lengthen(
             yield row._replace(data=kept | {role: name, SCORE: row.data.get(name)})
 
 
-def participant_columns(
+def wide_advice(table: Columns, options: ImportOptions) -> str:
+    """Both ways to read the table, if all its columns but one hold scores."""
+    label = options.get("id_field") or ":key"
+    found = _participant_columns(table, [name for name in table.fields if name != label], options)
+    is_named = options.get("participant") or options.get("participant_field")
+    if is_named or len(found) < max(len(table.fields) - 1, 2):
+        return ""
+    advice = "If each column is a participant, give --wide."
+    if isinstance(label, str) and (first := value_in(table.at(0), label)) is not None:
+        instead = " in place of --id-field" if options.get("id_field") else ""
+        flags = f"--wide {flag('as-field', label)}{instead}"
+        advice += f" If each is an item, and {first!r} a participant, give {flags}."
+    return advice
+
+
+def _participant_columns(
     table: Columns, names: list[str], options: ImportOptions
 ) -> dict[str, None]:
     """Those with a score in them. An index, a total, a trial's number or a date is none."""
@@ -56,10 +72,12 @@ def participant_columns(
     found, scoring = set(), Scoring((), options)
     for row in table.rows():
         for name in [name for name in unseen if not is_blank(row.data.get(name))]:
-            value = row.data[name]
-            if is_date(name, value):
+            if is_date(name, value := row.data[name]):
                 unseen.remove(name)
-            elif scoring.reads([value]) or str(value).replace(",", "").isdecimal():
+                continue
+            with contextlib.suppress(InputError):
+                if not str(value).replace(",", "").isdecimal():
+                    scoring.read(value, "")
                 unseen.remove(name)
                 found.add(name)
         if not unseen:

@@ -1,4 +1,4 @@
-"""What a field's name suggests that it holds."""
+"""The names by which an import knows a field that no flag has named. All are plain names."""
 
 import re
 from functools import lru_cache
@@ -6,8 +6,72 @@ from typing import Any
 
 from onetake.sources.fields import folded, leaves
 
-OF_A_RUN = re.compile("run|job|model|agent|user|session|batch|experiment|eval|worker|provider")
-"""Found in the name of an id that is no item's."""
+_ITEM = "task|problem|question|instance|item|sample|example|case|test|test_case|puzzle|challenge"
+_HASH = "_?(hash|digest|sha|sha1|sha256|md5|checksum|fingerprint)"
+_TRIAL = "trial|epoch|attempt"
+
+TRUTH_FIELDS = ("correct", "is_correct", "passed", "resolved", "solved", "success")
+SCORE_FIELDS = ("reward", *TRUTH_FIELDS, "accuracy", "acc", "exact_match", "value")
+
+ITEM_ID = re.compile(f"({_ITEM})_?id|({_ITEM}|doc)_?(idx|index)|qid")
+ITEM_NAME = re.compile(f"({_ITEM}|doc|prompt|scenario|level)(_?(id|name|idx|index|key|slug))?|qid")
+PARTICIPANT = re.compile("participant|model|model_name|agent|player|solver")
+ORDER = re.compile(f"({_TRIAL})(_(idx|index|no|num|number))?|number")
+FIRST = re.compile("(is_)?(canonical|first)|first_attempt")
+KIND = re.compile("(event_|record_|row_)?type|kind|event")
+
+# What may set apart the rows of one id.
+COUNTER = re.compile(
+    f"({_TRIAL}|seed|run|repeat|repetition|rep|replicate|rollout|try|iteration|sample|number"
+    "|completion|generation)(_(id|idx|index|no|num|number))?|random_seed"
+)
+DIGEST = re.compile(f"(doc|document|question|problem|task|item|instance|example){_HASH}")
+QUESTION = re.compile("(question|problem)(_text|_statement)?")
+INPUT = re.compile(f"(user_)?(inputs?|query|instruction)(_text|{_HASH})?")
+PROMPT = re.compile(f"(user_)?prompt(_text|{_HASH})?")
+SUBJECT = re.compile("(subject|subset|subtask|task|dataset|benchmark|suite|split|domain)(_name)?")
+PART = re.compile("(subject|subset|task|dataset|benchmark|suite|question|problem)_id|topic")
+MEASURE = re.compile("(filter|metric|measure|scorer|grader|judge|evaluator|extractor)(_name|_id)?")
+PLAYER = re.compile(
+    "(participant|model|agent|player|solver|llm|system|engine|provider|team|submission|checkpoint)"
+    "(_info)?(_id|_name|_name_or_path)?"
+)
+OUTPUT = re.compile(
+    r"(.*_)?(status|error|first|canonical|response|output|prediction|answer|completion|result"
+    r"|solution|generation|token)s?(_.*)?"
+)
+
+# What may say that an attempt broke down.
+ERROR_NAME = re.compile(
+    r"((is|has|api|run|agent|infra|system|runtime|harness)_)?(err|error|errored|exception|exc)s?"
+    r"(_(message|msg|type|info|text|code|reason|name|details?))?|traceback|stack_?trace|crashed"
+)
+ERROR_TEXT = re.compile(r"\w+_(err|error|exception)s?(_message|_msg)?")
+ERROR_TRUTH = re.compile(
+    r"(?!tests?_|n_|num_)(\w+_)?(fail(ed|ure)?|errored|crash(ed)?|invalid|timed?_?out|killed|oom"
+    r"|aborted|cancell?ed|skipped)(_(to_\w+|judg\w+|grad\w+|eval\w*|pars\w+))?"
+)
+SOUND = re.compile(r"(judg|grad|eval|pars)[a-z]*_(ok|success|succeeded|valid)")
+STATE = re.compile(r"state|outcome|(\w+_)?status")
+BROKE_DOWN = re.compile(
+    r"(\w+_)?(error|errored|exception|crash(ed)?|killed|cancell?ed|timed?[_ ]?out)|\w+_failed"
+)
+STATUS_WORDS = {
+    "completed": "completed complete success successful succeeded ok done finished pass passed",
+    "aborted": "aborted abort cancelled canceled interrupted stopped quit skipped pending queued",
+    "error": "error errored exception crash crashed killed timeout timedout fail failed failure",
+    "abandoned": "abandoned started running inprogress incomplete unfinished",
+}
+
+# What may be no item.
+ABOUT_A_RUN = re.compile("count|n|seed|version|duration|timestamp|failed|(un)?resolved")
+_PASSED = "resolved|solved|pass(ed|es|ing)?|correct|success(es|ful)?|succeeded"
+_LIST = r"(?:\w+_)??(?:{})(?:_(?:ids?|tasks|tests|items|instances|problems|questions|cases|list))?"
+FAILED_IDS = re.compile(_LIST.format(rf"(un|in|not_)({_PASSED})|fail(ed|s|ures?|ing)?|wrong"))
+PASSED_IDS = re.compile(_LIST.format(_PASSED))
+BROKEN_IDS = re.compile(
+    _LIST.format(r"error(ed|s)?|timed?_?outs?|crashed|empty_patch|no_(generation|logs|apply)")
+)
 
 _SCORE = re.compile(
     r"(?<![a-z])(scores?|rewards?|correct|pass(ed)?|resolved|solved|success|acc(uracy)?"

@@ -5,8 +5,6 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from onetake.errors import InputError
-from onetake.importing.columns import is_blank
-from onetake.importing.trials import DIGEST
 from onetake.jsontext import encode_sorted
 from onetake.ledger.imports import ImportedAttempt
 from onetake.ledger.outcome import Outcome
@@ -14,7 +12,6 @@ from onetake.ledger.records import AttemptRecord
 from onetake.masking import MASK, stands_for
 from onetake.sources.missing import without_legacy_nan
 from onetake.sources.vocabulary import plain_name
-from onetake.text import quoted
 
 _TRUTHS = {"true": "1", "false": "0"}
 
@@ -74,28 +71,6 @@ def could_double(
         return None  # the source itself numbers them as later trials
     statuses = {"completed", *(arrival.status for arrival in new)}
     return next((attempt for attempt in missing if attempt.status in statuses), None)
-
-
-def refuse_other_question(
-    arrivals: Sequence[ImportedAttempt], earlier: Sequence[AttemptRecord]
-) -> None:
-    """Refuse rows whose question's digest is not that of the attempts imported on their item."""
-    before = {
-        name: (value, attempt)
-        for attempt in earlier
-        for name, value in attempt.result.items()
-        if DIGEST.fullmatch(plain_name(name)) and not is_blank(value)
-    }
-    for arrival in arrivals if before else ():
-        row = arrival.outcome().result
-        for name, (value, attempt) in before.items():
-            if not is_blank(row.get(name)) and _loosely(row[name]) != _loosely(value):
-                raise InputError(
-                    f"{arrival.where} differs in {name!r} from what was imported on item "
-                    f"{quoted(attempt.item)} (from {attempt.provenance['from']}), so it is another "
-                    "question. Nothing was imported. Give both files at once to a new registry, "
-                    "or put a field that tells them apart in the ids, with --id-fields."
-                )
 
 
 def _names(outcomes: Sequence[Outcome]) -> set[str]:
