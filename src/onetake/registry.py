@@ -127,10 +127,7 @@ class Registry(HistoryReader):
         self._closed = False
 
         def read(settings: EventBody) -> Listing | None:
-            given = None if items is None else self._read(items, settings, self._reading)
-            if given is not None and not settings:
-                given.check_new(given)
-            return given
+            return None if items is None else self._read(items, settings, self._reading)
 
         self._store, given = open_or_create(location, evidence, read, create=items is not None)
         try:

@@ -1,16 +1,16 @@
 """Refusals, and the flags that they offer. A flag is offered only if it is sure to fit."""
 
-import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from onetake.errors import InputError
 from onetake.importing.columns import Columns, value_in
 from onetake.importing.options import ImportOptions
 from onetake.sources import Row
 from onetake.sources.fields import names_an_id
-from onetake.sources.vocabulary import KIND, last_name
-from onetake.sources.wrappers import tables_in
+from onetake.sources.vocabulary import ITEM_ID, KIND, has_score, last_name
+from onetake.text import listed
 
 
 def flag(name: str, value: str) -> str:
@@ -27,16 +27,15 @@ def rows_inside(columns: Columns, options: ImportOptions, *, least: int = 1) -> 
     """Advice, if the source's only row holds a table of at `least` so many results."""
     row = columns.at(0)
     own = {last_name(name) for name in row.data if names_an_id(name)} - {"id", "name", "run_id"}
-    if len(columns) > 1 or own or not row.file:
+    start = [(options.get("at") or "").strip("."), row.origin.endswith("entry") and (row.key or "0")]
+    found = _tables(row.data, ".".join(filter(None, start)), least)
+    # One item's own record may well list its tests.
+    paths = [path for path in found if least == 1 or not path.endswith(("tests", "cases"))]
+    if len(columns) > 1 or own or not row.file or not paths:
         return ""
-    start = [(options.get("at") or "").strip(".")]
-    if row.origin.endswith("entry"):
-        start.append(row.key or "0")
-    found = tables_in(row.data, ".".join(filter(None, start)))
-    best = max((t for t in found if t.has_scores and t.has_ids and t.size >= least), default=None)
-    if best is None or (least > 1 and (best.is_keyed or re.search("(tests|cases)$", best.path))):
-        return ""  # one item's own record may well list its metrics or its tests
-    return f"The rows seem to be at {best.path!r}: give {flag('at', best.path)}."
+    if paths[1:]:
+        return f"There are rows at {listed(paths)}: choose with --at."
+    return f"The rows seem to be at {paths[0]!r}: give {flag('at', paths[0])}."
 
 
 def kind_of_row(columns: Columns, is_wanted: Callable[[Row], bool]) -> str:
@@ -50,3 +49,23 @@ def kind_of_row(columns: Columns, is_wanted: Callable[[Row], bool]) -> str:
             kind = kinds[True].pop()
             return f"To take only the {kind!r} rows, give {flag('where', f'{name}={kind}')}."
     return ""
+
+
+def _tables(value: Any, at: str, least: int) -> Iterator[str]:
+    """The paths of records that have scores, and ids or keys."""
+    if not isinstance(value, dict | list) or not value:
+        return
+    is_list = isinstance(value, list)
+    members = dict(enumerate(value[:50])) if isinstance(value, list) else value
+    records = [each for each in members.values() if isinstance(each, dict) and has_score(each)]
+    if is_list and len(value) >= least and records and any(map(_names_an_item, records[0])):
+        yield at
+    elif not is_list and least == 1 and records[1:] and len(records) == len(value):
+        yield at
+    elif not is_list or len(value) == 1:
+        for key, each in members.items():
+            yield from _tables(each, f"{at}.{key}".lstrip("."), least)
+
+
+def _names_an_item(name: str) -> bool:
+    return last_name(name) != "name" and bool(names_an_id(name) or ITEM_ID.fullmatch(last_name(name)))

@@ -27,29 +27,25 @@ _LABEL = re.compile(r"(\D*)([0-9]{1,15})(\D*)")
 
 
 class Columns:
-    """Keeps the rows as JSON in a spool. `legacy` is explained in sources/missing.py."""
+    """Keeps the rows as JSON in a spool."""
 
     def __init__(self, rows: Iterable[Row], name: str, spool: Spool) -> None:
         self.name = name
         self.is_tree = False  # whether its records lie in the folders below the one given
         self.fields: dict[str, Any] = {}
-        self.legacy: dict[int, str] = {}
         self._spool = spool
         self._origins: list[str] = []
         self._numbers = array("q")
         self._keys: list[str | None] = []
-        digest, legacy_digest = hashlib.sha256(), hashlib.sha256()
-        for index, row in enumerate(rows):
+        digest = hashlib.sha256()
+        for row in rows:
             spool.append(f"{encode(row.data)},".encode())
             self.fields.update(row.data)
             self._origins.append(row.origin)
             self._numbers.append(row.number or 0)
             self._keys.append(row.key)
-            digest.update(text := digested(row))
-            if row.legacy:
-                self.legacy[index], text = encode(row.legacy.data), digested(row.legacy)
-            legacy_digest.update(text)
-        self.digest, self.legacy_digest = digest.hexdigest(), legacy_digest.hexdigest()
+            digest.update(digested(row))
+        self.digest = digest.hexdigest()
 
     def __len__(self) -> int:
         return len(self._origins)
@@ -68,10 +64,12 @@ class Columns:
         origin, number = self._origins[index], self._numbers[index]
         return f"{origin} {number}" if number else origin
 
-    def rows(self, *, legacy: bool = False) -> Iterator[Row]:
-        for index, data in enumerate(self.data()):
-            differs = legacy and index in self.legacy
-            yield self.row(index, json.loads(self.legacy[index]) if differs else data)
+    def rows(self) -> Iterator[Row]:
+        return (self.row(index, data) for index, data in enumerate(self.data()))
+
+    def holds(self, pattern: re.Pattern[bytes]) -> bool:
+        """Whether it is anywhere in the rows' JSON, which is quicker than reading them."""
+        return any(map(pattern.search, self._spool.chunks()))
 
     def at(self, index: int) -> Row:
         return self.row(index, json.loads(self.json(index)))

@@ -10,7 +10,7 @@ from onetake.importing.options import NONE, ImportOptions
 from onetake.importing.wide import wide_advice
 from onetake.ledger.records import EventBody
 from onetake.ledger.request import check_participant
-from onetake.sources import IdField, check_id, find_id_field, has_field, row_id
+from onetake.sources import IdField, Row, check_id, find_id_field, has_field, row_id
 from onetake.sources import vocabulary as names
 from onetake.sources.fields import hashed_id, id_names, label_of, names_an_id, one_id_field
 from onetake.sources.vocabulary import is_date, last_name, plain_name
@@ -33,12 +33,12 @@ class IdRule(NamedTuple):
         """The fields that the ids are spelled in."""
         return [":key"] if self.field is None and self.hash is None else id_names(self.field)
 
-    def read(self, columns: Columns, options: ImportOptions, *, legacy: bool = False) -> list[str]:
-        rows = columns.rows(legacy=legacy)
+    def of(self, row: Row) -> str:
+        return row_id(row, self.field) if self.hash is None else hashed_id(row, self.hash)
+
+    def read(self, columns: Columns, options: ImportOptions) -> list[str]:
         try:
-            if self.hash is not None:
-                return [hashed_id(row, self.hash) for row in rows]
-            return [row_id(row, self.field) for row in rows]
+            return list(map(self.of, columns.rows()))
         except InputError as error:
             raise _without_id(error, columns, options) from None
 

@@ -63,11 +63,10 @@ def find_items(
     renamed: dict[str, str] = {}
     if unknown and last:
         absent, unknown, retired = unknown, [], []
-        legacy_names = (results.legacy_ids.get(name, name) for name in absent)
-        aliases = _by_alias(pool(), set(map(portable, itertools.chain(absent, legacy_names))))
+        legacy = results.first_stored[1]
+        aliases = _by_alias(pool(), set(map(portable, itertools.chain(absent, legacy.values()))))
         for name in absent:
-            legacy_name = results.legacy_ids.get(name, name)
-            fitting = aliases.get(portable(name)) or aliases.get(portable(legacy_name), [])
+            fitting = aliases.get(portable(name)) or aliases.get(portable(legacy.get(name, name)), [])
             alive = [entry for entry in fitting if not entry.retired]
             if len(alive) == 1 and not any(entry.id == name for entry in fitting):
                 keys[name], renamed[name] = alive[0].key, alive[0].id

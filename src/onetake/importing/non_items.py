@@ -26,16 +26,6 @@ def refuse_totals(columns: Columns, labels: Sequence[str], left_out: int) -> Non
             )
 
 
-def refuse_summary_keys(columns: Columns, keys: list[str]) -> None:
-    """Refuse an object of numbers if some keys are named like facts about all the others."""
-    found = [k for k in dict.fromkeys(keys) if names_a_total(k) or names.ABOUT_A_RUN.fullmatch(k)]
-    if found:
-        raise unclear(
-            f"The keys of {columns.name} include {listed(found)}, which may be no item",
-            "Remove it, or give --id-field :key if every key is an item.",
-        )
-
-
 def refuse_lists_of_ids(columns: Columns, keys: list[str]) -> None:
     """`{"passed": [1, 2], "failed": [3]}` has three items, and not two with their trials."""
     lists = defaultdict(list)

@@ -14,12 +14,11 @@ from onetake.importing.options import NONE, ImportOptions
 from onetake.importing.scoring import Scoring
 from onetake.ledger.records import AttemptStatus
 from onetake.sources import vocabulary as names
-from onetake.sources.vocabulary import SCORE_FIELDS, STATUS_WORDS, last_name
+from onetake.sources.vocabulary import STATUS_WORDS, last_name
 from onetake.sources.where import number_in
 from onetake.text import listed, shortened
 
-__all__ = ["COMPLETED", "SCORE_FIELDS", "Ending", "Outcomes"]
-
+SCORE_FIELDS = names.SCORE_FIELDS
 Ending = tuple[AttemptStatus, str | None]  # and the reason
 COMPLETED: Ending = ("completed", None)
 
@@ -53,19 +52,21 @@ class Outcomes:
 
     def check(self, pair: Callable[[int], Hashable]) -> None:
         """Refuse the rows that some tools count and others do not. `pair` is a row's item."""
-        explained = self._refuse_unread_errors()
+        self._refuse_unread_errors()
         if self._score_field is None or not (failed := self._rows(lambda e: e != COMPLETED)):
             return
         done = {hash(pair(row)) for row in self._rows(COMPLETED.__eq__)}
         retried = {row for row in failed if hash(pair(row)) in done}
         self._refuse_dropped_scores(failed, retried)
-        blank = [row for row in failed if self.endings[row] == _UNSCORED and row not in explained]
-        if blank and self._options.get("blank_score") is None and not self._options.get("scorer"):
-            self._refuse_blanks(self._score_field, blank, retried)
+        if self._options.get("blank_score") is None:
+            self._refuse_gaps(self._score_field, self._rows(_UNSCORED.__eq__))
 
     def notices(self) -> Iterator[str]:
-        if rows := self._rows(_UNSCORED.__eq__):
-            yield f"no score in {self._columns.show(rows)}: recorded as an error"
+        if (rows := self._rows(_UNSCORED.__eq__)) and self._options.get("blank_score") is None:
+            yield (
+                f"no score in {self._columns.show(rows)}: recorded as an error, which is in no "
+                "mean and no pass@k (--blank-score 0 records a blank as 0)"
+            )
 
     def _rows(self, fits: Callable[[Ending], bool]) -> Sequence[int]:
         return array("q", (row for row, ending in enumerate(self.endings) if fits(ending)))
@@ -116,11 +117,11 @@ class Outcomes:
             )
         scoring.check(columns, name, self._cells, self.scores)
 
-    def _refuse_unread_errors(self) -> set[int]:
-        """Refuse completed rows that tell of errors. Returns the other rows that tell of one."""
+    def _refuse_unread_errors(self) -> None:
+        """Refuse completed rows that tell of errors in a field that no flag has named."""
         columns, options = self._columns, self._options
         if options.get("error_field") is not None:
-            return set()
+            return
         read = {last_name(self._score_field or ""), last_name(self.status_field)}
         paths = {path for path in columns.branches if last_name(path) not in read}
         told = {path: _errors_in(columns, path, options) for path in sorted(paths)}
@@ -130,7 +131,7 @@ class Outcomes:
             if (rows := [row for row in found if self.endings[row] == COMPLETED])
         }
         if not counted:
-            return {row for rows in told.values() for row in rows}
+            return
         errors = [path for path in counted if not _is_state(path)]
         path = (errors or [*counted])[0]
         flags = flag("error-field", ",".join(errors))
@@ -168,21 +169,19 @@ class Outcomes:
                 f"Give {count} to count them, or {drop} not to.{self._status_flags()}",
             )
 
-    def _refuse_blanks(self, name: str, rows: list[int], retried: set[int]) -> None:
-        """A blank may stay an error only where that leaves its item open, for all to see."""
+    def _refuse_gaps(self, name: str, rows: Sequence[int]) -> None:
+        """A blank is an error, unless its row is no attempt or has its score in another place."""
         columns = self._columns
-        advice = kind_of_row(columns, lambda row: value_in(row, name) is not None)
+        advice = rows and kind_of_row(columns, lambda row: value_in(row, name) is not None)
         if position := re.fullmatch(r"(.+)\.[1-9][0-9]*(\..+)?", name):
             lists = (value_in(columns.at(row), position[1]) for row in rows)
             if any(isinstance(each, list) and each for each in lists):
                 last = flag("score-field", f"{position[1]}.-1{position[2] or ''}")
                 advice = f"Their lists end sooner: {last} takes each one's last entry."
-        if not advice and (rows := [row for row in rows if row in retried]):
-            advice = "Give --blank-score 0 if a blank is a wrong answer."
         if advice:
             raise unclear(
                 f"There is no score in {columns.show(rows)}",
-                f"{advice} If those attempts broke down, give --blank-score error.",
+                f"{advice} If those attempts broke down, give --blank-score=error.",
             )
 
 

@@ -103,6 +103,8 @@ class Draft:
         self.participants = sorted(set(results.participants))
         self._bases = {name: at * _KEYS for at, name in enumerate(self.participants)}
         self._notices = results.notices + look_alikes(self.participants, "participants")
+        is_part = any(map(results.options.get, ("where", "at")))
+        self._is_decoded = not is_part and not (results.encoding or "utf").startswith("utf")
         self._seen = any(self._is_this_source(event.data) for event in view.imports)
         self._append = append and not self._seen
         self._repeats = 0
@@ -115,7 +117,7 @@ class Draft:
             self._numbers = array("i", [1]) * len(self._pairs)
             self._trials = self._numbers[:]
             self._plan(_Groups(earlier_pairs) if earlier_pairs else None, earlier)
-        if self._tool and len(self) and not self._repeats:
+        if len(self) and (self._is_decoded or (self._tool and not self._repeats)):
             self._refuse_read_otherwise(view.imports)
 
     def __len__(self) -> int:
@@ -187,16 +189,23 @@ class Draft:
     def _is_this_source(self, imported: EventBody) -> bool:
         if "scorer" in imported:
             return False
-        columns = self._results.columns
-        same_rows = imported["rows_digest"] in (columns.digest, columns.legacy_digest)
-        if self._tool and self._tool.is_whole:  # it may have been read as a plain table then
-            same_rows |= imported["digest"] == self._results.digest
+        results = self._results
+        same_rows = imported["rows_digest"] in (results.columns.digest, results.first_stored[0])
+        # It may have been read as a plain table then, or in another encoding.
+        if (self._tool and self._tool.is_whole) or self._is_decoded:
+            same_rows |= imported["digest"] == results.digest
         return same_rows and not set(imported["participants"]).isdisjoint(self.participants)
 
     def _refuse_read_otherwise(self, imports: Sequence[Event]) -> None:
         """Rows that came in under other ids would not be known as repeats."""
         for imported in (event.data for event in imports if self._is_this_source(event.data)):
-            if (was := imported["fields"].get("id")) != self._results.fields.get("id"):
+            if self._is_decoded and imported["rows_digest"] != self._results.columns.digest:
+                raise InputError(
+                    f"{self._results.columns.name} was imported before, and read otherwise, so its "
+                    "results would count twice. Nothing was imported. Use a new registry, or give "
+                    "the flags of that time, such as --encoding cp1252."
+                )
+            if self._tool and (was := imported["fields"].get("id")) != self._results.fields.get("id"):
                 raise InputError(
                     f"{self._results.columns.name} was imported before, with its ids from {was!r}, "
                     "so its results would count twice. Nothing was imported. Use a new registry."

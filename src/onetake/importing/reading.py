@@ -3,8 +3,10 @@
 import contextlib
 import math
 import os
+import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from onetake.errors import InputError
@@ -19,12 +21,14 @@ from onetake.importing.wide import ITEM, SCORE, WHO, lengthen
 from onetake.ledger.imports import ImportedAttempt
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import EventBody
-from onetake.sources import Layout, Row, Source, read_rows, read_times, rows_where
+from onetake.sources import Layout, Row, Source, digest_rows, read_rows, read_times, rows_where
 from onetake.sources.fields import id_names
 from onetake.sources.files import Excluded, digest_path
 from onetake.sources.formats import STDIN
 from onetake.sources.lookup import is_file, is_folder
+from onetake.sources.missing import as_first_stored
 from onetake.sources.rows import describe, locate
+from onetake.sources.scores import UNCLEAR_JSON, decimal_marks
 
 _ROLES = ("score", "participant", "status", "error", "order", "started", "ended")
 
@@ -47,10 +51,10 @@ class Results:
         """`rows` are what a tool's reader has made of the source. It answers for their sense."""
         check_options(options)
         self.is_plain, self.options = rows is None, options
+        self._layout, encodings = options.get("layout") or Layout(), set[str]()
         if rows is None:
-            rows = read_rows(source, at=options.get("at"), layout=options.get("layout"))
+            rows = read_rows(source, at=options.get("at"), layout=self._layout, encodings=encodings)
         self.notices: list[str] = []
-        self.encoding: str | None = None
         rows = rows_where(rows, options.get("where"), describe(source))
         path = locate(source) if isinstance(source, str | os.PathLike) else STDIN
         with contextlib.closing(Spool()) as wide:
@@ -83,11 +87,22 @@ class Results:
         self.digest = columns.digest
         if path != STDIN and is_file(path):
             self.digest = digest_path(Path(path), Excluded())  # what `sha256sum` gives
-        self.legacy_ids: dict[str, str] = {}
-        if columns.legacy:
+        self._decimals: dict[str, str] = {}
+        if self.is_plain and columns.holds(UNCLEAR_JSON):
+            score = options.get("score_field") if encodings else None  # a sheet's cells are typed
+            self._decimals = decimal_marks(columns.data(), score, self._layout.decimal)
+        self.encoding = ", ".join(sorted(encodings)) or None
+        self._rule, self._is_file = rule, isinstance(source, str | os.PathLike)
+
+    @cached_property
+    def first_stored(self) -> tuple[str, dict[str, str]]:
+        """The rows' digest and each row's id, as onetake 0.1 read a NaN from Python."""
+        if not self._is_file and self.columns.holds(re.compile(b"null")):
             with contextlib.suppress(InputError):  # then nothing was ever imported from these rows
-                legacy_ids = rule.read(columns, options, legacy=True)
-                self.legacy_ids = dict(zip(self.ids, legacy_ids, strict=True))
+                ids = map(self._rule.of, map(as_first_stored, self.columns.rows()))
+                renamed = dict(zip(self.ids, ids, strict=True))
+                return digest_rows(map(as_first_stored, self.columns.rows())), renamed
+        return self.columns.digest, {}
 
     def attempt(self, row: int, item: str) -> ImportedAttempt:
         """The row as an attempt on the item that its id stands for."""
@@ -118,12 +133,11 @@ class Results:
             "fields": self.fields,
             "participants": sorted(set(self.participants)),
             "count": count,
-        }
+        } | ({"decimals": self._decimals} if self._decimals else {})
 
     def _refuse_non_items(self, rule: mapping.IdRule, labels: list[str], pool: EventBody) -> None:
         columns, options = self.columns, self.options
-        has_bare_values = rule.is_found and rule.field is None and columns.fields.keys() == {"value"}
-        if has_bare_values:
+        if rule.is_found and rule.field is None and columns.fields.keys() == {"value"}:
             non_items.refuse_lists_of_ids(columns, self.ids)
         if rule.is_found and (inside := rows_inside(columns, options, least=2)):
             own = flag("id-field", rule.names[0])
@@ -133,9 +147,7 @@ class Results:
             return  # the pool vouches for the ids
         if rule.is_found and isinstance(rule.field, str):
             mapping.refuse_rows_own_ids(columns, rule.field, self.ids)
-        if has_bare_values and not (options.get("at") or "").endswith("."):
-            non_items.refuse_summary_keys(columns, self.ids)
-        left_out = (options.get("layout") or Layout()).footer_rows
+        left_out = self._layout.footer_rows
         if left_out != 0 and rule.names != [":key"]:
             non_items.refuse_totals(columns, labels, left_out or 0)
 

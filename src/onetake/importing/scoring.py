@@ -58,7 +58,8 @@ class Scoring:
         if not self._has_percents:
             return
         most = max([1, *(x for n, x in enumerate(scores) if _is_percent(str(cells[n])))])
-        if rows := [n for n, x in enumerate(scores) if x > most and _word(cells[n]) not in self._words]:
+        rows = [n for n, x in enumerate(scores) if x > most and _word(cells[n]) not in self._words]
+        if any(scores[row] > 2 * most for row in rows):  # beside 50%, 1.25 has lost no sign
             words = {f"{str(cells[row]).strip()}={scores[row] / 100:g}": row for row in rows}
             raise unclear(
                 f"Some scores have a % sign, and larger ones have none: {columns.show(rows, name)}",

@@ -64,7 +64,12 @@ STATUS_WORDS = {
 }
 
 # What may be no item.
-ABOUT_A_RUN = re.compile("count|n|seed|version|duration|timestamp|failed|(un)?resolved")
+ABOUT = {
+    *("version", "schema_version", "timestamp", "date", "created", "created_at", "run_id", "seed"),
+    *("config", "meta", "metadata", "model", "summary", "stats", "total", "count", "accuracy"),
+    *("mean", "average", "overall", "duration", "successes", "failures", "results"),
+    *("train", "test", "validation", "dev"),
+}
 _PASSED = "resolved|solved|pass(ed|es|ing)?|correct|success(es|ful)?|succeeded"
 _LIST = r"(?:\w+_)??(?:{})(?:_(?:ids?|tasks|tests|items|instances|problems|questions|cases|list))?"
 FAILED_IDS = re.compile(_LIST.format(rf"(un|in|not_)({_PASSED})|fail(ed|s|ures?|ing)?|wrong"))
