@@ -9,7 +9,7 @@ from onetake import InputError, Registry
 from onetake.cli import import_, parse
 from tests.sources.support import write
 
-_FLAG = re.compile(r"(--(?:at|where|id-\w+|\w+-field|\w+-word|blank-score)) ('[^']+'|[^\s(]+)")
+_FLAG = re.compile(r"(--(?:at|where|id-\w+|\w+-field|\w+-word|blank-score))[ =]('[^']+'|[^\s(]+)")
 _NAMES = (f"registry-{n}" for n in itertools.count())
 
 
@@ -38,7 +38,8 @@ def imported(source, *flags):
 def offered(message):
     """The flags in a message, each with its value."""
     found = _FLAG.findall(str(message))
-    return [[name, *shlex.split(value.rstrip(".,"))] for name, value in found]
+    pairs = ((name, *shlex.split(value.rstrip(".,"))) for name, value in found)
+    return [["=".join(pair)] if pair[1].startswith("-") else [*pair] for pair in pairs]
 
 
 def refusal(source, *flags):

@@ -23,29 +23,33 @@ def scored(*cells):
         ("r.csv", {"Error Message": "False"}, {"Error Message": "HTTP 502"}),
         ("r.jsonl", {}, {"info": {"exception": {"type": "Timeout"}}}),
         ("r.csv", {"state": "done"}, {"state": "crashed"}),
+        ("r.jsonl", {"judge_failed": False}, {"judge_failed": True}),
+        ("r.csv", {"graderError": ""}, {"graderError": "no verdict"}),
+        ("r.csv", {"failed_to_parse": 0}, {"failed_to_parse": 1}),
+        ("r.jsonl", {"judge": {"failed": False}}, {"judge": {"failed": True}}),
     ],
     ids=str,
 )
-def test_an_error_that_would_count_as_0_is_pointed_out(name, fine, broken, capsys):
+def test_an_error_that_would_count_as_0_is_refused(name, fine, broken, capsys):
     source = saved(name, [{"id": "a", "score": 0} | broken, {"id": "a", "score": 1} | fine])
-    assert imported(source) == {"a": [0, 1]}
-    [notice] = notices(capsys)
-    assert imported(source, *offered(notice)[0]) == {"a": [None, 1]}
-    imported(source, "--error-field", "none")
+    as_error, as_result = offered(refusal(source))
+    assert imported(source, *as_error) == {"a": [None, 1]}
+    assert imported(source, *as_result) == {"a": [0, 1]}
     assert notices(capsys) == []
 
 
-def test_a_measured_error_is_no_fault(capsys):
-    assert imported(write("r.csv", "id,score,error\na,1,0.25\n")) == {"a": [1]}
+@pytest.mark.parametrize("field", ["error,0.25", "abs_error,3", "tests_failed,1", "n_failed,1"])
+def test_a_measured_error_is_no_fault(field, capsys):
+    name, value = field.split(",")
+    assert imported(write("r.csv", f"id,score,{name}\na,1,{value}\n")) == {"a": [1]}
     assert notices(capsys) == []
 
 
-def test_scores_that_a_status_drops_are_pointed_out(capsys):
+def test_scores_that_a_status_would_drop_are_refused(capsys):
     source = write("r.csv", "id,status,reward\na,ok,1\na,Timed out,0\nb,cancelled,1\nc,error,\n")
-    assert imported(source, "--status-field", "status")["a"] == [1, None]
-    flags = [word for flag in offered(notices(capsys)[0]) for word in flag]
-    expected = {"a": [1, 0], "b": [1], "c": [None]}
-    assert imported(source, "--status-field", "status", *flags) == expected
+    flags = [word for flag in offered(refusal(source, "--status-field", "status")) for word in flag]
+    assert imported(source, *flags[:4]) == {"a": [1, 0], "b": [1], "c": [None]}
+    assert imported(source, *flags[4:]) == {"a": [1, None], "b": [None], "c": [None]}
     assert notices(capsys) == []
 
 

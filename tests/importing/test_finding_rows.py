@@ -56,7 +56,6 @@ def test_a_wrapper_from_python_or_as_a_pool_is_refused_too():
     "document",
     [
         {"accuracy": 0.5, "total": 2, "n": 7},
-        {"date": 20250102, "a": 1, "b": 0},
         {"total": 2, "resolved_ids": ["a"], "unresolved_ids": ["b"]},
         {"id": {"0": "a"}, "score": {"0": 1}},
     ],
@@ -70,7 +69,6 @@ def test_an_object_with_no_rows_in_it_is_refused_and_offers_no_path(document):
     "keyed",
     [
         {"a": 1, "b": [0, 1]},
-        {"data": {"score": 1}, "config": {"score": 0}},
         {"a": {"score": 1, "tests": ROWS}, "b": {"error": "lost"}},
         {"a": [{"run_id": 1, "score": 1}], "b": [{"run_id": 1, "score": 0}]},
     ],
@@ -86,11 +84,11 @@ def test_a_final_dot_says_that_the_keys_are_ids():
     assert imported(source, "--at", "x.") == {"mean": [1], "count": [0]}
 
 
-def test_a_total_among_the_keys_and_a_run_taken_for_a_row_are_pointed_out(capsys):
-    imported(saved("r.json", {"a": 1, "b": 0, "Overall": 0.5}))
-    assert "include 'Overall'" in notices(capsys)[0]
-    imported(saved("r.jsonl", [{"id": "run", "score": 0.5, "samples": ROWS}]))
-    assert imported("r.jsonl", *offered(notices(capsys)[0])[0]) == SCORES
+def test_a_row_that_may_hold_a_whole_run_is_refused():
+    source = saved("r.jsonl", [{"id": "run", "score": 0.5, "samples": ROWS}])
+    inside, itself = offered(refusal(source))
+    assert imported(source, *inside) == SCORES
+    assert imported(source, *itself) == {"run": [0.5]}
 
 
 @pytest.mark.parametrize("below", ["{}__1/result.json", "trials/{}/out/result.json"])
@@ -130,20 +128,6 @@ def test_a_table_may_have_no_header(table, capsys):
         assert len(registry.items()) == 2
     flags = ["--header-line", "0", "--id-fields", "column 3,column 1", "--score-field", "column 2"]
     assert imported(source, *flags) == {"B/2+2?": [4], "A/3+3?": [6]}
-    assert notices(capsys) == []
-
-
-def test_a_header_that_looks_like_a_row_is_pointed_out(capsys):
-    assert len(rows(write("q.csv", "2+2?,4\n3+3?,6\n"))) == 1
-    assert "--header-line 0" in notices(capsys)[0]
-    rows(write("steps.csv", "id,1000,2000\na,1,0\n"))
-    assert notices(capsys) == []
-
-
-def test_a_comment_among_ids_is_pointed_out(capsys):
-    assert ids(write("ids.txt", "# smoke\na\n")) == ["# smoke", "a"]
-    assert "line 1, '# smoke'" in notices(capsys)[0]
-    ids(write("issues.txt", "#12\n#13\n"))
     assert notices(capsys) == []
 
 

@@ -83,28 +83,29 @@ def test_the_order_field_is_read_as_numbers_or_times_and_never_as_text(registry,
 @pytest.mark.parametrize(
     "claim", [{"canonical": True}, {"attempt_number": 1}, {"isFirst": "yes"}], ids=str
 )
-def test_two_files_that_claim_to_be_first_give_one_canonical_attempt(registry, claim, capsys):
+def test_two_files_that_claim_to_be_first_give_one_canonical_attempt(registry, claim):
     write("kept/a-1.json", json.dumps({"id": "a", "score": 20, **claim}))
     write("kept/a-2.json", json.dumps({"id": "a", "score": 25, **claim}))
     write("kept/b-1.json", json.dumps({"id": "b", "score": 7, **claim}))
-    [notice] = registry.import_results("kept").notices
+    with refused("first for 'a'", "a-1.json", "a-2.json", "--order-field none"):
+        registry.import_results("kept")
+    registry.import_results("kept", order_field="none")
     assert rows(registry, "score", "canonical") == [(20, True), (25, False), (7, True)]
-    assert "first for 'a'." in notice
-    assert "a-1.json comes before" in notice
-    assert notice in capsys.readouterr().err
 
 
 def test_a_tie_in_the_order_goes_to_the_row_that_ended_first(registry):
     results = [{"id": "a", "n": 1, "end": f"2024-01-0{day}", "score": day} for day in (2, 1)]
     done = registry.import_results(results, order_field="n", ended_field="end")
     assert rows(registry, "score", "canonical") == [(1, True), (2, False)]
-    assert "claims to be first" in done.notices[0]
+    assert done.notices == ()
 
 
-def test_a_file_that_is_not_in_the_order_of_its_trials_is_pointed_out(registry):
+def test_a_file_that_is_not_in_the_order_of_its_trials_is_refused(registry):
     results = [{"id": "a", "trial": n, "score": n} for n in (1, 0)]
-    assert "--order-field" in registry.import_results(results, dry_run=True).notices[0]
+    with refused("--order-field trial"):
+        registry.import_results(results)
     assert registry.import_results(results, order_field="trial").notices == ()
+    assert rows(registry, "score", "canonical") == [(0, True), (1, False)]
 
 
 def test_a_status_field_is_never_ignored_unasked(registry):
@@ -120,11 +121,13 @@ def statuses(registry, *words, **options):
     return [attempt.status for attempt in registry.history()]
 
 
-def test_the_usual_status_words_are_understood(registry, capsys):
+def test_the_usual_status_words_are_understood(registry):
     words = {" SUCCESS ": "completed", "Cancelled": "aborted", "Timed out": "error"}
     words |= {"in_progress": "abandoned", "failed": "error"}
-    assert statuses(registry, *words) == list(words.values())
-    assert "'failed' is taken as an error" in capsys.readouterr().err
+    with refused("--status-word timedout=error --status-word failed=error"):
+        statuses(registry, *words)
+    told = {"timedout": "error", "failed": "error"}
+    assert statuses(registry, *words, status_words=told) == list(words.values())
 
 
 def test_an_unknown_status_word_is_asked_about(registry):

@@ -64,10 +64,10 @@ def test_totals_that_add_up_are_refused_with_the_number_of_their_rows(footer):
     assert len(imported(source, "--footer-rows", "0")) == 3 + count
 
 
-def test_a_last_item_that_is_only_named_like_a_total_stays_an_item(capsys):
+def test_a_last_item_that_is_only_named_like_a_total_can_stay_an_item():
     source = write("r.csv", "id,score\na,1\nb,1\naccuracy,0\n")
-    assert imported(source)["accuracy"] == [0]
-    assert "--footer-rows 1" in notices(capsys)[0]
+    assert "--footer-rows 0 to keep it" in refusal(source)
+    assert imported(source, "--footer-rows", "0")["accuracy"] == [0]
     with Registry("pool", items=source) as registry:
         assert registry.summary().pool.size == 3
 
@@ -102,23 +102,24 @@ def test_a_column_of_right_answers_is_not_guessed_to_be_the_score(capsys):
     assert "right answer" in refusal(write("r.csv", "id,correct,predicted\na,2,2\nb,0,1\n"))
     assert imported("r.csv", "--score-field", "correct") == {"a": [2], "b": [0]}
     assert not notices(capsys)
-    assert imported(write("r.csv", "id,passed\na,7\n")) == {"a": [7]}
-    assert offered(notices(capsys)[0]) == [["--score-field", "passed"]]
+    assert followed(write("r.csv", "id,passed\na,7\n")) == {"a": [7]}
 
 
-def test_repeats_that_are_listed_newest_first_are_told_of(capsys):
+def test_repeats_that_are_listed_newest_first_are_refused(capsys):
     lines = ["a,2024-02-01T00:00:00,0\n", "a,2024-02-02T00:00:00,1\n"]
     imported(write("r.csv", "id,timestamp,score\n" + "".join(lines)))
     assert not notices(capsys)
-    imported(write("r.csv", "id,timestamp,score\n" + "".join(lines[::-1])))
-    assert imported("r.csv", *offered(notices(capsys)[0])[0]) == {"a": [0, 1]}
+    source = write("r.csv", "id,timestamp,score\n" + "".join(lines[::-1]))
+    by_time, as_listed = offered(refusal(source))[:2]
+    assert imported(source, *by_time) == {"a": [0, 1]}
+    assert imported(source, *as_listed) == {"a": [1, 0]}
 
 
-def test_rows_that_timed_out_are_told_of_and_a_time_limit_is_not(capsys):
+def test_rows_that_timed_out_are_refused_and_a_time_limit_is_not(capsys):
     imported(write("r.csv", "id,score,timeout\na,1,30\nb,0,30\n"))
     assert not notices(capsys)
-    imported(write("r.csv", "id,score,timed_out\na,1,false\nb,0,true\n"))
-    assert imported("r.csv", *offered(notices(capsys)[0])[0]) == {"a": [1], "b": [None]}
+    source = write("r.csv", "id,score,timed_out\na,1,false\nb,0,true\n")
+    assert followed(source) == {"a": [1], "b": [None]}
 
 
 def test_a_sheets_header_of_two_rows_gets_no_advice_about_delimiters():

@@ -68,27 +68,27 @@ def test_a_nested_participant_is_found():
     assert followed(source).keys() == {"x", "y"}
 
 
-def test_two_models_under_one_name_are_pointed_out(capsys):
-    imported(saved("r.csv", grid("model", "xy")), "--as", "p")
-    assert "'model' ('x', 'y') divides" in notices(capsys)[0]
+def test_two_models_under_one_name_are_refused():
+    source = saved("r.csv", grid("model", "xy"))
+    assert "'model' ('x', 'y') divides" in refusal(source, "--as", "p")
+    assert imported(source, "--as", "p", "--trials") == {"p": {"0": [0, 1], "1": [0, 1]}}
 
 
 @FORMATS
-def test_a_field_that_could_be_either_is_pointed_out_with_the_flags_that_settle_it(name, capsys):
+def test_a_field_that_could_be_either_is_refused_with_the_flags_that_settle_it(name, capsys):
     source = saved(name, grid("temperature", [0.2, 0.7]))
-    assert imported(source) == {"0": [0, 1], "1": [0, 1]}
-    [notice] = notices(capsys)
-    assert [len(imported(source, *flag)) for flag in offered(notice)] == [2, 2, 4]
-    imported(source, "--trials")
+    said = refusal(source)
+    assert "differ in 'temperature', 'acc'" in said
+    assert [len(imported(source, *flag)) for flag in offered(said)] == [2, 2, 4]
+    assert imported(source, "--trials") == {"0": [0, 1], "1": [0, 1]}
     assert notices(capsys) == []
 
 
-def test_files_that_could_be_runs_or_subjects_are_pointed_out(capsys):
+def test_files_that_could_be_runs_or_subjects_are_refused():
     for name in "xy":
         saved(f"runs/{name}.csv", [{"id": n, "score": 1} for n in range(2)])
-    assert imported("runs/*.csv") == {"0": [1, 1], "1": [1, 1]}
-    [notice] = notices(capsys)
-    assert imported("runs/*.csv", *offered(notice)[0]).keys() == {"x", "y"}
+    assert followed("runs/*.csv").keys() == {"x", "y"}
+    assert imported("runs/*.csv", "--trials") == {"0": [1, 1], "1": [1, 1]}
 
 
 @FORMATS
@@ -107,7 +107,7 @@ def test_plain_trials_get_no_remark(name, counter, capsys):
 def test_a_prompt_may_vary_between_trials_that_are_known_to_be_such(sign, capsys):
     rows = [{"id": "a", "prompt": f"p{n}", "score": n, **(sign or {"trial": n})} for n in range(2)]
     assert imported(saved("r.csv", rows)) == {"a": [0, 1]}
-    assert "differ in 'prompt'" in notices(capsys)[0]
+    assert notices(capsys) == []
 
 
 @FORMATS

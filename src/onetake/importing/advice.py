@@ -23,15 +23,20 @@ def unclear(problem: str, advice: str) -> InputError:
     return InputError(f"{problem}. Nothing was imported. {advice}")
 
 
-def rows_inside(columns: Columns, options: ImportOptions, *, least: int = 1) -> str:
+def rows_inside(columns: Columns, options: ImportOptions, least: int = 1) -> str:
     """Advice, if the source's only row holds a table of at `least` so many results."""
     row = columns.at(0)
     own = {last_name(name) for name in row.data if names_an_id(name)} - {"id", "name", "run_id"}
+    if len(columns) > 1 or own or not row.file:
+        return ""
     start = [(options.get("at") or "").strip("."), row.origin.endswith("entry") and (row.key or "0")]
-    found = _tables(row.data, ".".join(filter(None, start)), least)
+    found = _tables(row.data, at := ".".join(filter(None, start)), least)
     # One item's own record may well list its tests.
     paths = [path for path in found if least == 1 or not path.endswith(("tests", "cases"))]
-    if len(columns) > 1 or own or not row.file or not paths:
+    if not any(map(names_an_id, row.data)):  # then scores by name are not one item's metrics
+        keyed = (name for name in ("results", "scores") if isinstance(row.data.get(name), dict))
+        paths = paths or [f"{at}.{name}".lstrip(".") for name in keyed]
+    if not paths:
         return ""
     if paths[1:]:
         return f"There are rows at {listed(paths)}: choose with --at."

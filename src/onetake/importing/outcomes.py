@@ -157,6 +157,7 @@ class Outcomes:
                 continue
             word = _word(value_in(self._columns.at(row), self.status_field) or "")
             is_last = status != "abandoned" and row not in retried and is_error(cell)
+            is_last &= not self._options.get("scorer")  # a judge can be asked again
             if word not in self._told and (word in _FAILED + _LIMITS or is_last):
                 rows.append(row)
                 words[word] = status

@@ -74,7 +74,7 @@ class Results:
         self.participants = mapping.read_participants(columns, options, is_plain=self.is_plain)
         if self.is_plain:
             self._refuse_non_items(rule, self.participants if who else self.ids, settings)
-        options = self._read_outcomes(options)
+        options = self._read_outcomes(rule, options)
         self._put_in_order(options)
         if len(set(self.ids)) < len(self.ids):
             options = self._check_repeats(rule, options)
@@ -139,10 +139,6 @@ class Results:
         columns, options = self.columns, self.options
         if rule.is_found and rule.field is None and columns.fields.keys() == {"value"}:
             non_items.refuse_lists_of_ids(columns, self.ids)
-        if rule.is_found and (inside := rows_inside(columns, options, least=2)):
-            own = flag("id-field", rule.names[0])
-            problem = f"{columns.where(0)} may hold a whole run"
-            raise unclear(problem, f"{inside} If it is one row, give {own}.")
         if options.get("scorer") or (pool and not pool.get("ids_seen")):
             return  # the pool vouches for the ids
         if rule.is_found and isinstance(rule.field, str):
@@ -151,9 +147,12 @@ class Results:
         if left_out != 0 and rule.names != [":key"]:
             non_items.refuse_totals(columns, labels, left_out or 0)
 
-    def _read_outcomes(self, options: ImportOptions) -> ImportOptions:
+    def _read_outcomes(self, rule: mapping.IdRule, options: ImportOptions) -> ImportOptions:
         """Returns the options with the fields that were found."""
         name = mapping.find_score_field(self.columns, options)
+        if self.is_plain and rule.is_found and (inside := rows_inside(self.columns, options, 2)):
+            advice = f"{inside} If it is one row, give {flag('id-field', rule.names[0])}."
+            raise unclear(f"{self.columns.where(0)} may hold a whole run", advice)
         if self.is_plain and name is not None:
             mapping.check_score_field(self.columns, name, options)
         self._outcomes = Outcomes(self.columns, name, options)

@@ -1,0 +1,129 @@
+"""The mapping is shown, ordinary files need no flag, and a refusal's flags give the right number."""
+
+import json
+
+import pytest
+
+from onetake import Registry, import_results
+from onetake.cli import import_, parse
+from tests.importing.support import followed, imported, notices, offered, refusal, saved
+from tests.sources.support import refused, write
+
+
+def scored(*scores):
+    return saved("r.jsonl", [{"id": "a", "score": score} for score in scores])
+
+
+def test_the_mapping_is_printed_with_the_counts_and_the_encoding(capsys):
+    table = "task_id,trial,status,reward\nзадача один,1,error,\nзадача один,2,done,1\n"
+    source = write("r.csv", table.encode("cp1251"))
+    import_.run(parse(["import", "one", source]))
+    assert capsys.readouterr().out.splitlines()[:3] == [
+        "Imported 2 attempts by 'default': 1 completed, 1 error; 1 canonical.",
+        "fields: id from 'task_id', score from 'reward', status from 'status', order from 'trial'",
+        "encoding: cp1251",
+    ]
+    import_.run(parse(["import", "one", source, "--json"]))
+    again = json.loads(capsys.readouterr().out)
+    assert (again["imported"], again["encoding"], again["fields"]["id"]) == (0, "cp1251", "task_id")
+
+
+def test_a_file_that_came_in_garbled_is_not_counted_twice():
+    source = write("r.csv", "id,score\nзадача один,1\nзадача два,0\n".encode("cp1251"))
+    import_.run(parse(["import", "one", source, "--encoding", "cp1252"]))
+    with refused("imported before", "--encoding cp1252"):
+        import_results("one", source)
+    import_.run(parse(["import", "one", source, "--encoding", "cp1252"]))
+    with Registry("one") as registry:
+        assert len(registry.history()) == 2
+
+
+def test_the_help_begins_with_the_usual_flags(capsys):
+    with pytest.raises(SystemExit):
+        parse(["import", "--help"])
+    lines = capsys.readouterr().out.splitlines()
+    flags = [line.split()[0] for line in lines if line.startswith("  -")]
+    assert flags[:6] == ["--as", "--as-field", "--id-field", "--score-field", "--items", "--dry-run"]
+
+
+def test_repeated_samples_need_no_flag(capsys):
+    results = ["passed", "failed: AssertionError", "timed out"]
+    rows = [
+        {"task_id": f"HumanEval/{n}", "completion": f"return {k}", "result": result, "passed": not k}
+        for n in range(4)
+        for k, result in enumerate(results)
+    ]
+    assert imported(saved("r.jsonl", rows)) == {f"HumanEval/{n}": [1, 0, 0] for n in range(4)}
+    assert notices(capsys) == []
+
+
+@pytest.mark.parametrize(
+    ("scores", "code"), [([7, 9], -1), ([0.25, 1], -1.0), ([0, 0, 0, 1], -1), (["3"], "-999")]
+)
+def test_a_lone_negative_code_is_refused(scores, code):
+    source, numbers = scored(*scores, code), [*map(float, scores)]
+    as_error, as_score = offered(refusal(source))
+    assert imported(source, *as_error) == {"a": [*numbers, None]}
+    assert imported(source, *as_score) == {"a": [*numbers, float(code)]}
+
+
+@pytest.mark.parametrize("scores", [[-1, 0, 1], [1, 1, -1], [-3, -1, 4], [-0.5, 2], [-1, -1]])
+def test_scores_that_run_below_0_are_taken_as_they_are(scores):
+    assert imported(scored(*scores)) == {"a": scores}
+
+
+def test_errors_in_two_fields_are_settled_by_one_flag():
+    rows = [{"error": "lost"}, {"judge_failed": True}, {}]
+    source = saved("r.jsonl", [{"id": "a", "score": 1} | row for row in rows])
+    assert followed(source) == {"a": [None, None, 1]}
+
+
+@pytest.mark.parametrize(
+    ("name", "fine", "broken"), [("judge_ok", True, False), ("judge_status", "graded", "api_error")]
+)
+def test_a_judges_own_status_is_refused_with_all_its_words(name, fine, broken):
+    source = saved("r.jsonl", [{"id": "a", "score": 0, name: each} for each in (broken, fine)])
+    *as_error, as_result = offered(refusal(source))
+    assert imported(source, *(word for flag in as_error for word in flag)) == {"a": [None, 0]}
+    assert imported(source, *as_result) == {"a": [0, 0]}
+
+
+@pytest.mark.parametrize("setting", ["reward_enabled", "use_reward", "max_score"])
+def test_a_setting_is_listed_and_not_offered_as_the_score(setting):
+    said = refusal(saved("r.jsonl", [{"id": "a", "config": {setting: True}, "won": 1}]))
+    assert offered(said) == [["--score-field", "none"]]
+    assert f"'config.{setting}'" in said
+
+
+def test_a_list_that_ends_at_its_first_success_is_not_offered_a_0():
+    tries = {"a": [True], "b": [False, True], "c": [False, False]}
+    source = saved("r.jsonl", [{"id": name, "tries": each} for name, each in tries.items()])
+    last, as_error = offered(refusal(source, "--score-field", "tries.1"))
+    assert imported(source, *last) == {"a": [1], "b": [1], "c": [0]}
+    assert imported(source, "--score-field", "tries.1", *as_error)["a"] == [None]
+
+
+def asking(field, text, **more):
+    return [{"id": n, field: text.format(n), "score": 1, **more} for n in range(3)]
+
+
+@pytest.mark.parametrize("field", ["input", "Question", "problem_statement", "doc_hash"])
+def test_the_same_ids_with_other_inputs_are_refused(field):
+    import_results("r", asking(field, "What is {} plus 1?"), participant="old")
+    new = asking(field, "What is {} times 2?")
+    with refused(repr(field), "'old'", "--same-items"):
+        import_results("r", new, participant="new")
+    assert import_results("r", new, participant="new", same_items=True).imported == 3
+    assert import_results("r", new, participant="new").imported == 0
+
+
+def test_another_prompt_for_the_same_question_is_fine():
+    import_results("r", asking("question", "{}+1?", input="Be brief."), participant="a")
+    assert import_results("r", asking("question", "{}+1?", input="Think."), participant="b").imported
+
+
+def test_prompts_alone_are_compared_without_their_templates():
+    import_results("r", asking("prompt", "Q: {0} plus {0}? A:"), participant="a")
+    assert import_results("r", asking("prompt", "Solve {0} plus {0}."), participant="b").imported
+    with refused("'prompt'", "--same-items"):
+        import_results("r", asking("prompt", "Q: {0} times {0}? A:"), participant="c")
