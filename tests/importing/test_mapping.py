@@ -1,4 +1,4 @@
-"""The mapping is shown, ordinary files need no flag, and a refusal's flags give the right number."""
+"""The mapping is shown, ordinary files need no flag, and advice gives the right number."""
 
 import json
 
@@ -43,13 +43,25 @@ def test_the_help_begins_with_the_usual_flags(capsys):
         parse(["import", "--help"])
     lines = capsys.readouterr().out.splitlines()
     flags = [line.split()[0] for line in lines if line.startswith("  -")]
-    assert flags[:6] == ["--as", "--as-field", "--id-field", "--score-field", "--items", "--dry-run"]
+    assert flags[:6] == [
+        "--as",
+        "--as-field",
+        "--id-field",
+        "--score-field",
+        "--items",
+        "--dry-run",
+    ]
 
 
 def test_repeated_samples_need_no_flag(capsys):
     results = ["passed", "failed: AssertionError", "timed out"]
     rows = [
-        {"task_id": f"HumanEval/{n}", "completion": f"return {k}", "result": result, "passed": not k}
+        {
+            "task_id": f"HumanEval/{n}",
+            "completion": f"return {k}",
+            "result": result,
+            "passed": not k,
+        }
         for n in range(4)
         for k, result in enumerate(results)
     ]
@@ -119,7 +131,9 @@ def test_the_same_ids_with_other_inputs_are_refused(field):
 
 def test_another_prompt_for_the_same_question_is_fine():
     import_results("r", asking("question", "{}+1?", input="Be brief."), participant="a")
-    assert import_results("r", asking("question", "{}+1?", input="Think."), participant="b").imported
+    assert import_results(
+        "r", asking("question", "{}+1?", input="Think."), participant="b"
+    ).imported
 
 
 def test_prompts_alone_are_compared_without_their_templates():

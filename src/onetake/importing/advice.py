@@ -29,8 +29,9 @@ def rows_inside(columns: Columns, options: ImportOptions, least: int = 1) -> str
     own = {last_name(name) for name in row.data if names_an_id(name)} - {"id", "name", "run_id"}
     if len(columns) > 1 or own or not row.file:
         return ""
-    start = [(options.get("at") or "").strip("."), row.origin.endswith("entry") and (row.key or "0")]
-    found = _tables(row.data, at := ".".join(filter(None, start)), least)
+    entry = (row.key or "0") if row.origin.endswith("entry") else ""
+    at = (options.get("at") or "").strip(".")
+    found = _tables(row.data, at := f"{at}.{entry}".strip("."), least)
     # One item's own record may well list its tests.
     paths = [path for path in found if least == 1 or not path.endswith(("tests", "cases"))]
     if not any(map(names_an_id, row.data)):  # then scores by name are not one item's metrics
@@ -63,9 +64,9 @@ def _tables(value: Any, at: str, least: int) -> Iterator[str]:
     is_list = isinstance(value, list)
     members = dict(enumerate(value[:50])) if isinstance(value, list) else value
     records = [each for each in members.values() if isinstance(each, dict) and has_score(each)]
-    if is_list and len(value) >= least and records and any(map(_names_an_item, records[0])):
-        yield at
-    elif not is_list and least == 1 and records[1:] and len(records) == len(value):
+    if (is_list and len(value) >= least and records and any(map(_names_an_item, records[0]))) or (
+        not is_list and least == 1 and records[1:] and len(records) == len(value)
+    ):
         yield at
     elif not is_list or len(value) == 1:
         for key, each in members.items():
@@ -73,4 +74,6 @@ def _tables(value: Any, at: str, least: int) -> Iterator[str]:
 
 
 def _names_an_item(name: str) -> bool:
-    return last_name(name) != "name" and bool(names_an_id(name) or ITEM_ID.fullmatch(last_name(name)))
+    return last_name(name) != "name" and bool(
+        names_an_id(name) or ITEM_ID.fullmatch(last_name(name))
+    )

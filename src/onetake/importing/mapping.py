@@ -128,7 +128,8 @@ def check_score_field(columns: Columns, name: str, options: ImportOptions) -> No
             raise unclear(
                 f"{columns.show([columns.values(name).index(value)], name)} holds no truth, so "
                 f"{name!r} may be a count or the right answer",
-                f"If it is the score, give {flag('score-field', name)}. {columns.describe_fields()}",
+                f"If it is the score, give {flag('score-field', name)}. "
+                + columns.describe_fields(),
             )
     for position in re.finditer(r"\.-?[0-9]+(?=\.|$)", name):
         entry, rest = name[: position.end()], name[position.end() :]

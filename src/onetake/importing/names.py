@@ -66,7 +66,9 @@ def find_items(
         legacy = results.first_stored[1]
         aliases = _by_alias(pool(), set(map(portable, itertools.chain(absent, legacy.values()))))
         for name in absent:
-            fitting = aliases.get(portable(name)) or aliases.get(portable(legacy.get(name, name)), [])
+            fitting = aliases.get(portable(name)) or aliases.get(
+                portable(legacy.get(name, name)), []
+            )
             alive = [entry for entry in fitting if not entry.retired]
             if len(alive) == 1 and not any(entry.id == name for entry in fitting):
                 keys[name], renamed[name] = alive[0].key, alive[0].id

@@ -17,10 +17,10 @@ def refuse_totals(columns: Columns, labels: Sequence[str], left_out: int) -> Non
         rows = list(group)
         footer = list(takewhile(lambda row: names_a_total(labels[row]), reversed(rows)))
         if footer and len(footer) < len(rows):
-            count = len(set(map(columns.where, footer))) + left_out
+            first, count = footer[-1], len(set(map(columns.where, footer))) + left_out
             is_table = origin.endswith(" line") and ".json" not in origin
             raise unclear(
-                f"{columns.where(footer[-1])} ({quoted(labels[footer[-1]])}) looks like a totals row",
+                f"{columns.where(first)} ({quoted(labels[first])}) looks like a totals row",
                 (f"Give --footer-rows {count} to leave it out" if is_table else "Remove it")
                 + ", or give --footer-rows 0 to keep it.",
             )

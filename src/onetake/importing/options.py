@@ -66,7 +66,9 @@ def check_options(options: ImportOptions) -> None:
         raise InputError(f"score_words maps words to scores, as in {{'ok': 1}}, not {words!r}.")
     blank = options.get("blank_score")
     for score in [*words.values(), *([] if blank is None else [blank])]:
-        if score != ERROR and not (isinstance(score, int | float) and abs(score) <= sys.float_info.max):
+        if score != ERROR and not (
+            isinstance(score, int | float) and abs(score) <= sys.float_info.max
+        ):
             raise InputError(
                 f"--score-word and --blank-score take finite numbers or `{ERROR}`, not {score!r}."
             )

@@ -149,7 +149,7 @@ class Outcomes:
         )
 
     def _refuse_dropped_scores(self, failed: Sequence[int], retried: set[int]) -> None:
-        """An error's 0 is no score. A limit's may be one, and so may any that is all its item has."""
+        """An error's 0 is no score. A limit's may be one, as may any that is all its item has."""
         rows, words = [], {}
         for row in failed:
             (status, reason), cell = self.endings[row], self._cells[row]

@@ -12,10 +12,10 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from onetake.errors import InputError
-from onetake.importing.names import find_items, look_alikes
-from onetake.importing.reading import Results
 from onetake.importing.duplicates import could_double, match
+from onetake.importing.names import find_items, look_alikes
 from onetake.importing.questions import refuse_other_questions
+from onetake.importing.reading import Results
 from onetake.importing.spool import Spool
 from onetake.importing.tools import ToolResults
 from onetake.ledger.chain import EMPTY, Seal
@@ -205,7 +205,9 @@ class Draft:
                     "results would count twice. Nothing was imported. Use a new registry, or give "
                     "the flags of that time, such as --encoding cp1252."
                 )
-            if self._tool and (was := imported["fields"].get("id")) != self._results.fields.get("id"):
+            if self._tool and (was := imported["fields"].get("id")) != self._results.fields.get(
+                "id"
+            ):
                 raise InputError(
                     f"{self._results.columns.name} was imported before, with its ids from {was!r}, "
                     "so its results would count twice. Nothing was imported. Use a new registry."

@@ -1,7 +1,7 @@
 """Whether a source's ids name the questions that they named in earlier imports."""
 
-import os
 from collections.abc import Callable, Iterable
+from itertools import takewhile
 
 from onetake.importing.advice import unclear
 from onetake.importing.columns import Columns, gist, value_in
@@ -33,17 +33,19 @@ def refuse_other_questions(
         row = columns.at(index := rows[attempt.item_key])
         for path in paths:
             was, now = value_in(attempt.result, path), value_in(row, path)
-            if was is None or now is None or isinstance(now, dict) and not now:
+            if was is None or now is None:
                 continue
             start, end = frames.get(path, ("", ""))
-            is_inside = path in frames and gist(now).removeprefix(start).removesuffix(end) in gist(was)
+            is_inside = path in frames and gist(now).removeprefix(start).removesuffix(end) in gist(
+                was
+            )
             if not (gist(was) == gist(now) or is_inside or stands_for(was, now)):
                 raise unclear(
                     f"{columns.show([index], path)} differs in {path!r} from what "
                     f"{quoted(attempt.participant)} has on item {quoted(attempt.item)} (from "
                     f"{attempt.provenance['from']}), so it may be another question",
                     "Give --same-items if the ids do name the same items. Otherwise import it into "
-                    "a new registry, or put a field that tells them apart in the ids (--id-fields).",
+                    "a new registry, or put a field that tells them apart in --id-fields.",
                 )
             del rows[attempt.item_key]
             break
@@ -54,4 +56,9 @@ def refuse_other_questions(
 def _template(columns: Columns, path: str) -> tuple[str, str]:
     """How all the prompts start and end. What lies between is the question."""
     texts = [gist(value) for row in columns.sample() if (value := value_in(row, path)) is not None]
-    return os.path.commonprefix(texts), os.path.commonprefix([text[::-1] for text in texts])[::-1]
+    return _shared_start(texts), _shared_start([text[::-1] for text in texts])[::-1]
+
+
+def _shared_start(texts: list[str]) -> str:
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+    return "".join(letters[0] for letters in alike)

@@ -188,4 +188,5 @@ class Results:
         if name is None:
             return [None] * len(self.ids)
         moments = read_times(self.columns.cells(name), self.options.get("time_format"))
-        return [m and m.isoformat(timespec="microseconds").replace("+00:00", "Z") for m in moments]
+        texts = (m.isoformat(timespec="microseconds") if m else None for m in moments)
+        return [text and text.replace("+00:00", "Z") for text in texts]

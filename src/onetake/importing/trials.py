@@ -73,7 +73,9 @@ class Repeats:
             advice = f"To make them two items, give {self._parting(name)}."
             raise self._refusal(name, pair, f"{advice} If they are trials, give --trials.")
         roles = (v for k, v in self._options.items() if k.endswith(("_field", "_hash")))
-        read = {last_name(name) for name in (*self._id_names, *roles, *counters) if name == str(name)}
+        read = {
+            last_name(name) for name in (*self._id_names, *roles, *counters) if name == str(name)
+        }
         found = dict.fromkeys(name for labels in rows for name in labels)
         for name in sorted(found, key=lambda name: (not _divides_by_name(name), name in PLACES)):
             if last_name(name) in read:
@@ -94,7 +96,9 @@ class Repeats:
         columns, agreeing = self._columns, None
         times = [p for p in columns.paths if names_a_time(p) and "[" not in p]
         times = [path for path in times if is_date(path, value_in(columns.at(0), path))]
-        times += filter(None, (self._options.get("started_field"), self._options.get("ended_field")))
+        times += filter(
+            None, (self._options.get("started_field"), self._options.get("ended_field"))
+        )
         flags = columns.matching(names.FIRST)
         for name in (*columns.matching(names.ORDER), *times, *flags):
             ranks: Sequence[Any] = ()
@@ -174,7 +178,9 @@ class Repeats:
         is_text = not (names.SUBJECT.fullmatch(last_name(name)) or name in PLACES)
         if is_text and len(files) > 1 and self._id_names and self._goes_by_file(name):
             name = ":file"
-        elif not self._id_names or re.fullmatch("(?!.*(hash|id$)).*(quest|probl|promp|input|query).*", name):
+        elif not self._id_names or re.fullmatch(
+            "(?!.*(hash|id$)).*(quest|probl|promp|input|query).*", name
+        ):
             return flag("id-hash", name)
         return flag("id-fields", ",".join([name, *self._id_names]))
 
@@ -199,7 +205,9 @@ class Repeats:
 
 
 def _divides_by_name(path: str) -> bool:
-    return any(each.fullmatch(last_name(path)) for each in (names.PLAYER, names.MEASURE, names.PART))
+    return any(
+        each.fullmatch(last_name(path)) for each in (names.PLAYER, names.MEASURE, names.PART)
+    )
 
 
 def _is_outcome(path: str) -> bool:

@@ -6,9 +6,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from onetake.errors import InputError, PoolBusy
+from onetake.importing.duplicates import match
 from onetake.importing.planning import Import, View
 from onetake.importing.reading import Results
-from onetake.importing.duplicates import match
 from onetake.importing.subjects import Subjects
 from onetake.ledger.imports import ImportedAttempt
 from onetake.ledger.judgements import JudgementRecord
