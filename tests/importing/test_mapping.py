@@ -42,7 +42,7 @@ def test_the_help_begins_with_the_usual_flags(capsys):
     with pytest.raises(SystemExit):
         parse(["import", "--help"])
     lines = capsys.readouterr().out.splitlines()
-    flags = [line.split()[0] for line in lines if line.startswith("  -")]
+    flags = [line.split()[0] for line in lines if line.startswith("  --")]
     assert flags[:6] == [
         "--as",
         "--as-field",

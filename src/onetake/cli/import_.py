@@ -7,17 +7,9 @@ With --scorer, each row is a verdict on an attempt that the registry already has
 
 import argparse
 
-from onetake.cli.common import (
-    add_json_option,
-    add_pool_options,
-    add_registry_argument,
-    add_where_option,
-    print_json,
-    reading,
-    say,
-    where_from,
-)
+from onetake.cli.common import add_registry_argument, print_json, reading, say, where_from
 from onetake.cli.exits import DONE
+from onetake.cli.layout_options import add_layout_options
 from onetake.importing import Import, import_results
 from onetake.importing.options import ERROR
 from onetake.text import counted, listed
@@ -31,21 +23,23 @@ _FIELDS = {
     "started": "holds the time when the attempt started",
     "ended": "holds the time when it ended",
 }
-_USUAL = ("participant", "as_field", "id_field", "score_field", "items", "dry_run")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s REGISTRY SOURCE [options]"
     add_registry_argument(parser)
     add = parser.add_argument
     add("source", metavar="SOURCE", help="CSV, TSV, JSON, JSON Lines, a folder of JSON files, or -")
     who = parser.add_mutually_exclusive_group()
     who.add_argument("--as", dest="participant", metavar="NAME", help="whose results they are")
     who.add_argument("--as-field", metavar="F", help="the field that names each row's participant")
-    add(
-        "--score-field",
-        metavar="F",
-        help="the score's field, or `none` (default: `score`, or the only one like `reward`)",
-    )
+    add("--id-field", metavar="F", help="the field with each row's item (default: `id`)")
+    add("--score-field", metavar="F", help="the field with its score, or `none` (default: `score`)")
+    add("--items", metavar="SOURCE", help="the whole pool, for a new registry")
+    add("--dry-run", action="store_true", help="say what would be imported, and write nothing")
+    add = parser.add_argument_group("other ways to read the rows").add_argument
+    add("--id-fields", metavar="A,B", help="several fields, joined by / into an id")
+    add("--id-hash", metavar="F", help="for rows with no id: use a digest of field F")
     add(
         "--wide",
         action="store_true",
@@ -53,7 +47,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--scorer", metavar="S", help="the rows are this scorer's verdicts on existing attempts")
     add("--at", metavar="PATH", help="the dotted path to the rows in a JSON document")
-    add_where_option(parser, "take only those rows of SOURCE")
+    add(
+        "--where",
+        metavar="FIELD=VALUE",
+        nargs="+",
+        action="extend",
+        help="take only those rows of SOURCE; a field that is given twice may have either value",
+    )
     for name, purpose in _FIELDS.items():
         add(f"--{name}-field", metavar="F", help=f"the field that {purpose}")
     add(
@@ -78,22 +78,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--same-items", action="store_true", help="the ids name the same items, with other inputs")
     add("--time-format", metavar="FORMAT", help="how times are written, such as '%%d/%%m/%%Y'")
     add("--append", action="store_true", help="every row is a further attempt, and no repeat")
-    add("--dry-run", action="store_true", help="say what would be imported, and write nothing")
-    add_pool_options(parser)
-    parser.add_argument("--export", metavar="FOLDER", help="keep a plain-text export in step")
-    add_json_option(parser)
-    _list_first(parser, _USUAL)
-
-
-def _list_first(parser: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
-    """Some of these flags are added by shared code, and argparse has no public way to move one."""
-    usual = parser.add_argument_group("the usual options")
-    for group in parser._action_groups[:-1]:
-        usual._group_actions += [each for each in group._group_actions if each.dest in names]
-        group._group_actions[:] = [each for each in group._group_actions if each.dest not in names]
-    usual._group_actions.sort(key=lambda action: names.index(action.dest))
-    parser._action_groups.insert(1, parser._action_groups.pop())
-    parser.usage = "%(prog)s REGISTRY SOURCE [options]"
+    add_layout_options(parser)
+    add = parser.add_argument_group("the registry and the output").add_argument
+    add("--lower-is-better", action="store_true", help="a lower score is better")
+    add("--export", metavar="FOLDER", help="keep a plain-text export in step")
+    add("--json", action="store_true", help="print JSON")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -82,25 +82,19 @@ class Columns:
 
     @cached_property
     def paths(self) -> list[str]:
-        """Every field, and the nested ones that a sample of the rows has."""
+        """Every field, and the nested values and objects that a sample of the rows has."""
         found = dict.fromkeys(self.fields)
         for row in self.sample():
-            if len(found) < _MOST_PATHS:
-                found.update(dict.fromkeys(path for path, _ in leaves(row.data)))
+            for leaf, _ in leaves(row.data) if len(found) < _MOST_PATHS else ():
+                found[leaf], path = None, leaf.partition(".[")[0]
+                while (path := path.rpartition(".")[0]) and path not in found:
+                    if has_field(row, path):  # a key may have dots of its own
+                        found[path] = None
         return list(found)
 
-    @cached_property
-    def branches(self) -> list[str]:
-        """Every field and nested object or value, but for what is in lists."""
-        parts = (path.partition(".[")[0].split(".") for path in self.paths)
-        found = (".".join(each[:end]) for each in parts for end in range(2, len(each) + 1))
-        sample = list(self.sample())
-        nested = (path for path in dict.fromkeys(found) if any(has_field(r, path) for r in sample))
-        return list(dict.fromkeys([*self.fields, *nested]))
-
     def matching(self, pattern: re.Pattern[str]) -> list[str]:
-        """The fields, at any depth, whose plain name this is."""
-        return [path for path in self.branches if pattern.fullmatch(last_name(path))]
+        """The fields, at any depth but in no list, whose plain name this is."""
+        return [p for p in self.paths if "[" not in p and pattern.fullmatch(last_name(p))]
 
     def named(self, *names: str) -> list[str]:
         """The fields that have one of these names, in any spelling."""

@@ -118,8 +118,7 @@ def find_score_field(columns: Columns, options: ImportOptions) -> str | None:
 
 def check_score_field(columns: Columns, name: str, options: ImportOptions) -> None:
     """Refuse dates, counts that were taken for truths, and a position whose entry varies."""
-    sample = list(columns.sample())
-    values = [value for row in sample if (value := value_in(row, name)) is not None]
+    values = [value for row in columns.sample() if (value := value_in(row, name)) is not None]
     if values and all(is_date(name, value) for value in values):
         raise unclear(f"{columns.name} has dates in {name!r}", columns.describe_fields())
     is_found = options.get("score_field") is None and not options.get("score_words")
@@ -133,12 +132,14 @@ def check_score_field(columns: Columns, name: str, options: ImportOptions) -> No
             )
     for position in re.finditer(r"\.-?[0-9]+(?=\.|$)", name):
         entry, rest = name[: position.end()], name[position.end() :]
-        labels = sorted({label for row in sample if (label := label_of(value_in(row, entry)))})
+        labels = sorted(
+            {label for row in columns.sample() if (label := label_of(value_in(row, entry)))}
+        )
         paths = [f"{name[: position.start()]}.[{label}]{rest}" for label in labels]
         paths.sort(key=lambda path: not names.names_a_score(path))
         for path in paths if paths[1:] else ():
             if names.names_a_score(path[position.start() : -len(rest) or None]) or all(
-                has_field(row, path) for row in sample
+                has_field(row, path) for row in columns.sample()
             ):
                 raise unclear(
                     f"In {columns.name}, {entry!r} is not the same entry in every row: it has "
@@ -196,10 +197,9 @@ def _score_paths(columns: Columns) -> list[str]:
     for path in columns.paths:
         *outer, last = re.split(r"[.=\]]+", plain_name(path))
         is_inside = not {*_SCORES, "scores", "rewards"}.isdisjoint(outer)
-        is_single = not isinstance(columns.fields.get(path), dict | list)
-        if is_single and (last in _SCORES or (is_inside and last in ("value", "mean"))):
-            found.append(path)
-    return found
+        if last in _SCORES or (is_inside and last in ("value", "mean")):
+            found += [] if isinstance(columns.fields.get(path), list) else [path]
+    return [p for p in found if not any(each.startswith(f"{p}.") for each in columns.paths)]
 
 
 def _without_id(error: InputError, columns: Columns, options: ImportOptions) -> InputError:

@@ -123,7 +123,7 @@ class Outcomes:
         if options.get("error_field") is not None:
             return
         read = {last_name(self._score_field or ""), last_name(self.status_field)}
-        paths = {path for path in columns.branches if last_name(path) not in read}
+        paths = {path for path in columns.paths if "[" not in path and last_name(path) not in read}
         told = {path: _errors_in(columns, path, options) for path in sorted(paths)}
         counted = {
             path: rows

@@ -117,7 +117,7 @@ class Draft:
             self._numbers = array("i", [1]) * len(self._pairs)
             self._trials = self._numbers[:]
             self._plan(_Groups(earlier_pairs) if earlier_pairs else None, earlier)
-        if len(self) and (self._is_decoded or (self._tool and not self._repeats)):
+        if len(self):
             self._refuse_read_otherwise(view.imports)
 
     def __len__(self) -> int:
@@ -197,20 +197,26 @@ class Draft:
         return same_rows and not set(imported["participants"]).isdisjoint(self.participants)
 
     def _refuse_read_otherwise(self, imports: Sequence[Event]) -> None:
-        """Rows that came in under other ids would not be known as repeats."""
-        for imported in (event.data for event in imports if self._is_this_source(event.data)):
-            if self._is_decoded and imported["rows_digest"] != self._results.columns.digest:
+        """Rows that came in under other ids, or garbled, would not be known as repeats."""
+        results = self._results
+        for was in (event.data for event in imports if "scorer" not in event.data):
+            if self._is_this_source(was):
+                is_garbled = self._is_decoded and was["rows_digest"] != results.columns.digest
+                has_other_ids = was["fields"].get("id") != results.fields.get("id")
+                differs = is_garbled or bool(self._tool and has_other_ids and not self._repeats)
+            else:  # onetake 0.1 took the files of several tasks for the trials of one
+                is_alike = (was["source"], was["count"]) == (results.columns.name, len(self._pairs))
+                differs = bool(self._tool and is_alike and self._repeats and self.new_entries)
+            if differs:
                 raise InputError(
-                    f"{self._results.columns.name} was imported before, and read otherwise, so its "
-                    "results would count twice. Nothing was imported. Use a new registry, or give "
-                    "the flags of that time, such as --encoding cp1252."
-                )
-            if self._tool and (was := imported["fields"].get("id")) != self._results.fields.get(
-                "id"
-            ):
-                raise InputError(
-                    f"{self._results.columns.name} was imported before, with its ids from {was!r}, "
-                    "so its results would count twice. Nothing was imported. Use a new registry."
+                    f"{results.columns.name} was imported before, with its ids read otherwise from "
+                    f"{was['fields'].get('id')!r}, so its results would count twice. Nothing was "
+                    "imported. Use a new registry"
+                    + (
+                        ", or read it as then, such as with --encoding cp1252."
+                        if self._is_decoded
+                        else "."
+                    )
                 )
 
     def _read(self, view: View, earlier: Spool) -> Sequence[int]:
