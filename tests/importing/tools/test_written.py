@@ -11,9 +11,11 @@ from tests.importing.tools.support import (
     bring,
     inspect_log,
     items,
+    lm_eval_lines,
     said,
     summary,
     write_json,
+    write_lines,
 )
 from tests.sources.support import refused, write
 
@@ -213,3 +215,33 @@ def test_a_folder_may_grow():
 def test_a_table_that_no_tool_writes_is_not_looked_at(monkeypatch):
     monkeypatch.delattr("onetake.importing.tools.files.File.outline")
     assert bring(write("t.csv", "id,score\na,1\n")).imported == 1
+
+
+def test_the_encoding_of_a_tools_file_is_told():
+    report = '<testsuite><testcase name="é"/></testsuite>'.encode("utf-16")
+    assert bring(write("r.xml", report)).encoding == "utf-16"
+
+
+def test_other_questions_under_one_id_are_the_same_items_if_the_user_says_so():
+    bring(inspect_log("a.json", "CC", question="one"))
+    with refused("different questions", "--same-items"):
+        bring(inspect_log("b.json", "CI", question="other"), participant="B")
+    assert bring("b.json", participant="B", same_items=True).new_items == 0
+    assert summary("B").first.mean == 0.5
+
+
+def test_files_that_have_lost_their_tasks_names_are_kept_apart_by_their_questions():
+    write_lines("out/a.jsonl", lm_eval_lines("birds", [1]))
+    write_lines("out/b.jsonl", lm_eval_lines("rocks", [0]))
+    with refused("--id-field question_hash"):
+        bring("out")
+    bring("out", id_field="question_hash")
+    assert (summary().pool.size, summary().first.mean) == (2, 0.5)
+
+
+def test_runs_that_share_no_metric_come_in_if_the_score_is_named():
+    bring(inspect_log("a.json", "CC"))
+    with refused("different metrics", "--format inspect --score-field score"):
+        bring(inspect_log("b.json", [{"x": "C"}, {"x": "I"}]), participant="B")
+    bring("b.json", participant="B", format="inspect", score_field="score")
+    assert summary("B").first.mean == 0.5

@@ -22,16 +22,21 @@ _DEPTH = 3  # every tool's results lie within so many levels of a document
 
 
 class File(NamedTuple):
-    """`name` is for messages. `options` are the import's."""
+    """`name` is for messages. `options` are the import's, and `encodings` those read so far."""
 
     path: Path
     name: str
     options: ImportOptions
+    encodings: set[str]
 
     def others(self, *pattern: str) -> list["File"]:
         """The files that fit a glob's parts, starting from this one's folder."""
         found = sorted(filter(is_file, matches(self.path.parent, pattern)))
-        return [File(path, str(path), self.options) for path in found]
+        return [self.beside(path) for path in found]
+
+    def beside(self, path: Path) -> "File":
+        """Another file of the same import."""
+        return self._replace(path=path, name=str(path))
 
     def outline(self) -> Any:
         """The first JSON record, or as much of it as is near the start; else the first text."""
@@ -39,7 +44,7 @@ class File(NamedTuple):
             if stream.peek(4).startswith(b"PK\x03\x04"):
                 return ZIP
             start = stream.tell()
-            # Only names are looked at, and Latin-1 gives no notice that the reading would repeat.
+            # Only names are looked at, so the code page need not be found.
             blocks = read_blocks(stream, self.name, self._encoding or "latin-1")
             try:
                 head = next(blocks, "")
@@ -77,7 +82,7 @@ class File(NamedTuple):
     @contextlib.contextmanager
     def _blocks(self) -> Iterator[Iterator[str]]:
         with reading(self.name), open(self.path, "rb") as stream:
-            yield read_blocks(stream, self.name, self._encoding)
+            yield read_blocks(stream, self.name, self._encoding, self.encodings)
 
 
 def _start_of(scanner: Scanner, depth: int) -> tuple[Any, bool]:

@@ -53,11 +53,11 @@ def find_files(
     is_table = any(each not in (None, False, QUESTION) for each in named)
     if not reader and (layout.format or (is_table and suffix(path) not in _NEVER_TABLES)):
         return None
+    file = File(Path(path), display_name(path), options, set())
     if (entries := list_entries(path, Excluded())) is not None:
         given = [entry for _, entry in sorted(entries, key=lambda each: naturally(each[0]))]
-        reader = reader or _whose_folder(_walk(given, options))
-        return (reader, _files_of(reader, _walk(given, options), notices)) if reader else None
-    file = File(Path(path), display_name(path), options)
+        reader = reader or _whose_folder(_walk(given, file))
+        return (reader, _files_of(reader, _walk(given, file), notices)) if reader else None
     if path != STDIN and is_file(path):
         reader = reader or _whose(file)
     elif reader:  # a pipe can be read only once, so it is never looked at
@@ -108,13 +108,13 @@ def _files_of(reader: Reader, files: Iterable[tuple[File, int]], notices: list[s
     return own
 
 
-def _walk(level: Iterable[Path], options: ImportOptions) -> Iterator[tuple[File, int]]:
+def _walk(level: Iterable[Path], like: File) -> Iterator[tuple[File, int]]:
     """Each file and its depth, the nearest first."""
     for depth in range(_DEPTH + 1):
         folders = []
         for path in level:
             if is_file(path):
-                yield File(path, str(path), options), depth
+                yield like.beside(path), depth
             elif is_folder(path):
                 folders.append(path)
         level = (path for folder in folders for _, path in list_folder(folder, Excluded()))

@@ -38,6 +38,7 @@ class Gathered:
             if (real := file.path.resolve()) not in seen:
                 seen.add(real)
                 self._take(file, files)
+        self.encoding = ", ".join(sorted(files[0].encodings)) if files else ""
         attempted = {(sample.task, sample.id) for sample in self.samples}
         every = ((each.task, str(each.id)) for run in self._runs.values() for each in run)
         self.unattempted = [item for item in dict.fromkeys(every) if item not in attempted]

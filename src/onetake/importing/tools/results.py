@@ -78,6 +78,7 @@ class ToolResults(Results):
             own["participant_field"] = "model"
             gathered.samples = [s._replace(model=s.model or _DEFAULT) for s in samples]
         super().__init__(source, own | given, settings, spool, gathered.rows())
+        self.encoding = gathered.encoding or None
         self._asked = [
             (row.get("model"), row["id"], Question(row.get("task"), row.get(QUESTION), where))
             for row, where in ((each.data, each.where) for each in self.columns.rows())
@@ -219,13 +220,11 @@ class ToolResults(Results):
 
     def _require_same(self, name: str, now: Question, was: Question) -> None:
         if now.differs_from(was) and not self._given.get("same_items"):
-            is_unnamed = self.format == "lm-eval" and now.task is None  # so its files were renamed
             raise InputError(
                 f"{now.where} and {was.where} have the id {name!r} for different questions, so "
                 "they are not trials of one item. Nothing was imported. Import them into separate "
-                "registries, or all into a new one with "
-                f"{'--id-fields :file,doc_id' if is_unnamed else f'--id-field {QUESTION}'}. "
-                "If they are the same items after all, give --same-items."
+                f"registries, or all into a new one with --id-field {QUESTION}. If they are the "
+                "same items after all, give --same-items."
             )
 
     def _refuse_unlike_scores(self, names: list[str], own: list[str]) -> NoReturn:
