@@ -59,6 +59,3 @@ class Listing:
             ) from error
         self._offsets.append(self._file.tell())
         self._count += len(batch)
-
-    def check_new(self, entries: Iterable[PoolEntry]) -> None:
-        """Nothing is left to check: reading refuses a row whose id is missing."""

@@ -48,7 +48,7 @@ def read_parquet(file: IO[bytes], name: str) -> Iterator[Row]:
                 "for Parquet. Keep large or repeated text in files, or leave its column out."
             )
         for row in _rows(parquet.schema_arrow, _batches(parquet, open_file, name), count, name):
-            yield as_plain(row)._replace(legacy=None)
+            yield as_plain(row)
         if row.number != count:
             raise OSError(f"it should have {count:,} rows, but has {row.number:,}")
     except MemoryError:

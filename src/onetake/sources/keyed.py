@@ -8,8 +8,7 @@ from typing import Any
 
 from onetake.errors import InputError
 from onetake.sources.fields import is_plainly_id, names_an_id
-from onetake.sources.vocabulary import has_score, plain_name
-from onetake.sources.wrappers import ABOUT
+from onetake.sources.vocabulary import ABOUT, has_score, plain_name
 from onetake.text import listed
 
 MOST_KEYS = 50  # an object's shape is judged by so many of its members

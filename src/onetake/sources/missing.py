@@ -1,10 +1,8 @@
 """Rows from Python and from Parquet as plain JSON, in which missing values are None.
 
-onetake 0.1 stored NaN as the text "NaN". So a row that holds one also carries that `legacy`
-reading, by which the items and attempts that were made from it then are still recognised.
+onetake 0.1 stored NaN as the text "NaN", so what it made is compared with that in mind.
 """
 
-import contextlib
 import math
 import sys
 from collections.abc import Mapping
@@ -20,14 +18,12 @@ LEGACY_NAN = "NaN"
 
 def as_plain(row: Row) -> Row:
     """A private copy in plain JSON within the limits. Dates and times become ISO 8601 text."""
-    where, has_nan = row.where, False
+    where = row.where
 
     def convert(value: Any, depth: int) -> Any:
-        nonlocal has_nan
         if value is None or isinstance(value, str | int):
             return value
         if isinstance(value, float):
-            has_nan |= math.isnan(value)
             return None if math.isnan(value) else value
         if depth >= jsontext.MAX_DEPTH:
             return jsontext.plain(value, where, depth)  # which refuses it
@@ -39,11 +35,7 @@ def as_plain(row: Row) -> Row:
             return None
         return convert(value.tolist(), depth + 1) if hasattr(value, "tolist") else value
 
-    data, legacy = _storable(convert(row.data, 0), where), None
-    if has_nan:
-        with contextlib.suppress(InputError):  # 0.1 refused this row, so nothing was made from it
-            legacy = Row(jsontext.storable(row.data, where), row.origin, row.number, row.key)
-    return Row(data, row.origin, row.number, row.key, legacy)
+    return row._replace(data=_storable(convert(row.data, 0), where))
 
 
 def _storable(data: Any, where: str) -> Any:

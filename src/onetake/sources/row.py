@@ -17,14 +17,13 @@ MISSING = ("", "-", "–", "—", "na", "n/a", "#n/a", "<na>", "null", "none", "
 class Row(NamedTuple):
     """One record. `data` is plain JSON, and from `read_rows` it is always a dict.
 
-    `key` is the record's name in an object keyed by id. `legacy` is explained in missing.py.
+    `key` is the record's name in an object keyed by id.
     """
 
     data: Any
     origin: str
     number: int | None = None
     key: str | None = None
-    legacy: "Row | None" = None
 
     @property
     def where(self) -> str:

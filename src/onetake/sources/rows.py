@@ -140,10 +140,5 @@ def _with_fields(rows: Iterable[Row]) -> Iterator[Row]:
         elif row.key is None:
             raise InputError(f"{row.where} is {shortened(repr(row.data))}, not a row with fields.")
         else:
-            for part, legacy in zip(_values(row), _values(row.legacy or row), strict=True):
-                yield part._replace(legacy=legacy if row.legacy else None)
-
-
-def _values(row: Row) -> Iterator[Row]:
-    for value in row.data if isinstance(row.data, list) else [row.data]:
-        yield row._replace(data=value if isinstance(value, dict) else {"value": value})
+            for value in row.data if isinstance(row.data, list) else [row.data]:
+                yield row._replace(data=value if isinstance(value, dict) else {"value": value})
