@@ -5,10 +5,11 @@ from itertools import islice
 from typing import Any
 
 from onetake.errors import InputError
-from onetake.sources.fields import folded, names_an_id
+from onetake.sources.fields import names_an_id
 from onetake.sources.keyed import MOST_KEYS, Wrapper, holds_records, is_about, is_table, is_wrapper
 from onetake.sources.row import Row
 from onetake.sources.scanner import Scanner
+from onetake.sources.vocabulary import folded
 from onetake.text import listed
 
 

@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 from onetake import jsontext
 from onetake.errors import InputError
 from onetake.sources.row import Row, digest_data
+from onetake.sources.vocabulary import ENTRY_NAMES, ID_NAME
+from onetake.sources.vocabulary import folded as folded
 from onetake.text import listed, shortened
 
 IdField: TypeAlias = str | Sequence[str] | Callable[[Any], object] | None
@@ -21,14 +23,9 @@ PLACES = (":file", ":folder", ":key")
 MAX_ID_CHARACTERS = 1024
 HASHED_ID_CHARACTERS = 16
 
-_ID_NAME = re.compile(
-    r"(?i:(?:\w[\w -]*[_ -])?id|uu?id|qid|(?:(?:task|item|problem|test|case|file)[_ -]?)?name)"
-    r"|\w*[a-z]I[dD]"
-)
 _CHOICE = re.compile(r"(.*?)\.?\[([^\[\]=]+=(?:[^\[\]]|\[[^\[\]]*\])*)\](?:\.?(.+))?")
 _CONDITIONS = re.compile(r",(?=[^,=\[\]]+=)")
 _LABEL = re.compile(r"(?:[^\[\],]|\[[^\[\],]*\])+")
-_LABELS = ("name", "name.name", "metric", "metric_name", "key", "scorer", "label", "type")
 _MOST_MEMBERS, _DEEPEST = 200, 12
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
@@ -79,7 +76,7 @@ def leaves(data: Any, start: str = "") -> Iterator[tuple[str, Any]]:
 
 def label_of(entry: Any) -> str | None:
     """What would pick a list's entry by its name: `name=exact_match`."""
-    for name in _LABELS if isinstance(entry, dict) else ():
+    for name in ENTRY_NAMES if isinstance(entry, dict) else ():
         if name.partition(".")[0] in entry and has_field(entry, name):
             value = field(entry, name)
             if isinstance(value, str) and len(value) <= 80 and _LABEL.fullmatch(value):
@@ -127,14 +124,9 @@ def find_field(row: Row, dotted_name: str) -> Any:
         raise InputError(f"{row.where} has no field {dotted_name!r}. {_fields_of(row)}") from None
 
 
-def folded(name: str) -> str:
-    """A field's name without the differences that spreadsheets and people bring in."""
-    return name.strip().casefold().replace(" ", "_")
-
-
 def names_an_id(name: str) -> bool:
     """Whether a field of this name would hold ids: `id`, `task_id`, `taskId`, `name`."""
-    return len(name) < 64 and _ID_NAME.fullmatch(name.strip()) is not None
+    return len(name) < 64 and ID_NAME.fullmatch(name.strip()) is not None
 
 
 def is_plainly_id(name: str) -> bool:

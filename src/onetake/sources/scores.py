@@ -12,15 +12,10 @@ from typing import Any
 
 from onetake.errors import InputError
 from onetake.sources.row import MISSING
+from onetake.sources.vocabulary import SCORE_WORDS
 from onetake.text import shortened
 
-_WORDS: dict[str, float | None] = {
-    **dict.fromkeys(("true", "yes", "pass", "passed", "correct", "c"), 1.0),
-    **dict.fromkeys(("false", "no", "fail", "failed", "incorrect", "i"), 0.0),
-    **dict.fromkeys(("success", "successful", "succeeded", "solved", "resolved"), 1.0),
-    **dict.fromkeys(("failure", "unsuccessful", "unsolved", "unresolved", "wrong"), 0.0),
-    **dict.fromkeys((*MISSING, "inf", "-inf", "infinity", "-infinity")),
-}
+_WORDS = {**SCORE_WORDS, **dict.fromkeys((*MISSING, "inf", "-inf", "infinity", "-infinity"))}
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:

@@ -1,6 +1,5 @@
 """CSV and TSV, read into rows of text cells."""
 
-import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -10,11 +9,11 @@ from onetake.jsontext import MAX_BYTES
 from onetake.sources.header import SAMPLE_LINES, Shape, find_shape, is_like_data, private_csv
 from onetake.sources.layout import Layout
 from onetake.sources.row import Row, over_limit, too_large
+from onetake.sources.vocabulary import FOOTER
 from onetake.text import counted, listed, notice, shortened
 
 MAX_COLUMNS = 100_000
 
-_TOTAL = re.compile(r"((?i:(grand |sub)?totals?|average|overall)|Sum|SUM|Mean|MEAN):?")
 _Cells = Iterator[tuple[int, list[str]]]
 
 
@@ -136,7 +135,7 @@ def _without_footer(rows: _Cells, name: str, footer_rows: int | None) -> _Cells:
     if footer_rows is None and held:
         line, cells = held[0]
         words = [cell.strip() for cell in cells if any(map(str.isalpha, cell))]
-        if len(cells) > 1 and len(words) == 1 and _TOTAL.fullmatch(words[0]):
+        if len(cells) > 1 and len(words) == 1 and FOOTER.fullmatch(words[0]):
             raise InputError(
                 f"{name} line {line} ({shortened(words[0])!r}) looks like a totals row. "
                 "Give --footer-rows 1 to leave it out, or --footer-rows 0 to keep it."

@@ -4,8 +4,6 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from onetake.sources.fields import folded, leaves
-
 _ITEM = "task|problem|question|instance|item|sample|example|case|test|test_case|puzzle|challenge"
 _HASH = "_?(hash|digest|sha|sha1|sha256|md5|checksum|fingerprint)"
 _TRIAL = "trial|epoch|attempt"
@@ -13,6 +11,18 @@ _TRIAL = "trial|epoch|attempt"
 TRUTH_FIELDS = ("correct", "is_correct", "passed", "resolved", "solved", "success")
 SCORE_FIELDS = ("reward", *TRUTH_FIELDS, "accuracy", "acc", "exact_match", "value")
 
+SCORE_WORDS = {
+    **dict.fromkeys(("true", "yes", "pass", "passed", "correct", "c"), 1.0),
+    **dict.fromkeys(("false", "no", "fail", "failed", "incorrect", "i"), 0.0),
+    **dict.fromkeys(("success", "successful", "succeeded", "solved", "resolved"), 1.0),
+    **dict.fromkeys(("failure", "unsuccessful", "unsolved", "unresolved", "wrong"), 0.0),
+}
+
+ID_NAME = re.compile(
+    r"(?i:(?:\w[\w -]*[_ -])?id|uu?id|qid|(?:(?:task|item|problem|test|case|file)[_ -]?)?name)"
+    r"|\w*[a-z]I[dD]"
+)
+ENTRY_NAMES = ("name", "name.name", "metric", "metric_name", "key", "scorer", "label", "type")
 ITEM_ID = re.compile(f"({_ITEM})_?id|({_ITEM}|doc)_?(idx|index)|qid")
 ITEM_NAME = re.compile(f"({_ITEM}|doc|prompt|scenario|level)(_?(id|name|idx|index|key|slug))?|qid")
 PARTICIPANT = re.compile("participant|model|model_name|agent|player|solver")
@@ -64,6 +74,7 @@ STATUS_WORDS = {
 }
 
 # What may be no item.
+FOOTER = re.compile(r"((?i:(grand |sub)?totals?|average|overall)|Sum|SUM|Mean|MEAN):?")
 ABOUT = {
     *("version", "schema_version", "timestamp", "date", "created", "created_at", "run_id", "seed"),
     *("config", "meta", "metadata", "model", "summary", "stats", "total", "count", "accuracy"),
@@ -94,6 +105,11 @@ _TOTAL = re.compile(
 )
 _WRITTEN_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{4}")
 _COMPACT_OR_UNIX = re.compile(r"(20\d\d[01]\d[0-3]\d(\d{4}|\d{6})?|1\d{9}(\d{3}){0,3})(\.\d*)?")
+
+
+def folded(name: str) -> str:
+    """A field's name without the differences that spreadsheets and people bring in."""
+    return name.strip().casefold().replace(" ", "_")
 
 
 @lru_cache(maxsize=1024)
@@ -131,4 +147,6 @@ def is_date(path: str, value: Any) -> bool:
 
 def has_score(data: Any) -> bool:
     """Whether a record has a field, at any depth, that is named like a score."""
+    from onetake.sources.fields import leaves  # which imports this module
+
     return any(names_a_score(path) for path, _ in leaves(data))

@@ -12,11 +12,11 @@ from xml.etree.ElementTree import ParseError
 from onetake.errors import InputError
 from onetake.extras import needs_extra
 from onetake.json_forms import as_text
-from onetake.sources.fields import folded
 from onetake.sources.layout import Layout
 from onetake.sources.row import Row, over_limit, too_large
 from onetake.sources.sheet_xml import UNCALCULATED, Package, Survey
 from onetake.sources.tables import UnevenRow, read_table
+from onetake.sources.vocabulary import folded
 from onetake.text import listed, notice, shortened
 
 _DECIMAL_COMMA = re.compile(r"\s*[-+−]?[\d. ]*,\d+\s*%?\s*")
