@@ -48,15 +48,17 @@ _KEY = "(?a)" + "|".join(
     rf"{prefix}(?:(?<![^\W_]{prefix})|(?<=\\[nrt]{prefix})|(?<=%\w\w{prefix}))(?:{rest})"
     for prefix, rest in _KEY_FORMS
 )
-# Data in which none of these stands, in lower case, needs no closer look. Nor do counts and flags.
+# Data in which none of these stands, in lower case, needs no closer look. Nor do counts and flags,
+# which a table holds as text.
+_COUNT_OR_FLAG = r'[\d.]{1,9}[,}]|true|false|"(?:[\d.]{0,9}|true|false)"'
 _HINT = "|".join(
     [
         *(
-            rf'{word}(?!\w{{0,30}}": ?(?:[\d.]{{1,9}}[,}}]|true|false))'
+            rf'{word}(?!\w{{0,30}}": ?(?:{_COUNT_OR_FLAG}))'
             for word in ("key", "token", "secret", "pass", "auth")
         ),
         *("pwd", "cookie", "credential", "bearer", "://"),
-        *(prefix.lower() for prefix, _ in _KEY_FORMS),
+        *(f"{prefix.lower()}(?ai:{rest})" for prefix, rest in _KEY_FORMS),
     ]
 )
 _LOGIN = r"(://(?:[^/:@\s]*+:|(?=[\w-]++@)))([^/\s\"]+)(?=@)"
