@@ -5,7 +5,7 @@ import json
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any, cast
 
 from onetake.errors import InputError
@@ -187,27 +187,27 @@ def gist(value: Any) -> str:
     return " ".join(text.casefold().split())
 
 
-def read_order(cells: Sequence[Cell], time_format: str | None) -> list[Any]:
+def read_order(columns: Columns, name: str, time_format: str | None) -> list[Any]:
     """What to sort rows by: numbers, labels such as `run-2`, or times."""
-    for cell in cells:
-        if str(cell.value).strip().lower() in MISSING:
-            raise InputError(f"{cell.where} has nothing in the --order-field. Fill it in.")
-    if time_format is None and (numbers := read_numbers([cell.value for cell in cells])):
+    values = columns.values(name)
+    if time_format is None and (numbers := read_numbers(values)):
         return numbers
-    labels = [_LABEL.fullmatch(str(cell.value).strip()) for cell in cells]
+    for row in (row for row, value in enumerate(values) if is_blank(value)):
+        raise InputError(f"{columns.where(row)} has nothing in the --order-field. Fill it in.")
+    labels = [_LABEL.fullmatch(str(value).strip()) for value in values]
     if all(labels) and len({label.group(1, 3) for label in labels if label}) == 1:
         return [float(label[2]) for label in labels if label]
     try:
-        return read_times(cells, time_format)
+        return read_times(_Cells(columns, values), time_format)
     except InputError as error:
         raise InputError(f"the --order-field must hold all numbers or all times. {error}") from None
 
 
 def read_numbers(values: Sequence[Any]) -> list[float] | None:
     """The values as numbers, if every one is."""
-    decimal = decimal_mark(values)
+    read = lru_cache(FEW_VALUES)(partial(read_score, where="", decimal=decimal_mark(values)))
     try:
-        numbers = [read_score(value, "", decimal=decimal) for value in values]
-    except InputError:
+        numbers = list(map(read, values))
+    except (InputError, TypeError):  # a list cannot be remembered, and is no number
         return None
     return None if None in numbers else cast("list[float]", numbers)

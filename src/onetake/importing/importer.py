@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -17,8 +18,7 @@ from onetake.importing.planning import Draft, Import, View
 from onetake.importing.reading import Results
 from onetake.importing.spool import Spool
 from onetake.importing.tools import ToolResults, read_results
-from onetake.importing.verdicts import ScorerView, Verdicts
-from onetake.ledger import imports
+from onetake.importing.verdicts import Verdicts
 from onetake.ledger.lifecycle import abandon_dead
 from onetake.ledger.listing import Listing
 from onetake.ledger.pool import Pool, append_entries, entries_of, found_registry
@@ -33,7 +33,7 @@ from onetake.sources.pools import REMEMBERED, remembered
 from onetake.stores import Location, local_folder
 from onetake.text import notice
 
-PLANS_WITHOUT_LOCK = 2  # then one under it, or a pool that keeps changing could starve it
+Plan = Draft | Verdicts
 
 
 class _NothingToMake(Exception):
@@ -152,7 +152,7 @@ def _found(founding: _NewRegistry, draft: Draft, tx: Transaction) -> bool:
     found_registry(tx, **founding.settings)
     if founding.entries:
         append_entries(tx, founding.entries)
-    _write(tx, draft)
+    draft.write(tx)
     return True
 
 
@@ -167,30 +167,19 @@ def _require_alike(store: Store, home: Path | None, wanted: _NewRegistry) -> Non
 
 
 def _add(store: Store, results: Results, options: ImportOptions) -> Import:
-    dry_run = options.get("dry_run", False)
-    if (scorer := options.get("scorer")) is not None:
-        return _add_verdicts(store, results, scorer, dry_run=dry_run)
-    settings = History(store).settings
+    now, scorer = History(store), options.get("scorer")
 
-    def plan(view: View) -> Draft:
+    def plan(view: View) -> Plan:
+        if scorer is not None:
+            return Verdicts(_fitted(results, view), view, scorer, known)
         return Draft(_fitted(results, view), view, append=options.get("append", False))
 
-    def plan_without_lock() -> Draft:
-        return plan(_view(History(store)))
-
-    if dry_run:
-        rehearsal = plan_without_lock()
-        busy = {attempt.worker for attempt in store.read(lambda db: db.running()) if attempt.worker}
-        store.read(partial(rehearsal.settle, dead=store.absent(busy)))
-        return _announce(rehearsal, dry_run=True)
-
-    def commit(draft: Draft | None, tx: Transaction) -> Draft | PoolBusy | None:
+    def commit(draft: Plan | None, tx: Transaction) -> Plan | PoolBusy | None:
         tx.lock_exclusive()
         tx.require_current()
-        who = draft.participants if draft is not None else results.participants
-        abandon_dead(tx, store.folder, set(who))
+        abandon_dead(tx, store.folder, set((results if draft is None else draft).participants))
         if draft is None:
-            draft = plan(_view_within(tx, settings))
+            draft = plan(_view_within(tx, now.settings))
         elif not draft.catch_up(tx):
             return None
         try:
@@ -198,51 +187,26 @@ def _add(store: Store, results: Results, options: ImportOptions) -> Import:
         except PoolBusy as busy:
             return busy  # by a commit, which keeps a server's note that a worker has gone missing
         if len(draft):
-            _write(tx, draft)
+            draft.write(tx)
         return draft
 
-    answer: Draft | PoolBusy | None = None
-    plans = 0
-    while answer is None:
-        plans += 1
-        draft = plan_without_lock() if plans <= PLANS_WITHOUT_LOCK else None
-        answer = store.transact(partial(commit, draft))
+    known = [] if scorer is None else now.participants()
+    if scorer is not None:
+        store.read(partial(find_scorer, name=scorer))  # which refuses a retired one
+    first = plan(_view(now))
+    if options.get("dry_run") or (scorer is not None and not len(first)):
+        store.read(partial(first.settle, dead=store.absent(store.read(first.workers))))
+        return _announce(first, dry_run=options.get("dry_run", False))
+    answer = store.transact(partial(commit, first))
+    del first  # or two plans would be in memory
+    if answer is None and scorer is None:  # any result at all outdates a plan of verdicts
+        answer = store.transact(partial(commit, plan(_view(History(store)))))
+    while answer is None:  # under the lock, or a pool that keeps changing could starve it
+        answer = store.transact(partial(commit, None))
     if isinstance(answer, PoolBusy):
         raise answer
     if len(answer):
         remind_of_export(store)
-    return _announce(answer, dry_run=False)
-
-
-def _add_verdicts(store: Store, results: Results, scorer: str, *, dry_run: bool) -> Import:
-    now = History(store)
-    store.read(partial(find_scorer, name=scorer))
-    judged = ScorerView(scorer, now.judgements(scorer=scorer), now.participants())
-    results = _fitted(results, _view(now))
-    planned = Verdicts(results, _view(now), judged)
-    if dry_run or not len(planned):
-        if busy := planned.busy(dead=store.absent(planned.workers())):
-            raise busy
-        return _announce(planned, dry_run=dry_run)
-
-    def commit(tx: Transaction) -> Verdicts | PoolBusy:
-        tx.lock_exclusive()
-        tx.require_current()
-        abandon_dead(tx, store.folder, set(results.participants))
-        is_known, verdicts = find_scorer(tx, scorer) is not None, planned
-        if tx.head() != now.seal:
-            judgements = judgements_in(tx, scorer)
-            view = _view_within(tx, now.settings)
-            verdicts = Verdicts(results, view, judged._replace(judgements=judgements))
-        if busy := verdicts.busy():
-            return busy  # by a commit, as for attempts
-        if len(verdicts):
-            imports.record_verdicts(tx, verdicts.source(), verdicts.placed(), is_known=is_known)
-        return verdicts
-
-    if isinstance(answer := store.transact(commit), PoolBusy):
-        raise answer
-    remind_of_export(store)
     return _announce(answer, dry_run=False)
 
 
@@ -254,22 +218,17 @@ def _fitted(results: Results, view: View) -> Results:
 
 
 def _view(now: History) -> View:
-    return View(now.settings, now.entries, now.attempts, now.rare_events("imported"), now.seal)
+    readers = now.entries, now.attempts, now.rare_events("imported")
+    return View(now.settings, *readers, now.seal, lambda scorer: now.judgements(scorer=scorer))
 
 
 def _view_within(tx: Transaction, settings: EventBody) -> View:
-    readers = partial(entries_in, tx), partial(attempts_in, tx)
-    return View(settings, *readers, tx.rare_events("imported"), tx.head())
+    readers = partial(entries_in, tx), partial(attempts_in, tx), tx.rare_events("imported")
+    return View(settings, *readers, tx.head(), partial(judgements_in, tx))
 
 
-def _write(tx: Transaction, draft: Draft) -> None:
-    if draft.new_entries:
-        append_entries(tx, draft.new_entries)
-    imports.record(tx, draft.source(), draft.placed())
-
-
-def _announce(draft: Draft | Verdicts, *, dry_run: bool) -> Import:
-    report = draft.report(dry_run=dry_run)
+def _announce(draft: Plan, *, dry_run: bool) -> Import:
+    report = replace(draft.report(), dry_run=dry_run)
     for message in report.notices:
         notice(message)
     return report

@@ -6,7 +6,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from itertools import chain, compress, groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -19,10 +19,12 @@ from onetake.importing.reading import Results
 from onetake.importing.spool import Spool
 from onetake.importing.tools import ToolResults
 from onetake.ledger.chain import EMPTY, Seal
-from onetake.ledger.imports import ImportedAttempt, place
+from onetake.ledger.imports import ImportedAttempt, place, record
+from onetake.ledger.judgements import JudgementRecord
 from onetake.ledger.placement import Track
+from onetake.ledger.pool import append_entries
 from onetake.ledger.records import ENDINGS, AttemptRecord, Event, EventBody, PoolEntry
-from onetake.ledger.store import Reader, Try
+from onetake.ledger.store import Reader, Transaction, Try
 from onetake.ledger.views import paged
 from onetake.text import counted, listed, quoted
 
@@ -71,6 +73,28 @@ class View(NamedTuple):
     attempts: Callable[[str | None], Iterable[AttemptRecord]] = lambda participant: ()
     imports: Sequence[Event] = ()
     seal: Seal = EMPTY
+    judgements: Callable[[str], Iterable[JudgementRecord]] = lambda scorer: ()
+
+
+def summed_up(results: Results, added: Iterable[tuple[int, bool]], retired: int) -> Import:
+    """`added` has each new row, and whether it is, or judges, its item's first trial."""
+    counts = Counter[tuple[str, bool]]((results.endings[row][0], first) for row, first in added)
+    return Import(
+        source=results.columns.name,
+        digest=results.digest,
+        fields=results.fields,
+        participants=tuple(sorted(set(results.participants))),
+        rows=len(results.ids),
+        imported=counts.total(),
+        already_imported=len(results.ids) - retired - counts.total(),
+        retired=retired,
+        attempts={status: counts[status, True] + counts[status, False] for status in ENDINGS},
+        canonical=counts["completed", True],
+        new_items=0,
+        notices=(),
+        dry_run=False,
+        encoding=results.encoding,
+    )
 
 
 class _Groups:
@@ -137,6 +161,10 @@ class Draft:
                 self._unsettled.add(self._bases[fact["participant"]] + fact["item_key"])
         return True
 
+    def workers(self, db: Reader) -> set[str]:
+        """Those who may hold one of the items."""
+        return {attempt.worker for attempt in db.running() if attempt.worker}
+
     def settle(self, db: Reader, dead: Collection[str] = ()) -> None:
         """Place the rows on items that workers have been busy with.
 
@@ -153,37 +181,22 @@ class Draft:
                 ]
                 self._place(group, tries)
 
-    def placed(self) -> Iterator[tuple[ImportedAttempt, int, int, int]]:
-        """Each new attempt, with its item's key, its number and its trial."""
-        for at in compress(range(len(self._pairs)), self._is_new):
-            yield self._attempt(at), self._pairs[at] % _KEYS, self._numbers[at], self._trials[at]
-
-    def source(self) -> EventBody:
-        """The content of the `imported` event."""
-        return self._results.source(len(self))
-
-    def report(self, *, dry_run: bool) -> Import:
-        results, retired = self._results, self._pairs.count(0)
-        added = compress(zip(results.sequence, self._trials, strict=True), self._is_new)
-        counts = Counter[tuple[str, bool]](
-            (results.endings[r][0], trial == 1) for r, trial in added
+    def write(self, tx: Transaction) -> None:
+        if self.new_entries:
+            append_entries(tx, self.new_entries)
+        placed = (
+            (self._attempt(at), self._pairs[at] % _KEYS, self._numbers[at], self._trials[at])
+            for at in compress(range(len(self._pairs)), self._is_new)
         )
-        return Import(
-            source=results.columns.name,
-            digest=results.digest,
-            fields=results.fields,
-            participants=tuple(self.participants),
-            rows=len(self._pairs),
-            imported=len(self),
-            already_imported=len(self._pairs) - retired - len(self),
-            retired=retired,
-            attempts={status: counts[status, True] + counts[status, False] for status in ENDINGS},
-            canonical=counts["completed", True],
+        record(tx, self._results.source(len(self)), placed)
+
+    def report(self) -> Import:
+        rows = zip(self._results.sequence, (trial == 1 for trial in self._trials), strict=True)
+        return replace(
+            summed_up(self._results, compress(rows, self._is_new), self._pairs.count(0)),
             new_items=len(self.new_entries),
             notices=(*self._notices, *self._closing_notices()),
-            dry_run=dry_run,
             format=self._tool.format if self._tool else None,
-            encoding=results.encoding,
         )
 
     def _is_this_source(self, imported: EventBody) -> bool:

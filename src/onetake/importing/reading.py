@@ -166,7 +166,7 @@ class Results:
         self.order: Sequence[float] = ()
         self.sequence: Sequence[int] = range(len(self.ids))
         if (name := options.get("order_field") or NONE) != NONE:
-            order = read_order(self.columns.cells(name), options.get("time_format"))
+            order = read_order(self.columns, name, options.get("time_format"))
             rows = sorted(self.sequence, key=lambda n: self._ended[n] or self._started[n] or "~")
             rows.sort(key=order.__getitem__)
             self.sequence = array("q", rows)

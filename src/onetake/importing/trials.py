@@ -18,7 +18,7 @@ from onetake.sources.where import label_text
 from onetake.text import listed, quoted, shortened
 
 _COUNT = re.compile(r"(?i)(trial|epoch|attempt|seed|run|rep|repeat|sample|[a-z])?[ _#-]?\d+(\.0)?")
-_MOST_ITEMS, _MOST_ROWS = 100, 20_000  # of the sample
+_MOST_ITEMS, _MOST_ROWS = 100, 2000  # of the sample
 
 _Group = dict[int, dict[str, str]]  # for each row, its values by their paths
 
@@ -106,7 +106,7 @@ class Repeats:
                 ranks = [not is_error(value) for value in columns.values(name)]
             else:
                 with contextlib.suppress(InputError):  # then it says nothing of the order
-                    ranks = read_order(columns.cells(name), self._options.get("time_format"))
+                    ranks = read_order(columns, name, self._options.get("time_format"))
             may_tie = name in times or self._options.get("trials")
             firsts = array("q", [-1]) * len(ranks)
             for row in (row for row in range(len(ranks)) if completed[row]):
@@ -134,9 +134,10 @@ class Repeats:
             if first in groups and completed[row]:
                 groups[first].append(row)
         sample, size = [], 0
-        for rows in (rows[: _MOST_ROWS // 10] for rows in groups.values() if rows[1:]):
-            if (size := size + len(rows)) <= _MOST_ROWS // 5:
-                sample.append({row: self._labels(row) for row in rows})
+        for rows in (rows[:_MOST_ROWS] for rows in groups.values() if rows[1:]):
+            sample.append({row: self._labels(row) for row in rows})
+            if (size := size + len(rows)) > _MOST_ROWS:
+                break
         return sample
 
     def _labels(self, index: int) -> dict[str, str]:
@@ -151,13 +152,17 @@ class Repeats:
         """Two rows of one id that differ in one of these fields."""
         for path in paths:
             rows, hashes = array("q", [-1]) * len(self._ids), array("q", [0]) * len(self._ids)
-            for row, data in enumerate(self._columns.rows()):
+            read = self._columns.rows if path in PLACES else self._columns.data
+            for row, data in enumerate(read()):
                 if (value := value_in(data, path)) is None or isinstance(value, dict):
                     continue
+                own = hash(value if isinstance(value, str) else gist(value))
                 if rows[first := self._firsts[row]] < 0:
-                    rows[first], hashes[first] = row, hash(gist(value))
-                elif hashes[first] != hash(gist(value)):
-                    yield path, [rows[first], row]
+                    rows[first], hashes[first] = row, own
+                elif hashes[first] != own:
+                    was = value_in(self._columns.at(rows[first]), path)
+                    if gist(was) != gist(value):
+                        yield path, [rows[first], row]
 
     def _differing(self, rows: Sequence[int]) -> str:
         one, other = (dict(leaves(self._columns.at(row).data)) for row in rows)

@@ -1,39 +1,34 @@
 """What a source of verdicts would add to a registry. Nothing here writes."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
 
 from onetake.errors import InputError, PoolBusy
 from onetake.importing.duplicates import match
-from onetake.importing.planning import Import, View
+from onetake.importing.planning import Import, View, summed_up
 from onetake.importing.reading import Results
 from onetake.importing.subjects import Subjects
-from onetake.ledger.imports import ImportedAttempt
+from onetake.ledger.imports import record_verdicts
 from onetake.ledger.judgements import JudgementRecord
-from onetake.ledger.records import ENDINGS, AttemptRecord, EventBody
+from onetake.ledger.records import AttemptRecord
+from onetake.ledger.scorers import find_scorer
+from onetake.ledger.store import Reader, Transaction
 from onetake.text import listed, quoted
-
-
-class ScorerView(NamedTuple):
-    """A scorer's judgements, and who has attempts, at the moment of a `View`."""
-
-    name: str
-    judgements: Iterable[JudgementRecord]
-    participants: Sequence[str]
 
 
 class Verdicts:
     """Each new row, with its attempt and its try's number. Making it refuses what cannot be."""
 
-    def __init__(self, results: Results, view: View, scorer: ScorerView) -> None:
-        self._results, self._scorer = results, scorer.name
-        self._participants = sorted(set(results.participants))
+    def __init__(self, results: Results, view: View, scorer: str, known: Sequence[str]) -> None:
+        """`known` are those who have attempts."""
+        self._results, self._scorer, self._seal = results, scorer, view.seal
+        self.participants = sorted(set(results.participants))
         self._notices = [*results.notices]
         self._new: list[tuple[int, AttemptRecord, int]] = []
         self._running: list[JudgementRecord] = []
-        _refuse_strangers(self._participants, scorer.participants)
+        _refuse_strangers(self.participants, known)
         rows: dict[str, list[int]] = defaultdict(list)
         attempts: dict[str, AttemptRecord] = {}
         for row, attempt in Subjects(results, self._attempts(view), view.entries, self._notices):
@@ -41,7 +36,7 @@ class Verdicts:
             attempts[attempt.id] = attempt
         self._placed = sum(map(len, rows.values()))
         tries = defaultdict(list)
-        for judgement in scorer.judgements:
+        for judgement in view.judgements(scorer):
             if judgement.attempt in rows and not judgement.set_aside:
                 tries[judgement.attempt].append(judgement)
         for name, attempt in attempts.items():
@@ -51,53 +46,36 @@ class Verdicts:
         """How many judgements it adds."""
         return len(self._new)
 
-    def workers(self) -> set[str]:
+    def catch_up(self, db: Reader) -> bool:
+        """False if anything has been recorded since."""
+        return db.head() == self._seal
+
+    def workers(self, db: Reader) -> set[str]:
         """Those who are judging an attempt that a new row is for."""
         return {judgement.worker for judgement in self._running if judgement.worker}
 
-    def busy(self, dead: Collection[str] = ()) -> PoolBusy | None:
-        items = [judgement.item for judgement in self._running if judgement.worker not in dead]
-        if not items:
-            return None
-        return PoolBusy(
-            f"a worker of the scorer {self._scorer!r} is judging {listed(items)}. Nothing was "
-            "imported. Try again later; `onetake status` shows who is running what."
-        )
+    def settle(self, db: Reader, dead: Collection[str] = ()) -> None:
+        """Raise PoolBusy if a worker that is not `dead` is judging one of the attempts."""
+        if items := [judgement.item for judgement in self._running if judgement.worker not in dead]:
+            raise PoolBusy(
+                f"a worker of the scorer {self._scorer!r} is judging {listed(items)}. Nothing was "
+                "imported. Try again later; `onetake status` shows who is running what."
+            )
 
-    def placed(self) -> Iterator[tuple[ImportedAttempt, AttemptRecord, int]]:
-        for row, attempt, try_number in self._new:
-            yield self._results.attempt(row, attempt.item), attempt, try_number
+    def write(self, tx: Transaction) -> None:
+        placed = ((self._results.attempt(row, a.item), a, number) for row, a, number in self._new)
+        source = self._results.source(len(self)) | {"scorer": self._scorer}
+        record_verdicts(tx, source, placed, is_known=find_scorer(tx, self._scorer) is not None)
 
-    def source(self) -> EventBody:
-        """The content of the `imported` event."""
-        return self._results.source(len(self)) | {"scorer": self._scorer}
-
-    def report(self, *, dry_run: bool) -> Import:
-        results = self._results
-        added = [(results.endings[row][0], attempt.canonical) for row, attempt, _ in self._new]
-        counts = Counter[str](status for status, _ in added)
-        return Import(
-            source=results.columns.name,
-            digest=results.digest,
-            fields=results.fields,
-            participants=tuple(self._participants),
-            rows=len(results.ids),
-            imported=len(self),
-            already_imported=self._placed - len(self),
-            retired=len(results.ids) - self._placed,
-            attempts={status: counts[status] for status in ENDINGS},
-            canonical=added.count(("completed", True)),
-            new_items=0,
-            notices=tuple(self._notices),
-            dry_run=dry_run,
-            scorer=self._scorer,
-            encoding=results.encoding,
-        )
+    def report(self) -> Import:
+        added = ((row, attempt.canonical) for row, attempt, _ in self._new)
+        done = summed_up(self._results, added, len(self._results.ids) - self._placed)
+        return replace(done, notices=tuple(self._notices), scorer=self._scorer)
 
     def _attempts(self, view: View) -> Iterable[AttemptRecord]:
         """Rows that were imported before mean the attempts of that time, whatever has run since."""
-        attempts = chain.from_iterable(map(view.attempts, self._participants))
-        source = self.source()
+        attempts = chain.from_iterable(map(view.attempts, self.participants))
+        source = self._results.source(0) | {"scorer": self._scorer}
         same = ("scorer", "rows_digest", "participants")
         for event in view.imports:
             if all(event.data.get(key) == source[key] for key in same):
