@@ -18,7 +18,6 @@ from onetake.sources.vocabulary import STATUS_WORDS, last_name
 from onetake.sources.where import number_in
 from onetake.text import listed, shortened
 
-SCORE_FIELDS = names.SCORE_FIELDS
 Ending = tuple[AttemptStatus, str | None]  # and the reason
 COMPLETED: Ending = ("completed", None)
 
