@@ -141,3 +141,27 @@ def test_prompts_alone_are_compared_without_their_templates():
     assert import_results("r", asking("prompt", "Solve {0} plus {0}."), participant="b").imported
     with refused("'prompt'", "--same-items"):
         import_results("r", asking("prompt", "Q: {0} times {0}? A:"), participant="c")
+
+
+def test_one_error_field_does_not_hide_another():
+    rows = [{"error": "lost"}, {"judge_failed": True}, {}]
+    source = saved("r.jsonl", [{"id": "a", "score": 1} | row for row in rows])
+    both, one = offered(refusal(source, "--error-field", "error"))
+    assert imported(source, *both) == {"a": [None, None, 1]}
+    assert imported(source, *one) == {"a": [None, 1, 1]}
+
+
+def test_an_error_field_does_not_hide_a_state():
+    rows = [{"error": "lost", "state": "done"}, {"state": "crashed"}, {"state": "done"}]
+    source = saved("r.jsonl", [{"id": "a", "score": 0} | row for row in rows])
+    assert followed(source) == {"a": [None, None, 0]}
+
+
+def test_the_only_field_that_is_named_like_an_item_is_offered_as_the_id():
+    assert followed(write("r.csv", "task,score\na,1\n")) == {"a": [1]}
+
+
+def test_a_last_record_that_is_named_like_a_total_can_stay_an_item():
+    source = saved("r.jsonl", [{"id": name, "score": 1} for name in ("add", "sum")])
+    assert "--footer-rows 0" in refusal(source)
+    assert imported(source, "--footer-rows", "0") == {"add": [1], "sum": [1]}

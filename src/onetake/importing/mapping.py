@@ -207,7 +207,8 @@ def _without_id(error: InputError, columns: Columns, options: ImportOptions) -> 
         return InputError(f"{columns.where(0)} does not seem to be a row. {inside}")
     scores = [name] if (name := options.get("score_field")) else _score_paths(columns)
     advice = [kind_of_row(columns, lambda row: any(has_field(row, each) for each in scores))]
-    if len(items := columns.matching(names.ITEM_ID)) == 1 and not options.get("id_field"):
+    items = columns.matching(names.ITEM_ID) or columns.matching(names.ITEM_NAME)
+    if len(items) == 1 and not options.get("id_field") and len(columns.shown(0, items[0])) < 40:
         advice.append(f"{flag('id-field', items[0])} names the items.")
     elif columns.is_tree and not any(map(names_an_id, columns.fields)):
         advice.append("--id-field :folder takes the name of each record's folder.")

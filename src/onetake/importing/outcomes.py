@@ -38,12 +38,16 @@ class Outcomes:
         found = [name for name in columns.named("status") if name != score_field]
         self.status_field = options.get("status_field") or (found[0] if found else NONE)
         self.endings = self._statuses()
-        if (given := options.get("error_field") or NONE) != NONE:
-            for name in [given] if given in columns.fields or "[" in given else given.split(","):
-                for row, value in enumerate(columns.values(name)):
-                    if is_error(value):
-                        reason = f"imported with the error {shortened(str(value))!r}"
-                        self.endings[row] = "error", reason
+        given = options.get("error_field") or ""
+        is_one = given in columns.fields or "[" in given
+        self._error_fields = [given] if is_one and given else [*filter(None, given.split(","))]
+        for name in (name for name in self._error_fields if name != NONE):
+            for row, value in enumerate(columns.values(name)):
+                if is_error(value):
+                    self.endings[row] = (
+                        "error",
+                        f"imported with the error {shortened(str(value))!r}",
+                    )
         self.scores = array("d", [math.nan]) * len(columns)
         self._cells = columns.values(score_field) if score_field else []
         if score_field is not None:
@@ -119,7 +123,7 @@ class Outcomes:
     def _refuse_unread_errors(self) -> None:
         """Refuse completed rows that tell of errors in a field that no flag has named."""
         columns, options = self._columns, self._options
-        if options.get("error_field") is not None:
+        if NONE in (given := self._error_fields):
             return
         read = {last_name(self._score_field or ""), last_name(self.status_field)}
         paths = {path for path in columns.paths if "[" not in path and last_name(path) not in read}
@@ -133,7 +137,7 @@ class Outcomes:
             return
         errors = [path for path in counted if not _is_state(path)]
         path = (errors or [*counted])[0]
-        flags = flag("error-field", ",".join(errors))
+        flags = flag("error-field", ",".join([*given, *errors]))
         if not errors:
             words = {_word(value or "") or "false" for value in columns.values(path)}
             broken = {_word(value_in(columns.at(row), path)) for row in told[path]}
@@ -141,10 +145,11 @@ class Outcomes:
                 f" {flag('status-word', f'{word}=' + ('error' if word in broken else 'completed'))}"
                 for word in sorted(words - _WORDS.keys())[:10]
             )
+        no_more = flag("error-field", ",".join([*given, NONE]))
         raise unclear(
             f"{listed(errors or [path])} tells of an error in rows that would count: "
             f"{columns.show(counted[path], path, self._score_field)}",
-            f"Give {flags} if they broke down, or --error-field {NONE} if they are results.",
+            f"Give {flags} if they broke down, or {no_more} if they are results.",
         )
 
     def _refuse_dropped_scores(self, failed: Sequence[int], retried: set[int]) -> None:
