@@ -9,6 +9,7 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5hkscs"),
 )
+_LEAST_CONFIDENCE = 0.04
 
 # Python calls these unprintable, but they are how the text is written, and hide nothing.
 _JOINING = "[\u0620-\u06d3\u06d5\u06ee-\u06ff\u0710-\u07ff\u0900-\u0dff]"  # Arabic to Sinhala
@@ -21,24 +22,18 @@ _AS_WRITTEN = (
 )
 
 
-def detect_encoding(data: bytes) -> str:
-    """The likeliest of the usual codecs, or else `cp1252`. The first call takes about 0.1 s."""
+def detect_encoding(data: bytes) -> str | None:
+    """The likeliest of the usual codecs, or None if that is unclear. A first call takes 0.1 s."""
     import chardet
 
-    if len(data) < 16:  # too few for chardet to tell UTF-16 by
-        data *= 8
-    found = chardet.detect_all(
-        data,
-        ignore_threshold=True,
-        include_encodings=_ENCODINGS,
-        max_bytes=len(data),
-        compat_names=False,
+    found = chardet.detect(
+        data, include_encodings=_ENCODINGS, max_bytes=len(data), compat_names=False
     )
-    likelihoods = {each["encoding"] or "cp1252": each["confidence"] for each in reversed(found)}
-    best = found[0]["encoding"] or "cp1252"
-    # A few Western words fit other code pages about as well: `año` would become `ańo`.
-    lead = 0 if best.startswith("utf") else 2 if best == "cp1250" else 3
-    return best if likelihoods[best] >= lead * likelihoods.get("cp1252", 0) else "cp1252"
+    codec = found["encoding"]
+    if codec and found["confidence"] < _LEAST_CONFIDENCE:
+        # A word or two fits several code pages: `año` could as well be `ańo`.
+        return codec if data.decode(codec, "replace") == data.decode("cp1252", "replace") else None
+    return codec
 
 
 def printable(text: str, *, keep: str = "") -> str:

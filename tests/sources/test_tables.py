@@ -69,15 +69,12 @@ def test_a_joined_files_mark_is_dropped_at_the_edge_of_a_block_too():
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("Привет", "cp1251"),
+        ("Привет всем", "cp1251"),
         ("日本語の問題", "cp932"),
         ("中文问题", "gb18030"),
         ("한국어 문제", "cp949"),
-        ("Příliš žluťoučký kůň", "cp1250"),
+        ("Która odpowiedź jest właściwa dla każdego użytkownika tej książki", "cp1250"),
         ("Größe für Bäume", "cp1252"),
-        ("año", "cp1252"),
-        ("problème", "cp1252"),
-        ("à la carte", "cp1252"),
         ("Größe", "utf-8"),
     ],
 )
@@ -99,8 +96,26 @@ def test_joined_files_of_two_encodings_are_refused(encodings, between):
         rows(write("pool.csv", b"id\n" + first + b"plain\n" * between + last))
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("año", "cp1252"), ("problème", "cp1252"), ("Příliš", "cp1250")]
+)
+def test_a_word_that_fits_several_code_pages_is_refused_until_one_is_named(word, encoding):
+    source = write("pool.csv", f"id,n\n{word},2\n".encode(encoding))
+    with refused("--encoding"):
+        ids(source)
+    assert ids(source, encoding=encoding) == [word]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_with_no_mark_that_is_too_short_to_tell_is_refused_until_it_is_named(encoding):
+    source = write("pool.txt", "a\n".encode(encoding))
+    with refused("--encoding"):
+        ids(source, format="ids")
+    assert ids(source, format="ids", encoding=encoding) == ["a"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
-@pytest.mark.parametrize("text", ["a", "a" * 255 + "😀", "é<meta charset=cp1252>"], ids=len)
+@pytest.mark.parametrize("text", ["an id", "a" * 255 + "😀", "é<meta charset=cp1252>"], ids=len)
 def test_unicode_with_no_mark_is_read_however_short_or_misleading(text, encoding):
     assert ids(write("pool.txt", f"{text}\n".encode(encoding)), format="ids") == [text]
 

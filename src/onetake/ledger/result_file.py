@@ -53,7 +53,7 @@ def decode_output(data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        encoding, system = detect_encoding(data), locale.getencoding()
+        encoding, system = detect_encoding(data) or "cp1252", locale.getencoding()
     # Most programs write the system's encoding, so it is preferred wherever it shows. NULs with no
     # byte-order mark are more often binary output than UTF-16.
     in_system = not encoding.startswith("utf") and not data.decode(system, "ignore").isascii()

@@ -16,6 +16,7 @@ BLOCK_CHARACTERS = 1 << 16
 MAX_BLANK_LINES = 2_000_000  # a spreadsheet can leave a million below its data
 MAX_BLANK_CHARACTERS = 4 * MAX_BYTES
 
+_ASCII = bytes(range(128))
 _OTHER_KINDS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -93,67 +94,51 @@ def split_lines(blocks: Iterable[str], name: str) -> Iterator[str]:
 
 
 def _decoded(content: _Bytes, name: str, given: str | None, encodings: set[str]) -> Iterator[str]:
-    """Unless the encoding is declared, the first block that is not ASCII settles it."""
-    encoding = declared = _declared_encoding(content.head, name, given)
-    decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
+    """Unless the encoding is given, the first block that is not plain ASCII settles it."""
+    _refuse_other_kinds(content.head, name)
+    encoding, decoder = given, codecs.getincrementaldecoder(given or "utf-8")()
     line_ends, before = io.IncrementalNewlineDecoder(None, translate=True), "\n"
     reader, data = io.BufferedReader(content), b"start"
     try:
         while data:
             data = reader.read(BLOCK_CHARACTERS) + reader.readline(BLOCK_CHARACTERS)
-            if not declared and encoding != "utf-8" and not data.isascii():
-                found = _found_encoding(data, encoding)
-                if found != encoding:
-                    encoding, decoder = found, codecs.getincrementaldecoder(found)()
+            if not encoding and (not data.isascii() or 0 in data):
+                # Much ASCII before it would drown the rest.
+                start = 0 if 0 in data else len(data) - len(data.lstrip(_ASCII))
+                encoding = detect_encoding(data[max(start - 30, 0) :])
+                decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
+            if not given and encoding and not encoding.startswith("utf"):
+                _refuse_mixture(data, encoding)
             if block := line_ends.decode(decoder.decode(data, not data), not data):
                 # Files that were joined with `cat` have a byte-order mark where each one starts.
                 yield (before + block).replace("\n\ufeff", "\n")[1:]
                 before = block[-1]
     except UnicodeError as error:
-        problem = f"not valid {declared} text" if declared else "not all UTF-8, or of one code page"
+        problem = (
+            f"not valid {given} text" if given else "not all UTF-8, or clearly of one code page"
+        )
         raise InputError(
             f"{name} is {problem} ({getattr(error, 'reason', error)}). Save it as UTF-8, or give "
-            "--encoding (such as cp1252, cp1251, gbk, shift_jis)."
+            "--encoding (such as cp1252, cp1250, cp1251, gbk, shift_jis, utf-16-le)."
         ) from None
     encodings.add(encoding or "utf-8")
 
 
-def _found_encoding(data: bytes, so_far: str | None) -> str:
-    """A code page would garble the lines that are UTF-8, so a mixture is an error."""
-    if so_far is None and _is_utf8(data):
-        return "utf-8"
-    start = len(data) - len(data.lstrip(bytes(range(128))))  # much ASCII would drown the rest
-    encoding = so_far or detect_encoding(data[max(start - 30, 0) :])
+def _refuse_mixture(data: bytes, code_page: str) -> None:
+    """It would garble the lines that are UTF-8."""
     lines = [line for line in data.splitlines() if not line.isascii()]
-    by_chance = 0 if encoding.startswith("cp125") else len(lines) / 4  # two-byte codes can pass
-    if sum(map(_is_utf8, lines)) > by_chance:
+    by_chance = 0 if code_page.startswith("cp125") else len(lines) / 4  # two-byte codes can pass
+    if sum("\ufffd" not in line.decode(errors="replace") for line in lines) > by_chance:
         raise UnicodeError("some lines are UTF-8, and others are not")
-    return encoding
 
 
-def _is_utf8(data: bytes) -> bool:
-    try:
-        codecs.utf_8_decode(data, "strict", len(data) < BLOCK_CHARACTERS)  # or else it is cut
-    except UnicodeError:
-        return False
-    return True
-
-
-def _declared_encoding(head: bytes, name: str, given: str | None) -> str | None:
+def _refuse_other_kinds(head: bytes, name: str) -> None:
     for start, kind in _OTHER_KINDS.items():
         if head.startswith(start):
             raise InputError(
                 f"{name} is {kind}, which onetake does not read as a table. "
                 "Give it as CSV, JSON or JSON Lines, or give a folder of files."
             )
-    wide = head.count(0) > len(head) / 8  # chardet takes one stray NUL in a short file for UTF-16
-    if head[:1].isascii() and not wide:
-        return given
-    cut_pair = any(0xD8 <= byte <= 0xDB for byte in head[510:])  # would pass for invalid UTF-16
-    found = detect_encoding(head[:510] if cut_pair else head)
-    if found in ("utf-8-sig", "utf-16", "utf-32"):  # a byte-order mark outranks what was given
-        return found
-    return given or (found if wide and found in ("utf-16-le", "utf-16-be") else None)
 
 
 def _not_endlessly_blank(blocks: Iterable[str], name: str) -> Iterator[str]:

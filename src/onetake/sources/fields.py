@@ -221,7 +221,8 @@ def _id_problem(text: object) -> str | None:
     if not text or text.isspace():
         return "is empty. Fill it in, or leave the entry out."
     if not text.isprintable() and _NOT_TEXT.search(text):
-        return f"holds a NUL or bytes that are not text: {shortened(text)!r}. Rename it."
+        advice = "Rename it or, if the file is UTF-16, give --encoding."
+        return f"holds a NUL or bytes that are not text: {shortened(text)!r}. {advice}"
     return None
 
 
