@@ -47,6 +47,7 @@ def _round_trip(request, tmp_path_factory, _checked_folders):
 
     Yields a list for the test's sites on a server, which it then cleans up.
     """
+    failures = request.session.testsfailed
     yield (sites := [])
     with contextlib.ExitStack() as stack:
         for site in sites:
@@ -54,6 +55,8 @@ def _round_trip(request, tmp_path_factory, _checked_folders):
         if FULL:
             folders = set(os.listdir(base := tmp_path_factory.getbasetemp())) - _checked_folders
             _checked_folders |= folders
+            if request.session.testsfailed > failures:  # it has said what is wrong
+                return
             for folder in (base / name for name in folders if not (base / name).is_symlink()):
                 round_trip.check_folder(folder, request.path)
             for site in sites:

@@ -354,7 +354,7 @@ def _verdict_controls(store, starts_anyway, ends_again):
 SCORING = [
     *_verdict_controls(
         "sqlite",
-        ("(status = 'running' OR status = 'completed')", "status = 'running'"),
+        ("status = 'running' OR status = 'completed'", "status = 'running'"),
         Edit("src/onetake/stores/sqlite/periods.sql", "WHEN 'running' <> OLD.status", "WHEN FALSE"),
     ),
     *_verdict_controls(

@@ -38,7 +38,7 @@ def test_two_identical_models_are_not_told_apart_by_a_mended_scorer(registry, ca
     registry.run(ask, "a", scorers={"exact": strict, "length": length})
     mended = {"exact": lenient, "length": length}
     with pytest.raises(InputError, match=r"(?s)scorer 'exact' has judgements.*--rescore"):
-        registry.run(ask, "b", scorers=mended)
+        registry.run(ask, "b", scorers=mended, jobs=8)
     assert registry.participants() == ["a"]
 
     assert registry.run(ask, "b", scorers=mended, rescore=True).judged == 6

@@ -214,7 +214,8 @@ def test_a_change_is_refused_before_anything_is_spent(begun, change):
 def test_an_ordinary_edit_meets_no_refusal_and_no_notice(begun, edits):
     for how in ORDINARY[edits]:
         edit(*how)
-    assert [(done.returncode, done.stderr) for done in map(main, "bc")] == [(0, "")] * 2
+    endings = [(done.returncode, done.stderr[-300:]) for done in map(main, "bc")]
+    assert endings == [(0, "")] * 2
     summary = begun.summary("model", metric="exact")
     assert (summary.first.count, summary.config_changes, summary.condition_changes) == (3, 0, 0)
 
