@@ -65,8 +65,8 @@ SET_UPS = [
         "if False and (",
     ),
     _control(
-        "an edited scorer is refused only once answers are paid for",
-        _CHANGES + "two_identical_models_are_not_told_apart_by_a_mended_scorer[sqlite]",
+        "a run that is refused has rescored first",
+        _CHANGES + "nothing_is_rescored_by_a_run_that_is_refused[sqlite]",
         "ledger/pins.py",
         "            event_to_settle(tx, request, _held(tx, request))\n",
         "",
