@@ -8,7 +8,7 @@ import pytest
 import onetake
 from onetake.claims.command_lines import runs_tool, tool_of
 from onetake.claims.verdict import Facts, Listed, verdict
-from tests.claims.support import granted, hand_written, refused, unlocked_copy
+from tests.claims.support import ended_pid, granted, hand_written, refused, unlocked_copy
 
 EVERY = [Facts(*f) for f in itertools.product(*[(False, True)] * 4, typing.get_args(Listed))]
 
@@ -115,7 +115,7 @@ def test_a_hand_written_marker_is_judged_by_a_real_command_line(area, spawn, tmp
 def test_another_machines_marker_in_a_synced_folder_is_doubt(area, folder, state):
     with onetake.claim_area(area, "judge") as claim:
         copy = area.with_name(folder) / "judge.running"
-        unlocked_copy(claim.marker, copy, boot="earlier")
+        unlocked_copy(claim.marker, copy, boot="earlier", pid=ended_pid())
         assert onetake.holders(copy.parent)[0].state == "stale"
         unlocked_copy(claim.marker, copy, boot="other", machine="other")
         assert onetake.holders(copy.parent)[0].state == state

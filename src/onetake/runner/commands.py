@@ -96,9 +96,7 @@ class Command:
                     confirm = files.watch()
                     process = CommandRun(self, job.attempts[0], shared)
                 job.on_cut(process.cut_short)
-                if (outcome := process.finish(job)).status == "completed":
-                    confirm()
-                job.finish(outcome)
+                job.finish(process.finish(job, confirm))
 
         output = options["request"].output
         assert output is not None
@@ -164,7 +162,7 @@ class CommandRun:
             # Otherwise close them now: a large -j would run out of descriptors.
             self._lent = stack.pop_all() if self._copied else contextlib.ExitStack()
 
-    def finish(self, job: Job) -> Outcome:
+    def finish(self, job: Job, if_completed: Callable[[], None]) -> Outcome:
         began = time.monotonic()
         with self._lent:
             status = self._child.wait() if self._child else 0
@@ -173,6 +171,8 @@ class CommandRun:
         with self._cutting:
             verdict = self._verdict
         outcome = self._outcome(status, verdict)
+        if outcome.status == "completed":
+            if_completed()  # before another job can start
         if not verdict and (stop := self._await_stop(job, status, outcome, ran_s)):
             return stop._replace(result=outcome.result)
         return outcome
