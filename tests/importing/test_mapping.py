@@ -165,3 +165,30 @@ def test_a_last_record_that_is_named_like_a_total_can_stay_an_item():
     source = saved("r.jsonl", [{"id": name, "score": 1} for name in ("add", "sum")])
     assert "--footer-rows 0" in refusal(source)
     assert imported(source, "--footer-rows", "0") == {"add": [1], "sum": [1]}
+
+
+@pytest.mark.parametrize("rival", ["judge_score", "f1"])
+def test_success_is_not_the_score_beside_a_field_that_is_named_like_one(rival):
+    source = write("r.csv", f"id,success,{rival}\nq0,True,1\nq1,True,0\n")
+    with refused(f"any of 'success', '{rival}'", "--score-field"):
+        import_results("one", source)
+    import_results("one", source, score_field=rival)
+    with Registry("one") as registry:
+        assert registry.summary().first.mean == 0.5
+
+
+@pytest.mark.parametrize("footer", ["Summe;3", "Moyenne;0,75", "合计;3"])
+def test_a_total_in_any_language_is_refused(footer):
+    source = write("r.csv", f"id;score\n1;1\n2;0\n3;1\n4;1\n{footer}\n")
+    with refused("totals row", "--footer-rows 1"):
+        import_results("one", source)
+    import_.run(parse(["import", "one", source, "--footer-rows", "1"]))
+    with Registry("one") as registry:
+        assert registry.summary().first.mean == 0.75
+    assert import_results("two", write("s.csv", "id,score\n1,1\n2,0\n3,0\nbonus,1\n")).imported == 4
+
+
+def test_a_row_that_differs_from_an_earlier_one_says_in_what():
+    import_results("one", write("a.csv", "id,score,model\nq0,1,a\n"))
+    with refused("in 'score', 'model'", "another participant's rows"):
+        import_results("one", write("b.csv", "id,score,model\nq0,0,b\n"))

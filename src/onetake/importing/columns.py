@@ -175,9 +175,8 @@ def is_blank(value: Any) -> bool:
 def is_error(value: Any) -> bool:
     """Whether a cell of an error field is not empty. False and 0 are empty, as text too."""
     if isinstance(value, str):
-        return not (
-            is_blank(value) or value.strip().lower() in ("no", "[]", "{}") or number_in(value) == 0
-        )
+        says_none = value.strip().lower() in ("no", "no error", "[]", "{}")
+        return not (is_blank(value) or says_none or number_in(value) == 0)
     return any(map(is_error, value.values())) if isinstance(value, dict) else bool(value)
 
 

@@ -100,9 +100,12 @@ def find_score_field(columns: Columns, options: ImportOptions) -> str | None:
     if (given := options.get("score_field")) is not None:
         return None if given == NONE else given
     found = columns.named("score") or columns.named(*names.SCORE_FIELDS)
+    if [plain_name(name) for name in found] == ["success"]:  # it may only say that a call worked
+        found = [name for name in columns.fields if names.names_a_score(name)]
     if len(found) == 1 and not isinstance(columns.fields[found[0]], dict | list):
         return found[0]
-    paths, advice = _score_paths(columns), rows_inside(columns, options)
+    paths = list(dict.fromkeys([*_score_paths(columns), *(found if found[1:] else ())]))
+    advice = rows_inside(columns, options)
     if len(paths) == 1 and not advice:
         if columns.is_tree:
             return paths[0]

@@ -1,5 +1,6 @@
 """Rows that are about the items and are none: totals, and lists of ids under an outcome's name."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby, takewhile
@@ -10,12 +11,15 @@ from onetake.sources import vocabulary as names
 from onetake.sources.vocabulary import names_a_total, plain_name
 from onetake.text import listed, quoted
 
+_DIGIT = re.compile(r"\d").search
+
 
 def refuse_totals(columns: Columns, labels: Sequence[str], left_out: int) -> None:
-    """Refuse a file's last rows if they are named like totals."""
+    """Refuse a file's last rows if they are named like totals, or in any language add up so."""
     for origin, group in groupby(range(len(labels)), columns.origin):
         rows = list(group)
         footer = list(takewhile(lambda row: names_a_total(labels[row]), reversed(rows)))
+        footer = footer or rows[-1:] * _ends_in_a_total(columns, labels, rows)
         if footer and len(footer) < len(rows):
             first, count = footer[-1], len(set(map(columns.where, footer))) + left_out
             is_table = origin.endswith(" line") and ".json" not in origin
@@ -24,6 +28,21 @@ def refuse_totals(columns: Columns, labels: Sequence[str], left_out: int) -> Non
                 (f"Give --footer-rows {count} to leave it out" if is_table else "Remove it")
                 + ", or give --footer-rows 0 to keep it.",
             )
+
+
+def _ends_in_a_total(columns: Columns, labels: Sequence[str], rows: list[int]) -> bool:
+    """Whether the one label without a digit has a number that is the others' sum or mean."""
+    *above, last = rows
+    if len(above) < 3 or _DIGIT(labels[last]) or not all(_DIGIT(labels[row]) for row in above):
+        return False
+    for name in filter(names.names_a_score, columns.fields):
+        values = columns.values(name)
+        if numbers := read_numbers([values[row] for row in rows]):
+            *rest, final = numbers
+            fits = (abs(final - each) <= 0.0051 for each in (sum(rest), sum(rest) / len(rest)))
+            if final not in rest and any(fits):
+                return True
+    return False
 
 
 def refuse_lists_of_ids(columns: Columns, keys: list[str]) -> None:

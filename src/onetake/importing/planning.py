@@ -313,12 +313,15 @@ class Draft:
     def _refuse_doubles(self, new: list[ImportedAttempt], missing: list[AttemptRecord]) -> None:
         if (attempt := could_double(new, missing)) is None:
             return
-        way_out = "" if self._seen else "If these rows are further attempts, give --append. "
+        way_out = "" if self._seen else "If these rows are further attempts, give --append."
+        was, now = attempt.result, new[0].outcome().result
+        differing = [name for name in was | now if str(was.get(name)) != str(now.get(name))]
         raise InputError(
             f"{new[0].where} differs from what was imported for {quoted(attempt.participant)} on "
-            f"item {quoted(attempt.item)} (from {attempt.provenance['from']}). Nothing was "
-            f"imported. {way_out}A recorded attempt never changes, so import a correction under "
-            "another name (--as)."
+            f"item {quoted(attempt.item)} (from {attempt.provenance['from']}), in "
+            f"{listed(differing) or 'its outcome'}. Nothing was imported. A recorded attempt never "
+            "changes, so import a correction, or another participant's rows, under another name "
+            f"(--as). {way_out}".strip()
         )
 
     def _closing_notices(self) -> Iterable[str]:

@@ -16,6 +16,7 @@ BLOCK_CHARACTERS = 1 << 16
 MAX_BLANK_LINES = 2_000_000  # a spreadsheet can leave a million below its data
 MAX_BLANK_CHARACTERS = 4 * MAX_BYTES
 
+_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
 _ASCII = bytes(range(128))
 _OTHER_KINDS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
@@ -96,6 +97,7 @@ def split_lines(blocks: Iterable[str], name: str) -> Iterator[str]:
 def _decoded(content: _Bytes, name: str, given: str | None, encodings: set[str]) -> Iterator[str]:
     """Unless the encoding is given, the first block that is not plain ASCII settles it."""
     _refuse_other_kinds(content.head, name)
+    given = None if content.head.startswith(_MARKS) else given  # a byte-order mark outranks it
     encoding, decoder = given, codecs.getincrementaldecoder(given or "utf-8")()
     line_ends, before = io.IncrementalNewlineDecoder(None, translate=True), "\n"
     reader, data = io.BufferedReader(content), b"start"
