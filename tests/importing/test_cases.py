@@ -302,3 +302,14 @@ def test_a_wide_table_has_a_participant_in_each_column(onetake):
 def test_spaces_around_a_name_do_not_make_another_participant(onetake):
     assert onetake.imports("padded-model.csv", "--as-field", "model")["participants"] == ["alpha"]
     assert tries("alpha") == {"a": [1], "b": [0], "c": [1]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [("tests.xml", (2, 0.5)), ("swe-errors.json", (3, 1 / 3)), ("partial.json", (4, 0.375))],
+)
+def test_a_tools_file_is_known_behind_a_byte_order_mark(onetake, name, first, encoding):
+    Path(name).write_text(Path(name).read_text(encoding="utf-8"), encoding=encoding)
+    onetake.imports(name)
+    assert onetake.first() == first
