@@ -6,12 +6,17 @@ keys that this process was given, providers' keys at their real length, and the 
 credential's name. The less certain the name, the more its value must look like a key.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache, partial
-from typing import Any
+
+TYPE_CHECKING = False  # importing typing would slow a claim down
+if TYPE_CHECKING:
+    from typing import Any
 
 MASK = "***"
 
@@ -31,6 +36,20 @@ _NAMES = (
     (r"(^token|\b(auth|bearer|cookie|credentials?|pass|pwd|secrets?))$", _OPAQUE, _RANDOM),
     (rf"\btoken$|({_CREDENTIAL}) (?!(id|hash|digest|name|file|path|url)$)\w+$", _RANDOM, _RANDOM),
     (r"\b(keys?|tokens|pat|sas)$", _RANDOM, _NEVER),
+)
+# One of these is in every such name.
+_STEMS = (
+    "key",
+    "token",
+    "secret",
+    "pass",
+    "auth",
+    "bearer",
+    "cookie",
+    "credential",
+    "pwd",
+    "pat",
+    "sas",
 )
 # A puzzle may ask for these, so in an answer they count only beside other fields or in a URL.
 _MAY_BE_THE_ANSWER = r"(?i)-*(pass(word|wd|phrase)?|pwd|secret(_?key)?|token)"
@@ -225,8 +244,13 @@ class _Masker:
     def _in_text(self, text: str) -> str:
         if self._is_data and not _compiled(_HINT).search(text.lower()):
             return text
-        text = re.sub(_KEY, lambda key: self._hidden(key[0]), text)
-        text = re.sub(_LOGIN, lambda url: url[1] + self._password(url[2], url[1]), text)
+        # Each pattern is compiled only if it could match, since a claim must start fast.
+        if any(prefix in text for prefix, _ in _KEY_FORMS):
+            text = re.sub(_KEY, lambda key: self._hidden(key[0]), text)
+        if "://" in text:
+            text = re.sub(_LOGIN, lambda url: url[1] + self._password(url[2], url[1]), text)
+        if not _may_name_one(text):
+            return text
         if not self._is_data:
             text = re.sub(_HEADER, self._header, text)
         pieces: list[str] = []
@@ -271,12 +295,18 @@ _compiled = cache(re.compile)  # on first use, since a claim's import must be qu
 @lru_cache(maxsize=4096)
 def _needed(name: str, is_data: bool) -> int:
     """What the value under this name must be, to be taken for a credential."""
+    if not _may_name_one(name[-80:]):
+        return _NEVER
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[-80:]).lower()
     words = " ".join(re.findall(r"[a-z]+", spaced))
     for ending, in_settings, in_data in _NAMES:
         if re.search(ending, words):
             return in_data if is_data else in_settings
     return _NEVER
+
+
+def _may_name_one(text: str) -> bool:
+    return any(map(text.lower().__contains__, _STEMS))
 
 
 def _qualifies(value: str, needed: int) -> bool:
@@ -328,10 +358,13 @@ def _given_keys() -> set[str]:
 def _keys_of_variables(variables: Iterable[tuple[str, str]]) -> Iterable[str]:
     for name, value in variables:
         needed = max(_OPAQUE, _needed(name, is_data=False))
-        keys = [key for key in _keys_in(value) if _qualifies(key, needed)]
+        keys = (
+            [key for key in _keys_in(value) if _qualifies(key, needed)] if needed < _NEVER else []
+        )
         if keys and not os.path.exists(value) and name != "PWD":
             yield from keys
-        if (url := re.match(rf"[\w+]++{_LOGIN}", value)) and url[1] != "://" and _is_key(url[2]):
+        url = re.match(rf"[\w+]++{_LOGIN}", value) if "@" in value else None
+        if url and url[1] != "://" and _is_key(url[2]):
             yield url[2]
 
 

@@ -8,11 +8,16 @@ is asked. To recognise a live run, any reading will do: a wrong no would let a s
 import os
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
 
 from onetake.claims.tools import is_script, same_tool, stem
 from onetake.errors import InputError
 from onetake.text import listed
+
+TYPE_CHECKING = False  # importing typing would slow `hold` down
+if TYPE_CHECKING:
+    from typing import Literal
+
+    _Role = Literal["starter", "operand", "command", "argument", "line", "mention"]
 
 # These name programs. One that is missing costs a question, or a refusal.
 _PYTHONS = r"(pyw?|pythonw?|pypy|ipython)[\d.]*[dt]?"
@@ -49,16 +54,17 @@ _CODE = (
 )
 
 
-class _Word(NamedTuple):
+class _Word:
     """An `operand` follows an option, and an `argument` an unknown program.
 
     A `line` is one of a shell's several commands. A `mention` never names a claim.
     """
 
-    role: Literal["starter", "operand", "command", "argument", "line", "mention"]
-    text: str
-    starter: str = ""  # the interpreter or launcher that it is given to
-    is_module: bool = False
+    def __init__(
+        self, role: "_Role", text: str, starter: str = "", is_module: bool = False
+    ) -> None:
+        self.role, self.text, self.is_module = role, text, is_module
+        self.starter = starter  # the interpreter or launcher that it is given to
 
     @property
     def name(self) -> str:
