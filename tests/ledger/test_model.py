@@ -166,7 +166,11 @@ class Workers(RuleBasedStateMachine):
         busy = item in self.model.pool and 1 in self.model.trials(who, item, "running")
         with pytest.raises(PoolBusy) if busy else contextlib.nullcontext():
             self.registries[worker].import_results(
-                [row], participant=who, status_field="status", append=True
+                [row],
+                participant=who,
+                status_field="status",
+                status_words={"error": "error"},
+                append=True,
             )
         if item in self.model.pool and not busy:
             taken = self.model.trials(who, item, "running", "completed")
