@@ -16,6 +16,7 @@ KEY = "sk-" + "a1B2c3D4" * 5
         {"id": "pallets__flask-4992"},
         {"id": "task-sort-a-list-of-words-by-their-lengths-and-then-by-name"},
         {"passed": "True", "input_tokens": "1532"},
+        {"author": "Ada", "url": "https://example.org/a@b"},
         {"passed": "false", "tokens": ""},
     ],
 )

@@ -103,10 +103,10 @@ _LATER = {
     "Gate": "analysis.comparison",
     "Holder": "claims.holders",
     "Import": "importing",
-    "Item": "sources",
+    "Item": "sources.item",
     "ItemScores": "analysis.summary",
     "JudgementRecord": "ledger.judgements",
-    "Layout": "sources",
+    "Layout": "sources.layout",
     "Merge": "evidence.merge_result",
     "PendingClaim": "claims.coroutines",
     "PoolChange": "ledger.records",
@@ -159,7 +159,8 @@ if TYPE_CHECKING:
     from onetake.registry import Registry
     from onetake.report import Report, write_report
     from onetake.runner.result import Failure, RunResult
-    from onetake.sources import Item, Layout
+    from onetake.sources.item import Item
+    from onetake.sources.layout import Layout
 else:
 
     def __getattr__(name: str) -> object:

@@ -69,17 +69,14 @@ _KEY = "(?a)" + "|".join(
 )
 # Data in which none of these stands, in lower case, needs no closer look. Nor do counts and flags,
 # which a table holds as text.
-_COUNT_OR_FLAG = r'[\d.]{1,9}[,}]|true|false|"(?:[\d.]{0,9}|true|false)"'
-_HINT = "|".join(
-    [
-        *(
-            rf'{word}(?!\w{{0,30}}": ?(?:{_COUNT_OR_FLAG}))'
-            for word in ("key", "token", "secret", "pass", "auth")
-        ),
-        *("pwd", "cookie", "credential", "bearer", "://"),
-        *(f"{prefix.lower()}(?ai:{rest})" for prefix, rest in _KEY_FORMS),
-    ]
-)
+_NO_COUNT_OR_FLAG = r'(?!\w{0,30}": ?(?:[\d.]{1,9}[,}]|true|false|"(?:[\d.]{0,9}|true|false)"))'
+_HINTS = {  # each word, and what must follow it
+    **dict.fromkeys(("key", "token", "secret", "pass"), _NO_COUNT_OR_FLAG),
+    "auth": f"(?!or(?!iz)){_NO_COUNT_OR_FLAG}",
+    **dict.fromkeys(("pwd", "cookie", "credential", "bearer"), ""),
+    "://": r"[^/\s]*@",
+    **{prefix.lower(): f"(?ai:{rest})" for prefix, rest in _KEY_FORMS},
+}
 _LOGIN = r"(://(?:[^/:@\s]*+:|(?=[\w-]++@)))([^/\s\"]+)(?=@)"
 _HEADER = (
     r"(?i)(\b(?:authorization|cookie|x-[\w-]{0,30}(?:key|token)|api-key):[ \t]*+)([^\r\n\"']+)"
@@ -116,8 +113,7 @@ def quick_test() -> Callable[[str], bool]:
     """A test of JSON text, which is false only if `mask_data` would change nothing in it."""
     signs = [json.dumps(key)[1:-1] for key in _given_keys()]
     signs += ["..."] if signs else []
-    hint = _compiled(_HINT).search
-    return lambda text: bool(hint(text.lower())) or any(map(text.__contains__, signs))
+    return lambda text: _has_hint(text) or any(map(text.__contains__, signs))
 
 
 def mask_config(value: Any) -> Any:
@@ -242,7 +238,7 @@ class _Masker:
         return self._by_name(value, needed)
 
     def _in_text(self, text: str) -> str:
-        if self._is_data and not _compiled(_HINT).search(text.lower()):
+        if self._is_data and not _has_hint(text):
             return text
         # Each pattern is compiled only if it could match, since a claim must start fast.
         if any(prefix in text for prefix, _ in _KEY_FORMS):
@@ -290,6 +286,14 @@ class _Masker:
 
 
 _compiled = cache(re.compile)  # on first use, since a claim's import must be quick
+
+
+def _has_hint(text: str) -> bool:
+    text = text.lower()
+    for word in filter(text.__contains__, _HINTS):
+        if _compiled(word + _HINTS[word]).search(text):
+            return True
+    return False
 
 
 @lru_cache(maxsize=4096)

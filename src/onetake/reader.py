@@ -24,7 +24,7 @@ from onetake.ledger.records import (
 from onetake.ledger.request import check_name
 from onetake.ledger.store import Store
 from onetake.ledger.views import History
-from onetake.sources import Item
+from onetake.sources.item import Item
 from onetake.text import listed, notice, quoted
 
 

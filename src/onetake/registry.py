@@ -31,9 +31,10 @@ from onetake.reader import HistoryReader, require_participant
 from onetake.runner.functions import run_function
 from onetake.runner.options import Keywords, Options, check_options
 from onetake.runner.result import RunResult
-from onetake.sources import IdField, Layout, Source, read_items
-from onetake.sources.fields import one_id_field
-from onetake.sources.pools import remembered
+from onetake.sources.fields import IdField, one_id_field
+from onetake.sources.layout import Layout
+from onetake.sources.pools import read_items, remembered
+from onetake.sources.rows import Source
 from onetake.stores import Location, local_folder
 from onetake.system.storage.user_paths import expand_home
 from onetake.text import notice

@@ -5,7 +5,7 @@ the wrong result itself and not the database's refusal.
 """
 
 from tests.controls.harness import Control, Edit
-from tests.controls.right_by_default import CREDENTIALS, DOUBT, SET_UPS
+from tests.controls.right_by_default import CREDENTIALS, DOUBT, IMPORTING, SET_UPS
 
 BUDGET = "src/onetake/runner/budget.py"
 CLAIM = "src/onetake/claims/claim.py"
@@ -443,4 +443,4 @@ CLONES = [
 ]
 
 CONTROLS = CLAIMS + QUEUE + REGISTRY + POSTGRES + RUNNER + SCORING + CLONES
-CONTROLS += DOUBT + SET_UPS + CREDENTIALS
+CONTROLS += DOUBT + SET_UPS + IMPORTING + CREDENTIALS

@@ -87,6 +87,31 @@ SET_UPS = [
     ),
 ]
 
+_CASES = "importing/test_cases.py::test_"
+IMPORTING = [
+    _control(
+        "ids are paired whatever their inputs were",
+        _CASES + "the_same_ids_with_other_inputs_are_refused",
+        "importing/questions.py",
+        "if not paths or",
+        "if True or",
+    ),
+    _control(
+        "a code for a failure enters the mean",
+        _CASES + "minus_one_among_ratings_is_refused_until_it_has_a_meaning",
+        "importing/scoring.py",
+        "if rows and _is_code(",
+        "if False and _is_code(",
+    ),
+    _control(
+        "a failed judge's 0 enters the mean",
+        _CASES + "the_zeros_of_a_failed_judge_are_refused_until_they_are_errors",
+        "importing/outcomes.py",
+        "        self._refuse_unread_errors()\n",
+        "",
+    ),
+]
+
 _CREDENTIALS = "ledger/test_credentials.py::test_"
 CREDENTIALS = [
     _control(

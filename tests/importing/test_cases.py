@@ -239,11 +239,8 @@ def test_a_statistic_is_found_by_its_name_wherever_it_is_listed(onetake):
     assert tries() == {"a": [1], "b": [0]}
 
 
-def test_a_line_that_looks_like_a_comment_is_an_item_only_when_a_flag_says_so(onetake):
-    message = onetake.run("init", "--items", "ids-with-comment.txt", status=2).err
-    assert "# smoke subset" in message
-    assert "--format ids" in message
-    onetake.run("init", "--items", "ids-with-comment.txt", "--format", "ids")
+def test_a_line_that_looks_like_a_comment_is_an_item_and_is_pointed_out(onetake):
+    assert "# smoke subset" in onetake.run("init", "--items", "ids-with-comment.txt").err
     assert pool() == ["# smoke subset", "maze-a", "maze-b"]
 
 

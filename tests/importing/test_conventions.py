@@ -7,7 +7,7 @@ import pytest
 from onetake import import_results
 from onetake.importing.reading import Results
 from onetake.importing.spool import Spool
-from onetake.sources import Row
+from onetake.sources.row import Row
 from tests.importing.support import followed, imported, notices, offered, refusal, saved
 from tests.sources.support import refused, write
 

@@ -9,7 +9,7 @@ import pytest
 from onetake import InputError
 from onetake.runner.scripts import scripts_in
 from onetake.runner.template import Template
-from onetake.sources import Item
+from onetake.sources.item import Item
 from onetake.system.processes.batch_files import batch_command_line, is_batch_file
 
 ROW = {"q": "why {id}?", "n": 3, "deep": {"list": [True, "é"]}}

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from onetake import InputError
-from onetake.sources import Layout, read_items, read_rows
+from onetake.sources.layout import Layout
+from onetake.sources.pools import read_items
+from onetake.sources.rows import read_rows
 
 
 def write(name, content):

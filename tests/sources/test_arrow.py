@@ -13,7 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from onetake import Registry, import_results
-from onetake.sources import arrow, read_rows
+from onetake.sources import arrow
+from onetake.sources.rows import read_rows
 from tests.sources.support import ids, refused, rows, write
 
 ROWS = [{"id": 1, "score": 1.0}, {"id": 2, "score": 0.0}, {"id": 3, "score": 0.5}]
@@ -221,7 +222,7 @@ def test_nanoseconds_are_read_without_pandas():
         "    def find_spec(name, *_):\n"
         "        if name == 'pandas': raise ModuleNotFoundError(name)\n"
         "sys.meta_path.insert(0, NoPandas)\n"
-        "from onetake.sources import read_rows\n"
+        "from onetake.sources.rows import read_rows\n"
         f"print(*(row.data['at'] for row in read_rows({source!r})))"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

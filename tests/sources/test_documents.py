@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from onetake.sources import read_items, read_rows
+from onetake.sources.pools import read_items
+from onetake.sources.rows import read_rows
 from tests.sources.support import ids, refused, rows, write
 
 ROWS = [{"id": "é", "n": 1.5, "tags": ["x"]}, {"id": "b", "n": None, "tags": []}]

@@ -7,7 +7,7 @@ from uuid import UUID
 import pandas as pd
 import pytest
 
-from onetake.sources import read_items
+from onetake.sources.pools import read_items
 from tests.sources.support import ids, refused, rows
 
 pl = pytest.importorskip("polars")

@@ -7,8 +7,10 @@ import tracemalloc
 
 import pytest
 
-from onetake.sources import pools, read_items, read_rows
+from onetake.sources import pools
 from onetake.sources import rows as rows_module
+from onetake.sources.pools import read_items
+from onetake.sources.rows import read_rows
 from tests.sources.support import ids, refused, rows, write
 
 MIB = 1 << 20

@@ -9,7 +9,10 @@ import pytest
 
 import onetake
 from onetake import Layout, Registry
-from onetake.sources import files, read_items, read_rows, rows_where
+from onetake.sources import files
+from onetake.sources.pools import read_items
+from onetake.sources.rows import read_rows
+from onetake.sources.where import rows_where
 from tests.sources.support import refused, write
 from tests.support import cli, posix_only, python
 

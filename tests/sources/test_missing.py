@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from onetake import Registry, import_results
-from onetake.sources import read_items
+from onetake.sources.pools import read_items
 from tests.sources.support import refused, rows
 
 NAN = float("nan")
@@ -17,10 +17,10 @@ AS_TEXT = [
     {"id": "a", "hint": "x", "steps": [1.0], "score": 1},
     {"id": "b", "hint": "NaN", "steps": [2.0, "NaN"], "score": 0},
 ]
-ID_RULES = pytest.mark.parametrize(
+MADE_IDS = pytest.mark.parametrize(
     "rule",
-    [{}, {"id_hash": "steps"}, {"id_field": lambda row: f"{row['id']}-{row['hint']}"}],
-    ids=["id", "hash", "function"],
+    [{"id_hash": "steps"}, {"id_field": lambda row: f"{row['id']}-{row['hint']}"}],
+    ids=["hash", "function"],
 )
 
 
@@ -61,24 +61,30 @@ def test_a_new_pool_holds_none_and_opens_again_in_silence(location, capsys):
     assert not capsys.readouterr().err
 
 
-@ID_RULES
-def test_a_pool_that_holds_the_text_opens_unchanged_and_says_so(location, rule, capsys):
-    with Registry(location, items=AS_TEXT, **rule) as registry:
+def test_a_pool_that_holds_the_text_opens_unchanged(location):
+    with Registry(location, items=AS_TEXT) as registry:
         before = registry.items(), registry.events()
-    with Registry(location, items=FRAME, **rule) as registry:
-        assert "the text 'NaN'" in capsys.readouterr().err
+    with Registry(location, items=FRAME) as registry:
         assert registry.add(FRAME).changed == ()
         assert (registry.items(), registry.events()) == before
 
 
-@ID_RULES
-def test_such_an_item_stays_retired_until_it_is_added_alone_and_then_has_none(rule):
-    with Registry("results", items=AS_TEXT, **rule) as registry:
-        registry.retire(registry.items()[1].id, "its prompt says NaN")
-    with Registry("results", items=FRAME, **rule) as registry:
+@MADE_IDS
+def test_a_pool_whose_ids_were_made_from_the_text_opens_without_its_items(rule):
+    Registry("results", items=AS_TEXT, **rule).close()
+    with refused("1 new", "leave the items out"):
+        Registry("results", items=FRAME, **rule)
+    with Registry("results") as registry:
+        assert [item.data for item in registry.items()] == AS_TEXT
+
+
+def test_such_an_item_stays_retired_until_it_is_added_alone_and_then_has_none():
+    with Registry("results", items=AS_TEXT) as registry:
+        registry.retire("b", "its prompt says NaN")
+    with Registry("results", items=FRAME) as registry:
         assert registry.add(FRAME).changed == ()
         registry.add(FRAME[1:])
-    with Registry("results", items=FRAME, **rule) as registry:
+    with Registry("results", items=FRAME) as registry:
         assert [item.data["hint"] for item in registry.items()] == ["x", None]
 
 
@@ -114,12 +120,18 @@ def test_another_id_with_the_same_gaps_is_another_item():
         assert registry.add({name: {"hint": NAN} for name in "abc"}).changed == ("c",)
 
 
-@ID_RULES
 @pytest.mark.parametrize("append", [False, True])
-def test_a_frame_that_was_imported_with_the_text_adds_nothing(rule, append):
-    import_results("results", AS_TEXT, **rule)
-    again = import_results("results", FRAME, append=append, **rule)
+def test_a_frame_that_was_imported_with_the_text_adds_nothing(append):
+    import_results("results", AS_TEXT)
+    again = import_results("results", FRAME, append=append)
     assert (again.imported, again.already_imported, again.new_items) == (0, 2, 0)
+
+
+@MADE_IDS
+def test_nor_does_one_whose_ids_were_made_from_the_text(rule):
+    import_results("results", AS_TEXT, **rule)
+    with refused("imported before", "would count twice"):
+        import_results("results", FRAME, **rule)
 
 
 def test_such_a_frame_that_has_grown_adds_only_its_new_rows():

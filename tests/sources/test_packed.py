@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from onetake.sources import read_rows
+from onetake.sources.rows import read_rows
 from tests.sources.support import refused, rows
 from tests.sources.test_workbooks import MAIN, workbook
 

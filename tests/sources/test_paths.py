@@ -5,8 +5,7 @@ import json
 import pytest
 
 from onetake import Registry, import_results
-from onetake.sources import field, has_field
-from onetake.sources.fields import leaves
+from onetake.sources.fields import field, has_field, leaves
 from tests.sources.support import rows, write
 
 

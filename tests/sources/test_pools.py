@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from onetake.sources import field, read_items
+from onetake.sources.fields import field
+from onetake.sources.pools import read_items
 from tests.sources.support import ids, refused, rows, write
 from tests.support import sample
 

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onetake import InputError, jsontext
-from onetake.sources import read_items
 from onetake.sources.documents import read_json
+from onetake.sources.pools import read_items
 from onetake.sources.scanner import Scanner
 from tests.sources.support import ids, rows, write
 

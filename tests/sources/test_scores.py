@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onetake.sources import decimal_mark, read_score
+from onetake.sources.scores import decimal_mark, read_score
 from tests.sources.support import refused
 
 SCORES = {

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from onetake.sources import read_items, read_rows
 from onetake.sources.decoding import BLOCK_CHARACTERS
+from onetake.sources.pools import read_items
+from onetake.sources.rows import read_rows
 from tests.sources.support import ids, refused, rows, write
 
 CLEAN = 'id,prompt,level\ncafé,"Add 1, 2",easy\nb,Say “hi”,hard\nc,"two\nlines",easy\n'

@@ -5,15 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from onetake import InputError
-from onetake.sources import Cell, Row, read_times
+from onetake.sources.times import read_times
 from tests.sources.support import refused
 
 MOMENT = datetime(2024, 1, 31, 14, 5, tzinfo=UTC)
 
 
 def times(*values, time_format=None):
-    cells = [Cell(value, Row({}, "line", n)) for n, value in enumerate(values, 1)]
-    return read_times(cells, time_format)
+    return read_times(values, lambda index: f"line {index + 1}", time_format)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from onetake import InputError
-from onetake.sources import read_rows
+from onetake.sources.rows import read_rows
 from tests.sources.support import ids, refused, rows, write
 
 
@@ -52,12 +52,13 @@ def test_a_first_line_that_could_be_a_row_is_neither_dropped_nor_kept_unasked():
 
 
 @pytest.mark.parametrize("comment", ["# smoke", "#smoke", "// smoke"])
-def test_a_line_like_a_comment_is_an_item_only_on_request(comment):
+def test_a_line_like_a_comment_is_an_item_and_is_pointed_out(comment, capsys):
     source = write("ids.txt", f"{comment}\na\n")
-    with refused("line 1", "--format ids"):
-        ids(source)
     assert ids(source, format="ids") == [comment, "a"]
     assert ids(write("issues.txt", "#12\na\n")) == ["#12", "a"]
+    assert not capsys.readouterr().err
+    assert ids(source) == [comment, "a"]
+    assert "line 1" in capsys.readouterr().err
 
 
 def test_a_folder_with_scores_of_its_own_and_below_it_is_read_by_either_glob():

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from onetake.sources import check_unchanged, read_items
+from onetake.sources.files import check_unchanged
+from onetake.sources.pools import read_items
 from tests.sources.support import ids, refused, rows, write
 from tests.support import posix_only
 

@@ -7,7 +7,8 @@ from xml.sax.saxutils import escape
 import pytest
 
 from onetake import Layout, Registry, import_results
-from onetake.sources import read_rows, sheet_xml
+from onetake.sources import sheet_xml
+from onetake.sources.rows import read_rows
 from tests.sources.support import ids, refused, rows, write
 
 MAIN = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'

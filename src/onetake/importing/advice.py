@@ -1,15 +1,15 @@
 """Refusals, and the flags that they offer. A flag is offered only if it is sure to fit."""
 
 import shlex
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
 
 from onetake.errors import InputError
-from onetake.importing.columns import Columns, value_in
+from onetake.importing.columns import Columns
 from onetake.importing.options import ImportOptions
-from onetake.sources import Row
-from onetake.sources.fields import names_an_id
-from onetake.sources.vocabulary import ITEM_ID, KIND, has_score, last_name
+from onetake.sources.fields import names_an_id, value_in
+from onetake.sources.keyed import is_scored, is_table, tables_in
+from onetake.sources.row import Row
+from onetake.sources.vocabulary import KIND, last_name
 from onetake.text import listed
 
 
@@ -31,12 +31,11 @@ def rows_inside(columns: Columns, options: ImportOptions, least: int = 1) -> str
         return ""
     entry = (row.key or "0") if row.origin.endswith("entry") else ""
     at = (options.get("at") or "").strip(".")
-    found = _tables(row.data, at := f"{at}.{entry}".strip("."), least)
-    # One item's own record may well list its tests.
-    paths = [path for path in found if least == 1 or not path.endswith(("tests", "cases"))]
-    if not any(map(names_an_id, row.data)):  # then scores by name are not one item's metrics
-        keyed = (name for name in ("results", "scores") if isinstance(row.data.get(name), dict))
-        paths = paths or [f"{at}.{name}".lstrip(".") for name in keyed]
+    at = f"{at}.{entry}".strip(".")
+    tables = {path: rows for path, rows in tables_in(row.data, at) if is_scored(rows)}
+    paths = [path for path, rows in tables.items() if len(rows) >= least]
+    if least > 1 or any(map(names_an_id, row.data)):  # one item may have tests, or several scores
+        paths = [p for p in paths if is_table("", tables[p]) and not p.endswith(("tests", "cases"))]
     if not paths:
         return ""
     if paths[1:]:
@@ -55,25 +54,3 @@ def kind_of_row(columns: Columns, is_wanted: Callable[[Row], bool]) -> str:
             kind = kinds[True].pop()
             return f"To take only the {kind!r} rows, give {flag('where', f'{name}={kind}')}."
     return ""
-
-
-def _tables(value: Any, at: str, least: int) -> Iterator[str]:
-    """The paths of records that have scores, and ids or keys."""
-    if not isinstance(value, dict | list) or not value:
-        return
-    is_list = isinstance(value, list)
-    members = dict(enumerate(value[:50])) if isinstance(value, list) else value
-    records = [each for each in members.values() if isinstance(each, dict) and has_score(each)]
-    if (is_list and len(value) >= least and records and any(map(_names_an_item, records[0]))) or (
-        not is_list and least == 1 and records[1:] and len(records) == len(value)
-    ):
-        yield at
-    elif not is_list or len(value) == 1:
-        for key, each in members.items():
-            yield from _tables(each, f"{at}.{key}".lstrip("."), least)
-
-
-def _names_an_item(name: str) -> bool:
-    return last_name(name) != "name" and bool(
-        names_an_id(name) or ITEM_ID.fullmatch(last_name(name))
-    )

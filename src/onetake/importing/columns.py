@@ -12,9 +12,10 @@ from onetake.errors import InputError
 from onetake.importing.spool import Spool
 from onetake.jsontext import encode, encode_sorted
 from onetake.masking import mask_text
-from onetake.sources import Cell, Row, decimal_mark, field, has_field, read_score, read_times
-from onetake.sources.fields import PLACES, leaves
-from onetake.sources.row import MISSING, digested
+from onetake.sources.fields import PLACES, field, has_field, is_blank, leaves, value_in
+from onetake.sources.row import Row, digested
+from onetake.sources.scores import decimal_mark, read_score
+from onetake.sources.times import read_times
 from onetake.sources.vocabulary import last_name, plain_name
 from onetake.sources.where import label_text, number_in
 from onetake.text import listed, shortened
@@ -121,9 +122,6 @@ class Columns:
             raise InputError(f"{self.name} has no field {name!r}. {self.describe_fields()}")
         return values
 
-    def cells(self, name: str) -> Sequence[Cell]:
-        return _Cells(self, self.values(name))
-
     def describe_fields(self) -> str:
         return f"Its fields are {listed(self.paths, most=40) or 'none'}."
 
@@ -143,33 +141,6 @@ class Columns:
     def data(self) -> Iterator[Any]:
         for chunk in self._spool.chunks():
             yield from json.loads(b"[%b]" % chunk[:-1])
-
-
-class _Cells(Sequence[Cell]):
-    """Makes each cell when it is asked for."""
-
-    def __init__(self, columns: Columns, values: list[Any]) -> None:
-        self._columns = columns
-        self._values = values
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __getitem__(self, index: Any) -> Any:
-        return Cell(self._values[index], self._columns.row(index))
-
-
-def value_in(row: Any, name: str) -> Any:
-    """None if the row lacks the field, or has nothing in it."""
-    try:
-        value = field(row, name)
-    except KeyError:
-        return None
-    return None if is_blank(value) else value
-
-
-def is_blank(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and value.strip().lower() in MISSING)
 
 
 def is_error(value: Any) -> bool:
@@ -197,7 +168,7 @@ def read_order(columns: Columns, name: str, time_format: str | None) -> list[Any
     if all(labels) and len({label.group(1, 3) for label in labels if label}) == 1:
         return [float(label[2]) for label in labels if label]
     try:
-        return read_times(_Cells(columns, values), time_format)
+        return read_times(values, columns.where, time_format)
     except InputError as error:
         raise InputError(f"the --order-field must hold all numbers or all times. {error}") from None
 

@@ -10,7 +10,7 @@ from onetake.ledger.imports import ImportedAttempt
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import AttemptRecord
 from onetake.masking import MASK, stands_for
-from onetake.sources.missing import without_legacy_nan
+from onetake.sources.missing import with_nan
 from onetake.sources.vocabulary import plain_name
 
 _TRUTHS = {"true": "1", "false": "0"}
@@ -88,7 +88,7 @@ def _loosely(value: Any) -> str:
     So are NaN and an empty cell.
     """
     if isinstance(value, dict | list):
-        return encode_sorted(without_legacy_nan(value))
+        return encode_sorted(with_nan(value))
     text = "" if value is None else str(value).strip()
     if text.lower() == "nan":
         return ""

@@ -27,9 +27,10 @@ from onetake.ledger.scorers import find_scorer
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.views import History, NoRegistry, attempts_in, entries_in, judgements_in
 from onetake.masking import mask_text
-from onetake.sources import Layout, Source, has_field, read_items
-from onetake.sources.fields import id_names, one_id_field
-from onetake.sources.pools import REMEMBERED, remembered
+from onetake.sources.fields import has_field, id_names, one_id_field
+from onetake.sources.layout import Layout
+from onetake.sources.pools import REMEMBERED, read_items, remembered
+from onetake.sources.rows import Source
 from onetake.stores import Location, local_folder
 from onetake.text import notice
 

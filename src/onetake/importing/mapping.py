@@ -5,14 +5,28 @@ from typing import NamedTuple
 
 from onetake.errors import InputError
 from onetake.importing.advice import flag, kind_of_row, rows_inside, unclear
-from onetake.importing.columns import Columns, is_blank, value_in
+from onetake.importing.columns import Columns
 from onetake.importing.options import NONE, ImportOptions
 from onetake.importing.wide import wide_advice
 from onetake.ledger.records import EventBody
 from onetake.ledger.request import check_participant
-from onetake.sources import IdField, Row, check_id, find_id_field, has_field, row_id
 from onetake.sources import vocabulary as names
-from onetake.sources.fields import hashed_id, id_names, label_of, names_an_id, one_id_field
+from onetake.sources.fields import (
+    IdField,
+    check_id,
+    find_id_field,
+    has_field,
+    hashed_id,
+    id_names,
+    id_problem,
+    is_blank,
+    label_of,
+    names_an_id,
+    one_id_field,
+    row_id,
+    value_in,
+)
+from onetake.sources.row import Row
 from onetake.sources.vocabulary import is_date, last_name, plain_name
 from onetake.sources.where import label_text, number_in
 from onetake.text import listed
@@ -37,6 +51,10 @@ class IdRule(NamedTuple):
         return row_id(row, self.field) if self.hash is None else hashed_id(row, self.hash)
 
     def read(self, columns: Columns, options: ImportOptions) -> list[str]:
+        if isinstance(self.field, str) and self.field in columns.fields:  # the usual case, quickly
+            cells = columns.values(self.field)
+            if all(type(cell) is str and not id_problem(cell) for cell in cells):
+                return list(map(str.strip, cells))
         try:
             return list(map(self.of, columns.rows()))
         except InputError as error:

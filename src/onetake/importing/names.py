@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from onetake.errors import InputError
-from onetake.importing.reading import Results
 from onetake.ledger.listing import Listing
 from onetake.ledger.records import PoolEntry
 from onetake.sources.files import portable
@@ -46,7 +45,7 @@ class Items(NamedTuple):
 
 
 def find_items(
-    results: Results,
+    source: str,
     names: Iterable[str],
     pool: Callable[[], Iterable[PoolEntry]],
     may_grow: bool,
@@ -63,12 +62,9 @@ def find_items(
     renamed: dict[str, str] = {}
     if unknown and last:
         absent, unknown, retired = unknown, [], []
-        legacy = results.first_stored[1]
-        aliases = _by_alias(pool(), set(map(portable, itertools.chain(absent, legacy.values()))))
+        aliases = _by_alias(pool(), set(map(portable, absent)))
         for name in absent:
-            fitting = aliases.get(portable(name)) or aliases.get(
-                portable(legacy.get(name, name)), []
-            )
+            fitting = aliases.get(portable(name), [])
             alive = [entry for entry in fitting if not entry.retired]
             if len(alive) == 1 and not any(entry.id == name for entry in fitting):
                 keys[name], renamed[name] = alive[0].key, alive[0].id
@@ -80,7 +76,7 @@ def find_items(
             notices.append(f"left out the rows of retired items: {listed(retired)}")
     if unknown:
         live = (entry.id for entry in pool() if not entry.retired)
-        _refuse_unknown(results.columns.name, unknown, live, may_grow)
+        _refuse_unknown(source, unknown, live, may_grow)
         notices += look_alikes(unknown, "items")
     keys.update(zip(unknown, itertools.count(last + 1)))
     return Items(keys, renamed, _NewItems(unknown, last + 1))

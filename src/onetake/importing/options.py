@@ -7,7 +7,8 @@ from typing import Any, TypedDict
 from onetake.errors import InputError
 from onetake.ledger.records import ENDINGS
 from onetake.ledger.request import check_participant, check_scorer
-from onetake.sources import IdField, Layout
+from onetake.sources.fields import IdField
+from onetake.sources.layout import Layout
 from onetake.text import listed
 
 NONE = "none"

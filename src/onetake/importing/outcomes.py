@@ -5,15 +5,17 @@ import re
 import unicodedata
 from array import array
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import compress, count
 from typing import Any, cast
 
 from onetake.errors import InputError
 from onetake.importing.advice import flag, kind_of_row, unclear
-from onetake.importing.columns import Columns, is_blank, is_error, value_in
+from onetake.importing.columns import Columns, is_error
 from onetake.importing.options import NONE, ImportOptions
 from onetake.importing.scoring import Scoring
 from onetake.ledger.records import AttemptStatus
 from onetake.sources import vocabulary as names
+from onetake.sources.fields import is_blank, value_in
 from onetake.sources.vocabulary import STATUS_WORDS, last_name
 from onetake.sources.where import number_in
 from onetake.text import listed, shortened
@@ -56,7 +58,7 @@ class Outcomes:
     def check(self, pair: Callable[[int], Hashable]) -> None:
         """Refuse the rows that some tools count and others do not. `pair` is a row's item."""
         self._refuse_unread_errors()
-        if self._score_field is None or not (failed := self._rows(lambda e: e != COMPLETED)):
+        if self._score_field is None or not (failed := self._rows(COMPLETED.__ne__)):
             return
         done = {hash(pair(row)) for row in self._rows(COMPLETED.__eq__)}
         retried = {row for row in failed if hash(pair(row)) in done}
@@ -72,7 +74,7 @@ class Outcomes:
             )
 
     def _rows(self, fits: Callable[[Ending], bool]) -> Sequence[int]:
-        return array("q", (row for row, ending in enumerate(self.endings) if fits(ending)))
+        return array("q", compress(count(), map(fits, self.endings)))
 
     def _statuses(self) -> list[Ending]:
         name, known = self.status_field, _WORDS | self._told
@@ -166,12 +168,12 @@ class Outcomes:
                 rows.append(row)
                 words[word] = status
         if rows:
-            count = " ".join(flag("status-word", f"{word}=completed") for word in words)
+            keep = " ".join(flag("status-word", f"{word}=completed") for word in words)
             drop = " ".join(flag("status-word", "=".join(each)) for each in words.items())
             raise unclear(
                 "Rows that did not complete have scores: "
                 + self._columns.show(rows, self.status_field, self._score_field),
-                f"Give {count} to count them, or {drop} not to.{self._status_flags()}",
+                f"Give {keep} to count them, or {drop} not to.{self._status_flags()}",
             )
 
     def _refuse_gaps(self, name: str, rows: Sequence[int]) -> None:

@@ -203,7 +203,7 @@ class Draft:
         if "scorer" in imported:
             return False
         results = self._results
-        same_rows = imported["rows_digest"] in (results.columns.digest, results.first_stored[0])
+        same_rows = imported["rows_digest"] in results.rows_digests
         # It may have been read as a plain table then, or in another encoding.
         if (self._tool and self._tool.is_whole) or self._is_decoded:
             same_rows |= imported["digest"] == results.digest
@@ -214,22 +214,18 @@ class Draft:
         results = self._results
         for was in (event.data for event in imports if "scorer" not in event.data):
             if self._is_this_source(was):
-                is_garbled = self._is_decoded and was["rows_digest"] != results.columns.digest
+                is_garbled = was["rows_digest"] != results.columns.digest and not self._tool
                 has_other_ids = was["fields"].get("id") != results.fields.get("id")
                 differs = is_garbled or bool(self._tool and has_other_ids and not self._repeats)
-            else:  # onetake 0.1 took the files of several tasks for the trials of one
+            else:  # format 1 holds the files of several tasks as the trials of one
                 is_alike = (was["source"], was["count"]) == (results.columns.name, len(self._pairs))
                 differs = bool(self._tool and is_alike and self._repeats and self.new_entries)
             if differs:
+                as_then = ", or read it as then, such as with --encoding cp1252"
                 raise InputError(
                     f"{results.columns.name} was imported before, with its ids read otherwise from "
                     f"{was['fields'].get('id')!r}, so its results would count twice. Nothing was "
-                    "imported. Use a new registry"
-                    + (
-                        ", or read it as then, such as with --encoding cp1252."
-                        if self._is_decoded
-                        else "."
-                    )
+                    f"imported. Use a new registry{as_then if self._is_decoded else ''}."
                 )
 
     def _read(self, view: View, earlier: Spool) -> Sequence[int]:
@@ -237,7 +233,7 @@ class Draft:
         results, bases = self._results, self._bases
         may_grow = view.settings.get("ids_seen", False)
         names = chain(results.ids_in_order(), self._unattempted)
-        items = find_items(results, names, view.entries, may_grow, self._notices)
+        items = find_items(results.columns.name, names, view.entries, may_grow, self._notices)
         keys, self._renamed, self.new_entries = items
         self._pairs, pairs = array("q"), array("q")
         for row in results.sequence:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable
 from itertools import takewhile
 
 from onetake.importing.advice import unclear
-from onetake.importing.columns import Columns, gist, value_in
+from onetake.importing.columns import Columns, gist
 from onetake.importing.names import Items
 from onetake.importing.reading import Results
 from onetake.ledger.records import AttemptRecord
 from onetake.masking import stands_for
 from onetake.sources import vocabulary as names
+from onetake.sources.fields import value_in
 from onetake.text import quoted
 
 

@@ -1,9 +1,9 @@
 """A source of results, read into attempts in the order in which they were made."""
 
 import contextlib
+import hashlib
 import math
 import os
-import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -19,16 +19,18 @@ from onetake.importing.spool import Spool
 from onetake.importing.trials import Repeats
 from onetake.importing.wide import ITEM, SCORE, WHO, lengthen
 from onetake.ledger.imports import ImportedAttempt
-from onetake.ledger.outcome import as_score
 from onetake.ledger.records import EventBody
-from onetake.sources import Layout, Row, Source, digest_rows, read_rows, read_times, rows_where
 from onetake.sources.fields import id_names
 from onetake.sources.files import Excluded, digest_path
 from onetake.sources.formats import STDIN
+from onetake.sources.layout import Layout
 from onetake.sources.lookup import is_file, is_folder
-from onetake.sources.missing import as_first_stored
-from onetake.sources.rows import describe, locate
+from onetake.sources.missing import with_nan
+from onetake.sources.row import Row, digested
+from onetake.sources.rows import Source, describe, locate, read_rows
 from onetake.sources.scores import UNCLEAR_JSON, decimal_marks
+from onetake.sources.times import read_times
+from onetake.sources.where import rows_where
 
 _ROLES = ("score", "participant", "status", "error", "order", "started", "ended")
 
@@ -92,22 +94,20 @@ class Results:
             score = options.get("score_field") if encodings else None  # a sheet's cells are typed
             self._decimals = decimal_marks(columns.data(), score, self._layout.decimal)
         self.encoding = ", ".join(sorted(encodings)) or None
-        self._rule, self._is_file = rule, isinstance(source, str | os.PathLike)
+        self._is_file = isinstance(source, str | os.PathLike)
 
     @cached_property
-    def first_stored(self) -> tuple[str, dict[str, str]]:
-        """The rows' digest and each row's id, as onetake 0.1 read a NaN from Python."""
-        if not self._is_file and self.columns.holds(re.compile(b"null")):
-            with contextlib.suppress(InputError):  # then nothing was ever imported from these rows
-                ids = map(self._rule.of, map(as_first_stored, self.columns.rows()))
-                renamed = dict(zip(self.ids, ids, strict=True))
-                return digest_rows(map(as_first_stored, self.columns.rows())), renamed
-        return self.columns.digest, {}
+    def rows_digests(self) -> set[str]:
+        """What an earlier import of these same rows would have recorded."""
+        digest = hashlib.sha256()
+        for row in () if self._is_file else self.columns.rows():
+            digest.update(digested(row._replace(data=with_nan(row.data))))
+        return {self.columns.digest, digest.hexdigest()}
 
     def attempt(self, row: int, item: str) -> ImportedAttempt:
         """The row as an attempt on the item that its id stands for."""
         score, (status, reason) = self._outcomes.scores[row], self.endings[row]
-        score = (as_score(score) or 0) if score.is_integer() else score
+        score = int(score) if score.is_integer() and abs(score) <= 2**53 else score
         return ImportedAttempt(
             self.participants[row],
             item,
@@ -187,6 +187,7 @@ class Results:
     def _times(self, name: str | None) -> list[str | None]:
         if name is None:
             return [None] * len(self.ids)
-        moments = read_times(self.columns.cells(name), self.options.get("time_format"))
+        cells = self.columns.values(name)
+        moments = read_times(cells, self.columns.where, self.options.get("time_format"))
         texts = (m.isoformat(timespec="microseconds") if m else None for m in moments)
         return [text and text.replace("+00:00", "Z") for text in texts]

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from onetake.importing.advice import flag, unclear
-from onetake.importing.columns import FEW_VALUES, Columns, is_blank
+from onetake.importing.columns import FEW_VALUES, Columns
 from onetake.importing.options import ERROR, ImportOptions
-from onetake.sources import Layout, decimal_mark, read_score
+from onetake.sources.fields import is_blank
+from onetake.sources.layout import Layout
+from onetake.sources.scores import decimal_mark, read_score
 from onetake.sources.where import label_text, number_in
 
 _CODE = re.compile(r"-(9+|10*)\.0")

@@ -60,7 +60,7 @@ class Subjects:
         """Each row with its attempt, but for the rows of retired items."""
         results = self._results
         names = () if self._ids_are_attempts else results.ids_in_order()
-        keys = find_items(results, names, self._pool, False, self._notices).keys
+        keys = find_items(results.columns.name, names, self._pool, False, self._notices).keys
         groups: dict[tuple[str, int], list[int]] = defaultdict(list)
         for row in results.sequence:
             key = keys.get(results.ids[row])

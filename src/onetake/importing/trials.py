@@ -9,10 +9,10 @@ from typing import Any
 
 from onetake.errors import InputError
 from onetake.importing.advice import flag, unclear
-from onetake.importing.columns import Columns, gist, is_error, read_order, value_in
+from onetake.importing.columns import Columns, gist, is_error, read_order
 from onetake.importing.options import NONE, ImportOptions
 from onetake.sources import vocabulary as names
-from onetake.sources.fields import PLACES, leaves
+from onetake.sources.fields import PLACES, leaves, value_in
 from onetake.sources.vocabulary import is_date, last_name, names_a_score, names_a_time
 from onetake.sources.where import label_text
 from onetake.text import listed, quoted, shortened

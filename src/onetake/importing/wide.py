@@ -5,12 +5,19 @@ from collections.abc import Iterator
 
 from onetake.errors import InputError
 from onetake.importing.advice import flag
-from onetake.importing.columns import Columns, is_blank, value_in
+from onetake.importing.columns import Columns
 from onetake.importing.options import ImportOptions
 from onetake.importing.scoring import Scoring
-from onetake.sources import Row
-from onetake.sources.fields import folded, names_an_id
-from onetake.sources.vocabulary import COUNTER, is_date, last_name, names_a_total, plain_name
+from onetake.sources.fields import is_blank, names_an_id, value_in
+from onetake.sources.row import Row
+from onetake.sources.vocabulary import (
+    COUNTER,
+    folded,
+    is_date,
+    last_name,
+    names_a_total,
+    plain_name,
+)
 from onetake.text import listed
 
 WHO, ITEM, SCORE = "participant", "item", "score"

@@ -15,7 +15,7 @@ from onetake.jsontext import storable
 from onetake.ledger.judgements import Answer
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import AttemptStatus, EventBody
-from onetake.sources import Item
+from onetake.sources.item import Item
 from onetake.text import notice, quoted
 
 _PROMPTING_PACKAGES = ("getpass", "_pyrepl", "prompt_toolkit", "ipykernel")

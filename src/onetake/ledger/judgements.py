@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from onetake.errors import InputError
 from onetake.ledger.events import new_event
 from onetake.ledger.records import AttemptRecord, EventBody, PoolEntry
-from onetake.sources import Item
+from onetake.sources.item import Item
 
 PREFIX = "judgement-"  # of the kinds of its events, which otherwise are an attempt's
 

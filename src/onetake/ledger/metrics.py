@@ -10,7 +10,7 @@ from onetake.errors import InputError
 from onetake.ledger.judgements import JudgementRecord
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import AttemptRecord
-from onetake.sources import field, has_field
+from onetake.sources.fields import field, has_field
 from onetake.sources.row import MISSING
 from onetake.sources.scores import UnclearNumber, read_number
 from onetake.sources.where import look_up

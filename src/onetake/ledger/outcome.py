@@ -12,7 +12,7 @@ from onetake.jsontext import MAX_BYTES, storable
 from onetake.ledger.records import AttemptStatus
 from onetake.ledger.short_paths import with_short_paths
 from onetake.masking import mask_data
-from onetake.sources import Item
+from onetake.sources.item import Item
 from onetake.text import printable, shortened
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Collection, Iterable
 from hashlib import sha256
 from itertools import islice
@@ -20,13 +19,13 @@ from onetake.ledger.records import FORMAT, PoolChange, PoolEntry
 from onetake.ledger.result_file import regular_size
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.views import History, entries_in
-from onetake.sources import Item, check_unchanged, digest_data, line_end_advice
-from onetake.sources.files import bare_digest
-from onetake.sources.missing import without_legacy_nan
+from onetake.sources.files import bare_digest, check_unchanged, line_end_advice
+from onetake.sources.item import Item
+from onetake.sources.missing import with_nan
 from onetake.sources.pools import MAX_ITEMS
+from onetake.sources.row import digest_data
 from onetake.text import counted, listed, notice, quoted
 
-_MADE_ID = re.compile("NaN|None|^[0-9a-f]{16}$")  # perhaps from a missing value, or its hash
 _MIN_DIGEST_PREFIX = 4
 _MOST_LOOKED_UP = 200
 _SAMPLED_ITEMS = 5
@@ -68,19 +67,19 @@ class Pool:
 
         def live_entries(tx: Transaction) -> Iterable[PoolEntry]:
             """A few items are looked up, so that adding them one by one is not quadratic."""
-            if len(given) > _MOST_LOOKED_UP or any(map(_may_have_another_id, given)):
+            if len(given) > _MOST_LOOKED_UP:
                 return (entry for entry in entries_in(tx) if not entry.retired)
             return filter(None, (tx.entry(entry.id) for entry in given))
 
         def still_retired(tx: Transaction, new: list[PoolEntry]) -> set[str]:
             retired = _Held(entry for entry in entries_in(tx) if entry.retired)
-            return {entry.id for entry in new if retired.has(retired.as_stored(entry))}
+            return {entry.id for entry in new if retired.has(entry)}
 
         def add(tx: Transaction) -> tuple[list[PoolEntry], list[str], list[str]]:
             tx.lock_exclusive()
             live = _Held(live_entries(tx))
             new, known, changed, first = [], [], [], None
-            for entry in map(live.as_stored, given):
+            for entry in given:
                 if entry.id not in live.contents:
                     new.append(entry)
                 elif live.has(entry):
@@ -164,27 +163,18 @@ class Pool:
         held, retired = _Held(), _Held()
         for entry in History(self._store).entries():
             (retired if entry.retired else held).note(entry)
-        new, changed, as_text = [], [], []
-        for each in given:
-            entry = held.as_stored(each)
+        new, changed = [], []
+        for entry in given:
             if entry.id not in held.contents:
-                new += [] if retired.as_stored(entry).id in retired.contents else [entry.id]
+                new += [] if entry.id in retired.contents else [entry.id]
                 continue
             if not held.has(entry):
                 changed.append(entry)
             elif entry.path not in (None, held.paths.get(entry.id)):
                 self._local_paths[entry.id] = str(entry.path)
-            as_text += [] if entry is each else [entry.id]
             del held.contents[entry.id]
         if new or held.contents or changed:
             raise self._different(new, list(held.contents), changed)
-        if as_text:
-            # They stay as stored: every participant must be given what the digest vouches for.
-            notice(
-                f"the pool holds the text 'NaN' for missing values in {listed(as_text)}, and goes "
-                "on giving that, so that results stay comparable. To get None, make a new "
-                "registry, or retire those items and add them alone."
-            )
 
     def _different(
         self, new: list[str], missing: list[str], changed: list[PoolEntry]
@@ -217,7 +207,6 @@ class _Held:
     def __init__(self, entries: Iterable[PoolEntry] = ()) -> None:
         self.contents: dict[str, tuple[str, ...]] = {}
         self.paths: dict[str, str] = {}
-        self._with_nan: dict[tuple[str, str], tuple[str, str]] = {}
         for entry in entries:
             self.note(entry)
 
@@ -225,27 +214,9 @@ class _Held:
         self.contents[entry.id] = (*self.contents.get(entry.id, ()), _content(entry))
         if entry.path:
             self.paths[entry.id] = entry.path
-        elif '"NaN"' in (entry.data or ""):
-            self._with_nan[_without_nan(entry)] = entry.id, entry.digest
 
     def has(self, entry: PoolEntry) -> bool:
         return _content(entry) in self.contents.get(entry.id, ())
-
-    def as_stored(self, entry: PoolEntry) -> PoolEntry:
-        """onetake 0.1 stored a missing value as "NaN", where a source now gives None."""
-        differs = self._with_nan and "null" in (entry.data or "") and not self.has(entry)
-        if differs and (stored := self._with_nan.get(_without_nan(entry))):
-            return entry._replace(id=stored[0], digest=stored[1])
-        return entry
-
-
-def _without_nan(entry: PoolEntry) -> tuple[str, str]:
-    name = "" if _MADE_ID.search(entry.id) else entry.id
-    return name, digest_data(without_legacy_nan(json.loads(entry.data or "null")))
-
-
-def _may_have_another_id(entry: PoolEntry) -> bool:
-    return "null" in (entry.data or "") and _MADE_ID.search(entry.id) is not None
 
 
 def entries_named(history: History, name: str) -> list[PoolEntry]:
@@ -278,9 +249,9 @@ def _is_small(path: Path) -> bool:
 
 def _content(entry: PoolEntry) -> str:
     """What tells two items of one id apart. The digest of a manifest's item is its file's alone."""
-    if entry.path is None or entry.data is None:
+    if entry.data is None or not (entry.path or "null" in entry.data or '"NaN"' in entry.data):
         return entry.digest
-    return entry.digest + digest_data(json.loads(entry.data))
+    return (entry.digest if entry.path else "") + digest_data(with_nan(json.loads(entry.data)))
 
 
 def _row_change(held: PoolEntry | None, given: PoolEntry) -> str:
@@ -343,7 +314,8 @@ def append_entries(tx: Transaction, entries: Listing | list[PoolEntry]) -> None:
     if last + len(entries) > MAX_ITEMS:
         raise InputError(f"the limit of a pool is {counted(MAX_ITEMS, 'item')}. Split it.")
     added = new_event("added", count=len(entries), digest=digest_of(entries), **author())
-    tx.append(added, entries=(e._replace(key=key) for key, e in enumerate(entries, last + 1)))
+    keyed = (e if e.key == key else e._replace(key=key) for key, e in enumerate(entries, last + 1))
+    tx.append(added, entries=keyed)
 
 
 def digest_of(entries: Iterable[PoolEntry]) -> str:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from onetake.jsontext import encode
+from onetake.jsontext import quote
 
 FORMAT = 3
 
@@ -171,9 +171,9 @@ class PoolEntry(NamedTuple):
 
     def line(self) -> str:
         """The text that an `added` event's digest covers, and an export's pool holds."""
-        path = "" if self.path is None else f',"path":{encode(self.path)}'
+        path = "" if self.path is None else f',"path":{quote(self.path)}'
         data = "" if self.data is None else f',"data":{self.data}'
-        return f'{{"id":{encode(self.id)},"digest":{encode(self.digest)}{path}{data}}}\n'
+        return f'{{"id":{quote(self.id)},"digest":{quote(self.digest)}{path}{data}}}\n'
 
 
 class Plan(NamedTuple):

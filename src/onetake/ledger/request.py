@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 from onetake.errors import InputError
 from onetake.jsontext import storable
 from onetake.masking import mask_config, mask_data
-from onetake.sources import check_id
+from onetake.sources.fields import check_id
 
 Order = Literal["random", "pool"]
 

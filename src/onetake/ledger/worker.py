@@ -26,7 +26,7 @@ from onetake.ledger.setups import conditions_of
 from onetake.ledger.store import Reader, Store, Transaction
 from onetake.ledger.views import History
 from onetake.masking import mask_command
-from onetake.sources import Item
+from onetake.sources.item import Item
 from onetake.system.processes.forks import fork_count
 from onetake.text import counted, listed, notice, quoted, slug
 

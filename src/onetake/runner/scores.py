@@ -6,11 +6,12 @@ from functools import lru_cache
 from typing import Any
 
 from onetake.errors import InputError
-from onetake.importing.columns import is_error, value_in
+from onetake.importing.columns import is_error
 from onetake.importing.options import NONE
 from onetake.jsontext import encode, storable
 from onetake.ledger.outcome import Outcome, as_score
 from onetake.masking import mask_data
+from onetake.sources.fields import value_in
 from onetake.sources.vocabulary import ERROR_NAME, last_name
 from onetake.text import shortened
 

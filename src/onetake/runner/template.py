@@ -11,7 +11,8 @@ from onetake.errors import InputError
 from onetake.ledger.attempt import Attempt
 from onetake.masking import mask_text
 from onetake.runner.scripts import scripts_in
-from onetake.sources import Item, field
+from onetake.sources.fields import field
+from onetake.sources.item import Item
 from onetake.system.processes.children import find_program
 from onetake.text import listed, quoted
 

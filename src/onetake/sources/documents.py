@@ -6,9 +6,9 @@ from typing import Any
 
 from onetake.errors import InputError
 from onetake.sources.fields import names_an_id
-from onetake.sources.keyed import MOST_KEYS, Wrapper, holds_records, is_about, is_table, is_wrapper
+from onetake.sources.keyed import Wrapper, holds_records, is_about, is_table, is_wrapper
 from onetake.sources.row import Row
-from onetake.sources.scanner import Scanner
+from onetake.sources.scanner import MOST_KEYS, Scanner
 from onetake.sources.vocabulary import folded
 from onetake.text import listed
 
@@ -69,10 +69,10 @@ def _unwrapped(scanner: Scanner, at: str | None) -> Iterator[Row]:
         try:
             value = scanner.value()
         except InputError:
-            if (large := _start_of_large(scanner)) and (
-                is_table(key, large) or is_wrapper(outline | {str(key): large})
-            ):
-                raise Wrapper(scanner.name, outline | {str(key): large}, at) from None
+            # A value that is too large for a row may be what holds the rows.
+            outline[str(key)] = large = not scanner.preview()[0] and _outline(scanner.start(10)[0])
+            if large and (is_table(key, large) or is_wrapper(outline)):
+                raise Wrapper(scanner.name, outline, at) from None
             raise
         if number <= MOST_KEYS or is_about(key):
             outline[str(key)] = _outline(value)
@@ -88,20 +88,6 @@ def _outline(value: Any, most: int = MOST_KEYS) -> Any:
     if isinstance(value, list):
         return [_outline(each, 3) for each in value[:most]]
     return value[:100] if isinstance(value, str) else value
-
-
-def _start_of_large(scanner: Scanner, depth: int = 0) -> Any:
-    """The outline of a value that is too large for a row, as far as its first large part."""
-    if depth > 10 or (opener := scanner.peek()) not in ("[", "{") or scanner.preview()[0]:
-        return None
-    found: dict[Any, Any] = {}
-    for index, key in enumerate(islice(scanner.members(), MOST_KEYS)):
-        try:
-            found[key or index] = _outline(scanner.value())
-        except InputError:
-            found[key or index] = _start_of_large(scanner, depth + 1)
-            break
-    return found if opener == "{" else list(found.values())
 
 
 def _descend(scanner: Scanner, path: str, at: str) -> Iterator[Row]:

@@ -10,9 +10,8 @@ from typing import Any, TypeAlias
 
 from onetake import jsontext
 from onetake.errors import InputError
-from onetake.sources.row import Row, digest_data
-from onetake.sources.vocabulary import ENTRY_NAMES, ID_NAME
-from onetake.sources.vocabulary import folded as folded
+from onetake.sources.row import MISSING, Row, digest_data
+from onetake.sources.vocabulary import ENTRY_NAMES, ID_NAME, folded, names_a_score
 from onetake.text import listed, shortened
 
 IdField: TypeAlias = str | Sequence[str] | Callable[[Any], object] | None
@@ -57,6 +56,25 @@ def field(row: Any, dotted_name: str) -> Any:
     if dotted_name in PLACES and isinstance(row, Row) and (place := _place(row, dotted_name)):
         return place
     raise KeyError(dotted_name)
+
+
+def value_in(row: Any, dotted_name: str) -> Any:
+    """As `field`, but None if the row lacks the field or has nothing in it."""
+    try:
+        value = field(row, dotted_name)
+    except KeyError:
+        return None
+    return None if is_blank(value) else value
+
+
+def is_blank(value: Any) -> bool:
+    """Whether a cell is empty, or says something like `n/a`."""
+    return value is None or (isinstance(value, str) and value.strip().lower() in MISSING)
+
+
+def has_score(data: Any) -> bool:
+    """Whether a record has a field, at any depth, that is named like a score."""
+    return any(names_a_score(path) for path, _ in leaves(data))
 
 
 def leaves(data: Any, start: str = "") -> Iterator[tuple[str, Any]]:
@@ -198,19 +216,20 @@ def id_text(value: object, row: Row) -> str:
             f"The id of {row.where} is {shortened(repr(value))}. An id is text or a number; "
             "name another field with --id-field (id_field=)."
         )
-    if problem := _id_problem(text):
+    if problem := id_problem(text):
         raise InputError(f"The id of {row.where} {problem}")
     return text
 
 
 def check_id(text: str, what: str) -> str:
     """Return `text` if it can be an id. `what` starts the message if it cannot."""
-    if problem := _id_problem(text):
+    if problem := id_problem(text):
         raise InputError(f"{what} {problem}")
     return text
 
 
-def _id_problem(text: object) -> str | None:
+def id_problem(text: object) -> str | None:
+    """Why it cannot be an id, as the end of a sentence."""
     if not isinstance(text, str):
         return f"must be text, not {type(text).__name__}."
     if len(text) > MAX_ID_CHARACTERS:

@@ -7,11 +7,10 @@ from itertools import islice
 from typing import Any
 
 from onetake.errors import InputError
-from onetake.sources.fields import is_plainly_id, names_an_id
-from onetake.sources.vocabulary import ABOUT, has_score, plain_name
+from onetake.sources.fields import has_score, is_plainly_id, names_an_id
+from onetake.sources.scanner import MOST_KEYS
+from onetake.sources.vocabulary import ABOUT, plain_name
 from onetake.text import listed
-
-MOST_KEYS = 50  # an object's shape is judged by so many of its members
 
 _DEEPEST = 12
 
@@ -35,8 +34,8 @@ class Wrapper(InputError):
         ]
         if _has_columns(document):
             return f"{said[0]} If they are columns, save it as rows: in pandas, orient='records'."
-        tables = dict(_tables(document, at))
-        scored = [path for path, table in tables.items() if _is_scored(table)]
+        tables = dict(tables_in(document, at))
+        scored = [path for path, table in tables.items() if is_scored(table)]
         if len(paths := scored or list(tables)) == 1:
             said.append(f"For the rows at {paths[0]!r}, give {flag} {shlex.quote(paths[0])}.")
         elif paths:
@@ -58,11 +57,11 @@ def is_wrapper(document: Mapping[Any, Any]) -> bool:
     if len(set(map(_kind, members.values()))) > 1 or any(map(is_table, members, members.values())):
         return True
     if len(members) == 1:
-        return any(_tables(members, ""))
+        return any(tables_in(members, ""))
     records = [each for each in members.values() if isinstance(each, Mapping)]
     shared = max(Counter(key for record in records for key in record).values(), default=0)
     unscored = {key: each for key, each in members.items() if not _has_own_score(each)}
-    return 2 * shared <= len(records) > 0 and any(_is_scored(t) for _, t in _tables(unscored, ""))
+    return 2 * shared <= len(records) > 0 and any(is_scored(t) for _, t in tables_in(unscored, ""))
 
 
 def is_about(key: object) -> bool:
@@ -81,14 +80,14 @@ def holds_records(value: Any) -> bool:
     return bool(entries) and all(isinstance(entry, Mapping) for entry in entries)
 
 
-def _tables(document: Mapping[Any, Any], at: str, depth: int = 0) -> Iterator[tuple[str, Any]]:
+def tables_in(document: Mapping[Any, Any], at: str, depth: int = 0) -> Iterator[tuple[str, Any]]:
     """The places below an object that may hold rows: of two that are nested, the scored one."""
     for key, value in _members(document).items() if depth < _DEEPEST else ():
         if not (entries := _entries(value)):
             continue
         path = f"{at}.{key}" if at else str(key)
         inner = value if isinstance(value, Mapping) else {0: entries[0]} if not value[1:] else {}
-        below = list(_tables(inner, path, depth + 1))
+        below = list(tables_in(inner, path, depth + 1))
         if holds_records(value):
             is_one = any(map(_has_own_score, entries)) or not below or entries[1:]
             is_rows = is_one and (isinstance(value, list) or not is_wrapper(value))
@@ -134,5 +133,5 @@ def _has_own_score(record: Any) -> bool:
     return isinstance(record, Mapping) and has_score(dict.fromkeys(map(str, record)))
 
 
-def _is_scored(table: Any) -> bool:
+def is_scored(table: Any) -> bool:
     return any(has_score(entry) or isinstance(entry, int | float) for entry in _entries(table))

@@ -1,7 +1,4 @@
-"""Rows from Python and from Parquet as plain JSON, in which missing values are None.
-
-onetake 0.1 stored NaN as the text "NaN", so what it made is compared with that in mind.
-"""
+"""Rows from Python and from Parquet as plain JSON, in which missing values are None."""
 
 import math
 import sys
@@ -12,8 +9,6 @@ from onetake import jsontext
 from onetake.errors import InputError
 from onetake.sources.row import Row
 from onetake.text import shortened
-
-LEGACY_NAN = "NaN"
 
 
 def as_plain(row: Row) -> Row:
@@ -48,19 +43,10 @@ def _storable(data: Any, where: str) -> Any:
         raise
 
 
-def as_first_stored(row: Row) -> Row:
-    """The row as onetake 0.1 would have read it, if each None in it was a NaN."""
-    return row._replace(data=_replaced(row.data, None, LEGACY_NAN))
-
-
-def without_legacy_nan(value: Any) -> Any:
-    """Plain JSON with None for each "NaN"."""
-    return _replaced(value, LEGACY_NAN, None)
-
-
-def _replaced(value: Any, old: str | None, new: str | None) -> Any:
+def with_nan(value: Any) -> Any:
+    """Plain JSON with "NaN" for each None, which is how format 1 holds a missing value."""
     if isinstance(value, dict):
-        return {key: _replaced(each, old, new) for key, each in value.items()}
+        return {key: with_nan(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [_replaced(each, old, new) for each in value]
-    return new if value == old else value
+        return list(map(with_nan, value))
+    return "NaN" if value is None else value

@@ -100,10 +100,7 @@ def read_items(
     if not seen:
         raise InputError(f"{describe(source)} has no items. A pool needs at least one.")
     if 0 < comments < len(seen) and layout.format is None:
-        raise InputError(
-            f"{first_comment}, could be a comment or an item. A source has no comments: remove "
-            f"such lines, or give --format ids to take them as items."
-        )
+        notice(f"{first_comment}, is taken as an item: a source has no comments")
     for encoding in encodings - {layout.encoding}:
         if not encoding.startswith("utf"):
             notice(f"read {describe(source)} as {encoding}")

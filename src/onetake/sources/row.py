@@ -1,7 +1,6 @@
 """The row: one record of a source, and where it came from."""
 
 import hashlib
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from onetake import jsontext
@@ -36,28 +35,9 @@ class Row(NamedTuple):
         return self.origin if self.number is None else self.origin.rpartition(" ")[0]
 
 
-class Cell(NamedTuple):
-    """One field's value in one row."""
-
-    value: Any
-    row: Row
-
-    @property
-    def where(self) -> str:
-        return self.row.where
-
-
 def digest_data(data: Any) -> str:
     """The SHA-256 of plain JSON, whatever the order of its keys."""
     return hashlib.sha256(jsontext.encode_sorted(data).encode()).hexdigest()
-
-
-def digest_rows(rows: Iterable[Row]) -> str:
-    """The SHA-256 of a whole source: its rows in order, however the file was saved."""
-    digest = hashlib.sha256()
-    for row in rows:
-        digest.update(digested(row))
-    return digest.hexdigest()
 
 
 def digested(row: Row) -> bytes:

@@ -1,15 +1,19 @@
 """JSON text of any length, read one value at a time."""
 
+import contextlib
 import json
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from onetake import jsontext
 from onetake.errors import InputError
 from onetake.sources.row import over_limit, too_large
+
+MOST_KEYS = 50  # the shape of an object is judged by so many of its members
 
 _NOT_BLANK = re.compile(r"[^ \t\n]")
 _MARGIN = 16  # a number or a word that ends this close to the buffer's end may be cut short
@@ -85,6 +89,20 @@ class Scanner:
             if not self._read_more():
                 return value, False
         return value, value is not None
+
+    def start(self, depth: int) -> tuple[Any, bool]:
+        """The next value and True; or False, after as much of its start as can be read."""
+        with contextlib.suppress(InputError):
+            return self.value(), True
+        opener, members = self.peek(), {}
+        if not depth or opener not in ("[", "{"):
+            return None, False
+        with contextlib.suppress(InputError):
+            for index, key in enumerate(islice(self.members(), MOST_KEYS)):
+                members[index if key is None else key], is_whole = self.start(depth - 1)
+                if not is_whole:
+                    break
+        return (members if opener == "{" else [*members.values()]), False
 
     def members(self) -> Iterator[str | None]:
         """Step through an array or an object, giving each key. The caller reads each value."""

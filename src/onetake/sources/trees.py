@@ -8,10 +8,10 @@ from pathlib import Path
 
 from onetake.errors import InputError
 from onetake.sources import files
+from onetake.sources.fields import has_score
 from onetake.sources.formats import read_record_file, suffix
 from onetake.sources.layout import Layout
 from onetake.sources.lookup import is_file, is_folder, matches
-from onetake.sources.vocabulary import has_score
 from onetake.text import listed, notice
 
 

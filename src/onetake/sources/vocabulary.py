@@ -143,10 +143,3 @@ def is_date(path: str, value: Any) -> bool:
     text = str(value).strip()
     is_stamp = _COMPACT_OR_UNIX.fullmatch(text) and names_a_time(path)
     return bool(is_stamp or _WRITTEN_DATE.match(text))
-
-
-def has_score(data: Any) -> bool:
-    """Whether a record has a field, at any depth, that is named like a score."""
-    from onetake.sources.fields import leaves  # which imports this module
-
-    return any(names_a_score(path) for path, _ in leaves(data))

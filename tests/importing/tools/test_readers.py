@@ -269,14 +269,7 @@ def test_bad_xml_is_refused(text, words):
         bring(write("t.xml", text), format="junit")
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "library", "extra"),
-    [
-        ("t.xml", b"<testsuite/>", "junitparser", "formats"),
-        ("log.eval", b"PK\x03\x04", "inspect_ai.log", "inspect"),
-    ],
-)
-def test_a_missing_library_is_named_with_its_extra(monkeypatch, name, content, library, extra):
-    monkeypatch.setitem(sys.modules, library, None)
-    with refused(f".[{extra}]"):
-        bring(write(name, content))
+def test_a_missing_library_is_named_with_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "inspect_ai.log", None)
+    with refused(".[inspect]"):
+        bring(write("log.eval", b"PK\x03\x04"))

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 from onetake.errors import InputError
 from onetake.importing.options import ImportOptions
-from onetake.sources import Layout, Row
 from onetake.sources.decoding import read_blocks
 from onetake.sources.documents import read_json
+from onetake.sources.layout import Layout
 from onetake.sources.lookup import is_file, matches, reading
+from onetake.sources.row import Row
 from onetake.sources.scanner import Scanner
 
 ZIP = "a zip archive"
 
 _OUTLINE_BLOCKS = 16  # a million characters
-_OUTLINE_MEMBERS = 50
 _DEPTH = 3  # every tool's results lie within so many levels of a document
 
 
@@ -51,7 +51,7 @@ class File(NamedTuple):
                 scanner = Scanner(chain([head], islice(blocks, _OUTLINE_BLOCKS)), self.name)
                 if scanner.peek() == "[":
                     next(scanner.members(), None)
-                return _start_of(scanner, _DEPTH)[0] if scanner.peek() == "{" else head
+                return scanner.start(_DEPTH)[0] if scanner.peek() == "{" else head
             except InputError:
                 return None  # reading it will say what is wrong
             finally:
@@ -83,21 +83,6 @@ class File(NamedTuple):
     def _blocks(self) -> Iterator[Iterator[str]]:
         with reading(self.name), open(self.path, "rb") as stream:
             yield read_blocks(stream, self.name, self._encoding, self.encodings)
-
-
-def _start_of(scanner: Scanner, depth: int) -> tuple[Any, bool]:
-    """The value ahead and True, or the part before the text breaks off and False."""
-    with contextlib.suppress(InputError):
-        return scanner.value(), True
-    opener, members = scanner.peek(), {}
-    if not depth or opener not in ("[", "{"):
-        return None, False
-    with contextlib.suppress(InputError):
-        for index, key in enumerate(islice(scanner.members(), _OUTLINE_MEMBERS)):
-            members[index if key is None else key], whole = _start_of(scanner, depth - 1)
-            if not whole:
-                break
-    return (members if opener == "{" else [*members.values()]), False
 
 
 def _read(scanner: Scanner, without: Collection[str], depth: int) -> Any:

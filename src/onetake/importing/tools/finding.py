@@ -15,12 +15,11 @@ from onetake.importing.options import ImportOptions
 from onetake.importing.tools import junit
 from onetake.importing.tools.files import ZIP, File
 from onetake.importing.tools.reader import QUESTION, Reader, at
-from onetake.sources import Layout, Source
 from onetake.sources.files import Excluded, list_folder
 from onetake.sources.formats import STDIN, display_name, open_bytes, suffix
-from onetake.sources.layout import TOOLS
+from onetake.sources.layout import TOOLS, Layout
 from onetake.sources.lookup import is_file, is_folder, reading
-from onetake.sources.rows import describe, list_entries, locate, naturally
+from onetake.sources.rows import Source, describe, list_entries, locate, naturally
 from onetake.text import listed
 
 READERS: dict[str, Reader] = {

@@ -12,9 +12,8 @@ from onetake.errors import InputError
 from onetake.importing.spool import Spool
 from onetake.importing.tools.files import File
 from onetake.importing.tools.reader import QUESTION, Figure, Mismatch, Reader, Sample
-from onetake.sources import Row
 from onetake.sources.fields import id_text
-from onetake.sources.row import MAX_ROWS
+from onetake.sources.row import MAX_ROWS, Row
 from onetake.text import counted, listed
 
 OWN_FIELDS = ("id", "task", "model", "status", "score", QUESTION, "started", "ended")

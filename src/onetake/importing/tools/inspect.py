@@ -10,7 +10,7 @@ from onetake.extras import needs_extra
 from onetake.importing.tools.files import ZIP, File
 from onetake.importing.tools.reader import Figure, Found, Reader, Sample, at, picked
 from onetake.ledger.records import AttemptStatus
-from onetake.sources import digest_data
+from onetake.sources.row import digest_data
 from onetake.sources.where import number_in
 
 _BULK = {"messages", "events", "events_data", "transcript", "timelines", "store", "attachments"}

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
+from xml.etree import ElementTree
 
 from onetake.errors import InputError
-from onetake.extras import needs_extra
 from onetake.importing.tools.files import File
 from onetake.importing.tools.reader import Found, Mismatch, Reader, Sample, picked, total
 from onetake.ledger.records import AttemptStatus
@@ -23,14 +23,12 @@ _RESULTS = ("failure", "error", "skipped")
 
 
 def _read(file: File) -> Found:
-    with needs_extra("formats", f"Reading {file.name}", "junitparser"):
-        import junitparser
     text = file.text()
     if not ROOT.match(text):  # which also keeps out entities, that could name other files
         raise InputError(f"{file.name} does not start with <testsuites> or <testsuite>.")
     try:
         # The text is decoded already, and a declared encoding would be applied to it again.
-        root = junitparser.JUnitXml.fromstring(_DECLARATION.sub("", text))._elem
+        root = ElementTree.fromstring(_DECLARATION.sub("", text))
     except SyntaxError as error:
         raise InputError(f"{file.name} is not valid XML: {error}.") from None
     node = dict(_NODE_COUNTS.findall(text[-1000:]))

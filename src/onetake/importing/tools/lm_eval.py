@@ -7,7 +7,7 @@ from typing import Any
 
 from onetake.importing.tools.files import File
 from onetake.importing.tools.reader import Figure, Found, Reader, Sample, at
-from onetake.sources import Row, digest_data
+from onetake.sources.row import Row, digest_data
 from onetake.sources.where import check_where
 
 _DATE = r"_(?P<date>\d{4}-\d\d-\d\dT[\d.-]*\d)"

@@ -5,7 +5,7 @@ from typing import Any
 
 from onetake.importing.tools.files import File
 from onetake.importing.tools.reader import Figure, Found, Reader, Sample, at, picked, total
-from onetake.sources import digest_data
+from onetake.sources.row import digest_data
 from onetake.text import counted
 
 _ERROR = 2  # as a `failureReason`; 1 is an assertion that failed

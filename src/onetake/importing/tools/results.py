@@ -17,8 +17,8 @@ from onetake.importing.tools.gathering import OWN_FIELDS, Gathered
 from onetake.importing.tools.naming import Question, ids_of, qualified, questions_in, told
 from onetake.importing.tools.reader import QUESTION, Mismatch
 from onetake.ledger.records import AttemptRecord, Event, EventBody, PoolEntry
-from onetake.sources import Source, has_field
-from onetake.sources.rows import describe
+from onetake.sources.fields import has_field
+from onetake.sources.rows import Source, describe
 from onetake.text import listed, quoted
 
 _DEFAULT = "default"
