@@ -152,9 +152,7 @@ def main(task: str = "", *arguments: str) -> None:
     group, commands = TASKS[task]
     install(group)
     if task != "test":
-        os.environ["ONETAKE_TEST_FULL"] = "1"
-    if task == "soak":
-        os.environ["ONETAKE_SOAK"] = "1"
+        os.environ["ONETAKE_TEST"] = "soak" if task == "soak" else "full"
     with tempfile.TemporaryDirectory() as scratch:
         if task == "bench":
             unpack_released(Path(scratch))

@@ -9,8 +9,8 @@ import time
 import onetake
 from bench import cycle
 from bench.slow_disk import slower_syncs
-from tests.proxy import Proxy
-from tests.servers import Server
+from tests.support.proxy import Proxy
+from tests.support.servers import Server
 
 ROUNDS = 3
 

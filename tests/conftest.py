@@ -5,13 +5,14 @@ import signal
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("tests.support", "tests.round_trip")
+pytest.register_assert_rewrite("tests.support.processes", "tests.support.round_trip")
 
-import onetake  # noqa: E402
-from tests import round_trip  # noqa: E402
-from tests.servers import Server, need_servers  # noqa: E402
-from tests.sites import FolderSite, ServerSite  # noqa: E402
-from tests.support import FULL, Child  # noqa: E402
+import onetake
+from tests.support import round_trip
+from tests.support.length import FULL
+from tests.support.processes import Child
+from tests.support.servers import Server, need_servers
+from tests.support.sites import FolderSite, ServerSite
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -32,7 +33,7 @@ def pytest_collection_modifyitems(config, items):
 def pytest_terminal_summary(terminalreporter):
     if not FULL:
         terminalreporter.write_line(
-            "This was the quick run. ONETAKE_TEST_FULL=1 adds more PostgreSQL and more crashes."
+            "This was the quick run. ONETAKE_TEST=full adds more PostgreSQL and more crashes."
         )
 
 
@@ -109,7 +110,7 @@ def server_url():
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def site(request, tmp_path, _round_trip):
-    """A place for registries, once for each store. See tests/sites.py."""
+    """A place for registries, once for each store. See tests/support/sites.py."""
     if request.param == "sqlite":
         return FolderSite(tmp_path)
     _round_trip.append(site := ServerSite(request.getfixturevalue("server_url")))

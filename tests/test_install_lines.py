@@ -6,7 +6,7 @@ import pytest
 
 from onetake import InputError
 from onetake.extras import needs_extra
-from tests.support import ROOT
+from tests.support.processes import ROOT
 
 BY_NAME = re.compile(
     r"""(?<![\w/.-])onetake\[|\b(install|add|uvx)( -\S+)* ["']?onetake(["'`=]|$)"""

@@ -14,7 +14,7 @@ import onetake
 from onetake import Attempt, Registry
 from onetake.importing import ImportOptions
 from onetake.runner.options import Keywords
-from tests.support import ROOT
+from tests.support.processes import ROOT
 
 METHODS = {
     f"{owner.__name__}.{name}": member

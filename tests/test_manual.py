@@ -13,7 +13,7 @@ import pytest
 
 import onetake
 from onetake.cli import COMMANDS, build_parser, parse
-from tests.support import ONETAKE, ROOT, WINDOWS, cli, need
+from tests.support.processes import ONETAKE, ROOT, WINDOWS, cli, need
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)

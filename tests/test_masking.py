@@ -6,8 +6,8 @@ from urllib.parse import quote
 import pytest
 
 from onetake.masking import mask_command, mask_config, mask_data, mask_text, stands_for
-from tests.credentials import PROVIDERS, drawn, hex_key
-from tests.support import sample
+from tests.support.credentials import PROVIDERS, drawn, hex_key
+from tests.support.processes import sample
 
 CERTAIN = [
     *("api_key", "apiKey", "API-KEY", "OPENAI_API_KEY", "hf_token", "auth_token", "db.passwd"),

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support import ROOT
+from tests.support.processes import ROOT
 
 EXPORT = str(ROOT / "tests/compatibility/changed_conditions/export")
 CHANGED = f"""
@@ -46,7 +46,7 @@ def after(tmp_path, test):
     (tmp_path / "test_one.py").write_text(test, "utf-8")
     (tmp_path / "damage.py").write_text(DAMAGE)
     words = ["-p", "tests.conftest", "--basetemp", "base", "-k", "not postgres", "test_one.py"]
-    environment = os.environ | {"ONETAKE_TEST_FULL": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    environment = os.environ | {"ONETAKE_TEST": "full", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     environment["PYTHONPATH"] = os.pathsep.join([str(ROOT), *sys.path])
     command = [sys.executable, "-m", "pytest", *words]
     return subprocess.run(command, env=environment, capture_output=True, encoding="utf-8").stdout

@@ -31,20 +31,22 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: python dev.py test -n auto
         env:
-          ONETAKE_TEST_FULL: 1
+          ONETAKE_TEST: full
       - run: python dev.py demo
 
+  # All the rest, exactly as it runs anywhere else.
   checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    container:
+      image: python:3.11-bookworm
+      options: --privileged # the tests make namespaces and mounts
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+          fetch-depth: 0
+      - uses: mamba-org/setup-micromamba@v2
         with:
-          python-version: "3.11"
-      - run: python dev.py lint
-      - run: sudo apt-get update && sudo apt-get install --yes pgbouncer postgresql strace
-      - run: python dev.py lowest -n auto
-      - run: python dev.py controls
+          init-shell: none
+      - run: git config --global --add safe.directory "$PWD" && bash .ci/run

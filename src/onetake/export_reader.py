@@ -7,7 +7,7 @@ from typing import Self
 from onetake.errors import InputError
 from onetake.evidence.export import ExportIsAhead, shared_events
 from onetake.evidence.folder import ExportFolder, ReadOnlyFolder, folder_at, merge_command
-from onetake.evidence.opening import export_with_news
+from onetake.evidence.open import export_with_news
 from onetake.evidence.restoring import catch_up, checked_seal
 from onetake.ledger.chain import Seal
 from onetake.ledger.pool import Pool

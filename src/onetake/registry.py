@@ -8,9 +8,8 @@ from typing import Any, Literal, Self, Unpack
 from onetake.errors import InputError, OnetakeError
 from onetake.evidence.export import Export, export
 from onetake.evidence.folder import folder_at
-from onetake.evidence.founding import open_or_create
 from onetake.evidence.mirror import MirroredStore
-from onetake.evidence.opening import remind_of_export
+from onetake.evidence.open import open_or_create, remind_of_export
 from onetake.importing import Import, ImportOptions, import_into
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.judgements import Answer

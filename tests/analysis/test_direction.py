@@ -5,7 +5,7 @@ import pytest
 from onetake import InputError, Registry
 from onetake.analysis.direction import is_money, lower_is_better
 from onetake.ledger.metrics import Metric
-from tests.support import cli
+from tests.support.processes import cli
 
 LOWER = """
     cost costUsd costUSD USDCost total_cost usage.cost cost.total judge.cost spend price_eur

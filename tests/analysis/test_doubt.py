@@ -10,7 +10,7 @@ from onetake import InputError, Registry
 from onetake.analysis.ranking import ranking
 from onetake.evidence.metric_summaries import metric_summaries
 from onetake.reader import history_of
-from tests.support import cli
+from tests.support.processes import cli
 
 ERROR, ABORT, SKIP = "error", "abort", "skip"
 CLEAN = {"failed": 0, "restarted": 0, "contested": 0, "retired": 0}

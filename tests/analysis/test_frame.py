@@ -5,7 +5,7 @@ import pytest
 
 from onetake import InputError, Registry
 from onetake.ledger import views
-from tests.support import cli
+from tests.support.processes import cli
 
 ROWS = [
     {"id": "a", "topic": "sums", "about": {"level": 1}, "serial": 2**60 + 1},

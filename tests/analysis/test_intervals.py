@@ -4,7 +4,7 @@ import pytest
 
 from onetake import Registry
 from onetake.analysis.distributions import wilson_interval
-from tests.support import cli
+from tests.support.processes import cli
 
 
 def played(location, **scores):

@@ -1,4 +1,4 @@
-from tests.workers import play
+from tests.support.workers import play
 
 
 def test_a_failure_stands_until_its_item_is_completed_or_retired(registry):

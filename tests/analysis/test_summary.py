@@ -9,10 +9,10 @@ from statistics import fmean
 import pytest
 
 import onetake
-from onetake.formats import version1
+from onetake.evidence import formats
 from tests.analysis.support import strict_json, summary_of
-from tests.support import sample, until
-from tests.workers import hold, play
+from tests.support.processes import sample, until
+from tests.support.workers import hold, play
 
 
 def replay(registry, item, score):
@@ -65,7 +65,7 @@ def test_each_item_weighs_the_same_however_many_trials_it_has():
 
 def test_the_bytes_of_a_summary_are_the_same_on_every_platform_and_python():
     def frozen(scores):
-        return json.dumps(version1.summary(summary_of(scores)), allow_nan=False)
+        return json.dumps(formats._summary(summary_of(scores), 1), allow_nan=False)
 
     texts = [
         frozen([[(n * n % 101) / 7, n % 13] for n in range(count)])

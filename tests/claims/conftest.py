@@ -3,7 +3,7 @@ import math
 import pytest
 
 from tests.claims.support import HOLDER
-from tests.support import python
+from tests.support.processes import python
 
 # A short wait could otherwise run out while a slow machine is still loading the queue's code.
 _WAIT_FROM_THE_FIRST_REFUSAL = """

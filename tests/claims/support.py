@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 import onetake
-from tests.support import python, until
+from tests.support.processes import python, until
 
 HOLDER = """
 import os, sys, onetake

@@ -21,7 +21,7 @@ from tests.claims.support import (
     refused,
     unlocked_copy,
 )
-from tests.support import posix_only, python
+from tests.support.processes import posix_only, python
 
 open_markers_can_change = posix_only("way to remove an open marker")
 

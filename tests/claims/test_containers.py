@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 import onetake
-from tests import machines
 from tests.claims.support import NO_TIMER, crash, ended_pid, granted, hand_written, markers, refused
-from tests.machines import become, container
-from tests.support import until
+from tests.support import machines
+from tests.support.machines import become, container
+from tests.support.processes import until
 
 ANA, BO = 61001, 61002
 

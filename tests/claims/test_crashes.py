@@ -12,8 +12,8 @@ from tests.claims.support import (
     refused,
     unlocked_copy,
 )
-from tests.crashes import FAULTS, at_every_step
-from tests.support import until
+from tests.support.crashes import FAULTS, at_every_step
+from tests.support.processes import until
 
 CLAIM = """
     import sys, onetake, onetake.claims.waiting

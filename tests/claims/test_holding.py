@@ -19,7 +19,7 @@ from tests.claims.support import (
     refused,
     unlocked_copy,
 )
-from tests.support import WINDOWS, linux_only, posix_only
+from tests.support.processes import WINDOWS, linux_only, posix_only
 
 DELETIONS = {
     "the marker": lambda area: (area / "judge.running").unlink(),

@@ -8,7 +8,7 @@ import pytest
 import onetake
 from onetake.testing import live_claim
 from tests.claims.support import refused
-from tests.support import cli
+from tests.support.processes import cli
 
 
 @pytest.fixture(autouse=True)

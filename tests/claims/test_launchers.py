@@ -10,7 +10,7 @@ import pytest
 from onetake.claims.command_lines import runs_tool, tool_of
 from onetake.errors import InputError
 from tests.claims.support import markers, refused
-from tests.support import ONETAKE, cli, posix_only
+from tests.support.processes import ONETAKE, cli, posix_only
 
 LAUNCHERS = [
     *("nice", "/usr/bin/nice -n 5", "nice -n -5", "nice -10", "nice --adjustment 3", "nohup"),

@@ -8,7 +8,7 @@ import pytest
 
 import onetake
 from tests.claims.support import ended_pid, granted, hand_written, markers, refused
-from tests.support import ONETAKE, cli, posix_only, python
+from tests.support.processes import ONETAKE, cli, posix_only, python
 
 
 @pytest.fixture

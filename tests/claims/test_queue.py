@@ -14,7 +14,7 @@ from onetake.claims.claim import GATE_NAME
 from onetake.system.locks import gate
 from onetake.system.locks.marker_files import remove
 from tests.claims.support import NO_TIMER, granted, refused
-from tests.support import cli, posix_only, python, until
+from tests.support.processes import cli, posix_only, python, until
 
 BRIEFLY = "import onetake.claims.queue as q; q.STALLED_AFTER_S = 0.5\n"
 OFTEN = "import onetake.claims.waiting as w; w._LOOK_AGAIN_S = 0.05\n"

@@ -10,8 +10,8 @@ import pytest
 
 import onetake
 from tests.claims.support import code, crash, ended_pid, granted, hand_written, markers, pause_at
-from tests.crashes import SOAK
-from tests.support import WINDOWS, linux_only, posix_only, python, until
+from tests.support.length import SOAK
+from tests.support.processes import WINDOWS, linux_only, posix_only, python, until
 
 # On Linux the anchor is a second guard. Without it, a test shows the gate alone, as on macOS.
 NO_ANCHOR = "import onetake.system.locks.anchors as a; a.Anchor.take = lambda _: True\n"

@@ -12,7 +12,7 @@ import onetake
 from onetake.claims.record import Record, Unreadable, parse
 from onetake.testing import live_claim
 from tests.claims.support import ended_pid, granted, outcome
-from tests.crashes import SOAK
+from tests.support.length import SOAK
 
 TEXT = st.text(st.characters(exclude_categories=()), max_size=12) | st.sampled_from(
     ["", ".", "/", "..", "\0", "\ud800", "1 1", "0 0", "9" * 5000, "local", "judge", "x" * 5000]

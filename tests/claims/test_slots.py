@@ -10,7 +10,7 @@ import pytest
 import onetake
 from onetake import InputError, MarkerUnreadable
 from tests.claims.support import NO_TIMER, ON_A_SHARE, crash, granted, refused
-from tests.support import cli, linux_only, posix_only, python, until
+from tests.support.processes import cli, linux_only, posix_only, python, until
 
 NO_ANCHORS = "import onetake.claims.claim as c; c.HeldLocks.take_anchors = lambda _: None\n"
 GUARDS = {"here": "", "without anchors": NO_ANCHORS, "on a share": NO_ANCHORS + ON_A_SHARE}

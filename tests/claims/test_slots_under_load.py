@@ -9,8 +9,8 @@ import pytest
 
 import onetake
 from tests.claims.support import granted
-from tests.crashes import SOAK
-from tests.support import WINDOWS, python, until
+from tests.support.length import SOAK
+from tests.support.processes import WINDOWS, python, until
 
 SLOTS = 3
 

@@ -8,7 +8,6 @@ import sqlite3
 import pytest
 
 import onetake
-from tests import machines
 from tests.claims.support import (
     code,
     crash,
@@ -19,9 +18,10 @@ from tests.claims.support import (
     pause_at,
     refused,
 )
-from tests.crashes import at_every_step
-from tests.machines import another_machine, fuse_mount
-from tests.support import ONETAKE, cli, posix_only, python
+from tests.support import machines
+from tests.support.crashes import at_every_step
+from tests.support.machines import another_machine, fuse_mount
+from tests.support.processes import ONETAKE, cli, posix_only, python
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 import onetake
 from onetake.testing import live_claim
 from tests.claims.support import granted, markers
-from tests.support import python, until
+from tests.support.processes import python, until
 
 
 def test_the_stand_in_is_a_real_process_that_holds_for_the_block(area):

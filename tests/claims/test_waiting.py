@@ -8,7 +8,7 @@ import pytest
 import onetake
 from onetake.testing import live_claim
 from tests.claims.support import NO_TIMER, code, crash, granted, hand_written, markers, refused
-from tests.support import WINDOWS, linux_only, posix_only
+from tests.support.processes import WINDOWS, linux_only, posix_only
 
 
 @pytest.mark.parametrize("ending", ["release", "kill"])

@@ -7,8 +7,8 @@ import pytest
 
 import onetake
 from tests.claims.support import markers, unlocked_copy
-from tests.machines import fuse_mount
-from tests.support import ONETAKE, posix_only, python, until
+from tests.support.machines import fuse_mount
+from tests.support.processes import ONETAKE, posix_only, python, until
 
 pytestmark = posix_only("way to replace an open marker")
 

@@ -5,7 +5,7 @@ import pytest
 
 from onetake.testing import live_claim
 from tests.claims.support import ended_pid, granted, hand_written, link, markers
-from tests.support import cli, linux_only, posix_only
+from tests.support.processes import cli, linux_only, posix_only
 
 
 @pytest.fixture

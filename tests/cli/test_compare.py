@@ -3,7 +3,7 @@ import json
 import pytest
 
 import onetake
-from tests.support import cli
+from tests.support.processes import cli
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import cli
+from tests.support.processes import cli
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish", "tcsh", "powershell"])

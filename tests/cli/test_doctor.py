@@ -8,8 +8,8 @@ import pytest
 from onetake import doctor
 from onetake.claims.claiming import claim_area
 from onetake.system.locks import file_locks as locks
-from tests import machines
-from tests.support import ONETAKE, WINDOWS, cli, posix_only
+from tests.support import machines
+from tests.support.processes import ONETAKE, WINDOWS, cli, posix_only
 
 
 @pytest.fixture

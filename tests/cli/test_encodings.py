@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import onetake
-from tests.support import ONETAKE, cli, json_lines
+from tests.support.processes import ONETAKE, cli, json_lines
 
 NAME, ITEM = "mødel-模型", "é-問-🧩"
 

@@ -13,7 +13,7 @@ import pytest
 import onetake
 from onetake.testing import live_claim
 from tests.claims.support import ended_pid, granted, hand_written, markers, refused
-from tests.support import ONETAKE, WINDOWS, cli, linux_only, posix_only, python, until
+from tests.support.processes import ONETAKE, WINDOWS, cli, linux_only, posix_only, python, until
 
 AREA = Path("area")
 HOLD = [*ONETAKE, "hold", "area", "--tool", "judge", "--"]

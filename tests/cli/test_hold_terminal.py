@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.claims.support import markers
 from tests.runner.terminal import on_terminal
-from tests.support import ONETAKE, need, posix_only, python, until
+from tests.support.processes import ONETAKE, need, posix_only, python, until
 
 pytestmark = posix_only("pseudo-terminals")
 

@@ -4,7 +4,7 @@ import pytest
 
 from onetake import Registry
 from tests.sources.support import write
-from tests.support import cli, json_lines, sample
+from tests.support.processes import cli, json_lines, sample
 
 
 def test_tau_bench_gives_its_published_figures(location):

@@ -12,7 +12,7 @@ from onetake import InputError, Registry, ScorerStanding, StopRun
 from onetake.analysis.status import status_of
 from onetake.ledger.judged import judged_attempts
 from onetake.reader import history_of
-from tests.support import cli, json_lines
+from tests.support.processes import cli, json_lines
 
 
 def judge(answer):

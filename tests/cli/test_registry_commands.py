@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from onetake import Registry
-from tests.support import ONETAKE, cli, json_lines, posix_only, sample, until
-from tests.workers import hold, play, play_all
+from tests.support.processes import ONETAKE, cli, json_lines, posix_only, sample, until
+from tests.support.workers import hold, play, play_all
 
 NASTY = ["=1+1", "<b>x</b>", "\x1b[31mred", "[bold]x", "日本語", 'a,"b"\nc', "@SUM(A1)"]
 

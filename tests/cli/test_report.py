@@ -2,8 +2,8 @@ import json
 from pathlib import Path
 
 import onetake
-from tests.support import cli
-from tests.workers import play
+from tests.support.processes import cli
+from tests.support.workers import play
 
 
 def test_it_writes_the_page_and_prints_the_seal_that_verify_accepts(registry, location):

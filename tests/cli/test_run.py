@@ -7,7 +7,7 @@ import pytest
 
 from onetake import Registry
 from tests.runner.support import ends, heard, history, make, run, runner, script
-from tests.support import WINDOWS, cli, posix_only, python
+from tests.support.processes import WINDOWS, cli, posix_only, python
 
 
 def test_a_pool_is_run_once_and_then_says_that_it_is_complete(location):

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.machines import small_disk
 from tests.runner.support import ends, history, make, run, runner
 from tests.runner.terminal import on_terminal
-from tests.support import linux_only, posix_only, python
+from tests.support.machines import small_disk
+from tests.support.processes import linux_only, posix_only, python
 
 # A program that ignores failed writes, as most C programs do.
 CARELESS = """

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.runner.support import history, runner
-from tests.support import cli, json_lines, sample, until
+from tests.support.processes import cli, json_lines, sample, until
 
 CHECK = """
 if os.path.exists("stall") and env.get("RUNNER") == "victim":

@@ -24,7 +24,7 @@ from tests.runner.support import (
     running,
     script,
 )
-from tests.support import linux_only, posix_only, python, until
+from tests.support.processes import linux_only, posix_only, python, until
 
 # `onetake`, after some code that prepares a fault.
 MAIN = "\nimport sys; from onetake.cli import main; sys.exit(main())"

@@ -8,7 +8,7 @@ import pytest
 from onetake import Registry
 from tests.runner.support import ends, heard, history, make, run, runner, running
 from tests.runner.terminal import on_terminal
-from tests.support import WINDOWS, posix_only, python, until
+from tests.support.processes import WINDOWS, posix_only, python, until
 
 needs_pty = posix_only("pseudo-terminals")
 

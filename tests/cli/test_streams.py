@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from onetake import Registry
-from tests.machines import small_disk
 from tests.runner.support import ends, make, runner
-from tests.support import ONETAKE, cli, posix_only
+from tests.support.machines import small_disk
+from tests.support.processes import ONETAKE, cli, posix_only
 
 READERS = [
     ["status", "results"],

@@ -4,7 +4,7 @@ import json
 
 from onetake import Registry
 from onetake.cli.display import show_table
-from tests.support import cli
+from tests.support.processes import cli
 
 
 def test_json_has_a_line_for_each_item_whatever_its_id_holds(tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 import onetake
 from onetake.testing import live_claim
 from tests.claims.support import ended_pid, hand_written
-from tests.support import cli
+from tests.support.processes import cli
 
 
 def snapshot(area):

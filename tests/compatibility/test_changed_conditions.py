@@ -7,8 +7,8 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.support import cli
-from tests.workers import rows, tree
+from tests.support.processes import cli
+from tests.support.workers import rows, tree
 
 SEAL = "10:3e27333ee6f5830f09343c002510dae357c514b973d686b0431376110748c0cf"
 

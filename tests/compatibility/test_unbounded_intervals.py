@@ -8,7 +8,7 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.workers import tree
+from tests.support.workers import tree
 
 
 @pytest.fixture(params=["format1", "format2"])

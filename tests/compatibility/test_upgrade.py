@@ -13,11 +13,11 @@ from onetake import Registry
 from onetake.ledger.events import new_event
 from onetake.ledger.request import rank
 from tests.compatibility import test_version1, test_version2
-from tests.crashes import at_every_step
-from tests.servers import Server, need_servers
-from tests.sites import FolderSite
-from tests.support import cli, python
-from tests.workers import kinds, once_free, play, tree
+from tests.support.crashes import at_every_step
+from tests.support.processes import cli, python
+from tests.support.servers import Server, need_servers
+from tests.support.sites import FolderSite
+from tests.support.workers import kinds, once_free, play, tree
 
 UPGRADE = "upgraded-to-format-3"
 SQLITE_SCHEMA = """

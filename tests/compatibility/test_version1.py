@@ -4,8 +4,8 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.servers import Server, need_servers
-from tests.workers import play_all, rows, tree
+from tests.support.servers import Server, need_servers
+from tests.support.workers import play_all, rows, tree
 
 SEAL = "26:e64c1bb32669055cbe977feaddd94808dc04d69a8df17930bc14d1726b92dc38"
 HISTORY = [

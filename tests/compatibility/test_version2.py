@@ -4,8 +4,8 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.servers import Server, need_servers
-from tests.workers import play_all, rows, tree
+from tests.support.servers import Server, need_servers
+from tests.support.workers import play_all, rows, tree
 
 SEAL = "39:2ba2edb6b11d77692644e9e7c70a9a4467f99eb0f3a2ff496659a8be1ceb20ec"
 HISTORY = [

@@ -370,7 +370,7 @@ SCORING = [
         "the audit accepts a second judgement",
         "tests/evidence/test_judgements.py"
         "::test_a_valid_chain_that_breaks_a_rule_of_scoring_is_found",
-        [Edit("src/onetake/evidence/audit_scoring.py", "elif taken:", "elif False:")],
+        [Edit("src/onetake/evidence/audit.py", "elif taken:", "elif False:")],
     ),
     Control(
         "a budget vetoes nothing",
@@ -438,7 +438,7 @@ CLONES = [
     Control(
         "a merge does not match attempts by id",
         "tests/evidence/test_merge.py::test_rows_that_both_sides_imported_come_once",
-        [Edit("src/onetake/ledger/merging.py", "held = self._held.get(first_id)", "held = None")],
+        [Edit("src/onetake/evidence/merging.py", "held = self._held.get(first_id)", "held = None")],
     ),
 ]
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
-from tests.support import ROOT, WINDOWS
+from tests.support.processes import ROOT, WINDOWS
 
 
 class Edit(NamedTuple):

@@ -74,7 +74,7 @@ SET_UPS = [
     _control(
         "a merge mixes two versions of the code",
         _CHANGES + "clones_that_ran_different_code_are_merged_only_once_one_has_accepted_that",
-        "ledger/merged_setups.py",
+        "evidence/merged_setups.py",
         "if theirs and ours and not",
         "if False and not",
     ),

@@ -5,12 +5,12 @@ import pytest
 from tests.controls.catalog import CONTROLS
 from tests.controls.harness import Copy, Edit
 from tests.controls.verdicts import CAUGHT, PASSED
-from tests.support import ROOT, posix_only
+from tests.support.processes import ROOT, posix_only
 
 SAMPLES = """
 import subprocess, sys, time
 import pytest
-from tests.support import cli, until
+from tests.support.processes import cli, until
 
 def test_passes(): pass
 def test_asserts(): assert 1 == 2

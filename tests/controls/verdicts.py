@@ -29,5 +29,5 @@ def _verdict(call):
     if call.when != "call" or not isinstance(error, AssertionError | pytest.fail.Exception):
         return "crashed"
     # The helpers there assert that a child is alive, and that a wait comes to an end.
-    in_helper = call.excinfo.traceback[-1].frame.f_globals["__name__"] == "tests.support"
+    in_helper = call.excinfo.traceback[-1].frame.f_globals["__name__"] == "tests.support.processes"
     return "lost a child, or waited in vain" if in_helper or "Traceback" in message else CAUGHT

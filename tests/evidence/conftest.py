@@ -1,7 +1,7 @@
 import pytest
 
 from onetake import Registry
-from tests.workers import play, play_all
+from tests.support.workers import play, play_all
 
 
 @pytest.fixture

@@ -8,10 +8,9 @@ import pytest
 
 import onetake
 from onetake import PoolComplete
-from tests.clones import clones_of
-from tests.crashes import SOAK
-from tests.support import FULL
-from tests.workers import tree
+from tests.support.clones import clones_of
+from tests.support.length import FULL, SOAK
+from tests.support.workers import tree
 
 PARTICIPANTS = ("human", "model")
 DETAILS = ("participant", "item", "status", "score", "result", "reason", "started", "ended")

@@ -4,8 +4,8 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.support import cli
-from tests.workers import kinds, once_free, play, play_all, rows
+from tests.support.processes import cli
+from tests.support.workers import kinds, once_free, play, play_all, rows
 
 ITEMS = [str(number) for number in range(30)]
 

@@ -9,8 +9,8 @@ import pytest
 import onetake
 from onetake import InputError, Registry
 from onetake.evidence.folder import folder_at
-from tests.support import cli, python
-from tests.workers import play, play_all, rows, tree
+from tests.support.processes import cli, python
+from tests.support.workers import play, play_all, rows, tree
 
 
 def convert_line_ends(folder):

@@ -6,12 +6,12 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.clones import clones_of
 from tests.evidence.test_merge import on, split
-from tests.rescores import judge, rescore
 from tests.runner.support import script
-from tests.support import cli
-from tests.workers import play, play_all, rows
+from tests.support.clones import clones_of
+from tests.support.processes import cli
+from tests.support.rescores import judge, rescore
+from tests.support.workers import play, play_all, rows
 
 
 @pytest.mark.parametrize("site", ["postgres"], indirect=True)

@@ -11,8 +11,8 @@ import onetake
 from onetake import InputError, Registry
 from onetake.evidence import verify_store
 from tests.evidence.test_verify import edits, rechained, row_changes
-from tests.support import cli, python
-from tests.workers import kinds, play, play_all, tree
+from tests.support.processes import cli, python
+from tests.support.workers import kinds, play, play_all, tree
 
 JUDGE = """
     import sys, onetake

@@ -7,9 +7,9 @@ import pytest
 
 import onetake
 from onetake import InputError, PoolBusy, Registry
-from tests.clones import is_refused
-from tests.support import ROOT, cli
-from tests.workers import hold, kinds, play, rows, tree
+from tests.support.clones import is_refused
+from tests.support.processes import ROOT, cli
+from tests.support.workers import hold, kinds, play, rows, tree
 
 
 def split(items="abc", before=lambda registry: None):

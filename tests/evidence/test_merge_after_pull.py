@@ -7,9 +7,9 @@ import pytest
 
 import onetake
 from onetake import InputError
-from tests.clones import clones_of, is_refused
-from tests.support import cli
-from tests.workers import play, rows
+from tests.support.clones import clones_of, is_refused
+from tests.support.processes import cli
+from tests.support.workers import play, rows
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 
 import onetake
 from onetake import InputError
-from tests.clones import Clone
-from tests.support import cli, python
-from tests.workers import play, rows, tree
+from tests.support.clones import Clone
+from tests.support.processes import cli, python
+from tests.support.workers import play, rows, tree
 
 MAIN_COUNTS = [("m1", 3, True), ("m1", 20, False), ("m2", 7, True)]
 TOPIC_COUNTS = [("m1", 20, True), ("m2", 7, True), ("m1", 3, False)]

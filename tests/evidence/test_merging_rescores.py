@@ -8,8 +8,8 @@ import pytest
 import onetake
 from onetake import Registry
 from tests.evidence.test_merge import merged, on, split
-from tests.rescores import judge, rescore, verdicts
-from tests.workers import kinds, play_all
+from tests.support.rescores import judge, rescore, verdicts
+from tests.support.workers import kinds, play_all
 
 
 def judges(score, *items):

@@ -8,7 +8,7 @@ import pytest
 from onetake import InputError, Registry
 from onetake.analysis.statistics import clustered_interval
 from onetake.ledger.metrics import names_in
-from tests.support import ROOT, cli
+from tests.support.processes import ROOT, cli
 
 ROWS = [{"id": str(n), "level": 1 + n // 6} for n in range(8)] + [{"id": "8"}]
 

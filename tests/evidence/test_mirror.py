@@ -10,9 +10,9 @@ import onetake
 from onetake import InputError, PoolComplete, Registry
 from onetake.evidence.audit import Audit
 from onetake.evidence.stamp import stamped_at
-from tests.clones import Clone
-from tests.support import cli, need, posix_only, python
-from tests.workers import play, rows, tree, tree_with_times
+from tests.support.clones import Clone
+from tests.support.processes import cli, need, posix_only, python
+from tests.support.workers import play, rows, tree, tree_with_times
 
 
 def test_the_export_follows_each_start_and_end_and_its_summary_follows_closing(location, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.workers import play
+from tests.support.workers import play
 
 SCORES = [-0.0, True, 2.0, 0.1 + 0.2, 5e-324, 1e15, 2**53 + 1, 1e22, -1.7e308, 1.7e308, None]
 TEXT = 'a\0b\ud800\r\n\u2028"changed":{"after":"x"}'

@@ -14,8 +14,8 @@ from onetake import InputError, Registry
 from onetake.cli import main
 from onetake.evidence.restoring import catch_up
 from onetake.reader import HistoryReader
-from tests.support import ONETAKE, ROOT, cli, posix_only, python
-from tests.workers import play, play_all, tree_with_times
+from tests.support.processes import ONETAKE, ROOT, cli, posix_only, python
+from tests.support.workers import play, play_all, tree_with_times
 
 VERSION_1 = ROOT / "tests/compatibility/version1"
 

@@ -10,8 +10,8 @@ import onetake
 from onetake import InputError, Registry
 from onetake.jsontext import encode
 from onetake.ledger.chain import EMPTY
-from tests.support import cli
-from tests.workers import play, tree
+from tests.support.processes import cli
+from tests.support.workers import play, tree
 
 KEYS = {
     "events": ["position"],

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from tests.runner.support import history
-from tests.support import ROOT
+from tests.support.processes import ROOT
 
 
 def demo(*args):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.runner.support import history
 from tests.runner.terminal import on_terminal
-from tests.support import ONETAKE, ROOT, cli, posix_only
+from tests.support.processes import ONETAKE, ROOT, cli, posix_only
 
 PUZZLES = ROOT / "examples" / "puzzles"
 MAZES = PUZZLES / "mazes"

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from onetake import Registry
-from tests.support import ROOT
+from tests.support.processes import ROOT
 
 EXAMPLE = ROOT / "examples" / "questions"
 PYTHON = os.environ.get("ONETAKE_TEST_MODEL_PYTHON")

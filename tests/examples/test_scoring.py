@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from onetake.testing import live_claim
-from tests.support import ROOT
+from tests.support.processes import ROOT
 
 EXAMPLE = ROOT / "examples" / "scoring"
 FOLDERS = {"judge": "bundles", "score": "scores", "security": "findings"}

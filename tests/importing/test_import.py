@@ -9,7 +9,7 @@ import pytest
 import onetake
 from onetake import Layout, Registry, import_results
 from tests.sources.support import refused, write
-from tests.workers import kinds, rows, tree
+from tests.support.workers import kinds, rows, tree
 
 SLOT = ("item", "number", "trial", "status", "canonical", "score")
 

@@ -7,8 +7,8 @@ import pytest
 
 from onetake import InputError, PoolBusy, Registry, import_results, restore
 from tests.sources.support import refused, write
-from tests.support import python
-from tests.workers import hold, kinds, once_free, play, play_all, rows
+from tests.support.processes import python
+from tests.support.workers import hold, kinds, once_free, play, play_all, rows
 
 TABLE = "id,score,note\na,1.0,x\na,1.0,x\nb,0.5,y\n"
 

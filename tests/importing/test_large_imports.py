@@ -11,8 +11,8 @@ from onetake.ledger.lifecycle import ending, starting
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import PoolEntry, Slot
 from onetake.reader import history_of
-from tests.support import python
-from tests.workers import rows
+from tests.support.processes import python
+from tests.support.workers import rows
 
 PAUSING = """
     import sys, onetake

@@ -9,10 +9,10 @@ import pytest
 
 from onetake import PoolBusy, Registry, import_results
 from onetake.importing import importer
-from tests.rescores import rescore
 from tests.sources.support import refused, write
-from tests.support import cli, json_lines, python
-from tests.workers import kinds, once_free, tree
+from tests.support.processes import cli, json_lines, python
+from tests.support.rescores import rescore
+from tests.support.workers import kinds, once_free, tree
 
 JUDGE = """
     import sys, onetake

@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 import pytest
 
 import onetake
-from tests.credentials import hex_key
-from tests.support import posix_only, until
+from tests.support.credentials import hex_key
+from tests.support.processes import posix_only, until
 
 # Notes each body that starts. The one named in HOLD then waits for a file.
 CONFTEST = """

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from onetake import InputError, PoolComplete, Registry, StorageError
-from tests.support import until
-from tests.workers import kinds, play, rows
+from tests.support.processes import until
+from tests.support.workers import kinds, play, rows
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from hashlib import sha256
 import pytest
 
 from onetake import InputError, PoolBusy, Registry
-from tests.workers import hold, kinds, play, play_all, rows
+from tests.support.workers import hold, kinds, play, play_all, rows
 
 IDS = [f"é{n}" for n in range(30)]
 
@@ -158,7 +158,7 @@ def test_a_huge_repeat_is_planned_in_steps(site, location):
 
 
 def test_trials_beyond_the_first_step_are_all_dealt(registry, monkeypatch):
-    monkeypatch.setattr("onetake.ledger.dealing._TRIALS_AT_A_TIME", 2)
+    monkeypatch.setattr("onetake.ledger.reservation._TRIALS_AT_A_TIME", 2)
     registry.run(lambda a: 1 / (a.item.id != "b"), "p", repeat=7, jobs=3)
     assert registry.summary("p").trial_counts == {"7": 2}
     assert play_all(registry, repeat=7) == ["b"] * 7

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from onetake import InputError, write_report
-from tests.workers import kinds, play, rows
+from tests.support.workers import kinds, play, rows
 
 A = {"model": "a", "sampling": {"top_p": 1, "temperature": 0}}
 B = {"sampling": {"temperature": 0.7, "top_p": 1}, "model": "a"}

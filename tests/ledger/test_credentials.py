@@ -11,8 +11,8 @@ import pytest
 
 import onetake
 from onetake.report import write_report
-from tests.credentials import PROVIDERS, hex_key
-from tests.support import cli, python, until
+from tests.support.credentials import PROVIDERS, hex_key
+from tests.support.processes import cli, python, until
 
 ANSWERS = {
     "a": "sorted(rows, key=itemgetter(1))",

@@ -5,7 +5,7 @@ import itertools
 import sys
 
 from onetake import InputError, OnetakeError, Registry
-from tests.workers import play, rows
+from tests.support.workers import play, rows
 
 
 @contextlib.contextmanager

@@ -13,8 +13,8 @@ import pytest
 
 import onetake
 from onetake import AttemptEnded, InputError, PoolBusy, PoolComplete, Registry
-from tests.support import need, posix_only, python, until
-from tests.workers import hold, kinds, once_free, play, play_all, rows
+from tests.support.processes import need, posix_only, python, until
+from tests.support.workers import hold, kinds, once_free, play, play_all, rows
 
 
 def test_the_first_completed_attempt_is_canonical_and_later_ones_are_not(registry):

@@ -16,8 +16,8 @@ from hypothesis.stateful import (
 )
 
 from onetake import AttemptEnded, InputError, PoolBusy, PoolComplete, Registry
-from tests.crashes import SOAK
-from tests.support import until
+from tests.support.length import SOAK
+from tests.support.processes import until
 
 ITEMS = ("a", "b", "c")
 workers, participants = st.integers(0, 2), st.sampled_from(["p", "q"])

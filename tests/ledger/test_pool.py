@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from onetake import InputError, PoolComplete, Registry
-from tests.support import need
-from tests.workers import kinds, play, play_all, rows
+from tests.support.processes import need
+from tests.support.workers import kinds, play, play_all, rows
 
 
 @pytest.fixture

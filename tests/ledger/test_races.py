@@ -4,8 +4,8 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 from onetake import Registry
-from tests.support import python
-from tests.workers import play, play_all, rows
+from tests.support.processes import python
+from tests.support.workers import play, play_all, rows
 
 # Told "participant step", it reserves and completes the one item, pausing before that step: a call
 # into the store's code. It says "paused", or "blocked" if it seems to wait for the other process.

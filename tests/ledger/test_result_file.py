@@ -5,7 +5,7 @@ import pytest
 
 from onetake.jsontext import MAX_BYTES
 from onetake.ledger.result_file import RESULT, left_result
-from tests.support import posix_only
+from tests.support.processes import posix_only
 
 
 @pytest.mark.parametrize(

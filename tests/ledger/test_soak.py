@@ -6,10 +6,10 @@ import time
 import pytest
 
 from onetake import Registry
-from tests import meddling
-from tests.crashes import SOAK
-from tests.support import posix_only
-from tests.swarm import Swarm
+from tests.support import meddling
+from tests.support.length import SOAK
+from tests.support.processes import posix_only
+from tests.support.swarm import Swarm
 
 WORKERS, ITEMS, KILLS = (32, 100_000, 1000) if SOAK else (8, 1000, 30)
 MEDDLING_PAUSE_S = 120 if SOAK else 0.2  # the soak's database grows to hundreds of megabytes

@@ -10,8 +10,8 @@ import pytest
 import onetake
 from onetake import InputError, Registry
 from tests.pinning.support import edit, write
-from tests.support import cli
-from tests.workers import kinds
+from tests.support.processes import cli
+from tests.support.workers import kinds
 
 
 def ask(attempt):

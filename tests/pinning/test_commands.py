@@ -9,7 +9,7 @@ import pytest
 
 from onetake import InputError, Registry
 from tests.pinning.support import edit, write
-from tests.support import cli, need, posix_only
+from tests.support.processes import cli, need, posix_only
 
 KEY = "sk-" + "a1B2" * 10
 PROJECT = {

@@ -3,8 +3,8 @@
 import pytest
 
 from onetake import InputError
-from tests.support import python
-from tests.workers import play, rows
+from tests.support.processes import python
+from tests.support.workers import play, rows
 
 RUN = """
     import sys, onetake

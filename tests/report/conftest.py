@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import onetake
-from tests.support import need
+from tests.support.processes import need
 
 OFFLINE = [
     "--disable-gpu",

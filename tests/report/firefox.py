@@ -7,7 +7,7 @@ import socket
 import subprocess
 from pathlib import Path
 
-from tests.support import until
+from tests.support.processes import until
 
 OFFLINE = {
     "marionette.port": 0,  # any free one, which it writes into the profile

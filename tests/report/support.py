@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import onetake
-from tests.workers import hold, once_free, play
+from tests.support.workers import hold, once_free, play
 
 
 def score(registry, participant, *scores, **options):

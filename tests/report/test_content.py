@@ -3,7 +3,7 @@ import pytest
 import onetake
 from onetake.report import content, grid
 from tests.report.support import Written, crash, score
-from tests.workers import hold, once_free, play
+from tests.support.workers import hold, once_free, play
 
 
 def test_the_leaderboard_shows_means_intervals_and_coverage_and_ranks_only_the_finished(registry):

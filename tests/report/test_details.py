@@ -7,9 +7,9 @@ import pytest
 
 import onetake
 from onetake.report import details
-from tests.credentials import hex_key
 from tests.report.support import Written, cells, score, words
-from tests.rescores import judge, rescore
+from tests.support.credentials import hex_key
+from tests.support.rescores import judge, rescore
 
 PRINTED, RETURNED = hex_key("printed"), hex_key("returned")
 SOLVER = f"""

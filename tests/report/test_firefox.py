@@ -5,7 +5,7 @@ import pytest
 import onetake
 from tests.report.firefox import ESCAPE, running
 from tests.report.support import load
-from tests.support import need
+from tests.support.processes import need
 
 
 @pytest.mark.browser

@@ -7,7 +7,7 @@ import pytest
 
 import onetake
 from tests.report.support import cells, ids, overflow, press, score, words
-from tests.support import until
+from tests.support.processes import until
 
 NASTY = [
     "</script><script>alert(1)</script>",

@@ -5,8 +5,8 @@ import shutil
 import onetake
 from onetake.report import content
 from tests.report.support import Written, cells, ids, load, score, words
-from tests.support import until
-from tests.workers import hold, play
+from tests.support.processes import until
+from tests.support.workers import hold, play
 
 
 def test_a_killed_runner_is_gone_and_a_live_one_is_running(view, registry, location, spawn):

@@ -8,7 +8,7 @@ import pytest
 import onetake
 from onetake.report import writing
 from tests.report.support import Written, score
-from tests.workers import play, tree
+from tests.support.workers import play, tree
 
 
 def test_the_same_history_gives_the_same_bytes_and_writing_adds_nothing_to_it(registry, location):

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from onetake import Registry
-from tests.support import ONETAKE, cli, python, until
+from tests.support.processes import ONETAKE, cli, python, until
 
 PRELUDE = """\
 import json, os, pathlib, subprocess, sys, time

@@ -11,7 +11,7 @@ import pytest
 
 from onetake import Registry
 from tests.runner.support import run, script
-from tests.support import cli
+from tests.support.processes import cli
 
 READS_ITS_FOLDER = "sys.exit(not os.path.exists(env['ONETAKE_ANSWER_DIR'] + '/answer'))"
 

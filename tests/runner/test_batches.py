@@ -6,7 +6,7 @@ import random
 import pytest
 
 from onetake import InputError, Registry, RetryLater
-from tests.workers import rows
+from tests.support.workers import rows
 
 RIGHT = [(str(number), number) for number in range(8)]
 

@@ -6,7 +6,7 @@ import pytest
 from onetake.system.processes.children import Children
 from onetake.system.processes.signals import Signalled, raising_signals
 from tests.runner.support import running
-from tests.support import python, until
+from tests.support.processes import python, until
 
 
 def test_a_command_that_has_ended_but_was_not_yet_waited_for_cannot_time_out():

@@ -11,9 +11,9 @@ import pytest
 from onetake import InputError, Registry, StopRun
 from onetake.cli import build_parser
 from tests.runner.support import run, script
-from tests.sites import FolderSite
-from tests.support import cli, until
-from tests.workers import play, rows
+from tests.support.processes import cli, until
+from tests.support.sites import FolderSite
+from tests.support.workers import play, rows
 
 
 def dies(attempt):

@@ -7,8 +7,8 @@ import pytest
 
 from onetake import InputError
 from tests.runner.support import ends, make, run, script
-from tests.support import cli
-from tests.workers import rows
+from tests.support.processes import cli
+from tests.support.workers import rows
 
 LIMITED = {"score": 0, "error": "HTTP 429"}
 WAYS = {

@@ -12,7 +12,7 @@ import pytest
 from onetake import Registry
 from tests.runner.support import ends, make, runner
 from tests.runner.terminal import on_terminal
-from tests.support import posix_only, python
+from tests.support.processes import posix_only, python
 
 
 def dropped_stream():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from onetake import InputError
 from onetake.ledger.result_file import read_result
 from onetake.runner import folders
-from tests.support import posix_only
+from tests.support.processes import posix_only
 
 
 def written(data):

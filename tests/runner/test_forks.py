@@ -6,8 +6,8 @@ import textwrap
 import pytest
 
 from onetake import Registry
-from tests.support import posix_only, python
-from tests.workers import rows
+from tests.support.processes import posix_only, python
+from tests.support.workers import rows
 
 needs_fork = posix_only("fork")
 

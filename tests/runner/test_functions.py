@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from onetake import InputError, Registry, StorageError
-from onetake.runner import agenda, recording
+from onetake.runner import pending, recording
 
 
 @pytest.fixture
 def registry(location, monkeypatch):
-    monkeypatch.setattr(agenda, "FIRST_DELAY_S", 0.01)
+    monkeypatch.setattr(pending, "FIRST_DELAY_S", 0.01)
     with Registry(location, items=list("abcdef")) as opened:
         yield opened
 

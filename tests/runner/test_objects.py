@@ -12,7 +12,7 @@ from uuid import UUID
 import pytest
 
 from onetake import InputError
-from tests.workers import rows
+from tests.support.workers import rows
 
 
 @dataclasses.dataclass(slots=True)

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 import pytest
 
 from onetake import InputError, Registry
-from tests.support import posix_only, python, until
-from tests.workers import once_free, rows
+from tests.support.processes import posix_only, python, until
+from tests.support.workers import once_free, rows
 
 TIMEOUT_S = 1
 

@@ -9,7 +9,7 @@ from scipy import stats
 
 from onetake import Registry
 from tests.runner.paid_api import PaidApi, ask, is_hard, price, sums
-from tests.support import ROOT, python, until
+from tests.support.processes import ROOT, python, until
 
 ITEMS = sums(200)
 JOBS = 4

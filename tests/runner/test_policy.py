@@ -9,8 +9,8 @@ import pytest
 
 from onetake import AttemptEnded, InputError, PoolComplete, Registry, RetryLater, StopRun
 from onetake.runner import rate
-from tests.support import cli, python, until
-from tests.workers import hold, kinds, once_free, play, rows
+from tests.support.processes import cli, python, until
+from tests.support.workers import hold, kinds, once_free, play, rows
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 
 from onetake import Registry
 from tests.runner.terminal import on_terminal
-from tests.support import posix_only
+from tests.support.processes import posix_only
 
 
 @pytest.fixture

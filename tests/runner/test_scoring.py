@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from onetake import InputError, Registry
-from tests.support import cli, python, until
-from tests.workers import kinds, play, play_all, rows
+from tests.support.processes import cli, python, until
+from tests.support.workers import kinds, play, play_all, rows
 
 JUDGE = """
     import os, sys, onetake
@@ -86,7 +86,7 @@ def test_a_scorer_gets_every_completed_attempt_on_a_live_item(registry):
 
 
 def test_a_scorer_that_fails_is_tried_again_alone(registry, monkeypatch):
-    monkeypatch.setattr("onetake.runner.agenda.FIRST_DELAY_S", 0.001)
+    monkeypatch.setattr("onetake.runner.pending.FIRST_DELAY_S", 0.001)
     tries = Counter()
 
     def flaky(answer):

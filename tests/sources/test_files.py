@@ -8,7 +8,7 @@ import pytest
 from onetake.sources.files import check_unchanged
 from onetake.sources.pools import read_items
 from tests.sources.support import ids, refused, write
-from tests.support import posix_only
+from tests.support.processes import posix_only
 
 
 def digest(folder, **options):

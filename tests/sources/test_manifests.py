@@ -14,7 +14,7 @@ from onetake.sources.pools import read_items
 from onetake.sources.rows import read_rows
 from onetake.sources.where import rows_where
 from tests.sources.support import refused, write
-from tests.support import cli, posix_only, python
+from tests.support.processes import cli, posix_only, python
 
 FILES = {"id_field": "name", "path_field": "file", "sha256_field": "sha"}
 HUMAN = {"items_at": "maps", "where": {"pool": "human"}, **FILES}

@@ -9,7 +9,7 @@ import pytest
 from onetake.sources.fields import field
 from onetake.sources.pools import read_items
 from tests.sources.support import ids, refused, rows, write
-from tests.support import sample
+from tests.support.processes import sample
 
 
 def test_humaneval_has_164_rows_named_by_task_id():

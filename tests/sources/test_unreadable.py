@@ -11,7 +11,7 @@ import pytest
 from onetake.sources.files import check_unchanged
 from onetake.sources.pools import read_items
 from tests.sources.support import ids, refused, rows, write
-from tests.support import posix_only
+from tests.support.processes import posix_only
 
 
 @pytest.fixture(params=[errno.EIO, errno.ESTALE, errno.EACCES], ids=errno.errorcode.get)

@@ -5,8 +5,8 @@ import contextlib
 import pytest
 
 from onetake import PoolComplete, Registry
-from tests.sites import FolderSite
-from tests.workers import play, play_all
+from tests.support.sites import FolderSite
+from tests.support.workers import play, play_all
 
 WAYS = {
     "at random": lambda registry, item: play(registry),

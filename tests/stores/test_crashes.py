@@ -7,8 +7,8 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.crashes import FAULTS, at_every_step
-from tests.workers import play, play_all, rows, tree
+from tests.support.crashes import FAULTS, at_every_step
+from tests.support.workers import play, play_all, rows, tree
 
 pytestmark = [pytest.mark.soak, pytest.mark.parametrize("fault", FAULTS)]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from onetake import Registry
-from tests.crashes import SOAK
-from tests.support import linux_only, need, python
-from tests.workers import play_all, rows
+from tests.support.length import SOAK
+from tests.support.processes import linux_only, need, python
+from tests.support.workers import play_all, rows
 
 pytestmark = linux_only("strace")
 

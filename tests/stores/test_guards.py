@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.workers import play
+from tests.support.workers import play
 
 COLUMNS = (
     "position, id, participant, item_key, number, trial, status, canonical, states_config, details"

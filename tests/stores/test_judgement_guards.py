@@ -3,8 +3,8 @@
 import pytest
 
 import onetake
-from tests.sites import FolderSite
-from tests.workers import play
+from tests.support.sites import FolderSite
+from tests.support.workers import play
 
 COLUMNS = "position, id, answer, scorer, try_number, status, states_config, details"
 FAILED = "(SELECT position FROM attempts WHERE status = 'error')"

@@ -10,9 +10,9 @@ import pytest
 import onetake
 from onetake import Registry, StorageError
 from tests.compatibility import test_version1, test_version2
-from tests.machines import become
-from tests.support import ROOT, linux_only, need, python
-from tests.workers import hold, play, tree_with_times
+from tests.support.machines import become
+from tests.support.processes import ROOT, linux_only, need, python
+from tests.support.workers import hold, play, tree_with_times
 
 
 @pytest.fixture

@@ -13,11 +13,11 @@ from onetake.evidence.set_aside import SetAside
 from onetake.ledger.events import new_event
 from onetake.ledger.judged import judged_attempts, last_tries
 from onetake.ledger.views import History
-from tests.crashes import at_every_step
-from tests.rescores import judge, rescore, verdicts
-from tests.sites import FolderSite
-from tests.support import cli, json_lines
-from tests.workers import kinds, play, play_all, tree
+from tests.support.crashes import at_every_step
+from tests.support.processes import cli, json_lines
+from tests.support.rescores import judge, rescore, verdicts
+from tests.support.sites import FolderSite
+from tests.support.workers import kinds, play, play_all, tree
 
 ALL_0 = [("a", 0), ("b", 0), ("c", 0)]
 

@@ -6,9 +6,10 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.crashes import SOAK, STRIDE, at_every_step
-from tests.sites import FolderSite
-from tests.workers import once_free, play, rows, tree
+from tests.support.crashes import STRIDE, at_every_step
+from tests.support.length import SOAK
+from tests.support.sites import FolderSite
+from tests.support.workers import once_free, play, rows, tree
 
 pytestmark = pytest.mark.soak
 

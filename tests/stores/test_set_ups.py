@@ -4,7 +4,7 @@ import onetake
 from onetake import Registry
 from onetake.ledger.events import new_event
 from tests.evidence.test_merge import does, merged, on, split
-from tests.workers import play
+from tests.support.workers import play
 
 
 def exclusively(registry, work):

@@ -9,9 +9,9 @@ import pytest
 
 from onetake import AttemptEnded, InputError, Registry, StorageError
 from onetake.system.locks import gate
-from tests.sites import FolderSite
-from tests.support import cli, posix_only, python
-from tests.workers import hold, kinds, play, play_all, rows
+from tests.support.processes import cli, posix_only, python
+from tests.support.sites import FolderSite
+from tests.support.workers import hold, kinds, play, play_all, rows
 
 
 @pytest.fixture

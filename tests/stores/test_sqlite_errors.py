@@ -10,9 +10,9 @@ import pytest
 import onetake
 from onetake import Registry
 from onetake.ledger.store import DamagedRow
-from tests.sites import FolderSite
-from tests.support import cli, need
-from tests.workers import play
+from tests.support.processes import cli, need
+from tests.support.sites import FolderSite
+from tests.support.workers import play
 
 PAGE = 2048
 

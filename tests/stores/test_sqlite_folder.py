@@ -11,8 +11,8 @@ from onetake import Registry, StorageError
 from onetake.stores.sqlite import folder as sqlite_folder
 from onetake.stores.sqlite import store as sqlite
 from onetake.system.storage.mounts import classify
-from tests.support import need, python
-from tests.workers import play, play_all, rows
+from tests.support.processes import need, python
+from tests.support.workers import play, play_all, rows
 
 LUSTRE = ("lustre", "rw,flock")
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from onetake import Registry, StorageError
-from tests import meddling
-from tests.crashes import at_every_step
-from tests.sites import FolderSite
-from tests.support import ROOT, cli, linux_only, need, posix_only, python
-from tests.workers import play, play_all, rows
+from tests.support import meddling
+from tests.support.crashes import at_every_step
+from tests.support.processes import ROOT, cli, linux_only, need, posix_only, python
+from tests.support.sites import FolderSite
+from tests.support.workers import play, play_all, rows
 
 ITEMS = [str(number) for number in range(20)]
 SYSTEMS = {
@@ -40,8 +40,8 @@ def on(system, code):
     imports = """
         import os, sys, onetake, onetake.registry, onetake.stores.sqlite.store
         from onetake.system.storage.mounts import classify
-        from tests import meddling
-        from tests.workers import play, play_all
+        from tests.support import meddling
+        from tests.support.workers import play, play_all
     """
     return "\n".join(map(textwrap.dedent, (imports, SYSTEMS[system], code)))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from onetake.system.storage.durable import sync_file
-from tests.support import ROOT
+from tests.support.processes import ROOT
 
 # Binary, or not for Windows at all, or with no content to alter.
 SAFE = r"O_BINARY|O_PATH|O_DIRECTORY|O_NOFOLLOW|O_NOCTTY|os\.devnull"

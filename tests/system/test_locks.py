@@ -8,7 +8,7 @@ from onetake import StorageError
 from onetake.system.locks import file_locks as locks
 from onetake.system.locks.file_locks import LockFile, is_locked
 from onetake.system.locks.lock_watch import watching
-from tests.support import WINDOWS, posix_only, python, until
+from tests.support.processes import WINDOWS, posix_only, python, until
 
 HOLD = """
     import os, sys

@@ -2,8 +2,8 @@ import pytest
 
 from onetake.system.storage import mounts
 from onetake.system.storage.mounts import classify, mount_of, sync_service
-from tests import machines
 from tests.claims.support import link
+from tests.support import machines
 
 
 @pytest.mark.parametrize(

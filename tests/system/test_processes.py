@@ -2,9 +2,9 @@ import os
 
 from onetake.system import machine
 from onetake.system.processes import listing as processes
-from tests import machines
 from tests.claims.support import ended_pid
-from tests.support import linux_only, python
+from tests.support import machines
+from tests.support.processes import linux_only, python
 
 IDENTIFY = """
     import os

@@ -2,7 +2,7 @@ import pytest
 
 import onetake
 from onetake import InputError, Registry
-from tests.workers import play
+from tests.support.workers import play
 
 
 @pytest.fixture

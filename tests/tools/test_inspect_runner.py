@@ -8,8 +8,8 @@ import pytest
 
 import onetake
 from onetake.integrations.inspect import once
-from tests.credentials import hex_key
-from tests.support import posix_only
+from tests.support.credentials import hex_key
+from tests.support.processes import posix_only
 from tests.tools.two_runners import Calls, run_two_and_kill_one
 
 inspect_ai = pytest.importorskip("inspect_ai", reason="needs Inspect: python dev.py tools")

@@ -8,7 +8,7 @@ import pytest
 
 import onetake
 from onetake.integrations.lm_eval import evaluate
-from tests.support import posix_only
+from tests.support.processes import posix_only
 from tests.tools.two_runners import Calls, run_two_and_kill_one
 
 lm_eval = pytest.importorskip("lm_eval", reason="needs lm-eval: python dev.py tools")

@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from tests.support import python
+from tests.support.processes import python
 
 _CHILD = """
 import importlib, sys

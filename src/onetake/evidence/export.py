@@ -25,8 +25,9 @@ from onetake.evidence.folder import (
     read_normalised,
     record_text,
 )
+from onetake.evidence.formats import summary_document
 from onetake.evidence.stamp import changed_since, stamp, stamped_at
-from onetake.evidence.summaries import summary_document, summary_of
+from onetake.evidence.summaries import summary_of
 from onetake.ledger.chain import Seal
 from onetake.ledger.judgements import JudgementRecord
 from onetake.ledger.records import FORMAT, AttemptRecord, EventBody

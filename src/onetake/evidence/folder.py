@@ -1,5 +1,6 @@
 """An export folder: its files' names and text, and how to read them back."""
 
+import codecs
 import contextlib
 import io
 import json
@@ -13,8 +14,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from onetake.errors import InputError, StorageError
-from onetake.evidence.resaved import resaved
-from onetake.formats import version2
+from onetake.evidence.formats import record_document
 from onetake.jsontext import encode
 from onetake.ledger.chain import Seal
 from onetake.ledger.judgements import JudgementRecord
@@ -33,6 +33,11 @@ _EVENT_LINE = re.compile(
 )
 _TAIL_BYTES = 4096
 _SHOW_LIFE_EVERY_S = GIVE_UP_AFTER_S / 6
+_MARKS = {
+    codecs.BOM_UTF8: "it starts with a byte-order mark",
+    codecs.BOM_UTF16_LE: "it was saved as UTF-16",
+    codecs.BOM_UTF16_BE: "it was saved as UTF-16",
+}
 
 PRETTY = json.JSONEncoder(indent=2, allow_nan=False)
 
@@ -268,12 +273,7 @@ def seal_in(summary: bytes) -> Seal | None:
 
 
 def record_text(record: AttemptRecord) -> bytes:
-    content = (
-        version2.judgement(record)
-        if isinstance(record, JudgementRecord)
-        else version2.attempt(record)
-    )
-    return (_indented(content, "\n") + "\n").encode()
+    return (_indented(record_document(record), "\n") + "\n").encode()
 
 
 def _indented(value: object, margin: str) -> str:
@@ -308,6 +308,18 @@ def last_line(path: Path) -> bytes:
                 span *= 16
     except (FileNotFoundError, NotADirectoryError):
         return b""
+
+
+def resaved(text: bytes) -> str | None:
+    """How a file, or a line of one, was changed in saving it. None if nothing shows that."""
+    for mark, how in _MARKS.items():
+        if text.startswith(mark):
+            return how
+    if b"\0{\0" in b"\0" + text[:4]:
+        return "it was saved as UTF-16"
+    if b"\r" in text.rstrip(b"\r\n"):
+        return "its lines end in CR alone"
+    return None
 
 
 def _may_be_cut_off(line: bytes) -> bool:

@@ -18,6 +18,7 @@ from onetake.evidence.conflict import side_to_keep
 from onetake.evidence.export import exporting, stale_records, write_over
 from onetake.evidence.folder import DamagedLine, ExportFolder, GitConflict, folder_at
 from onetake.evidence.merge_result import Merge, newly_set_aside, result_of
+from onetake.evidence.merging import Merger
 from onetake.evidence.restoring import (
     append_events,
     catch_up,
@@ -28,7 +29,6 @@ from onetake.evidence.restoring import (
 from onetake.evidence.revisions import Revisions, Side
 from onetake.evidence.verify_export import verify_export
 from onetake.evidence.verify_store import verify_store
-from onetake.ledger.merging import Merger
 from onetake.ledger.records import FORMAT, Event
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.views import History, NoRegistry, durable_history

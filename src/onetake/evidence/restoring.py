@@ -16,9 +16,6 @@ from onetake.ledger.store import Reader, Store, Transaction
 from onetake.ledger.views import History, paged
 from onetake.stores.worker_locks import WorkerLocks
 
-# onetake 0.1 did not record whether a seed was given. It drew 32 bits, and people give small ones.
-_LIKELY_DRAWN = range(2**25, 2**32)
-
 
 def checked_seal(
     folder: ExportFolder, *, events_only: bool, undone: str = "restored from it"
@@ -117,7 +114,7 @@ def append_events(
             old = tx.plan(name := fact["participant"])
             if old is None or old.seed != fact["seed"]:
                 drawn.discard(name)
-                if fact.get("drawn", fact["seed"] in _LIKELY_DRAWN):
+                if fact.get("drawn", True):  # format 1 does not say, and most were
                     drawn.add(name)
                 tx.set_inherited("seed", name, False)
         if event.kind != "added":

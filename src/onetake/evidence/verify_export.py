@@ -20,11 +20,11 @@ from onetake.evidence.folder import (
     merge_command,
     read_normalised,
     record_text,
+    resaved,
     seal_in,
 )
-from onetake.evidence.resaved import only_reformatted, resaved
+from onetake.evidence.formats import summary_document
 from onetake.evidence.set_aside import SetAside
-from onetake.evidence.summaries import summary_document
 from onetake.evidence.verification import (
     Findings,
     Problem,
@@ -229,3 +229,11 @@ def _alike(found: Any, expected: Any) -> bool:
     if isinstance(found, float) and isinstance(expected, float):
         return math.isclose(found, expected, rel_tol=1e-11)
     return type(found) is type(expected) and found == expected
+
+
+def only_reformatted(text: bytes, expected: bytes) -> bool:
+    """Whether both are the same JSON, but for encoding, spacing and the order of keys."""
+    try:
+        return len({json.dumps(json.loads(each), sort_keys=True) for each in (text, expected)}) == 1
+    except (ValueError, RecursionError):
+        return False

@@ -7,9 +7,7 @@ from itertools import chain, zip_longest
 from operator import itemgetter
 from typing import cast
 
-from onetake.evidence.audit import Audit, ProblemSink
-from onetake.evidence.audit_scoring import ScoringAudit
-from onetake.evidence.replayed import AttemptEvents, JudgementEvents
+from onetake.evidence.audit import AttemptEvents, Audit, JudgementEvents, ProblemSink, ScoringAudit
 from onetake.evidence.verification import Findings, Verification, describe, describe_judgement
 from onetake.jsontext import encode
 from onetake.ledger.chain import EMPTY, Seal

@@ -10,9 +10,8 @@ from typing import NamedTuple, Unpack
 
 from onetake.errors import InputError, PoolBusy
 from onetake.evidence.folder import folder_at
-from onetake.evidence.founding import open_or_create
 from onetake.evidence.mirror import MirroredStore
-from onetake.evidence.opening import remind_of_export
+from onetake.evidence.open import open_or_create, remind_of_export
 from onetake.importing.options import ImportOptions
 from onetake.importing.planning import Draft, Import, View
 from onetake.importing.reading import Results

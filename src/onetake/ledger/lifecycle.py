@@ -18,11 +18,11 @@ from pathlib import Path
 from typing import Any
 
 from onetake.errors import OnetakeError, PoolBusy
-from onetake.ledger.dealing import Dealer, Start
 from onetake.ledger.events import new_event, now
 from onetake.ledger.judgements import PREFIX, id_in, identity_of
 from onetake.ledger.outcome import Outcome, item_in
 from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, Slot
+from onetake.ledger.reservation import Dealer, Start
 from onetake.ledger.result_file import left_result
 from onetake.ledger.store import DamagedRow, Transaction
 from onetake.text import quoted

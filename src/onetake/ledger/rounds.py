@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from onetake.errors import InputError, PoolBusy, PoolComplete
 from onetake.ledger.attempt import Attempt
-from onetake.ledger.dealing import Bookmark, OnlyFailuresLeft
 from onetake.ledger.request import Request
+from onetake.ledger.reservation import Bookmark, OnlyFailuresLeft
 from onetake.ledger.worker import ItemChanged, Worker, how_to_release
 from onetake.text import notice
 

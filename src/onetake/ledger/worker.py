@@ -14,7 +14,6 @@ from onetake.ledger import lifecycle
 from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.batching import Batcher
 from onetake.ledger.chain import EMPTY
-from onetake.ledger.dealing import Bookmark, Start, set_aside_key
 from onetake.ledger.judgements import Answer, Unjudged, id_in, judging
 from onetake.ledger.lifecycle import End
 from onetake.ledger.outcome import Outcome
@@ -22,6 +21,7 @@ from onetake.ledger.pool import Pool, relative
 from onetake.ledger.provenance import circumstances
 from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, PoolEntry, Slot
 from onetake.ledger.request import Request
+from onetake.ledger.reservation import Bookmark, Start, set_aside_key
 from onetake.ledger.setups import conditions_of
 from onetake.ledger.store import Reader, Store, Transaction
 from onetake.ledger.views import History

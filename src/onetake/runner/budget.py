@@ -7,12 +7,12 @@ from operator import attrgetter
 
 from onetake.errors import InputError
 from onetake.ledger.chain import EMPTY, Seal
-from onetake.ledger.dealing import Vetoed
 from onetake.ledger.events import KINDS
 from onetake.ledger.judgements import retired_scorer
 from onetake.ledger.measuring import spent
 from onetake.ledger.metrics import Metric, names_in
 from onetake.ledger.records import AttemptRecord, Event
+from onetake.ledger.reservation import Vetoed
 from onetake.ledger.store import Reader, Store
 from onetake.ledger.views import History, paged
 from onetake.text import listed, quoted

@@ -13,10 +13,10 @@ from onetake.ledger.events import now
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import EventBody
 from onetake.ledger.worker import Worker
-from onetake.runner.agenda import Goal, delay_after
 from onetake.runner.answers import Elsewhere, for_scorer
 from onetake.runner.clock import Timeouts
 from onetake.runner.options import Options
+from onetake.runner.pending import Goal, delay_after
 from onetake.runner.rate import Rate
 from onetake.runner.saves import Saves
 from onetake.runner.scores import by_error_field

@@ -7,7 +7,7 @@ import time
 from collections import deque
 
 from onetake.errors import InputError
-from onetake.ledger.dealing import Vetoed
+from onetake.ledger.reservation import Vetoed
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _RATE = r"(\d{1,9}(?:\.\d+)?) */ *(\d{1,6}(?:\.\d+)?)? *(s|sec|second|m|min|minute|h|hour|d|day)s?"

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from onetake.errors import AttemptEnded, StorageError
 from onetake.jsontext import encode
 from onetake.ledger.attempt import Attempt
-from onetake.ledger.dealing import Start
 from onetake.ledger.lifecycle import End
 from onetake.ledger.outcome import Outcome
+from onetake.ledger.reservation import Start
 from onetake.ledger.worker import Worker
 from onetake.runner.jobs import Turn
 from onetake.text import notice, shortened

@@ -16,10 +16,10 @@ from typing import NamedTuple
 
 from onetake.errors import InputError, OnetakeError, StopRun, StorageError
 from onetake.ledger.attempt import Attempt, outcome_of
-from onetake.ledger.dealing import Start
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.pins import check_setups
 from onetake.ledger.request import Request
+from onetake.ledger.reservation import Start
 from onetake.ledger.rounds import POLL_S
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
@@ -28,10 +28,10 @@ from onetake.runner.clock import Timeouts
 from onetake.runner.ending import left_undone, report
 from onetake.runner.jobs import Ends, Finished, Job, Services, Turn
 from onetake.runner.options import Options
+from onetake.runner.policy import Stream
 from onetake.runner.recording import PAUSE_S, Recorder
 from onetake.runner.result import Ending, RunResult
 from onetake.runner.saves import Saves
-from onetake.runner.streams import Stream
 from onetake.text import counted, notice
 
 CTRL_C = Outcome("aborted", reason="interrupted by Ctrl-C")

@@ -22,7 +22,7 @@ from tests.importing.tools.support import (
     write_lines,
 )
 from tests.sources.support import refused, write
-from tests.support import sample
+from tests.support.processes import sample
 
 
 @pytest.mark.parametrize(

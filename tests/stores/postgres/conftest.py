@@ -1,7 +1,7 @@
 import pytest
 
-from tests.proxy import Proxy
-from tests.servers import Server, need_servers
+from tests.support.proxy import Proxy
+from tests.support.servers import Server, need_servers
 
 
 @pytest.fixture(scope="session")

@@ -3,9 +3,9 @@
 import subprocess
 
 from onetake import Registry
-from tests.servers import Server
-from tests.support import Child, python
-from tests.workers import once_free, rows
+from tests.support.processes import Child, python
+from tests.support.servers import Server
+from tests.support.workers import once_free, rows
 
 FAR_WORKER = """
     import onetake

@@ -1,7 +1,7 @@
 import random
 
 from onetake import Registry
-from tests.swarm import Swarm
+from tests.support.swarm import Swarm
 
 
 def test_kills_cut_connections_and_a_crash_of_the_server_lose_and_double_nothing(

@@ -9,9 +9,9 @@ import pytest
 
 import onetake
 from onetake import InputError, Registry, StorageError
-from tests.servers import Pooler, free_port, program
-from tests.support import cli, need, python
-from tests.workers import play, play_all, tree
+from tests.support.processes import cli, need, python
+from tests.support.servers import Pooler, free_port, program
+from tests.support.workers import play, play_all, tree
 
 PASSWORD = "s3cr3t-word"
 

@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from onetake import Registry
-from tests.crashes import SOAK
-from tests.support import FULL, python, until
-from tests.workers import play_all, rows
+from tests.support.length import FULL, SOAK
+from tests.support.processes import python, until
+from tests.support.workers import play_all, rows
 
 WHOLE_LIFE = """
     import os, signal, sys, onetake

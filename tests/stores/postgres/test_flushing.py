@@ -7,10 +7,10 @@ import psutil
 import pytest
 
 from onetake import Registry
-from tests.proxy import without_flush
-from tests.servers import Server
-from tests.support import until
-from tests.workers import kinds, play, rows
+from tests.support.processes import until
+from tests.support.proxy import without_flush
+from tests.support.servers import Server
+from tests.support.workers import kinds, play, rows
 
 WAL_WRITER = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'WalWriterMain'"
 STATUSES = "SELECT status FROM onetake_default.attempts"

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from onetake import Registry
-from tests.support import ONETAKE, python, until
-from tests.workers import rows
+from tests.support.processes import ONETAKE, python, until
+from tests.support.workers import rows
 
 _ENDS_S = 60
 

@@ -12,9 +12,9 @@ import pytest
 from onetake import PoolBusy, Registry, StorageError
 from onetake.stores.postgres import session
 from onetake.stores.postgres.url import parse_url
-from tests.servers import Server
-from tests.support import ROOT, cli, linux_only, need, python, until
-from tests.workers import hold, kinds, play, rows
+from tests.support.processes import ROOT, cli, linux_only, need, python, until
+from tests.support.servers import Server
+from tests.support.workers import hold, kinds, play, rows
 
 LIFE_LOCKS = """SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid)
                 WHERE locktype = 'advisory' AND granted AND state = 'idle'"""

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from onetake import Registry, StorageError
-from tests.support import cli, python
-from tests.workers import play
+from tests.support.processes import cli, python
+from tests.support.workers import play
 
 REVOKE = """DO $$ DECLARE each regprocedure; BEGIN
     FOR each IN SELECT oid FROM pg_proc WHERE proname = 'pg_logical_emit_message' LOOP

@@ -3,8 +3,8 @@
 import json
 
 from onetake import Registry
-from tests.servers import Server
-from tests.support import cli, python, until
+from tests.support.processes import cli, python, until
+from tests.support.servers import Server
 
 
 def test_a_standby_calls_no_worker_gone(server, spawn):

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 ONETAKE = [sys.executable, "-m", "onetake"]
 WINDOWS = sys.platform == "win32"
-FULL = os.environ.get("ONETAKE_TEST_FULL") == "1"
 
 
 def posix_only(reason):
@@ -34,10 +33,10 @@ def need(available, what):
 
 
 def sample(name):
-    """A public data set, from the folder that ONETAKE_TEST_SAMPLES names."""
-    folder = os.environ.get("ONETAKE_TEST_SAMPLES")
-    if not folder or not (Path(folder) / name).exists():
-        pytest.skip(f"needs {name} in the folder that ONETAKE_TEST_SAMPLES names")
+    """A public data set, from the folder that ONETAKE_TEST_SAMPLES names. `none` skips it."""
+    if (folder := os.environ.get("ONETAKE_TEST_SAMPLES", "")) == "none":
+        pytest.skip(f"ONETAKE_TEST_SAMPLES leaves out {name}")
+    need(folder and (Path(folder) / name).exists(), f"{name} in the folder ONETAKE_TEST_SAMPLES")
     return Path(folder) / name
 
 

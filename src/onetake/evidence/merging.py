@@ -13,11 +13,10 @@ from itertools import chain
 from operator import attrgetter
 
 from onetake.errors import InputError
+from onetake.evidence.merged_setups import merged_rescores, setup_events
 from onetake.ledger.events import new_event
 from onetake.ledger.judgements import PREFIX, JudgementRecord, id_in, identity_of
 from onetake.ledger.lifecycle import TAKEN_OVER, ending, late
-from onetake.ledger.merged_rescores import merged_rescores
-from onetake.ledger.merged_setups import setup_events
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.placement import Track
 from onetake.ledger.pool import append_entries

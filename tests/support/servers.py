@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import WINDOWS, need, until
+from tests.support.processes import WINDOWS, need, until
 
 _AS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 _ACCOUNT = {"user": 65534, "group": 65534, "extra_groups": []} if _AS_ROOT else {}

@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from onetake import Registry
-from tests.support import ROOT, Child, python, until
+from tests.support.processes import ROOT, Child, python, until
 
 # Forks a worker for each line that it is told, because starting Python anew would take longer than
 # a worker lives. Each worker notes every acknowledged end in a file of its own. If the registry
@@ -17,7 +17,7 @@ from tests.support import ROOT, Child, python, until
 NURSERY = """
     import json, os, random, signal, sys, time, traceback, warnings
     import onetake, onetake.registry
-    from tests import meddling
+    from tests.support import meddling
 
     def reach():
         while True:

@@ -9,8 +9,8 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.support import need
-from tests.workers import tree
+from tests.support.processes import need
+from tests.support.workers import tree
 
 _SETTINGS = ("user.name=t", "user.email=t@example.invalid", "core.autocrlf=true", "gc.auto=0")
 

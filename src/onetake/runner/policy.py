@@ -8,14 +8,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from onetake.errors import OnetakeError
-from onetake.ledger.dealing import Start, Vetoed
 from onetake.ledger.outcome import Outcome
+from onetake.ledger.reservation import Start, Vetoed
 from onetake.ledger.store import Transaction
 from onetake.ledger.worker import Worker
-from onetake.runner.agenda import Agenda, Goal
 from onetake.runner.budget import Budget, OverBudget
 from onetake.runner.jobs import Turn
 from onetake.runner.options import Options
+from onetake.runner.pending import Agenda, Goal
 from onetake.runner.rate import Rate, TooSoon
 from onetake.runner.result import Ending, Failure
 from onetake.text import notice, quoted, shortened

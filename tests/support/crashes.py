@@ -27,17 +27,16 @@ runs are forked from there, so list any module that would otherwise be loaded la
 import contextlib
 import itertools
 import json
-import os
 import sys
 import tempfile
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support import FULL, ROOT, WINDOWS, Child
+from tests.support.length import FULL, SOAK
+from tests.support.processes import WINDOWS, Child
 
 FAULTS = ("kill", "ENOSPC", "EIO")
-SOAK = os.environ.get("ONETAKE_SOAK") == "1"
 
 # Windows cannot fork, and starts a whole interpreter for each run. Ctrl-C still strikes every
 # step there, because a file that it leaves open cannot be removed.
@@ -61,7 +60,8 @@ def at_every_step(code, fault, prepare=lambda folder: None, *, thinned=False):
     `prepare(folder)` sets the scene for each run, and may return a list for its `sys.argv[1:]`.
     Code with a great many steps is `thinned` to some of them, except in the soak.
     """
-    command = [sys.executable, "-uP", ROOT / "tests" / "saboteur.py", textwrap.dedent(code), fault]
+    saboteur = Path(__file__).with_name("saboteur.py")
+    command = [sys.executable, "-uP", saboteur, textwrap.dedent(code), fault]
     stride = {"Ctrl-C": 1, "meddling": _MEDDLING_STRIDE}.get(fault, STRIDE)
     stride *= 23 if thinned and not SOAK else 1
     # The code treats both failures of a disk alike, so outside the soak they take turns.

@@ -1,4 +1,4 @@
-"""The child's side of tests/crashes.py. It imports little, because it starts very often.
+"""The child's side of tests/support/crashes.py. It imports little, because it starts very often.
 
 A profile hook sees each call into C just before it is made, so the product needs no hooks.
 """
@@ -13,6 +13,10 @@ import os
 import signal
 import sys
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[2]))
+
+from tests.support.length import SOAK
 
 _OS_CALLS = """
     access chmod close fchmod fdatasync fstat fsync ftruncate link listdir lseek lstat mkdir open
@@ -37,7 +41,6 @@ _FILE_METHODS = {
 }
 _DATABASE_METHODS = {"execute", "executemany", "executescript", "commit", "rollback", "close"}
 _READS = {"access", "fstat", "listdir", "lstat", "pread", "read", "readline", "scandir", "stat"}
-_SOAK = os.environ.get("ONETAKE_SOAK") == "1"
 _SQLITE_ERRORS = {
     "ENOSPC": ("database or disk is full", "SQLITE_FULL", 13),
     "EIO": ("disk I/O error", "SQLITE_IOERR", 10),
@@ -100,7 +103,7 @@ class Saboteur:
 
     def _repeats(self, frame, name):
         """Whether striking this step would show what striking the one before it did."""
-        if _SOAK:
+        if SOAK:
             return False
         after_a_read, self.last_name = self.last_name in _READS, name
         place = []
@@ -120,7 +123,7 @@ class Saboteur:
         if self.fault == "kill":
             os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
         if self.fault == "meddling":
-            from tests import meddling
+            from tests.support import meddling
 
             for way in meddling.WAYS:
                 way("results")

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import need, until
+from tests.support.processes import need, until
 
 _PID_NAMESPACE = ["unshare", "--pid", "--fork", "--kill-child"]
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
 from onetake.ledger.attempt import Attempt
-from onetake.ledger.dealing import OnlyFailuresLeft, Start, Veto, Vetoed
 from onetake.ledger.placement import Track
 from onetake.ledger.pool import entries_named
+from onetake.ledger.reservation import OnlyFailuresLeft, Start, Veto, Vetoed
 from onetake.ledger.rounds import POLL_S, Round
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker

@@ -3,7 +3,7 @@
 import contextlib
 
 import onetake
-from tests.support import python, until
+from tests.support.processes import python, until
 
 HOLDER = """
     import sys, onetake
