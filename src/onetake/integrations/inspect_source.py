@@ -3,9 +3,12 @@
 A sample source chooses what runs. Only hooks learn the eval's settings, and that it has ended.
 """
 
+import hashlib
+import math
 import os
 import weakref
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
@@ -14,51 +17,53 @@ from typing import Any
 
 import anyio  # type: ignore[import-not-found, unused-ignore]
 from inspect_ai import SampleSource, enqueue_sample
+from inspect_ai._util.registry import registry_lookup
 from inspect_ai.dataset import MemoryDataset
 from inspect_ai.hooks import Hooks, hooks
+from inspect_ai.log import EvalLog, EvalSample, recompute_metrics
 from inspect_ai.model import get_model
+from inspect_ai.scorer import Score
 from inspect_ai.util import materialize_media
 
-from onetake import Attempt, AttemptEnded, InputError, PoolBusy, PoolComplete, Registry
-from onetake.integrations.describing import without
-from onetake.integrations.inspect_records import (
-    code_of,
-    config_of,
-    figures_of,
-    identified,
-    outcome_of,
-    row_of,
-    scorer_errors,
-)
+from onetake import Attempt, AttemptRecord, Registry
+from onetake.errors import AttemptEnded, InputError, PoolBusy, PoolComplete
+from onetake.integrations.describing import fingerprint, plain, without
 from onetake.integrations.whole_pool import counted_attempts, describe_pool, foreign_results, show
 from onetake.ledger.short_paths import with_short_paths
 from onetake.text import notice, quoted
 
 _POLL_S = 0.25
 _BATCH_API_SAMPLES = 10_000  # as many as Inspect itself starts for a provider's batch API
+# How a model is reached, which may differ between runners and changes no answer.
+_TRANSPORT = frozenset(
+    {"max_retries", "timeout", "attempt_timeout", "stream_idle_timeout", "max_connections"}
+    | {"adaptive_connections", "batch", "cache", "cache_prompt", "base_url", "device"}
+)
+_DECISIVE = {"approval", "review", "score_on_error", "token_limit_type"} | {
+    f"{kind}_limit" for kind in ("message", "token", "turn", "time", "working", "cost")
+}
+_GRADES = {"C": 1, "P": 0.5, "N": 0, "I": 0}
+_WORDS = {"yes": 1, "true": 1, "no": 0, "false": 0}
 
 
+@dataclass(eq=False, repr=False)  # a URL may hold a password
 class RegistrySource(SampleSource):  # type: ignore[misc]
     """A dataset and its registry. Each eval of the task, as for each model, has its own `Share`."""
 
-    def __init__(
-        self,
-        dataset: Any,
-        location: str | os.PathLike[str],
-        participant: str,
-        config: Any,
-        allow_change: bool,
-        wait: bool,
-    ) -> None:
-        self.samples = identified(dataset)
-        self.shuffled = dataset.shuffled
-        self.participant = participant
-        self.config = config
-        self.allow_change = allow_change
-        self.wait = wait
-        with Registry(location, items=map(row_of, self.samples.values()), id_field="id") as made:
-            # A folder's path is made absolute, since Inspect changes the current one.
-            self.location = location if "://" in str(location) else made.location
+    dataset: Any
+    location: str | os.PathLike[str]
+    participant: str
+    config: Any
+    allow_change: bool
+    wait: bool
+
+    def __post_init__(self) -> None:
+        self.samples = _identified(self.dataset)
+        self.shuffled = self.dataset.shuffled
+        rows = map(_row_of, self.samples.values())
+        with Registry(self.location, items=rows, id_field="id") as made:
+            if "://" not in str(self.location):
+                self.location = made.location  # absolute, since Inspect changes the current folder
         _never_run.add(self)
 
     async def next_samples(self) -> list[Any] | None:
@@ -92,8 +97,8 @@ class Share:
         self._source = source
         self._spec = spec
         self._epochs = spec.config.epochs or 1
-        self._config = config_of(spec, plan) | without({"config": source.config})
-        self._code = code_of(spec, plan)
+        self._config = _config_of(spec, plan) | without({"config": source.config})
+        self._code = _code_of(spec, plan)
         self._allow_change = source.allow_change
         generate = spec.model_generate_config.merge(plan.config)
         self._at_once = (
@@ -141,7 +146,7 @@ class Share:
         error = sample.error.message if sample.error else repr(held_back) if held_back else None
         if settings.score_on_error and sample.scores:  # it is the solver's, and has been scored
             error = None
-        outcome = outcome_of(sample, self._source.samples[name], self._spec, error)
+        outcome = _outcome_of(sample, self._source.samples[name], self._spec, error)
         is_cancelled = str(error).startswith(("CancelledError(", "Cancelled("))
         fatal = settings.fail_on_error is None or settings.fail_on_error is True
         goes_on = bool(settings.continue_on_fail) or not fatal
@@ -184,10 +189,10 @@ class Share:
                 if (record.trial or 0) <= self._epochs and record.item in self._source.samples
             ]
             wanted = len(self.registry.items()) * self._epochs
-        figures, why_none = [], foreign_results("inspect", records) or scorer_errors(records)
+        figures, why_none = [], foreign_results("inspect", records) or _scorer_errors(records)
         if not why_none:
             try:
-                figures = figures_of(records, self._source.samples, self._spec)
+                figures = _figures_of(records, self._source.samples, self._spec)
             except Exception as error:  # a metric is the task's own code
                 why_none = f"Inspect could not rebuild the task's metrics from a log ({error!r})"
         unit = "samples" if self._epochs == 1 else "sample epochs"
@@ -228,11 +233,7 @@ def unretried(scorer: Any) -> Any:
             return await scorer(state, target)
         except Exception as error:
             current = _current.get(None)  # there is none if a log is scored later
-            if (
-                not current
-                or not current.start.spec.config.retry_on_error
-                or not state.output.choices
-            ):
+            if not (current and current.start.spec.config.retry_on_error and state.output.choices):
                 raise
             current.held_back[str(state.sample_id), state.epoch] = error
             return None
@@ -249,9 +250,9 @@ def _selected(source: RegistrySource, settings: Any) -> list[str]:
     names = [str(sample.id) for sample in dataset]
     if settings.sample_id is None:
         return names[: settings.limit]
-    given = settings.sample_id if isinstance(settings.sample_id, list) else [settings.sample_id]
-    exact = {_unpadded(str(each)) for each in given}
-    patterns = [str(each) for each in given if set(str(each)) & set("*?[")]
+    given = list(map(str, _listed(settings.sample_id)))
+    exact = set(map(_unpadded, given))
+    patterns = [each for each in given if set(each) & set("*?[")]
     chosen = [n for n in names if _unpadded(n) in exact or any(fnmatch(n, p) for p in patterns)]
     if not chosen:
         raise InputError(f"no sample matches sample_id={settings.sample_id!r}.")
@@ -321,3 +322,176 @@ class _Hooks(Hooks):  # type: ignore[misc]
                 "unfinished. eval_set passes over a task with a finished log: use a new log_dir."
             )
         _never_run.clear()
+
+
+def _identified(dataset: Any) -> dict[str, Any]:
+    """The samples by id, in order. One without an id gets its position, as Inspect gives it.
+
+    In a shuffled dataset a position may be another's next time, so the content names it.
+    """
+    samples: dict[str, Any] = {}
+    copies: Counter[str] = Counter()
+    for position, sample in enumerate(dataset, 1):
+        name = position if sample.id is None else sample.id
+        if sample.id is None and dataset.shuffled:
+            digest = fingerprint(_row_of(sample))
+            copies[digest] += 1
+            name = f"{digest}-{copies[digest]}"
+        if str(name) in samples:
+            raise InputError(f"two samples have the id {str(name)!r}. Give each its own.")
+        samples[str(name)] = sample.model_copy(update={"id": name})
+    return samples
+
+
+def _row_of(sample: Any) -> dict[str, Any]:
+    row = without(plain(sample.model_dump(exclude_none=True)))
+    for name in row.keys() & {"input", "files", "setup", "sandbox"}:
+        if name != "input" or not isinstance(sample.input, str):
+            row[name] = _by_content(row[name])
+    return row | {"id": str(sample.id)}
+
+
+def _config_of(spec: Any, plan: Any) -> dict[str, Any]:
+    """What decides a sample's score. More epochs, or other samples, are no change."""
+    roles = {
+        role: [_model(each.model, each.args, each.config) for each in _listed(models)]
+        for role, models in (spec.model_roles or {}).items()
+    }
+    settings = {
+        "task": spec.task,
+        "version": spec.task_version,
+        "task_args": spec.task_args,
+        **_model(spec.model, spec.model_args, spec.model_generate_config.merge(plan.config)),
+        "model_roles": roles,
+        "solvers": [{step.solver: step.params_passed} for step in plan.steps],
+        "scorers": [{scorer.name: scorer.options} for scorer in spec.scorers or ()],
+        "sandbox": _by_content(plain(spec.sandbox)),
+        **spec.config.model_dump(include=_DECISIVE),
+    }
+    return without(plain(settings))
+
+
+def _code_of(spec: Any, plan: Any) -> dict[str, Any]:
+    """The functions that made the solvers and scorers. Inspect's own change with its version."""
+    named = [(kind, step.solver) for step in plan.steps for kind in ("solver", "agent")]
+    named += [("scorer", scorer.name) for scorer in spec.scorers or ()]
+    found = {name: made for kind, name in named if (made := registry_lookup(kind, name))}
+    return {k: v for k, v in found.items() if not v.__module__.startswith("inspect_ai.")}
+
+
+def _outcome_of(
+    sample: Any, given: Any, spec: Any, scorer_error: str | None
+) -> tuple[float | None, dict[str, Any]]:
+    """The score and the result of a finished sample, whose dataset held it as `given`."""
+    scores = sample.scores or {}
+    metrics = {name: _numbers(score.value) for name, score in scores.items()}
+    metadata = plain(sample.metadata)
+    kept = {
+        "output": sample.output.completion,
+        "scores": {name: without(plain(score)) for name, score in scores.items()},
+        "metadata": None if metadata == plain(given.metadata or {}) else metadata,
+        "usage": {model: without(plain(usage)) for model, usage in sample.model_usage.items()},
+        "eval_id": spec.eval_id,
+        "scorer_error": scorer_error and with_short_paths(scorer_error),
+    }
+    return _headline(metrics, spec), metrics | {"inspect": without(kept)}
+
+
+def _scorer_errors(records: Iterable[AttemptRecord]) -> str | None:
+    """Why there are no figures, if Inspect would take them over only the easily scored answers."""
+    count = sum("scorer_error" in each.result["inspect"] for each in records)
+    return f"a scorer raised on {count:,} of the answers" if count else None
+
+
+def _figures_of(
+    records: Iterable[AttemptRecord], samples: dict[str, Any], spec: Any
+) -> list[tuple[str, object]]:
+    """The task's own reducers and metrics, computed by Inspect over these attempts."""
+    log = EvalLog(eval=spec)
+    by_epoch = sorted(records, key=lambda each: each.trial or 0)  # `mode` breaks ties by order
+    log.samples = [_restored(record, samples[record.item]) for record in by_epoch]
+    if not log.samples:
+        return []
+    recompute_metrics(log)
+    figures = []
+    for score in log.results.scores:
+        name = score.name if score.name == score.scorer else f"{score.scorer}.{score.name}"
+        name += f" ({score.reducer})" if score.reducer else ""
+        figures += [(f"{name} {key}", metric.value) for key, metric in score.metrics.items()]
+    return figures
+
+
+def _restored(record: AttemptRecord, given: Any) -> Any:
+    kept = record.result["inspect"]
+    return EvalSample(
+        id=given.id,
+        epoch=record.trial,
+        input="",
+        target=given.target,
+        metadata=kept.get("metadata", given.metadata or {}),
+        scores={
+            name: Score(**score | {"value": _with_nan(score.get("value", {}))})
+            for name, score in kept.get("scores", {}).items()
+        },
+    )
+
+
+def _with_nan(value: Any) -> Any:
+    """A registry holds NaN, which is Inspect's "unscored", as text."""
+    if isinstance(value, dict):
+        return {key: _with_nan(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_nan(each) for each in value]
+    return float(value) if value in ("NaN", "Infinity", "-Infinity") else value
+
+
+def _numbers(value: Any) -> Any:
+    """A score's value as a number or a mapping of them. What is neither has no value, never 0."""
+    if isinstance(value, dict):
+        return {key: _numbers(each) for key, each in value.items()}
+    if isinstance(value, str):
+        value = _GRADES.get(value, _WORDS.get(value.lower(), value))
+    try:
+        return float(value) if math.isfinite(float(value)) else None
+    except (TypeError, ValueError):
+        return None
+
+
+def _headline(metrics: dict[str, Any], spec: Any) -> float | None:
+    """The task's `headline_metric`, or else the first value that its first scorer reports."""
+    scorers = {each.score_name or each.name: each.metrics for each in spec.scorers or ()}
+    named = spec.headline_metric
+    scorer = (named and named.scorer) or next(iter(scorers or metrics), None)
+    value = metrics.get(scorer) if scorer else None
+    if isinstance(value, dict):
+        groups = [each for each in _listed(scorers.get(scorer)) if isinstance(each, dict)]
+        # A key with a wildcard stands for whichever come in the value.
+        keys = [key for group in groups for key in group if "*" not in key] or list(value)
+        value = value.get((named and named.score) or next(iter(keys), None))
+    return value if isinstance(value, float) else None
+
+
+def _model(name: str, args: dict[str, Any], generate: Any) -> dict[str, Any]:
+    return {
+        "model": name,
+        "model_args": without(plain(args), _TRANSPORT),
+        "generate": without(plain(generate), _TRANSPORT),
+    }
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _by_content(value: Any) -> Any:
+    """Files as digests: Inspect makes their paths absolute, and those differ between machines."""
+    if isinstance(value, dict):
+        return {key: _by_content(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_by_content(each) for each in value]
+    if isinstance(value, str) and value.startswith("data:"):
+        return plain(value.encode(errors="surrogatepass"))
+    if isinstance(value, str) and os.path.isabs(value) and os.path.isfile(value):
+        with open(value, "rb") as file:
+            return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+    return value

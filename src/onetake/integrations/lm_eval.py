@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from onetake import Attempt, AttemptRecord, InputError, Registry
+from onetake import Attempt, InputError, Registry
 from onetake.extras import needs_extra
 from onetake.integrations.describing import plain, without
 from onetake.integrations.whole_pool import counted_attempts, describe_pool, foreign_results, show
@@ -67,7 +67,6 @@ def evaluate(
         import lm_eval.evaluator  # noqa: F401
 
     from onetake.integrations.lm_eval_documents import Documents
-    from onetake.integrations.lm_eval_setup import build_requests, config_of, load_model
 
     for name, why in _UNSUPPORTED.items():
         if options.get(name):
@@ -78,18 +77,16 @@ def evaluate(
         batch_size = str(options.get("batch_size"))  # which may be "auto"
         chunk_size = max(_CHUNK_SIZE, int(batch_size) if batch_size.isdigit() else 0)
 
-    lm = load_model(model, options)
-    loaded = build_requests(lm, tasks, options)
-    pinned = config_of(model, loaded["tasks"], options) | without({"config": config})
-    documents = Documents(lm, loaded["tasks"], loaded["groups"])
+    documents = Documents(model, tasks, options)
+    pinned = documents.config | without({"config": config})
     chosen = documents.selected(limit, samples)
-    _require_same_tasks(location, set(loaded["tasks"]))
+    _require_same_tasks(location, set(documents.tasks))
     with Registry(
         location, items=documents.rows(), id_field="id", lower_is_better=documents.lower_is_better
     ) as registry:
         pool = {item.id for item in registry.items()}
         run = registry.run(
-            partial(documents.answer, _Unscored(registry, pinned).responses),
+            partial(documents.answer, partial(_kept_responses, registry, plain(pinned))),
             participant,
             item=None if chosen is None else [name for name in chosen if name in pool],
             batch=chunk_size,
@@ -114,25 +111,18 @@ def evaluate(
     }
 
 
-class _Unscored:
-    """The responses that were kept when a metric raised."""
-
-    def __init__(self, registry: Registry, config: dict[str, Any]) -> None:
-        self._registry = registry
-        self._config = plain(config) | {"scoring": None}  # a mended metric is no other model
-        self._open: dict[tuple[int, int], AttemptRecord] = {}
-
-    def responses(self, attempt: Attempt) -> Any:
-        key, last = attempt.item_key, attempt.number - 1
-        if last and (key, last) not in self._open:
-            records = self._registry.iter_history(attempt.participant)
-            self._open = {(a.item_key, a.number): a for a in records if a.ended and not a.canonical}
-        for record in (self._open.get((key, number + 1)) for number in range(last)):
-            if record and isinstance(record.result, dict) and isinstance(record.config, dict):
-                same_model = stands_for(record.config | {"scoring": None}, self._config)
-                if same_model and "lm_eval" in record.result:
-                    return record.result["lm_eval"]["responses"]
+def _kept_responses(registry: Registry, config: dict[str, Any], attempt: Attempt) -> Any:
+    """Those of an earlier attempt, if a metric raised on them."""
+    if attempt.number == 1:
         return None
+    unscored = {"scoring": None}  # a mended metric is no other model
+    for record in registry.history(attempt.participant, item=attempt.item.id):
+        is_open = record.item_key == attempt.item_key and record.ended and not record.canonical
+        if is_open and isinstance(record.result, dict) and isinstance(record.config, dict):
+            same_model = stands_for(record.config | unscored, config | unscored)
+            if same_model and "lm_eval" in record.result:
+                return record.result["lm_eval"]["responses"]
+    return None
 
 
 def _require_same_tasks(location: str | os.PathLike[str], tasks: set[str]) -> None:

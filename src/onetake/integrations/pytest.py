@@ -24,10 +24,6 @@ def pytest_configure(config: pytest.Config) -> None:
     if any(config.getoption(dry, False) for dry in ("collectonly", "setuponly", "setupplan")):
         return
 
-    from onetake.integrations.pytest_pool import locate
     from onetake.integrations.pytest_runner import Runner
-    from onetake.integrations.pytest_summary import PoolSummary
 
-    location, participant = locate(location, config), "default" if name is None else name
-    config.pluginmanager.register(Runner(location, participant))
-    config.pluginmanager.register(PoolSummary(location, participant))
+    config.pluginmanager.register(Runner(location, "default" if name is None else name, config))

@@ -1,23 +1,20 @@
 """What all runners together have recorded, and how a run's end shows it."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from onetake import AttemptRecord, Registry
 from onetake.text import quoted
 
 
-def counted_attempts(registry: Registry, participant: str) -> Iterator[AttemptRecord]:
+def counted_attempts(registry: Registry, participant: str) -> list[AttemptRecord]:
     """The completed trials that a summary counts: no replay, and nothing on a retired item."""
     attempted = {item.id for item in registry.summary(participant).items if item.attempts}
+    records = [each for each in registry.iter_history(participant) if each.item in attempted]
     # An item that was retired and mended has the same id, and a later key.
-    keys: dict[str, int] = {}
-    for record in registry.iter_history(participant):
-        if record.item in attempted:
-            keys[record.item] = max(record.item_key, keys.get(record.item, 0))
-    for record in registry.iter_history(participant, status="completed"):
-        if record.trial and record.item_key == keys.get(record.item):
-            yield record
+    keys = dict(sorted((each.item, each.item_key) for each in records))
+    completed = (each for each in records if each.status == "completed" and each.trial)
+    return [each for each in completed if each.item_key == keys[each.item]]
 
 
 def foreign_results(tool: str, records: Iterable[AttemptRecord]) -> str | None:
