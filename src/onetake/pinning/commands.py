@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import file_digest
 from pathlib import Path
 from typing import NamedTuple
@@ -20,16 +20,8 @@ _SCRIPTS = (
     *("sh", "bash", "zsh", "fish", "ps1", "bat", "cmd"),
 )
 _PROSE = ("txt", "md", "j2", "jinja", "prompt")
-_BY_HAND = (
-    "yaml",
-    "yml",
-    "toml",
-    "ini",
-    "cfg",
-    "j2",
-    "jinja",
-    "prompt",
-)  # seldom a program's output
+# These are seldom a program's output.
+_BY_HAND = ("yaml", "yml", "toml", "ini", "cfg", "j2", "jinja", "prompt")
 _SETTINGS = (*_BY_HAND, *_PROSE, "conf", "json")
 _ALIASES = {
     "yml": "yaml",
@@ -79,7 +71,7 @@ class CommandFiles:
 
     def digests(self) -> dict[str, str]:
         """Of every file, as it is now. Only one that has been written to is read again."""
-        return self._digests_of(list(self._kinds))
+        return self._digests_of(self._kinds)
 
     def certain(self) -> dict[str, str]:
         """Those that may be pinned."""
@@ -107,7 +99,7 @@ class CommandFiles:
             self._readings[path] = self._read(path)
         return self._readings[path]
 
-    def _digests_of(self, paths: Sequence[str]) -> dict[str, str]:
+    def _digests_of(self, paths: Iterable[str]) -> dict[str, str]:
         digests = {"the runner": "a command"}
         for path in paths:
             digests |= self._reading_of(path).digests
@@ -155,9 +147,8 @@ def _files_named_in(script: str, kind: str) -> Iterator[tuple[str, str]]:
         return
     is_python = kind in ("py", "pyw")
     wanted = _BY_HAND if is_python else _BY_HAND + _SCRIPTS
-    for name in sorted(
-        set(re.findall(r"[\w./-]++", _text_of(script, "" if is_python else kind) or ""))
-    ):
+    text = _text_of(script, "" if is_python else kind) or ""
+    for name in sorted(set(re.findall(r"[\w./-]++", text))):
         if _extension(name) in wanted:
             for path in (name, os.path.join(os.path.dirname(script), name.lstrip("/"))):
                 if found := _kind(path := os.path.normpath(path), "", ""):

@@ -12,9 +12,8 @@ from typing import Any
 
 from onetake.masking import is_secret
 from onetake.pinning.modules import Modules, parse
-from onetake.pinning.prompts import prompts_in
 from onetake.pinning.syntax import DEFINITIONS, FUNCTIONS, Module, Scope, Use, lines_of
-from onetake.pinning.tracing import Tracer
+from onetake.pinning.tracing import Tracer, prompts_in
 
 _MOST_WRAPPERS = 20
 
@@ -58,7 +57,8 @@ class _FunctionTracer(Tracer):
             if isinstance(value, MethodType):
                 instance, value = value.__self__, value.__func__
             if isinstance(value, FunctionType):
-                self.modules.packages.update([str(value.__module__).partition(".")[0]] * is_root)
+                if is_root:
+                    self.modules.packages.add(str(value.__module__).partition(".")[0])
                 self._read_function(name, value, instance)
             if isinstance(value, functools.partial):
                 for label, given in (*enumerate(value.args, 1), *value.keywords.items()):
@@ -145,8 +145,10 @@ class _FunctionTracer(Tracer):
     def _line_of(self, node: ast.stmt | ast.expr, inner: CodeType) -> int | None:
         """How far a function around `inner` has run, if it is running."""
         wanted = inner.co_filename, lines_of(node).start
-        running = (f for f in self._frames if _is_function(f) and _place(f.f_code) == wanted)
-        return next((frame.f_lineno for frame in running), None)
+        for frame in filter(_is_function, self._frames):
+            if (frame.f_code.co_filename, frame.f_code.co_firstlineno) == wanted:
+                return frame.f_lineno
+        return None
 
 
 def _paths_to(
@@ -171,10 +173,6 @@ def _defines(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, code: Co
     first, last = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
     spans = [((a, x), (b, y)) for a, b, x, y in code.co_positions() if (a, x) != (b, y) and y]
     return code.co_name == "<lambda>" and all(first < a and b <= last for a, b in spans)
-
-
-def _place(code: CodeType) -> tuple[str, int]:
-    return code.co_filename, code.co_firstlineno
 
 
 def _is_function(frame: FrameType) -> bool:

@@ -4,15 +4,16 @@ import ast
 import contextlib
 import copy
 import importlib.util
+import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
+from itertools import islice
 from types import FunctionType, ModuleType
 
 from onetake.masking import is_secret, mask_config
 from onetake.pinning.modules import Modules
-from onetake.pinning.prompts import prompts_in
 from onetake.pinning.syntax import (
     ASSIGNMENTS,
     IMPORTS,
@@ -25,6 +26,8 @@ from onetake.pinning.syntax import (
 )
 
 _STATE = r"(?i)cache|memo|seen|done|log|state|progress|result"  # the program writes such a file too
+_LIKE_A_PROMPT = r"[^\W\d]\W*\s\W*[^\W\d]|\{\w*\}|[^\0-\x7f]"  # two words, or a placeholder
+_MOST_VALUES = 2000  # more is a data set
 
 
 class Tracer:
@@ -67,8 +70,7 @@ class Tracer:
             self._found[f"the value of {name}"].add(text_digest("\0".join(texts)))
 
     def follow(self, use: Use) -> None:
-        scope = use.scope.owner_of(use.name[0])
-        self._bound(use.name, scope, use)
+        self._bound(use.name, use.scope.owner_of(use.name[0]), use)
 
     def scope_of(self, module: Module) -> Scope:
         if module not in self._scopes:
@@ -144,6 +146,36 @@ class Tracer:
 
 def text_digest(text: str) -> str:
     return sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+def prompts_in(name: str, value: object, *, from_a_file: bool) -> list[str]:
+    """The prompts in a value. Its other parts may differ from run to run.
+
+    Not in a list or a dict that a function was given, which may be a log, except in messages.
+    """
+    values = list(islice(_values(name, value, from_a_file, depth=8), _MOST_VALUES))
+    texts = (each for each in values if isinstance(each, str) and not os.path.isabs(each))
+    found = (text.replace("\r\n", "\n").strip() for text in texts)
+    is_few = len(values) < _MOST_VALUES
+    return sorted(text for text in found if is_few and re.search(_LIKE_A_PROMPT, text))
+
+
+def _values(name: object, value: object, from_a_file: bool, depth: int) -> Iterator[object]:
+    if not depth or (isinstance(value, str) and is_secret(str(name)) and len(value.split()) < 3):
+        return
+    yield value
+    kind, parts = type(value), {}
+    if isinstance(value, dict) and (from_a_file or "role" in value):
+        parts = value
+    elif isinstance(value, list | tuple):
+        parts = {n: each for n, each in enumerate(value) if from_a_file or isinstance(each, dict)}
+    elif hasattr(kind, "__dataclass_fields__") or hasattr(kind, "model_dump"):
+        fields = getattr(value, "__dict__", {})
+        parts = {key: each for key, each in fields.items() if isinstance(each, str)}
+    elif kind.__name__.endswith("Template"):
+        parts = {"template": getattr(value, "template", None)}
+    for key, each in parts.items():
+        yield from _values(key, each, from_a_file, depth - 1)
 
 
 def _only_binds(statement: ast.stmt, used: set[str]) -> bool:
