@@ -67,7 +67,7 @@ SET_UPS = [
     _control(
         "a run that is refused has rescored first",
         _CHANGES + "nothing_is_rescored_by_a_run_that_is_refused[sqlite]",
-        "ledger/pins.py",
+        "ledger/setups.py",
         "            event_to_settle(tx, request, _held(tx, request))\n",
         "",
     ),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from onetake.errors import InputError
 from onetake.ledger.events import KINDS, new_event
 from onetake.ledger.records import Event, EventBody
-from onetake.ledger.setups import SetUp, is_of_code
+from onetake.ledger.setups import Differences, SetUp
 from onetake.ledger.store import Reader
 from onetake.ledger.views import History, paged
 from onetake.text import notice
@@ -72,7 +72,7 @@ def _changes(
         return new_event("scorer-" * (role == "scorer") + kind, **{role: name}, **setup.fields())
 
     if theirs and ours and not _is_among(ours[-1], theirs) and not _is_among(theirs[-1], ours):
-        raise _refusal(role, name, theirs[-1].differences(ours[-1], ("export", "registry")))
+        raise _refusal(role, name, theirs[-1].differences(ours[-1]))
     known = list(theirs)
     for each in ours:
         if not _is_among(each, known):
@@ -91,9 +91,10 @@ def _is_among(setup: SetUp, others: list[SetUp]) -> bool:
     return any(not other.differences(setup) for other in others)
 
 
-def _refusal(role: str, name: str, lines: str) -> InputError:
+def _refusal(role: str, name: str, differences: Differences) -> InputError:
     way_out = "`onetake retire --scorer` it, or " if role == "scorer" else ""
-    what = "version of its code" if is_of_code(lines) else "config"
+    what = "config" if differences.settings else "version of its code"
+    lines = differences.describe("export", "registry")
     return InputError(
         f"the {role} {name!r} has one {what} in the export and another in the registry, and "
         f"results would be mixed. Nothing was merged.\n{lines}To merge, {way_out}accept and "

@@ -4,9 +4,11 @@ Its first attempt that is running or completed pins the set-up. What was not kno
 when it is first stated, so only what both sides know is compared.
 """
 
+import contextlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from hashlib import sha256
 from itertools import zip_longest
@@ -17,17 +19,34 @@ from onetake.errors import InputError
 from onetake.jsontext import encode_sorted
 from onetake.ledger.events import new_event
 from onetake.ledger.judgements import Scorer
+from onetake.ledger.provenance import author
 from onetake.ledger.records import EventBody, Plan
 from onetake.ledger.request import Request
-from onetake.ledger.store import Reader
+from onetake.ledger.scorers import find_scorer
+from onetake.ledger.store import Reader, Store, Transaction
 from onetake.masking import MASK, mask_config, stands_for
-from onetake.text import listed, quoted, shortened
+from onetake.text import listed, notice, quoted, shortened
 
 _ABSENT = object()
-_EDITED = "  edited: "
 _DIGEST = "[0-9a-f]{16}"
 _PYTHON = r"(?i)(?:.*[/\\])?(?:py|python(?:3[\d.]*t?)?)(?:\.exe)?"
 _OTHER_INTERPRETER = r"(?i)(?:.*[/\\])?((?:ba|z)?sh|node|perl|ruby|rscript|julia|java)(?:\.exe)?"
+
+
+@dataclass
+class Differences:
+    """Each setting that differs, with its old and new value, and each `edited` part of the code."""
+
+    settings: list[tuple[str, str, str]]
+    edited: list[str]
+
+    def __bool__(self) -> bool:
+        return bool(self.settings or self.edited)
+
+    def describe(self, old: str = "was", new: str = "now") -> str:
+        """A line for each setting, and one for the code."""
+        lines = "".join(_line(*each, (old, new)) for each in self.settings)
+        return lines + (f"  edited: {listed(self.edited, most=10)}\n" if self.edited else "")
 
 
 class SetUp(NamedTuple):
@@ -61,15 +80,13 @@ class SetUp(NamedTuple):
         knows_more = self.config is None or (other.config is not None and masked[1] < masked[0])
         return SetUp(other.config if knows_more else self.config, other.code | self.code)
 
-    def differences(self, new: "SetUp", sides: tuple[str, str] = ("was", "now")) -> str:
-        """A line for each setting that differs, and one for the code."""
+    def differences(self, new: "SetUp") -> Differences:
         changed = [name for name, was in self.code.items() if new.code.get(name, was) != was]
         edited = [name for name in changed if re.fullmatch(_DIGEST, self.code[name])]
         found = [(name, self.code[name], new.code[name]) for name in changed if name not in edited]
         if self.config is not None and new.config is not None:
             found += _differences(_plain(self.config), _plain(new.config), _may_be_same)
-        lines = "".join(_line(*each, sides) for each in found)
-        return lines + (f"{_EDITED}{listed(sorted(edited), most=10)}\n" if edited else "")
+        return Differences(found, sorted(edited))
 
 
 def event_to_settle(db: Reader, request: Request, held: Plan | Scorer | None) -> EventBody | None:
@@ -78,12 +95,12 @@ def event_to_settle(db: Reader, request: Request, held: Plan | Scorer | None) ->
     Raises:
         InputError: Another set-up is pinned, and the request does not accept the change.
     """
-    now = SetUp.asked_by(request)
-    if held and (held.config, held.code) == (_text(now.config), _text(now.code or None)):
+    pinned, now, kind = _pinned_by(held), SetUp.asked_by(request), "configured"
+    # Configs are compared as text, since 1, 1.0 and True are equal in Python.
+    if held and held.config == _text(now.config) and now.code.items() <= pinned.code.items():
         return None
-    pinned, kind = pinned_by(held), "configured"
     wanted = SetUp.asked_by(request, certain=True)
-    if not (changes := changes_in(request, pinned)):
+    if not (changes := _changes(request, pinned, now, wanted)):
         wanted = pinned.filled_from(wanted)
         if wanted == pinned and (held or not request.scorer):
             return None
@@ -96,41 +113,96 @@ def event_to_settle(db: Reader, request: Request, held: Plan | Scorer | None) ->
     return new_event(kind, participant=request.participant, **wanted.fields())
 
 
-def pinned_by(held: Plan | Scorer | None) -> SetUp:
-    return _parsed(held.config, held.code) if held else SetUp(None, {})
+def check_setups(store: Store, requests: Sequence[Request]) -> None:
+    """Refuse any of a run's set-ups that has changed, or else rescore those that ask for it."""
+    is_only = sum(request.scorer is not None for request in requests) == 1
+
+    def work(tx: Transaction) -> list[str]:
+        tx.require_current()
+        said = []
+        for request in requests:
+            if request.scorer and request.rescore:
+                said += _rescore(tx, request, request.scorer, is_only=is_only)
+            event_to_settle(tx, request, _held(tx, request))
+        return said
+
+    for message in store.transact(work, durable=False):
+        notice(message)
 
 
-def changes_in(request: Request, pinned: SetUp) -> str:
-    """How the request's set-up differs. To drop a config is a change, as is to begin one."""
-    known = pinned.filled_from(SetUp(None, SetUp.asked_by(request, certain=True).code))
-    lines = known.differences(SetUp.asked_by(request))
-    is_left_out = request.config is None and request.can_state_config and not request.replay
-    is_new = pinned.config is None and pinned.code and request.code
-    if pinned.config != request.config and (is_left_out or is_new):
-        was, now = (_text(each.config) or "not given" for each in (pinned, request))
-        return _line("config", was, now, ("was", "now")) + lines
-    return lines
+def pin_the_rest(store: Store, request: Request) -> None:
+    """What became certain after a run's last start."""
+
+    def work(tx: Transaction) -> None:
+        if (held := _held(tx, request)) and (event := event_to_settle(tx, request, held)):
+            tx.require_current()
+            tx.lock_exclusive()
+            tx.append(event)
+
+    request = replace(request, allow_change=False)
+    with contextlib.suppress(InputError):  # the next run will be refused for it
+        store.transact(work)
 
 
 def conditions_of(request: Request) -> dict[str, Any]:
     """For an attempt's record, so that those before and after an accepted change can be told."""
     found: dict[str, Any] = {}
     if request.code:
-        found["code"] = sha256(encode_sorted(request.code.digests()).encode()).hexdigest()[:16]
+        found["code"] = _digest_of(tuple(request.code.digests().items()))
     if request.scoring_timeout:
         found["timeout"], found["timeout_score"] = request.scoring_timeout
     return found
-
-
-def is_of_code(differences: str) -> bool:
-    """Whether nothing else differs."""
-    return differences.startswith(_EDITED)
 
 
 def exposed_credentials(configs: Iterable[EventBody]) -> list[str]:
     """The settings, in these events' configs, whose credentials were stored unmasked."""
     found = (_differences(each["config"], mask_config(each["config"]), eq) for each in configs)
     return sorted({name for differences in found for name, _, _ in differences})
+
+
+def _held(tx: Transaction, request: Request) -> Plan | Scorer | None:
+    return find_scorer(tx, request.scorer) if request.scorer else tx.plan(request.participant)
+
+
+def _rescore(tx: Transaction, request: Request, name: str, *, is_only: bool) -> list[str]:
+    """Once for each change, so that a rescore can be resumed and shared like any other run.
+
+    A scorer that `is_only` is the one that is meant, even if its change cannot be seen.
+    """
+    tx.lock_exclusive()
+    scorer = find_scorer(tx, name)
+    pinned, setup = _pinned_by(scorer), SetUp.asked_by(request, certain=True)
+    if pinned.code and not _changes(request, pinned, SetUp.asked_by(request), setup):
+        kinds = [event.kind for event in tx.scorer_changes() if event.data["scorer"] == name]
+        if kinds[-1:] == ["scorer-rescored"] or not (kinds or is_only):
+            return [
+                f"the verdicts of {name!r} are of this code and config, and stand. For a change "
+                "that onetake cannot see, rescore with `score` and a new config."
+            ]
+    tx.append(new_event("scorer-rescored", scorer=name, **setup.fields(), **author()))
+    others = sorted(set(tx.participants(tx.head().position)) - {request.participant})
+    rest = f" It now has none for {listed(others, most=20)}." if others else ""
+    return [f"the verdicts of {name!r} are set aside, for everyone.{rest}"] if scorer else []
+
+
+def _changes(request: Request, pinned: SetUp, now: SetUp, certain: SetUp) -> Differences:
+    """How the request's set-up differs. To drop a config is a change, as is to begin one."""
+    changes = SetUp(pinned.config, certain.code | pinned.code).differences(now)
+    is_left_out = now.config is None and request.can_state_config and not request.replay
+    is_new = pinned.config is None and pinned.code and request.code
+    if pinned.config != now.config and (is_left_out or is_new):
+        old, new = (_text(each.config) or "not given" for each in (pinned, now))
+        changes.settings.insert(0, ("config", old, new))
+    return changes
+
+
+def _pinned_by(held: Plan | Scorer | None) -> SetUp:
+    return _parsed(held.config, held.code) if held else SetUp(None, {})
+
+
+@lru_cache(maxsize=16)
+def _digest_of(code: tuple[tuple[str, str], ...]) -> str:
+    return sha256(encode_sorted(dict(code)).encode()).hexdigest()[:16]
 
 
 @lru_cache(maxsize=16)
@@ -143,7 +215,7 @@ def _text(value: Any) -> str | None:
     return None if value is None else encode_sorted(value)
 
 
-def _refusal(request: Request, changes: str) -> InputError:
+def _refusal(request: Request, changes: Differences) -> InputError:
     who = f"{quoted(request.participant)} has attempts"
     way_out = "Use another participant name (--as)"
     if request.scorer:
@@ -152,10 +224,10 @@ def _refusal(request: Request, changes: str) -> InputError:
             "Set them aside and judge again (--rescore, or rescore=True), use another scorer name "
             "(--scorer)"
         )
-    what = "other code" if is_of_code(changes) else "another config"
+    what = "another config" if changes.settings else "other code"
     return InputError(
-        f"{who} with {what}, and results would be mixed:\n{changes}{way_out}, or accept and "
-        "record the change (--allow-change, or allow_change=True)."
+        f"{who} with {what}, and results would be mixed:\n{changes.describe()}{way_out}, or "
+        "accept and record the change (--allow-change, or allow_change=True)."
     )
 
 

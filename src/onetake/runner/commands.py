@@ -15,8 +15,8 @@ from typing import Any, Literal, NamedTuple, get_args
 from onetake.errors import InputError, StorageError
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.outcome import Outcome
-from onetake.ledger.pins import pin_the_rest
 from onetake.ledger.result_file import RESULT, parse_answer, read_result, regular_size
+from onetake.ledger.setups import pin_the_rest
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.pinning.commands import CommandFiles

@@ -17,10 +17,10 @@ from typing import NamedTuple
 from onetake.errors import InputError, OnetakeError, StopRun, StorageError
 from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.outcome import Outcome
-from onetake.ledger.pins import check_setups
 from onetake.ledger.request import Request
 from onetake.ledger.reservation import Start
 from onetake.ledger.rounds import POLL_S
+from onetake.ledger.setups import check_setups
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.budget import Budget, limits_of
