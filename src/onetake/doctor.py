@@ -8,14 +8,12 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Generator
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from onetake.claims.claiming import claim_area
 from onetake.claims.command_lines import runs_tool
 from onetake.claims.holders import holders
-from onetake.claims.stand_in import CLAIM, StandIn, stand_in
 from onetake.errors import AreaHeld, InputError, OnetakeError, PoolBusy
 from onetake.registry import Registry
 from onetake.stores.sqlite.folder import DATABASE
@@ -25,6 +23,7 @@ from onetake.system.processes import listing, wrapping
 from onetake.system.storage.durable import sync_file
 from onetake.system.storage.mounts import mount_of, sync_service
 from onetake.system.storage.user_paths import expand_home
+from onetake.testing import CLAIM, live_claim, second_process
 
 _TOOL = "doctor"
 _TIMEOUT_S = 5.0
@@ -48,16 +47,12 @@ with Wrapper() as wrapper:
 """
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(NamedTuple):
     """One thing that was tried, and what was seen."""
 
     name: str
     ok: bool
     detail: str
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 class _Failed(Exception):
@@ -93,10 +88,8 @@ def _mount(folder: Path) -> str:
     _require(mount.kind != "unknown", "cannot tell what kind it is, so it is treated as shared")
     if mount.local:
         service = sync_service(str(folder))
-        synced = (
-            f", but synced by {service}: keep areas and registries elsewhere" if service else ""
-        )
-        return f"{mount.kind}, local to this machine{synced}"
+        synced = f", but synced by {service}: keep areas and registries elsewhere"
+        return f"{mount.kind}, local to this machine{synced if service else ''}"
     if not mount.known:
         return f"{mount.kind}, an unknown type, so treated as a shared mount whose locks are not"
     locks = "are" if mount.shares_locks else "may not be"
@@ -108,25 +101,25 @@ def _mount(folder: Path) -> str:
 
 def _listing(area: Path) -> str:
     _require(listing.shows_this_process(), "it does not show this process, so no takeover")
-    with _holder(area) as second:
-        seen = listing.find(second.answer.pid)
+    with live_claim(area, _TOOL) as holder:
+        seen = listing.find(holder.pid or 0)
     shown = seen is not None and seen.birth is not None and runs_tool(seen.argv or (), _TOOL)
     _require(shown, "it does not show a second process with its start time and command")
     return "shows this process, and a second one with its command"
 
 
 def _exclusion(area: Path) -> str:
-    with _holder(area) as second:
-        _require(is_locked(str(second.answer.marker)), "a second process's lock does not show")
+    with live_claim(area, _TOOL) as holder:
+        _require(is_locked(str(holder.marker)), "a second process's lock does not show")
         _require(_is_refused(area), "a claim was granted while a second process held it")
     _require(not holders(area), "a run that ended left its marker")
     return "a second process's claim keeps this one out"
 
 
 def _deletion(area: Path) -> str:
-    with _holder(area) as second:
+    with live_claim(area, _TOOL) as holder:
         try:
-            second.answer.marker.unlink()
+            holder.marker.unlink()
         except PermissionError:
             return "a held marker cannot be deleted"
         _require(_is_refused(area), "deleting the marker let a second run in")
@@ -170,9 +163,9 @@ def _sqlite(folder: Path) -> str:
 
 def _reservation(folder: Path) -> str:
     with Registry(folder, items=["one"]) as registry, contextlib.redirect_stderr(None):
-        with stand_in(_TOOL, _RESERVE, location=folder) as second:
+        with second_process(_TOOL, _RESERVE, location=folder) as second:
             _require(not _completes(registry), "an item was given to two workers at once")
-            _kill(second)
+            second.kill()
         _require(_soon(lambda: _completes(registry)), "a killed worker's item did not come back")
         statuses = [attempt.status for attempt in registry.history()]
         whole = statuses == ["abandoned", "completed"] and registry.verify().ok
@@ -182,7 +175,7 @@ def _reservation(folder: Path) -> str:
 
 def _job_objects(folder: Path) -> str:
     note = folder / "pid"
-    with stand_in(_TOOL, _WRAP, script=_LEAVE, note=str(note)) as second:
+    with second_process(_TOOL, _WRAP, script=_LEAVE, note=str(note)) as second:
         _require(second.answer == 0, f"a command in a job ended with status {second.answer}")
         pid = int(note.read_text())
         _require(
@@ -222,18 +215,9 @@ def _soon(condition: Callable[[], bool]) -> bool:
     return met
 
 
-def _holder(area: Path) -> contextlib.AbstractContextManager[StandIn]:
-    return stand_in(_TOOL, CLAIM, area=area, tool=_TOOL, paths={})
-
-
-def _kill(second: StandIn) -> None:
-    second.process.kill()
-    second.process.wait()
-
-
 def _killed_holders_marker(area: Path) -> str:
-    with _holder(area) as second:
-        _kill(second)
+    with second_process(_TOOL, CLAIM, area=area, tool=_TOOL, paths={}) as second:
+        second.kill()
     return str(second.answer.marker)
 
 

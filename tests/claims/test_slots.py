@@ -9,7 +9,7 @@ import pytest
 
 import onetake
 from onetake import InputError, MarkerUnreadable
-from tests.claims.support import NO_TIMER, ON_A_SHARE, crash, granted, refused
+from tests.claims.support import NO_TIMER, ON_A_SHARE, crash, granted, pause_at, refused
 from tests.support.processes import cli, linux_only, posix_only, python, until
 
 NO_ANCHORS = "import onetake.claims.claim as c; c.HeldLocks.take_anchors = lambda _: None\n"
@@ -168,6 +168,15 @@ def test_a_killed_hold_frees_no_slot_while_its_command_lives(area, spawn, first)
     refused(area)
     hold.say()
     assert granted(area, slots=1, wait=60).took_over
+
+
+def test_only_the_stand_in_keeps_out_a_machine_with_another_gate(holder, contender):
+    own_gate = "import onetake.claims.claim as c; c.GATE_NAME = '.elsewhere'\n"
+    plain = contender(first=NO_ANCHORS + ON_A_SHARE + own_gate + pause_at("open", ".new"))
+    assert plain.hear() == "paused"  # it has looked, and seen no slot
+    slot = holder(first=NO_ANCHORS + ON_A_SHARE, slots=2)
+    plain.say()
+    assert f"in slot 0, held by pid {slot.real_pid}" in plain.hear()
 
 
 @posix_only("way to remove an open file")

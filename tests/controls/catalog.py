@@ -10,9 +10,8 @@ from tests.controls.right_by_default import CREDENTIALS, DOUBT, IMPORTING, SET_U
 BUDGET = "src/onetake/runner/budget.py"
 CLAIM = "src/onetake/claims/claim.py"
 CLAIMING = "src/onetake/claims/claiming.py"
-VERDICT = "src/onetake/claims/verdict.py"
-WITNESSES = "src/onetake/claims/witnesses.py"
 LIFECYCLE = "src/onetake/ledger/lifecycle.py"
+LIVENESS = "src/onetake/claims/liveness.py"
 SCHEMA = "src/onetake/stores/sqlite/schema.sql"
 PG_QUERIES = "src/onetake/stores/postgres/queries.sql"
 PG_SCHEMA = "src/onetake/stores/postgres/schema.sql"
@@ -38,21 +37,21 @@ CLAIMS = [
         "tests/claims/test_claiming.py"
         "::test_a_live_process_refuses_a_second_even_without_its_lock[onetake's]",
         [
-            Edit(VERDICT, "if facts.locked:", "if False:"),
-            Edit(VERDICT, "_BY_PROCESS[facts.process]", '_BY_PROCESS["ended"]'),
+            Edit(LIVENESS, "if facts.locked:", "if False:"),
+            Edit(LIVENESS, "_BY_PROCESS[facts.process]", '_BY_PROCESS["ended"]'),
         ],
     ),
     Control(
         "liveness ignores the command line",
         "tests/claims/test_claiming.py"
         "::test_the_same_live_pid_under_another_tools_marker_is_taken_over[hand-written]",
-        [Edit(WITNESSES, "if runs_tool(argv, tool):", "if True:")],
+        [Edit(LIVENESS, "if runs_tool(argv, tool):", "if True:")],
     ),
     Control(
         "a blind process listing is believed",
         "tests/claims/test_claiming.py"
         "::test_a_listing_that_does_not_show_this_process_refuses[onetake's]",
-        [Edit(VERDICT, "if not facts.listing_shows_us:", "if False:")],
+        [Edit(LIVENESS, "if not facts.listing_shows_us:", "if False:")],
     ),
     Control(
         "release removes any marker",
@@ -409,6 +408,11 @@ QUEUE = [
         "each process has markers of its own for the slots",
         _UNDER_LOAD,
         [Edit("src/onetake/claims/marker.py", "{''.join(plain)}", "{''.join(plain)}{os.getpid()}")],
+    ),
+    Control(
+        "slots have no stand-in on a shared mount",
+        "tests/claims/test_slots.py::test_only_the_stand_in_keeps_out_a_machine_with_another_gate",
+        [Edit("src/onetake/claims/slots.py", "if not marker.mount.local:", "if False:")],
     ),
     Control(
         "holders may disagree on the slots",

@@ -37,7 +37,7 @@ class HeldLocks:
     _guard: LockFile | None = None  # a slot's. Windows will not delete it while it is open
 
     def __init__(self, request: ClaimRequest, mount: Mount) -> None:
-        self.request, self.mount, self.id = request, mount, os.urandom(8).hex()
+        self.request, self.id = request, os.urandom(8).hex()
         self.pid, self.thread, self.task = os.getpid(), _thread.get_ident(), current_task()
         user = machine.user()
         marker, draft, gate = _paths(request.area, request.name, user, mount.device)
@@ -67,7 +67,8 @@ class HeldLocks:
         if self.request.slot is not None:
             from onetake.claims.slots import place_guard
 
-            self._guard = LockFile(place_guard(self), os.O_RDONLY)
+            guard = place_guard(self.request.area, self.request.tool, self.marker)
+            self._guard = LockFile(guard, os.O_RDONLY)
         self.marker.place(replacing=replacing)
         _held.add(self)
 

@@ -4,6 +4,7 @@ Most claims find nothing in their way, and they start other people's commands. S
 judge, wait and refuse are imported only when there is something to judge.
 """
 
+import contextlib
 import functools
 import os
 import stat
@@ -192,11 +193,8 @@ def _not_its_turn(request: ClaimRequest) -> "Obstacle | None":
     if holder and not holder.finding.locked:
         # Windows unlocks a marker to move or remove it. Inside the gate, none is seen half way.
         gate = GateLock(os.path.join(request.area, GATE_NAME))
-        try:
-            with _ready(gate, request):
-                holder = obstacles.judge(request)[0]
-        finally:
-            gate.close()
+        with contextlib.closing(gate), _ready(gate, request):
+            holder = obstacles.judge(request)[0]
     return holder or waiter
 
 
@@ -256,43 +254,26 @@ def _judge_and_take(locks: HeldLocks, marked: bool) -> "tuple[Obstacle | None, l
     has_paths = bool(request.reads or request.writes)
     # A marker that has come since is met at the anchor, or at its name.
     if judged := marked or has_paths:
-        from onetake.claims import obstacles
+        from onetake.claims import messages, obstacles, slots
 
         obstacle, stale = obstacles.judge(request)
         if obstacle:
             return obstacle, []
     if taken := locks.take_anchors():
         return _anchored(request, taken), []
-    if judged:
-        _clear_the_way(request, stale)
-    _begin(locks, next((each for each in stale if each.name == request.name), None))
+    for holder in stale:
+        if holder.name != request.name:  # a slot's, the tool's or a harness's
+            with messages.removing(holder):
+                remove(marker_path(holder.area, holder.name))
+    if judged and request.slot is None:
+        slots.drop_guard(request.area, request.tool)
+    if replaced := next((each for each in stale if each.name == request.name), None):
+        with messages.removing(replaced):
+            locks.begin(replacing=True)
+    else:
+        locks.begin(replacing=False)
     # Another machine may be beyond the gate's reach. Of two that both got here, one sees the other.
     return obstacles.in_paths(request, locks.id) if has_paths else None, stale
-
-
-def _clear_the_way(request: ClaimRequest, stale: "list[Holder]") -> None:
-    """Remove the stale markers that have another name: a slot's, the tool's or a harness's."""
-    from onetake.claims import messages, slots
-
-    for holder in stale:
-        if holder.name != request.name:
-            try:
-                remove(marker_path(holder.area, holder.name))
-            except PermissionError as error:
-                raise messages.irremovable(holder, error) from error
-    if request.slot is None:
-        slots.drop_guard(request.area, request.tool)
-
-
-def _begin(locks: HeldLocks, stale: "Holder | None") -> None:
-    try:
-        locks.begin(replacing=stale is not None)
-    except PermissionError as error:
-        if stale is None:
-            raise
-        from onetake.claims.messages import irremovable
-
-        raise irremovable(stale, error) from error
 
 
 def _anchored(request: ClaimRequest, name: str) -> "Obstacle":

@@ -1,15 +1,18 @@
-"""When two claims' paths clash."""
+"""When two claims' paths clash. Their names may have the wildcards `*`, `?` and `[...]`."""
 
 import contextlib
+import functools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from onetake.claims.marker import ClaimRequest
-from onetake.claims.patterns import is_pattern, overlap
 from onetake.claims.record import Record
 from onetake.system.storage.mounts import comparable
+
+_WILDCARD = r"\*+|\?|\[!?+.[^\]]*\]"
 
 
 class Clash(NamedTuple):
@@ -22,14 +25,11 @@ class Clash(NamedTuple):
 def clash(area: str, ours: ClaimRequest | Record, theirs: Record) -> Clash | None:
     """The first path that one writes and the other uses: the same one, a parent or a child."""
     our_uses, their_uses = list(_uses(area, ours)), list(_uses(area, theirs))
-    if found := _first_inside(our_uses, their_uses):
-        return Clash(*found)
-    if found := _first_inside(their_uses, our_uses):
-        return Clash(*reversed(found))
-    if found := _first_match(our_uses, their_uses):
-        return Clash(*found)
-    if found := _first_match(their_uses, our_uses):
-        return Clash(*reversed(found))
+    for first in (_first_inside, _first_match):
+        if found := first(our_uses, their_uses):
+            return Clash(*found)
+        if found := first(their_uses, our_uses):
+            return Clash(*reversed(found))
     return None
 
 
@@ -52,7 +52,7 @@ def _uses(area: str, run: ClaimRequest | Record) -> Iterator[_Use]:
 
 def _places(folder: str, names: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
     """Each place that the path starts at, with the pattern that follows there."""
-    fixed = next((at for at, name in enumerate(names) if is_pattern(name)), len(names))
+    fixed = next((at for at, name in enumerate(names) if re.search(_WILDCARD, name)), len(names))
     named = os.path.normpath(os.path.join(folder, os.sep.join(names[:fixed])))
     pattern = () if names[fixed : fixed + 1] == ["**"] else names[fixed:]
     # Clearing a folder breaks a link inside it, and clearing the link's target does too.
@@ -84,7 +84,7 @@ def _may_nest(one: _Use, other: _Use) -> bool:
         if (wild and ours == "**") or (also_wild and theirs == "**"):
             return True
         fits = (wild and _fits(theirs, ours)) or (also_wild and _fits(ours, theirs))
-        if not (ours == theirs or fits or (wild and also_wild and overlap(ours, theirs))):
+        if not (ours == theirs or fits or (wild and also_wild and _overlap(ours, theirs))):
             return False
     return True
 
@@ -103,3 +103,28 @@ def _first_inside(inner: list[_Use], outer: list[_Use]) -> tuple[str, str] | Non
                 return use.words, other.words
             place, below = os.path.dirname(place), place
     return None
+
+
+@functools.lru_cache(maxsize=1024)
+def _overlap(one: str, other: str) -> bool:
+    """Whether some name fits both patterns."""
+    first, second = (re.findall(f"(?s){_WILDCARD}|.", each) for each in (one, other))
+    # The pairs of positions that one name can reach in the two patterns at once
+    reached, pending = set(), [(0, 0)]
+    while pending:
+        if (at := pending.pop()) in reached or at[0] > len(first) or at[1] > len(second):
+            continue
+        reached.add(at)
+        i, j = at
+        ours, theirs = "".join(first[i : i + 1]), "".join(second[j : j + 1])
+        if ours.startswith("*") or theirs.startswith("*"):
+            pending += [(i + 1, j), (i, j + 1)]
+        elif ours and theirs and _share_a_character(ours, theirs):
+            pending.append((i + 1, j + 1))
+    return (len(first), len(second)) in reached
+
+
+def _share_a_character(one: str, other: str) -> bool:
+    # If two sets of ranges meet at all, they meet at or beside the end of a range.
+    near = {min(max(ord(each) + step, 1), 0x10FFFF) for each in one + other for step in (-1, 0, 1)}
+    return any(fnmatchcase(chr(code), one) and fnmatchcase(chr(code), other) for code in near)

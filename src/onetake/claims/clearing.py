@@ -51,17 +51,13 @@ def _clear(area: str, tool: str) -> Holder | None:
         return None
     if found.holder.state == "live":
         raise messages.refusal(Obstacle(found), _LIVE)
-    try:
-        _remove(marker_path(area, tool))
-    except PermissionError as error:
-        raise messages.irremovable(found.holder, error) from error
+    path = marker_path(area, tool)
+    with messages.removing(found.holder):
+        if os.path.islink(path) or not os.path.isdir(path):
+            marker_files.remove(path)
+        elif os.listdir(path):
+            message = f"{path} is a folder with files in it. Move it away yourself."
+            raise InputError(message, path=path)
+        else:
+            os.rmdir(path)
     return found.holder
-
-
-def _remove(path: str) -> None:
-    if os.path.islink(path) or not os.path.isdir(path):
-        marker_files.remove(path)
-    elif os.listdir(path):
-        raise InputError(f"{path} is a folder with files in it. Move it away yourself.", path=path)
-    else:
-        os.rmdir(path)

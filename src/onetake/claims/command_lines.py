@@ -113,25 +113,25 @@ def _read(argv: Sequence[str], starter: str = "") -> Iterator[_Word]:
     words, option, is_past = list(argv), "", False
     while words:
         word, after, option = words.pop(0), f"{starter} {option}" if option else "", ""
-        is_module = bool(re.fullmatch(_MODULE, after))
+        is_module = _matches(_MODULE, after)
         name = re.sub(r"torch\.distributed\..*", "torchrun", word) if is_module else stem(word)
-        if re.fullmatch(_SHELL_CODE, after) and not is_past:
+        if _matches(_SHELL_CODE, after) and not is_past:
             yield from _read_shell(word, words, starter)
             return
-        if re.fullmatch(_CODE, after) or (word == "-" and re.fullmatch(_INTERPRETERS, starter)):
+        if _matches(_CODE, after) or (word == "-" and re.fullmatch(_INTERPRETERS, starter)):
             imported = re.findall(r"\b(?:import|from) ([\w., ]+)", word)
             named = [*filter(is_script, _pieces(word)), *" ".join(imported).split("."), *words]
             yield _Word("argument" if is_past else "starter", starter)
             yield from (_Word("mention", each) for each in named)
             return
-        if re.fullmatch(_PYTHONS, starter) and (
+        if _matches(_PYTHONS, starter) and (
             joined := re.fullmatch(rf"(?s)({_PYTHON_FLAGS}[cm])(.+)", word)
         ):
             words[:0] = joined.groups()
         elif word.startswith("/" if starter == "cmd" else "-"):
             option = "" if re.fullmatch(_NO_VALUE, f"{starter} {word}") else word
             yield _Word("mention", word.partition("=")[2])
-        elif re.fullmatch(_VALUE, after) or (starter and _is_setting(word, starter)):
+        elif _matches(_VALUE, after) or (starter and _is_setting(word, starter)):
             yield _Word("mention", word)
         elif (rest := _given_to_starter(name.lower(), word, words)) is not None:
             yield _Word("argument" if is_past else "starter", name)
@@ -225,6 +225,11 @@ def _is_script_here(word: _Word) -> bool:
     folder, name = os.path.split(word.text)
     is_program = bool(folder) and "." not in name and os.access(word.text, os.X_OK)
     return word.is_module or ((is_script(name) or is_program) and os.path.isfile(word.text))
+
+
+def _matches(pattern: str, text: str) -> bool:
+    """For no text, the pattern is not compiled, which is much of what `hold` takes to start."""
+    return bool(text and re.fullmatch(pattern, text))
 
 
 def _split(line: str) -> list[str]:

@@ -5,16 +5,12 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from onetake.claims import witnesses
-from onetake.claims.marker import MOST_BYTES, SUFFIX, marker_path, slot_name
+from onetake.claims.liveness import State, facts_of, liveness
+from onetake.claims.marker import marker_path, slot_name, tools_in
 from onetake.claims.paths import StrPath, not_a_folder, real_area
-from onetake.claims.record import Record, Unreadable, parse
-from onetake.claims.verdict import Facts, State, verdict
+from onetake.claims.record import Reading, Record, read
 from onetake.errors import StorageError
 from onetake.system.locks.anchors import is_anchored
-from onetake.system.locks.marker_snapshot import MarkerSnapshot, look
-from onetake.system.processes import listing
-from onetake.system.storage.mounts import mount_on
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -118,27 +114,16 @@ def looking_into(folder: str) -> Iterator[None]:
         raise StorageError(message, path=folder) from error
 
 
-def tools_in(area: str) -> list[str]:
-    try:
-        names = os.listdir(area)
-    except FileNotFoundError:
-        return []
-    markers = [name for name in names if name.endswith(SUFFIX) and not name.startswith(".")]
-    return sorted(name.removesuffix(SUFFIX) for name in markers)
-
-
 def examine(area: str, tool: str) -> Finding | None:
     """Gather the facts about one marker and judge it. None if there is no marker."""
     path = marker_path(area, tool)
-    snapshot = look(path, MOST_BYTES + 1)
-    while snapshot is not None:
-        finding = _judge(area, tool, snapshot)
-        if snapshot.locked:
-            return finding
+    reading = read(path)
+    while reading is not None:
+        finding = _judge(area, tool, reading)
         # Outside the gate, the marker may have changed hands while the listing was read.
-        before, snapshot = snapshot, look(path, MOST_BYTES + 1)
-        if snapshot == before:
+        if reading.locked or (again := read(path)) == reading:
             return finding
+        reading = again
     return None
 
 
@@ -147,40 +132,16 @@ def nameless(area: str, tool: str) -> Finding:
     return Finding(holder_of(area, tool, None, "live", "its marker was removed or replaced"), None)
 
 
-def _judge(area: str, tool: str, snapshot: MarkerSnapshot) -> Finding | None:
-    record, problem = _read(snapshot)
+def _judge(area: str, tool: str, reading: Reading) -> Finding | None:
+    locked, record, problem = reading
     if record and record.is_guard:
         return None
-    if not snapshot.locked and is_anchored(area, tool):
+    if not locked and is_anchored(area, tool):
         return nameless(area, tool)
-    state, reason = verdict(_facts(area, tool, snapshot.locked, record))
+    state, reason = liveness(facts_of(area, tool, locked, record))
     if record is None:
-        reason = f"its marker cannot be read: {problem}" if snapshot.locked else problem
-    return Finding(holder_of(area, tool, record, state, reason), record, snapshot.locked)
-
-
-def _read(snapshot: MarkerSnapshot) -> tuple[Record | None, str]:
-    try:
-        return (
-            (None, snapshot.problem) if snapshot.content is None else (parse(snapshot.content), "")
-        )
-    except Unreadable as problem:
-        return None, str(problem)
-
-
-def _facts(area: str, tool: str, locked: bool, record: Record | None) -> Facts:
-    if locked or record is None:  # the listing cannot change the verdict, so it is not read
-        return Facts(locked, record is not None, False, False, "hidden")
-    process = witnesses.listed(record, tool, tools_in(area) if record.version is None else [])
-    seen_alive = process == "this tool" and record.version is not None
-    here = mount_on(area, os.stat(area).st_dev)
-    return Facts(
-        locked=False,
-        readable=True,
-        listing_shows_us=listing.shows_this_process(),
-        out_of_reach=not seen_alive and witnesses.out_of_reach(record, area, here),
-        process=process,
-    )
+        reason = f"its marker cannot be read: {problem}" if locked else problem
+    return Finding(holder_of(area, tool, record, state, reason), record, locked)
 
 
 def holder_of(area: str, tool: str, record: Record | None, state: State, reason: str) -> Holder:

@@ -31,6 +31,15 @@ def marker_path(area: str, tool: str) -> str:
     return os.path.join(area, tool + SUFFIX)
 
 
+def tools_in(area: str) -> list[str]:
+    try:
+        names = os.listdir(area)
+    except FileNotFoundError:
+        return []
+    markers = [name for name in names if name.endswith(SUFFIX) and not name.startswith(".")]
+    return sorted(name.removesuffix(SUFFIX) for name in markers)
+
+
 def guard_path(area: str, tool: str) -> str:
     return os.path.join(area, f".{tool}.slots")
 

@@ -1,6 +1,8 @@
 """The words of refusals and notices."""
 
+import contextlib
 import errno
+from collections.abc import Iterator
 
 from onetake.claims.holders import Holder
 from onetake.claims.marker import marker_path
@@ -79,15 +81,18 @@ def takeover(holder: Holder) -> str:
     return f"taking over the stale marker {path}, as {holder.reason}. It named {describe(holder)}"
 
 
-def irremovable(holder: Holder, error: OSError) -> ClaimRefused:
-    path = marker_path(holder.area, holder.name)
-    return ClaimRefused(
-        printable(
+@contextlib.contextmanager
+def removing(holder: Holder) -> Iterator[None]:
+    """For a block that removes or replaces the holder's marker, which may be another account's."""
+    try:
+        yield
+    except PermissionError as error:
+        path = marker_path(holder.area, holder.name)
+        message = (
             f"the marker {path} is {holder.state} ({holder.reason}), but this account cannot "
             f"remove it: {error.strerror}. Ask {holder.user or 'its owner'} to remove it."
-        ),
-        path=path,
-    )
+        )
+        raise ClaimRefused(printable(message), path=path) from error
 
 
 def storage_failure(doing: str, area: str, error: OSError) -> StorageError:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from onetake.claims.claim import ENCLOSING
 from onetake.claims.clashes import Clash, clash
 from onetake.claims.command_lines import has_launcher
-from onetake.claims.holders import Finding, Holder, examine, tools_in
-from onetake.claims.marker import ClaimRequest, marker_path, signs_of_others
+from onetake.claims.holders import Finding, Holder, examine
+from onetake.claims.marker import ClaimRequest, marker_path, signs_of_others, tools_in
 from onetake.claims.slots import marked_slots
 
 

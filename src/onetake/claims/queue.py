@@ -13,19 +13,18 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from onetake.claims import witnesses
 from onetake.claims.claim import ENCLOSING, callers_claims
 from onetake.claims.clashes import clash
-from onetake.claims.holders import Finding, Holder, examine, holder_of, looking_into, tools_in
-from onetake.claims.marker import MOST_BYTES, QUEUE_NAME, ClaimRequest, amended
+from onetake.claims.holders import Finding, Holder, examine, holder_of, looking_into
+from onetake.claims.liveness import same_kernel
+from onetake.claims.marker import QUEUE_NAME, ClaimRequest, amended, tools_in
 from onetake.claims.obstacles import Obstacle
 from onetake.claims.paths import StrPath, real_area
-from onetake.claims.record import Record, Unreadable, parse
+from onetake.claims.record import Record, read
 from onetake.claims.tools import same_tool
 from onetake.errors import StorageError
 from onetake.system import machine
 from onetake.system.locks.file_locks import LockFile, is_locked
-from onetake.system.locks.marker_snapshot import look
 from onetake.system.storage.mounts import mount_on
 
 STALLED_AFTER_S = 3.0  # a waiter renews its ticket every second
@@ -98,7 +97,7 @@ def ahead(request: ClaimRequest) -> Obstacle | None:
     area = request.area
     for waiter in _queue(area, before=request.ticket, tidy=True):
         theirs = waiter.record
-        if waiter.is_stalled or not witnesses.same_kernel(theirs):
+        if waiter.is_stalled or not same_kernel(theirs):
             continue
         is_same = same_tool(theirs.tool or "", request.tool)
         found = None if is_same else clash(area, request, theirs)
@@ -141,7 +140,6 @@ def _can_spare(waiter: Record, request: ClaimRequest) -> bool:
     """
     area = request.area
     first = next((each for each in _holding(area) if each.id == waiter.behind), None)
-
     if first is None:
         return False
     reads = [p for p in waiter.reads if clash(area, waiter._replace(reads=(p,), writes=()), first)]
@@ -182,18 +180,16 @@ def _queue(area: str, *, before: str | None, tidy: bool) -> Iterator[_Waiter]:
     if tidy and not names:
         _remove(os.path.join(folder, "none"))
     for name in reversed([each for each in names if before is None or each < before]):
-        path, record = os.path.join(folder, name), None
+        path = os.path.join(folder, name)
         try:
             is_stalled = abs(time.time() - os.lstat(path).st_mtime) > STALLED_AFTER_S
-            snapshot = look(path, MOST_BYTES + 1)
+            locked, record, _ = read(path) or (False, None, "")
         except OSError:
             continue
-        with contextlib.suppress(Unreadable):
-            record = parse(snapshot.content or b"") if snapshot else None
-        if snapshot and snapshot.locked:
+        if locked:
             if record:
                 yield _Waiter(path, record, is_stalled)
-        elif tidy and (is_stalled or (record and witnesses.same_kernel(record))):
+        elif tidy and (is_stalled or (record and same_kernel(record))):
             with contextlib.suppress(OSError):
                 if not is_locked(path):  # it may have been locked and written since that was seen
                     _remove(path)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from onetake.claims.marker import MOST_BYTES, SLOT_MARK, VERSION, recordable, timestamp
 from onetake.claims.paths import is_path
+from onetake.system.locks.marker_files import look
 
 
 class Record(NamedTuple):
@@ -60,6 +61,27 @@ _NEEDED_FROM_ONETAKE = ("tool", "id", "machine", "boot", "namespace", "device", 
 
 class Unreadable(Exception):
     """The bytes are not a record. The message says why, as a clause."""
+
+
+class Reading(NamedTuple):
+    """What is in a marker's or a ticket's place. Without a `record`, `problem` says why."""
+
+    locked: bool
+    record: Record | None
+    problem: str = ""
+
+
+def read(path: str) -> Reading | None:
+    """None if nothing is there. It never blocks, and harms neither a holder nor a contender."""
+    if (seen := look(path, MOST_BYTES + 1)) is None:
+        return None
+    locked, content = seen
+    if isinstance(content, str):
+        return Reading(locked, None, content)
+    try:
+        return Reading(locked, parse(content))
+    except Unreadable as problem:
+        return Reading(locked, None, str(problem))
 
 
 def parse(content: bytes) -> Record:

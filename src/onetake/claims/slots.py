@@ -9,14 +9,11 @@ import contextlib
 import os
 from collections.abc import Iterable
 
-from onetake.claims.claim import HeldLocks
-from onetake.claims.holders import tools_in
-from onetake.claims.marker import SLOT_MARK, amended, guard_path, marker_path, slot_name
-from onetake.claims.record import Unreadable, parse
+from onetake.claims.marker import SLOT_MARK, amended, guard_path, marker_path, slot_name, tools_in
+from onetake.claims.record import read
 from onetake.claims.tools import MOST_BYTES, same_tool
 from onetake.errors import InputError
-from onetake.system.locks import marker_files
-from onetake.system.locks.marker_snapshot import look
+from onetake.system.locks.marker_files import MarkerFile, remove
 from onetake.text import shortened
 
 MOST_SLOTS = 1000
@@ -53,19 +50,18 @@ def marked_slots(area: str, tool: str) -> list[str]:
     return [name for name in tools_in(area) if same_tool(name.rpartition(SLOT_MARK)[0], tool)]
 
 
-def place_guard(locks: HeldLocks) -> str:
-    """Inside the gate. Raises `FileExistsError` if a marker has the stand-in's name.
+def place_guard(area: str, tool: str, marker: MarkerFile) -> str:
+    """Inside the gate, before a slot's `marker` is placed. Returns the last file's path.
 
-    Returns the last file's path.
+    Raises `FileExistsError` if a marker has the stand-in's name.
     """
-    area, tool = locks.request.area, locks.request.tool
     paths = [guard := guard_path(area, tool)]
-    if not locks.mount.local:
+    if not marker.mount.local:
         paths.append(marker_path(area, tool))
     for path in paths:
         if not _is_guard(path):
-            content = amended(locks.marker.content, tool=tool, **_OF_NO_RUN)
-            file = marker_files.MarkerFile(path, locks.marker.draft, content, locks.mount)
+            content = amended(marker.content, tool=tool, **_OF_NO_RUN)
+            file = MarkerFile(path, marker.draft, content, marker.mount)
             with contextlib.closing(file):
                 file.place(replacing=path == guard and os.path.lexists(path))
     return paths[-1]
@@ -76,12 +72,9 @@ def drop_guard(area: str, tool: str) -> None:
     paths = [path for path in (guard_path(area, tool), marker_path(area, tool)) if _is_guard(path)]
     if paths and not marked_slots(area, tool):
         for path in paths:
-            marker_files.remove(path)
+            remove(path)
 
 
 def _is_guard(path: str) -> bool:
-    snapshot = look(path, 1 << 21)
-    try:
-        return bool(snapshot and parse(snapshot.content or b"").is_guard)
-    except Unreadable:
-        return False
+    reading = read(path)
+    return bool(reading and reading.record and reading.record.is_guard)

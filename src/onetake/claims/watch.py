@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable
 
 from onetake.claims.claim import Claim
-from onetake.claims.marker import MOST_BYTES
 from onetake.errors import ClaimLost
 from onetake.system.locks.anchors import OUTLASTS_DELETION
 from onetake.text import notice
@@ -68,13 +67,11 @@ class Watch:
 
     def _successor(self, path: str) -> str | None:
         """The other run whose marker is there. A hand-written one may be the command's own."""
-        from onetake.claims.record import Unreadable, parse
-        from onetake.system.locks.marker_snapshot import look
+        from onetake.claims.record import read
 
         try:
-            snapshot = look(path, MOST_BYTES + 1)
-            record = parse(snapshot.content or b"") if snapshot else None
-        except (OSError, Unreadable):
+            record = reading.record if (reading := read(path)) else None
+        except OSError:
             return None
         if record is None or record.id in (None, self._locks.id):
             return None
@@ -82,4 +79,4 @@ class Watch:
 
     def _is_only_deleted(self, path: str) -> bool:
         """On a local disk the anchor still keeps others out, so a command may clear its area."""
-        return OUTLASTS_DELETION and self._locks.mount.local and not os.path.lexists(path)
+        return OUTLASTS_DELETION and self._locks.marker.mount.local and not os.path.lexists(path)

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         counts = {"ok": not failed, "passed": passed, "failed": failed}
         folder = os.path.abspath(expand_home(args.folder))
-        details = [check.to_dict() for check in checks]
+        details = [check._asdict() for check in checks]
         print_json({"folder": folder, **counts, "checks": details})
     else:
         say(f"{passed} passed, {failed} failed")

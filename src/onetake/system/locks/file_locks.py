@@ -123,6 +123,12 @@ class LockFile:
                 self.close()
         return True
 
+    def held_by_another(self) -> bool:
+        """Whether it is locked exclusively. Probes lock it shared, so none sees another."""
+        if is_free := self.try_lock(shared=True):
+            self.unlock()  # Windows frees a closed file's locks only later
+        return not is_free
+
     def unlock(self) -> None:
         """Drop the lock, also for processes that inherited the descriptor."""
         unlock_descriptor(self.fd)
@@ -167,16 +173,13 @@ class LockFile:
 
 
 def is_locked(path: str) -> bool:
-    """Whether someone holds the file exclusively. Probes lock it shared, so none sees another."""
+    """Whether someone holds the file exclusively."""
     try:
         file = LockFile(path, os.O_RDONLY)
     except FileNotFoundError:
         return False
     with file:
-        if not file.try_lock(shared=True):
-            return True
-        file.unlock()  # Windows frees a closed file's locks only later
-        return False
+        return file.held_by_another()
 
 
 def _close_inherited() -> None:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 
 from onetake.system.locks.file_locks import LockFile, is_locked, lock_descriptor
+from onetake.system.processes.forks import on_fork
 
 Wake = Callable[[], object]
 
@@ -88,7 +89,4 @@ def _forget() -> None:
     _changing.release()
 
 
-if sys.platform != "win32":
-    os.register_at_fork(
-        before=_changing.acquire, after_in_parent=_changing.release, after_in_child=_forget
-    )
+on_fork(before=_changing.acquire, in_parent=_changing.release, in_child=_forget)

@@ -1,8 +1,9 @@
-"""Files that appear whole and already locked."""
+"""Files that appear whole and already locked, and looking at them without harm to anyone."""
 
 import contextlib
 import errno
 import os
+import stat
 import sys
 import time
 from collections.abc import Callable
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _WINDOWS = sys.platform == "win32"
 _TIMEOUT_S = 2.0
+_LOOKS = 100
 _NEW = os.O_RDWR | os.O_CREAT | os.O_EXCL
 
 
@@ -26,7 +28,7 @@ class MarkerFile:
 
     def __init__(self, path: str, draft: str, content: bytes, mount: Mount) -> None:
         self.path = path
-        self.draft, self.content, self._mount = draft, content, mount
+        self.draft, self.content, self.mount = draft, content, mount
         self._file: LockFile | None = None
         self._identity: os.stat_result | None = None
 
@@ -137,7 +139,7 @@ class MarkerFile:
         self._finish_or_remove(self._drop_link)
 
     def _drop_link(self) -> None:
-        if self._mount.links_share_locks:
+        if self.mount.links_share_locks:
             remove(self.draft)
             return
         self.close()
@@ -153,6 +155,37 @@ class MarkerFile:
         except BaseException:
             self.remove()
             raise
+
+
+def look(path: str, most_bytes: int) -> tuple[bool, bytes | str] | None:
+    """Whether a file is locked, and its content or why it has none. None if nothing is there."""
+    for _ in range(_LOOKS):
+        try:
+            if not stat.S_ISREG(mode := os.lstat(path).st_mode):
+                kinds = {stat.S_IFDIR: "a folder", stat.S_IFLNK: "a link"}
+                return False, f"it is {kinds.get(stat.S_IFMT(mode), 'special')}, not a file"
+            if seen := patiently(lambda: _look_once(path, most_bytes)):
+                return seen
+        except FileNotFoundError:
+            return None
+        except PermissionError as error:
+            return False, error.strerror or str(error)
+        except OSError as error:
+            # It was replaced meanwhile, by a link or on NFS. Other errors are not the marker's.
+            if error.errno not in (errno.ELOOP, errno.ESTALE):
+                raise
+    return False, "it keeps changing"
+
+
+def _look_once(path: str, most_bytes: int) -> tuple[bool, bytes | str] | None:
+    with LockFile(path, os.O_RDONLY) as file:
+        locked, seen = file.held_by_another(), os.fstat(file.fd)
+        if not os.path.samestat(seen, os.lstat(path)):
+            return None  # it was released after we opened it, so its free lock proves nothing
+        try:
+            return locked, file.read(min(seen.st_size + 1, most_bytes))
+        except PermissionError as error:  # an SMB lock forbids reading
+            return locked, error.strerror or str(error)
 
 
 def remove(path: str) -> None:

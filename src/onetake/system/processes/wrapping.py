@@ -36,12 +36,10 @@ if sys.platform == "win32":
             started: Callable[[int], None],
         ) -> int:
             """The command's exit status. It cannot inherit locks, so it dies with this process."""
-            from onetake.system.processes.batch_files import windows_command
-            from onetake.system.processes.windows_jobs import Job
+            from onetake.system.processes.windows_children import Job
 
             with contextlib.closing(Job()) as job:
-                process = job.start(windows_command(argv), env={**os.environ, **variables})
-                self._process = process
+                process = self._process = job.start(argv, variables)
                 started(process.pid)  # recorded, since it briefly outlives a kill of this process
                 status = process.wait()
             return status - 2**32 if status >= 2**31 else status  # `sys.exit` takes a signed one

@@ -18,49 +18,31 @@ class Loan(NamedTuple):
     variables: Mapping[str, str] = {}
 
 
-if sys.platform == "win32":
-    # Into a pipe, Python would hold its output back, and fail on most characters.
-    _AS_ON_A_CONSOLE = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
+# Into a pipe, Python would hold its output back, and fail on most characters.
+_AS_ON_A_CONSOLE = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
 
-    @contextlib.contextmanager
-    def lend_terminal(
-        transcript: OutputFile, errors: OutputFile, *, need_transcript: bool
-    ) -> Iterator[Loan]:
-        """Streams for one command. A console cannot be both lent and copied to `transcript`."""
+
+@contextlib.contextmanager
+def lend_terminal(
+    transcript: OutputFile, errors: OutputFile, *, need_transcript: bool
+) -> Iterator[Loan]:
+    """Streams for one command. What it prints is shown, and written to these files too."""
+    if not os.isatty(1) or not (sys.platform == "win32" or os.isatty(0)):
+        with piped(partial(_show_and_keep, transcript)) as pipe:
+            yield Loan((None, pipe, None))
+    elif sys.platform != "win32":
+        from onetake.system.terminals.posix_terminal import relayed_terminal
+
+        shows = (partial(_show_and_keep, file) for file in (transcript, errors))
+        with relayed_terminal(*shows, note=transcript.write) as (pty, for_errors):
+            yield Loan((pty, pty, for_errors), new_terminal=True)
+    elif need_transcript:  # a console cannot be both lent and copied
         from onetake.system.terminals.windows_console import Screen
 
-        screen = Screen()
-
-        def on_console(output: bytes) -> None:
-            # Or a prompt and the score that follows the answer would be one line.
-            transcript.write(b"\n" + output if screen.enter_was_pressed() else output)
-            screen.show(output)
-
-        if not os.isatty(1):
-            with piped(partial(_show_and_keep, transcript)) as pipe:
-                yield Loan((None, pipe, None))
-        elif need_transcript:
-            with piped(on_console) as pipe:
-                yield Loan((None, pipe, None), variables=_AS_ON_A_CONSOLE)
-        else:
-            yield Loan((None, None, None))
-
-else:
-
-    @contextlib.contextmanager
-    def lend_terminal(
-        transcript: OutputFile, errors: OutputFile, *, need_transcript: bool
-    ) -> Iterator[Loan]:
-        """Streams for one command. What it prints is shown, and written to these files too."""
-        if os.isatty(0) and os.isatty(1):
-            from onetake.system.terminals.posix_terminal import relayed_terminal
-
-            shows = (partial(_show_and_keep, file) for file in (transcript, errors))
-            with relayed_terminal(*shows, note=transcript.write) as (pty, for_errors):
-                yield Loan((pty, pty, for_errors), new_terminal=True)
-        else:
-            with piped(partial(_show_and_keep, transcript)) as pipe:
-                yield Loan((None, pipe, None))
+        with piped(Screen(transcript.write).show) as pipe:
+            yield Loan((None, pipe, None), variables=_AS_ON_A_CONSOLE)
+    else:
+        yield Loan((None, None, None))
 
 
 def _show_and_keep(transcript: OutputFile, output: bytes) -> None:

@@ -7,18 +7,18 @@ import pytest
 
 import onetake
 from onetake.claims.command_lines import runs_tool, tool_of
-from onetake.claims.verdict import Facts, Listed, verdict
+from onetake.claims.liveness import Facts, Listed, liveness
 from tests.claims.support import ended_pid, granted, hand_written, refused, unlocked_copy
 
 EVERY = [Facts(*f) for f in itertools.product(*[(False, True)] * 4, typing.get_args(Listed))]
 
 
 def test_a_held_lock_is_live_whatever_else_is_known():
-    assert {verdict(facts).state for facts in EVERY if facts.locked} == {"live"}
+    assert {liveness(facts).state for facts in EVERY if facts.locked} == {"live"}
 
 
 def test_a_takeover_needs_both_witnesses_and_no_doubt():
-    assert {facts for facts in EVERY if verdict(facts).state == "stale"} == {
+    assert {facts for facts in EVERY if liveness(facts).state == "stale"} == {
         Facts(False, True, True, False, process)
         for process in ("ended", "something else", "another tool")
     }
