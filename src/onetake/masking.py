@@ -310,7 +310,7 @@ def _needed(name: str, is_data: bool) -> int:
 
 
 def _may_name_one(text: str) -> bool:
-    return any(map(text.lower().__contains__, _STEMS))
+    return any(map(text.lower().replace("path", " ").__contains__, _STEMS))  # PATH is no PAT
 
 
 def _qualifies(value: str, needed: int) -> bool:
@@ -361,12 +361,11 @@ def _given_keys() -> set[str]:
 
 def _keys_of_variables(variables: Iterable[tuple[str, str]]) -> Iterable[str]:
     for name, value in variables:
-        needed = max(_OPAQUE, _needed(name, is_data=False))
-        keys = (
-            [key for key in _keys_in(value) if _qualifies(key, needed)] if needed < _NEVER else []
-        )
-        if keys and not os.path.exists(value) and name != "PWD":
-            yield from keys
+        # The name is judged last: compiling `_NAMES` would slow every claim's start.
+        if name != "PWD" and _may_name_one(name) and not os.path.exists(value):
+            for key in _keys_in(value):
+                if _qualifies(key, max(_OPAQUE, _needed(name, is_data=False))):
+                    yield key
         url = re.match(rf"[\w+]++{_LOGIN}", value) if "@" in value else None
         if url and url[1] != "://" and _is_key(url[2]):
             yield url[2]

@@ -256,3 +256,14 @@ def test_for_cron_a_busy_area_can_be_silent_and_have_another_status():
     Path("area/judge.running").write_text("?")
     assert "unreadable" in cli(*words, "--quiet", "--", "unused", status=74).stderr
     cli("hold", "area", "--busy-status", "256", "--", "unused", status=2)
+
+
+def test_hold_does_not_load_shutil_to_parse_its_options(spawn):
+    code = """
+        import sys
+        sys.modules.pop("shutil", None)
+        from onetake.cli import parse
+        parse(["hold", "area", "--", "true"])
+        print("shutil" in sys.modules)
+    """
+    assert spawn(python(code)).finish()[0].split() == ["False"]

@@ -5,6 +5,7 @@ Each command is a module here with a docstring, an `EXAMPLE`, `configure(parser)
 """
 
 import argparse
+import functools
 import importlib
 import sys
 from collections.abc import Container, Sequence
@@ -53,8 +54,11 @@ class _Parser(argparse.ArgumentParser):
 
 def build_parser(wanted: Container[str] = COMMANDS) -> argparse.ArgumentParser:
     """The parser, with the options of the `wanted` commands filled in."""
+    # Each option makes a formatter, and one with no width imports shutil, which slows `hold` down.
+    fixed_width = functools.partial(argparse.HelpFormatter, width=80)
     parser = _Parser(
         prog="onetake",
+        formatter_class=fixed_width,
         description="One run at a time, one result that counts.",
         epilog="`onetake COMMAND --help` shows a command's options and an example.",
     )
@@ -64,7 +68,7 @@ def build_parser(wanted: Container[str] = COMMANDS) -> argparse.ArgumentParser:
         command = commands.add_parser(
             name,
             help=COMMANDS[name],
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            formatter_class=fixed_width,
             allow_abbrev=False,  # an abbreviation would break when a flag is added
         )
         if name in wanted:
@@ -74,6 +78,8 @@ def build_parser(wanted: Container[str] = COMMANDS) -> argparse.ArgumentParser:
             command.epilog = "example:\n  " + module.EXAMPLE.replace("\n", "\n  ")
             command.set_defaults(handler=module.run)
             module.configure(command)
+        command.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.formatter_class = argparse.HelpFormatter
     return parser
 
 
