@@ -13,6 +13,8 @@ from tests.claims.support import NO_TIMER, ON_A_SHARE, crash, granted, pause_at,
 from tests.support.processes import cli, linux_only, posix_only, python, until
 
 NO_ANCHORS = "import onetake.claims.claim as c; c.HeldLocks.take_anchors = lambda _: None\n"
+OWN_GATE = "import onetake.claims.claim as c; c.GATE_NAME = '.elsewhere'\n"
+UNSHARED = NO_ANCHORS + ON_A_SHARE.replace('"nfs4", False, True', '"fuse", False, False')
 GUARDS = {"here": "", "without anchors": NO_ANCHORS, "on a share": NO_ANCHORS + ON_A_SHARE}
 
 
@@ -171,12 +173,31 @@ def test_a_killed_hold_frees_no_slot_while_its_command_lives(area, spawn, first)
 
 
 def test_only_the_stand_in_keeps_out_a_machine_with_another_gate(holder, contender):
-    own_gate = "import onetake.claims.claim as c; c.GATE_NAME = '.elsewhere'\n"
-    plain = contender(first=NO_ANCHORS + ON_A_SHARE + own_gate + pause_at("open", ".new"))
+    plain = contender(first=NO_ANCHORS + ON_A_SHARE + OWN_GATE + pause_at("open", ".new"))
     assert plain.hear() == "paused"  # it has looked, and seen no slot
     slot = holder(first=NO_ANCHORS + ON_A_SHARE, slots=2)
     plain.say()
     assert f"in slot 0, held by pid {slot.real_pid}" in plain.hear()
+
+
+@posix_only("way to remove an open file")
+@pytest.mark.parametrize("first_in", ["slot", "plain"])
+def test_a_stand_in_that_another_machine_takes_along_lets_in_one_kind(holder, contender, first_in):
+    leaving = holder(first=UNSHARED + OWN_GATE + pause_at("os.remove", ".slots"), slots=2)
+    leaving.say("claim.release()")
+    assert leaving.hear() == "paused"  # it has seen that no slot is left
+    slot = contender(first=UNSHARED + pause_at("open", ".new"), slots=2)
+    assert slot.hear() == "paused"  # it has seen that the stand-in is there
+    if first_in == "slot":
+        slot.say()
+        assert slot.hear().startswith("held")
+    leaving.say()
+    assert leaving.hear() == "done"
+    plain = contender(first=UNSHARED + OWN_GATE)
+    assert plain.hear().startswith("AreaHeld" if first_in == "slot" else "held")
+    if first_in == "plain":
+        slot.say()
+        assert slot.hear().startswith("AreaHeld")
 
 
 @posix_only("way to remove an open file")

@@ -415,6 +415,12 @@ QUEUE = [
         [Edit("src/onetake/claims/slots.py", "if not marker.mount.local:", "if False:")],
     ),
     Control(
+        "a claim does not look again for the other kind",
+        "tests/claims/test_slots.py"
+        "::test_a_stand_in_that_another_machine_takes_along_lets_in_one_kind[slot]",
+        [Edit(CLAIMING, "if is_unshared and (", "if False and (")],
+    ),
+    Control(
         "holders may disagree on the slots",
         "tests/claims/test_slots.py::test_holders_that_disagree_on_the_slots_are_refused",
         [Edit("src/onetake/claims/obstacles.py", "if differ else None", "if False else None")],

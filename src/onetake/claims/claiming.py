@@ -252,8 +252,9 @@ def _judge_and_take(locks: HeldLocks, marked: bool) -> "tuple[Obstacle | None, l
     request = locks.request
     stale: list[Holder] = []
     has_paths = bool(request.reads or request.writes)
+    is_unshared = locks.marker.mount.reach == "unshared"
     # A marker that has come since is met at the anchor, or at its name.
-    if judged := marked or has_paths:
+    if judged := marked or has_paths or is_unshared:
         from onetake.claims import messages, obstacles, slots
 
         obstacle, stale = obstacles.judge(request)
@@ -273,6 +274,8 @@ def _judge_and_take(locks: HeldLocks, marked: bool) -> "tuple[Obstacle | None, l
     else:
         locks.begin(replacing=False)
     # Another machine may be beyond the gate's reach. Of two that both got here, one sees the other.
+    if is_unshared and (obstacle := next(obstacles.other_kind(request), None)):
+        return obstacle, []  # there, the last slot to leave may take a newcomer's stand-in along
     return obstacles.in_paths(request, locks.id) if has_paths else None, stale
 
 
@@ -282,5 +285,5 @@ def _anchored(request: ClaimRequest, name: str) -> "Obstacle":
 
     named = obstacles.locked(request)
     if named is None and request.slot is None:
-        named = obstacles.slot_holder(request)
+        named = next((each for each in obstacles.other_kind(request) if each.finding.locked), None)
     return named or obstacles.Obstacle(holders.nameless(request.area, name))

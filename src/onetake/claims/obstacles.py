@@ -1,6 +1,7 @@
 """What stands in a claim's way."""
 
 import os
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from onetake.claims.claim import ENCLOSING
@@ -69,10 +70,12 @@ def _other_slots(request: ClaimRequest, found: Finding) -> Obstacle | None:
     return Obstacle(found, other_slots=request.slots) if differ else None
 
 
-def slot_holder(request: ClaimRequest) -> Obstacle | None:
-    """For a request without slots: a slot of its tool whose lock is held."""
-    found = (examine(request.area, name) for name in marked_slots(request.area, request.tool))
-    return next((Obstacle(each) for each in found if each and each.locked), None)
+def other_kind(request: ClaimRequest) -> Iterator[Obstacle]:
+    """The runs of its tool that have a slot, if it has none, or else the run that has none."""
+    area, tool = request.area, request.tool
+    for name in marked_slots(area, tool) if request.slot is None else [tool]:
+        if (found := examine(area, name)) and found.holder.state != "stale":
+            yield Obstacle(found)
 
 
 def is_own_launch(obstacle: Obstacle, request: ClaimRequest) -> bool:
