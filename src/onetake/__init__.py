@@ -116,12 +116,12 @@ _LATER = {
     "Report": "report",
     "Restarted": "analysis.comparison",
     "RunResult": "runner.result",
-    "ScorerStanding": "analysis.standing",
+    "ScorerStanding": "analysis.status",
     "Scope": "analysis.summary",
     "Sides": "analysis.comparison",
-    "Standing": "analysis.standing",
+    "Standing": "analysis.status",
     "Statistics": "analysis",
-    "Status": "analysis.standing",
+    "Status": "analysis.status",
     "Summary": "analysis",
     "Verification": "evidence.verification",
     "aclaim_area": "claims.coroutines",
@@ -141,7 +141,7 @@ if TYPE_CHECKING:
     from onetake.analysis import Comparison, Statistics, Summary
     from onetake.analysis.comparison import Gate, Restarted, Sides
     from onetake.analysis.doubt import Doubts
-    from onetake.analysis.standing import ScorerStanding, Standing, Status
+    from onetake.analysis.status import ScorerStanding, Standing, Status
     from onetake.analysis.summary import AttemptCounts, ItemScores, PoolSize, Scope
     from onetake.claims.coroutines import PendingClaim, aclaim_area, exclusive
     from onetake.claims.holders import Holder, holders

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NoReturn
 
 from onetake.analysis import Comparison, Summary, compare
+from onetake.analysis.figures import announce_limits, summaries_of
 from onetake.analysis.frame import frame_of
-from onetake.analysis.standing import Status
-from onetake.analysis.status import status_of
+from onetake.analysis.status import Status, status_of
 from onetake.analysis.summary import AttemptCounts
 from onetake.errors import InputError, Misuse
-from onetake.evidence.metric_summaries import announce_limits, metric_summaries
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
 from onetake.ledger.chain import Seal
@@ -185,7 +184,7 @@ class HistoryReader:
             True
         """
         check_name(participant, "the participant's name")
-        (summary,) = metric_summaries(
+        (summary,) = summaries_of(
             history := History(self._store),
             [participant],
             metric=metric,
@@ -194,7 +193,7 @@ class HistoryReader:
             by=by,
             cluster=cluster,
             where=where,
-            to_compare=False,
+            certain=False,
         )
         announce_limits(summary, summary.clusters)
         if summary.attempts == AttemptCounts():
@@ -248,7 +247,7 @@ class HistoryReader:
         history = History(self._store)
         for name in (a, b):
             require_participant(name, history.participants())
-        ours, theirs = metric_summaries(
+        ours, theirs = summaries_of(
             history,
             [a, b],
             metric=metric,

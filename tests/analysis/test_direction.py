@@ -4,7 +4,7 @@ import pytest
 
 from onetake import InputError, Registry
 from onetake.analysis.direction import is_money, lower_is_better
-from onetake.ledger.metrics import Metric
+from onetake.analysis.metrics import Metric
 from tests.support.processes import cli
 
 LOWER = """

@@ -7,8 +7,8 @@ import pytest
 
 import onetake
 from onetake import InputError, Registry
+from onetake.analysis.figures import summaries_of
 from onetake.analysis.ranking import ranking
-from onetake.evidence.metric_summaries import metric_summaries
 from onetake.reader import history_of
 from tests.support.processes import cli
 
@@ -38,7 +38,7 @@ def play(registry, name, outcomes, **options):
 
 
 def ranks(registry, **options):
-    summaries = metric_summaries(history_of(registry), registry.participants(), **options)
+    summaries = summaries_of(history_of(registry), registry.participants(), **options)
     return {summary.participant: rank for rank, summary in ranking(summaries)}
 
 

@@ -10,7 +10,6 @@ import pytest
 
 from onetake import InputError, Registry, ScorerStanding, StopRun
 from onetake.analysis.status import status_of
-from onetake.ledger.judged import judged_attempts
 from onetake.reader import history_of
 from tests.support.processes import cli, json_lines
 
@@ -54,7 +53,7 @@ def test_a_view_keeps_the_judgements_as_they_stood(judged):
 
     def look(answer):
         view = history_of(judged)
-        views.append((view, status_of(view), list(judged_attempts(view))))
+        views.append((view, status_of(view), list(view.judged())))
         raise StopRun("seen")
 
     judged.score(look, "p", scorer="judge", allow_change=True)
@@ -62,7 +61,7 @@ def test_a_view_keeps_the_judgements_as_they_stood(judged):
     judged.retire("a", "faulty")
     [(view, status, attempts)] = views
     assert status.participants[0].scorers[0].running == 1
-    assert (status_of(view), list(judged_attempts(view))) == (status, attempts)
+    assert (status_of(view), list(view.judged())) == (status, attempts)
 
 
 def test_a_killed_scorers_judgement_is_gone(tmp_path, spawn):

@@ -354,7 +354,7 @@ SCORING = [
     *_verdict_controls(
         "sqlite",
         ("status = 'running' OR status = 'completed'", "status = 'running'"),
-        Edit("src/onetake/stores/sqlite/periods.sql", "WHEN 'running' <> OLD.status", "WHEN FALSE"),
+        Edit("src/onetake/stores/sqlite/since2.sql", "WHEN 'running' <> OLD.status", "WHEN FALSE"),
     ),
     *_verdict_controls(
         "postgres",

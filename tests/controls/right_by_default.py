@@ -35,7 +35,7 @@ DOUBT = [
         "a contested item raises no doubt",
         _DOUBT + "of_two_copies_that_were_merged_the_worse_result_is_weighed",
         "analysis/doubt.py",
-        "trial.rivals.append(row.score)",
+        "trial.rivals.append(row.value)",
         "pass",
     ),
 ]
@@ -81,9 +81,9 @@ SET_UPS = [
     _control(
         "verdicts that were set aside still count",
         "stores/test_rescoring.py::test_every_figure_is_of_the_current_period[sqlite]",
-        "stores/measurements.sql",
-        "OR j.period = :period",
-        "OR TRUE",
+        "stores/columns.sql",
+        "OR j.period = :period THEN",
+        "OR TRUE THEN",
     ),
 ]
 

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from onetake import InputError, Registry
+from onetake.analysis.metrics import values_in
 from onetake.analysis.statistics import clustered_interval
-from onetake.ledger.metrics import names_in
 from tests.support.processes import ROOT, cli
 
 ROWS = [{"id": str(n), "level": 1 + n // 6} for n in range(8)] + [{"id": "8"}]
@@ -31,7 +31,7 @@ def test_a_metric_is_any_number_in_the_result_and_anything_else_is_refused(answe
     cost = answered.summary("p", metric="usage.cost", lower_is_better=True)
     assert (cost.first.mean, cost.total, cost.lower_is_better) == (4, 36, True)
     assert cost.metrics == ("duration", "even", "usage.cost")
-    assert set(names_in(next(iter(answered.history())))) == set(cost.metrics)
+    assert set(values_in(next(iter(answered.history())))) == set(cost.metrics)
     assert answered.summary("p", metric="even").pass_at == {"1": 5 / 9}
     assert answered.summary("p", metric="duration").lower_is_better
     assert not answered.summary("p", metric="duration", higher_is_better=True).lower_is_better

@@ -2,15 +2,18 @@
 
 import random
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
 import onetake
 from onetake.analysis import summarize
+from onetake.analysis.figures import summaries_of
+from onetake.analysis.metrics import SCORE
 from onetake.analysis.status import status_of
-from onetake.evidence.summaries import summary_of
+from onetake.analysis.tally import Row, Tally
 from onetake.ledger import listing, views
-from onetake.ledger.records import PoolEntry, ScoreRow
+from onetake.ledger.records import PoolEntry
 from onetake.reader import history_of
 from onetake.stores import reads
 
@@ -32,7 +35,7 @@ def test_a_page_is_cut_short_by_its_bytes_and_never_to_nothing(mixed, monkeypatc
     for page in (
         [entry.data for entry in read(lambda db: db.entries(0, 100))],
         [event.body for event in read(lambda db: db.events(0, 100))],
-        [attempt.result["text"] for attempt in read(lambda db: db.attempts(0, 100, None, None))],
+        [attempt.result["text"] for attempt in read(lambda db: db.attempts(0, 100, None))],
     ):
         assert len(page) > 1
         assert sum(map(len, page)) <= 10_000
@@ -81,24 +84,27 @@ def stir(registry, chance):
 
 def test_narrow_rows_tell_what_whole_records_do_however_late_they_are_read(registry, monkeypatch):
     monkeypatch.setattr(views, "PAGE_ROWS", 7)
+    monkeypatch.setattr(views, "NARROW_PAGES", 1)
     taken = [(history_of(registry), registry.status()) for _ in stir(registry, random.Random(1))]
     assert any(each.failed and each.running for _, then in taken for each in then.participants)
     for view, then in taken[::3]:
         assert status_of(view) == then
         pool = {entry.key: entry.id for entry in view.entries() if not entry.retired}
-        assert (view.ids.live, then.pool_size) == (pool, len(pool))
+        assert ({key: view.ids[key] for key in view.keys}, then.pool_size) == (pool, len(pool))
         for standing in then.participants:
             name = standing.participant
             records = list(view.attempts(name))
-            assert repr(list(view.scores(name))) == repr(
-                [ScoreRow(*(getattr(each, key) for key in ScoreRow._fields)) for each in records]
-            )
             last = {(a.item_key, a.trial): a for a in records if a.item_key in pool}.values()
             assert {a.id for a in standing.failed} == {a.id for a in last if a.status == "error"}
             assert list(standing.running) == [a for a in records if a.status == "running"]
-            rest = {"lower_is_better": False, "retired": then.retired, "config_changes": 0}
-            summary = summary_of(view, name)
-            assert summary == summarize(name, pool.items(), records, **rest)
+            tally = Tally(SCORE, view.added)
+            for each in records:
+                tally.add(each.item_key, Row.of(each))
+            [summary] = summaries_of(view, [name])
+            expected = summarize(name, tally, view.ids, view.keys, sorted(view.retired), False)
+            assert repr(summary.to_dict()) == repr(
+                replace(expected, metrics=summary.metrics).to_dict()
+            )
             assert (standing.completed, standing.mean) == (summary.completed, summary.first.mean)
 
 

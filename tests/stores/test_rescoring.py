@@ -8,10 +8,11 @@ import pytest
 
 import onetake
 from onetake import Registry
+from onetake.analysis.figures import summaries_of
+from onetake.analysis.status import status_of
 from onetake.evidence import verify_export
 from onetake.evidence.set_aside import SetAside
 from onetake.ledger.events import new_event
-from onetake.ledger.judged import judged_attempts, last_tries
 from onetake.ledger.views import History
 from tests.support.crashes import at_every_step
 from tests.support.processes import cli, json_lines
@@ -58,8 +59,8 @@ def test_every_figure_is_of_the_current_period(judged, location):
     scores = {line["item"]: [each["score"] for each in line["judgements"]] for line in log}
     assert scores == {"a": [1], "b": [1], "c": []}
     assert "scorer j" not in cli("show", location, "c").stdout
-    spent = History(judged._store).measurements("p", "j", results=False, spent=True)
-    assert sorted(each.score for each in spent) == [0, 0, 0, 1, 1]
+    [spent] = History(judged._store).columns(["p"], "j")
+    assert sorted(spent.score) == [0, 0, 0, 1, 1]
 
 
 def test_failed_tries_and_accepted_changes_are_forgotten(registry):
@@ -91,9 +92,11 @@ def test_a_view_from_before_a_rescore_keeps_its_own_period(judged):
         rescore(judged)
         judge(judged, score)
     for score, view in enumerate(views):
-        assert [each.score for each in view.measurements("p", "j", results=False)] == [score] * 3
-        assert [each.score for each in last_tries(view)] == [score] * 3
-        assert [j.score for each in judged_attempts(view) for j in each.judgements] == [score] * 3
+        assert [each.first for each in summaries_of(view, ["p"], metric="j")[0].items] == [
+            score
+        ] * 3
+        assert status_of(view).participants[0].scorers[0].mean == score
+        assert [j.score for each in view.judged() for j in each.judgements] == [score] * 3
         assert [each.set_aside for each in view.judgements()] == [True] * 3 * score + [False] * 3
 
 

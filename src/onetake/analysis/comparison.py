@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, is_dataclass
+from itertools import compress
 from typing import Any
 
 from onetake.analysis.direction import is_spent
@@ -140,18 +141,11 @@ def compare(
     if not isinstance(margin, int | float) or not abs(margin) <= sys.float_info.max:
         raise InputError(f"the margin must be a finite number, not {margin!r}.")
     allow = _allowed(allow)
-    pairs = [
-        (getattr(ours, on), getattr(theirs, on))
-        for ours, theirs in zip(a.items, b.items, strict=True)
-        if ours.first is not None and theirs.first is not None
-    ]
-    clusters = None
-    if a._item_clusters is not None:
-        clusters = [
-            cluster
-            for cluster, ours, theirs in zip(a._item_clusters, a.items, b.items, strict=True)
-            if ours.first is not None and theirs.first is not None
-        ]
+    firsts = zip(a._columns.first, b._columns.first, strict=True)
+    is_paired = [ours is not None and theirs is not None for ours, theirs in firsts]
+    ours, theirs = (list(compress(getattr(side._columns, on), is_paired)) for side in (a, b))
+    pairs = list(zip(ours, theirs, strict=True))
+    clusters = None if a._item_clusters is None else list(compress(a._item_clusters, is_paired))
     groups = None
     if a.groups is not None and b.groups is not None:
         groups = {
@@ -178,7 +172,7 @@ def compare(
         gate = Finding(False, f"{gate.reason}, but {whose} could explain that; see --allow")
     if part:
         gate = Finding(False, part + " (--allow unfinished judges the rest)" * gate.shown)
-    fractions = not is_spent(a.metric) and all(0 <= score <= 1 for pair in pairs for score in pair)
+    fractions = not is_spent(a.metric) and all(0 <= score <= 1 for score in scores.seen)
     return Comparison(
         a=a.participant,
         b=b.participant,
@@ -186,8 +180,8 @@ def compare(
         lower_is_better=a.lower_is_better,
         pairs=len(pairs),
         unpaired=a.pool.size - len(pairs),
-        mean_a=mean([ours for ours, _ in pairs]) if pairs else None,
-        mean_b=mean([theirs for _, theirs in pairs]) if pairs else None,
+        mean_a=mean(ours) if pairs else None,
+        mean_b=mean(theirs) if pairs else None,
         mean_difference=scores.mean_difference,
         ci95=bounded(scores.interval, -1, 1) if fractions else scores.interval,
         wins=scores.wins,

@@ -2,8 +2,8 @@
 
 import re
 
+from onetake.analysis.metrics import Metric
 from onetake.errors import InputError
-from onetake.ledger.metrics import Metric
 
 
 def _any_of(*lists: str) -> re.Pattern[str]:

@@ -4,14 +4,14 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from onetake.analysis.direction import is_spent
 from onetake.analysis.statistics import ROUNDING, mean
-from onetake.ledger.records import ScoreRow
+from onetake.analysis.tally import Tally
 
 if TYPE_CHECKING:
     from onetake.analysis.summary import ItemScores, Summary
@@ -64,47 +64,28 @@ class DoubtfulItem(NamedTuple):
         return {kind for each in found for kind, has in zip(KINDS, each, strict=False) if has}
 
 
-def doubtful_items(
-    rows: Sequence[ScoreRow],
-    pool: Iterable[int],
-    retired: Container[int],
-    *,
-    judged: Container[int] | None,
-    contested_trials: Mapping[int, int],
-) -> dict[int, DoubtfulItem]:
-    """By item key, from a participant's attempts, oldest first.
-
-    If the values are a scorer's, `judged` has the positions of the attempts that it has tried.
-    `contested_trials` has, by position, the trial that each contested attempt was made as.
-    """
-    keys = {
-        row.item_key
-        for row in rows
-        if row.score is None
-        or row.status != "completed"
-        or row.contested
-        or row.item_key in retired
-    }
-    items: defaultdict[int, defaultdict[int, Trial]] = defaultdict(lambda: defaultdict(Trial))
-    erred = set()
-    for row in rows:
-        key, number = row.item_key, contested_trials.get(row.position, row.trial)
-        if key not in keys or number is None or row.status == "running":
-            continue
-        trial = items[key][number]
-        if row.contested:
-            trial.rivals.append(row.score)
-        elif row.status == "completed":
-            trial.value = row.score
-            trial.failed = row.score is None and (judged is None or row.position in judged)
-            trial.restarted = row.score is not None and judged is None and (key, number) in erred
-        else:
-            trial.failed = True
-            if row.status == "error":
-                erred.add((key, number))
-    places = {key: index for index, key in enumerate(pool) if key in items} if items else {}
-    found = ((key, DoubtfulItem(places.get(key), dict(trials))) for key, trials in items.items())
-    return {key: item for key, item in found if item.kinds("trials")}
+def doubtful_items(tally: Tally, places: Mapping[int, int | None]) -> dict[int, DoubtfulItem]:
+    """By key. `places` has the `index_in_pool` of each item that may be doubtful."""
+    found = {}
+    for key, index in places.items():
+        trials: defaultdict[int, Trial] = defaultdict(Trial)
+        erred = set()
+        for row in tally.rows(key):
+            if (number := row.rival_of or row.trial) is None or row.status == "running":
+                continue
+            trial = trials[number]
+            if row.rival_of:
+                trial.rivals.append(row.value)
+            elif row.status == "completed":
+                was_judged = row.tries is None or any(each != "running" for each in row.tries)
+                trial.value, trial.failed = row.value, row.value is None and was_judged
+                trial.restarted = row.value is not None and row.tries is None and number in erred
+            else:
+                trial.failed = True
+                erred |= {number} if row.status == "error" else set()
+        if (item := DoubtfulItem(index, dict(trials))).kinds("trials"):
+            found[key] = item
+    return found
 
 
 def doubtful_keys(summary: "Summary", on: Basis = "first") -> dict[str, list[int]]:
@@ -188,15 +169,25 @@ def weigher(
                     in_retired += (value - sign * getattr(theirs, on) - margin) * share
                 elif ours.first is not None:  # the other can no longer play it, and might have won
                     in_retired += (value - best - margin) * share
-            elif (theirs := other.items[index]).first is not None:
-                if (ours := leader.items[index]).first is None:
-                    in_pool += (value - sign * getattr(theirs, on) - margin) * share
+            elif (their_score := score_at(other, index, on)) is not None:
+                if (our_score := score_at(leader, index, on)) is None:
+                    in_pool += (value - sign * their_score - margin) * share
                 else:
-                    in_pool += (value - sign * getattr(ours, on)) * share
+                    in_pool += (value - sign * our_score) * share
         # Retired items can undo a lead, and never rescue one.
         return in_pool + min(in_retired, 0) > ROUNDING * max(-low, high)
 
     return stands
+
+
+def score_at(summary: "Summary", index: int, on: Basis) -> float | None:
+    """What an item brings to a comparison: nothing, without a canonical score."""
+    columns = summary._columns
+    return (
+        columns.first[index]
+        if on == "first" or columns.first[index] is None
+        else columns.trials[index]
+    )
 
 
 def score_range(leader: "Summary", *seen: float) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """What paired scores show about their mean difference. docs/statistics.md gives the error rates."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Literal, NamedTuple
 
@@ -42,15 +43,18 @@ class PairedScores:
         self._count = len(pairs if clusters is None else set(clusters))
         self._unit = "item" if clusters is None else "cluster"
         self._lower_is_better = lower_is_better
-        differences = [0.0 if math.isclose(a, b, rel_tol=ROUNDING) else a - b for a, b in pairs]
+        # Most scores take few values, so each pair of values is looked at once.
+        counts, sign = Counter(pairs), -1 if lower_is_better else 1
+        gaps = {(a, b): 0.0 if math.isclose(a, b, rel_tol=ROUNDING) else a - b for a, b in counts}
+        differences = list(map(gaps.__getitem__, pairs))
         self._leads = [-d for d in differences] if lower_is_better else differences
-        self.wins = sum(lead > 0 for lead in self._leads)
-        self.losses = sum(lead < 0 for lead in self._leads)
+        self.wins = sum(count for pair, count in counts.items() if sign * gaps[pair] > 0)
+        self.losses = sum(count for pair, count in counts.items() if sign * gaps[pair] < 0)
         self.ties = len(pairs) - self.wins - self.losses
-        measurable = bool(pairs) and all(map(math.isfinite, differences))
+        measurable = bool(pairs) and all(map(math.isfinite, gaps.values()))
         self.mean_difference = mean(differences) if measurable else None
 
-        scores = {score for pair in pairs for score in pair}
+        self.seen = scores = {score for pair in counts for score in pair}
         self._binary = scores <= {0, 1}
         bounds = scores | {0, 1} if self._binary or binary_trials else scores | {0}
         self._largest_loss = float(max(bounds) - min(bounds))
@@ -114,7 +118,7 @@ class PairedScores:
             if self._clusters is not None:
                 return clustered_interval(differences, self._clusters)
             return t_interval(differences)
-        above, below = sum(d > 0 for d in differences), sum(d < 0 for d in differences)
+        above, below = (self.wins, self.losses)[:: -1 if self._lower_is_better else 1]
         low, high = tango_interval(above, below, len(differences))
         return (low * self._step, high * self._step) if math.isfinite(self._step) else None
 

@@ -1,68 +1,144 @@
-"""Reading a history's status: every participant's standing, and each scorer's with them."""
+"""Where each participant stands right now: progress, what is running and what has failed."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from onetake.analysis.standing import ScorerStanding, Status, standings
+from onetake.analysis.figures import Figures, unseen
+from onetake.analysis.metrics import SCORE, Metric, live_scorers
 from onetake.analysis.statistics import mean
-from onetake.ledger.judged import answer_counts, last_tries
+from onetake.analysis.tally import Row, Tally
 from onetake.ledger.records import AttemptRecord
-from onetake.ledger.store import stored_score
 from onetake.ledger.views import History
 
 
+@dataclass(frozen=True)
+class ScorerStanding:
+    """How far a scorer has come with one participant's completed attempts.
+
+    Each is `judged` or `unjudged`. Of the unjudged, some are being judged (`running`), were when
+    their worker vanished (`gone`), or `failed` at the last try. `mean` is over the `scored`
+    canonical attempts: those whose verdict has a score.
+    """
+
+    scorer: str
+    judged: int
+    unjudged: int
+    running: int
+    gone: int
+    failed: int
+    scored: int
+    mean: float | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`failed` holds the last attempt of each trial that was tried and is still open.
+
+    `gone` holds the running attempts whose worker shows no sign of life. The next reservation
+    records them as abandoned. `scorers` has each scorer that is not retired, oldest first.
+    `elsewhere` are those of `running` that came with an export from another clone.
+    """
+
+    participant: str
+    completed: int
+    remaining: int
+    mean: float | None
+    running: tuple[AttemptRecord, ...]
+    gone: tuple[AttemptRecord, ...]
+    failed: tuple[AttemptRecord, ...]
+    scorers: tuple[ScorerStanding, ...] = ()
+    elsewhere: tuple[AttemptRecord, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            name: [each.to_dict() for each in value] if isinstance(value, tuple) else value
+            for name, value in vars(self).items()
+            if value or name not in ("scorers", "elsewhere")
+        }
+
+
+@dataclass(frozen=True)
+class Status:
+    """Every participant's standing, by name."""
+
+    pool_size: int
+    retired: int
+    participants: tuple[Standing, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "pool": {"size": self.pool_size},
+            "retired": self.retired,
+            "participants": [standing.to_dict() for standing in self.participants],
+        }
+
+
 def status_of(history: History) -> Status:
-    running = history.store.read(lambda db: db.running())
-    absent, elsewhere = unseen(history, running)
-    firsts: dict[str, list[float | None]] = {name: [] for name in history.participants()}
-    positions = []
-    for position, participant, score, canonical in history.standings():
-        if canonical:
-            firsts[participant].append(stored_score(score, position))
-        else:
-            positions.append(position)
-    unsettled = list(history.attempts_at(positions))
-    size, retired = history.pool_size
-    scorers = _scorer_standings(history, list(firsts))
-    return Status(size, retired, standings(firsts, unsettled, size, absent, elsewhere, scorers))
+    figures, keys = Figures(history, history.participants()), history.keys
+    verdicts = [Metric.of(name, "score") for name in live_scorers(history)]
+    figures.read([SCORE, *verdicts], as_recorded=True)
+    judging = history.store.read(lambda db: db.running_judgements())
+    absent, elsewhere = unseen(history, [*history.store.read(lambda db: db.running()), *judging])
+    lost = {(j.scorer, j.participant, j.item_key, j.number) for j in judging if j.worker in absent}
 
-
-def unseen(history: History, running: Sequence[AttemptRecord]) -> tuple[set[str], set[str]]:
-    """Their workers that show no sign of life: this registry's, and other clones'."""
-    absent = history.store.absent({each.worker for each in running if each.worker})
-    inherited = history.store.read(lambda db: db.inherited_workers()) if absent else set()
-    return absent - inherited, absent & inherited
-
-
-def _scorer_standings(
-    history: History, participants: list[str]
-) -> dict[str, tuple[ScorerStanding, ...]]:
-    live = [scorer.name for scorer in history.scorers if not scorer.retired]
-    if not live:
-        return {}
-    running = history.store.read(lambda db: db.running_judgements())
-    absent, _ = unseen(history, running)
-    states: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    scores: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
-    for last in last_tries(history):
-        pair = last.participant, last.scorer
-        is_gone = last.status == "running" and last.worker in absent
-        states[pair]["gone" if is_gone else last.status] += 1
-        if last.canonical and last.status == "completed" and last.score is not None:
-            scores[pair].append(last.score)
-    answers = answer_counts(history)
-
-    def standing(participant: str, scorer: str) -> ScorerStanding:
-        counts, own = states[participant, scorer], scores[participant, scorer]
+    def of_scorer(name: str, tally: Tally) -> ScorerStanding:
+        scorer, scores = str(tally.metric.scorer), _firsts(tally, keys)
+        states = Counter(completed=sum(tally.plain[key] is not None for key in keys))
+        for key in tally.others.keys() - history.retired.keys():
+            for row in (row for row in tally.others[key] if row.status == "completed"):
+                last = row.tries[-1] if row.tries else "untried"
+                is_gone = last == "running" and (scorer, name, key, row.number) in lost
+                states["gone" if is_gone else last] += 1
         return ScorerStanding(
             scorer,
-            judged=counts["completed"],
-            unjudged=answers.get(participant, 0) - counts["completed"],
-            running=counts["running"],
-            gone=counts["gone"],
-            failed=counts["error"] + counts["aborted"] + counts["abandoned"],
-            scored=len(own),
-            mean=mean(own) if own else None,
+            judged=states["completed"],
+            unjudged=states.total() - states["completed"],
+            running=states["running"],
+            gone=states["gone"],
+            failed=states["error"] + states["aborted"] + states["abandoned"],
+            scored=len(scores),
+            mean=mean(scores) if scores else None,
         )
 
-    return {name: tuple(standing(name, scorer) for scorer in live) for name in participants}
+    def standing(name: str, tally: Tally) -> Standing:
+        scores, live = _firsts(tally, keys), tally.others.keys() - history.retired.keys()
+        completed = len(scores) + sum(
+            row.is_canonical and row.value is None for key in live for row in tally.others[key]
+        )
+        found = (at for key, rows in tally.others.items() for at in _unsettled(rows, key in live))
+        own = list(history.attempts_at(sorted(found)))
+        running = [attempt for attempt in own if attempt.status == "running"]
+        return Standing(
+            name,
+            completed=completed,
+            remaining=len(keys) - completed,
+            mean=mean(scores) if scores else None,
+            running=tuple(attempt for attempt in running if attempt.worker not in absent),
+            gone=tuple(attempt for attempt in running if attempt.worker in absent),
+            failed=tuple(attempt for attempt in own if attempt.status != "running"),
+            scorers=tuple(of_scorer(name, figures.tallies(each)[name]) for each in verdicts),
+            elsewhere=tuple(attempt for attempt in running if attempt.worker in elsewhere),
+        )
+
+    standings = (standing(*each) for each in figures.tallies(SCORE).items())
+    return Status(len(keys), len(history.retired), tuple(standings))
+
+
+def _firsts(tally: Tally, keys: Sequence[int]) -> list[float]:
+    """The canonical values of these items."""
+    values = [tally.plain[key] for key in keys]
+    rows = (row for key in (keys if tally.others else ()) for row in tally.others.get(key, ()))
+    values += (row.value for row in rows if row.is_canonical)
+    return [value for value in values if value is not None]
+
+
+def _unsettled(rows: list[Row], is_in_pool: bool) -> set[int]:
+    """The positions of an item's running attempts, and of each open trial's last failure."""
+    last = {row.trial: row for row in rows if row.trial and is_in_pool}
+    failed = {row.position for row in last.values() if row.status != "completed"}
+    return failed | {row.position for row in rows if row.status == "running"}

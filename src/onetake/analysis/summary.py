@@ -2,14 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from onetake.analysis.direction import is_spent
-from onetake.analysis.doubt import DoubtfulItem
+from onetake.analysis.doubt import DoubtfulItem, doubtful_items
 from onetake.analysis.statistics import Statistics, describe, mean, total
-from onetake.ledger.records import AttemptRecord, ScoreRow
+from onetake.analysis.tally import Row, Tally
 from onetake.text import printable
 
 _KINDS = ("first", "trials", "latest", "best")
@@ -41,6 +42,23 @@ class ItemScores(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         return self._asdict()
+
+
+class ItemColumns(NamedTuple):
+    """The fields of each `ItemScores`. `attempts` has, by index, only those of unusual items."""
+
+    ids: Sequence[str]
+    attempts: dict[int, int]
+    first: list[float | None]
+    trials: list[float | None]
+    latest: list[float | None]
+    best: list[float | None]
+
+    def each(self) -> Iterator[ItemScores]:
+        counts = (
+            self.attempts.get(n, int(first is not None)) for n, first in enumerate(self.first)
+        )
+        return map(ItemScores._make, zip(self.ids, counts, *self[2:], strict=True))
 
 
 @dataclass(frozen=True)
@@ -105,10 +123,15 @@ class Summary:
     _retired_scores: dict[int, ItemScores] = field(default_factory=dict, kw_only=True, repr=False)
     _extremes: tuple[float, ...] = field(default=(), kw_only=True, repr=False)
     _imported: bool = field(default=False, kw_only=True, repr=False)
-    items: tuple[ItemScores, ...]
+    _columns: ItemColumns = field(kw_only=True, repr=False)
+
+    @cached_property
+    def items(self) -> tuple[ItemScores, ...]:
+        """Made when they are asked for, since they may be millions."""
+        return tuple(self._columns.each())
 
     def to_dict(self) -> dict[str, Any]:
-        return self._figures() | {"items": [item.to_dict() for item in self.items]}
+        return self._figures() | {"items": [item.to_dict() for item in self._columns.each()]}
 
     def _figures(self) -> dict[str, Any]:
         left_out = ("scope", "clusters", "macro_mean", "groups", "items")
@@ -135,91 +158,29 @@ class Summary:
         done = f"{self.completed:,}/{self.pool.size:,} items completed"
         return printable(f"{self.participant}{of}: {self.first}; {done}")
 
-    def __repr__(self) -> str:  # without the items, which may be millions
-        names = (each.name for each in fields(self)[:-1] if each.repr)
-        shown = (f"{name}={getattr(self, name)!r}" for name in names)
-        return f"Summary({', '.join(shown)})"
-
 
 def summarize(
     participant: str,
-    pool: Iterable[tuple[int, str]],
-    attempts: Iterable[ScoreRow | AttemptRecord],
-    *,
+    tally: Tally,
+    ids: Sequence[str],
+    keys: Sequence[int],
+    retired: Sequence[int],
     lower_is_better: bool,
-    retired: int,
-    config_changes: int,
-    metric: str = "score",
+    config_changes: int = 0,
     clusters: Mapping[int, Hashable] | None = None,
-    failed_tries: Iterable[float] = (),
 ) -> Summary:
-    """`pool` has each live item's key and id; `attempts` are the participant's, oldest first.
+    """Over the pool's items with these `keys`. The `retired` ones count only in total and doubt.
 
-    Their scores are the values of `metric`. Those of a scorer's `failed_tries` count only in the
-    total. `clusters` is by item key.
+    `ids` and `clusters` are by key.
     """
-    ids: list[str] = []
-    counts: dict[int, int] = {}  # of attempts, for every key in the pool's order
-    for key, item_id in pool:
-        ids.append(item_id)
-        counts[key] = 0
-    first: dict[int, float | None] = {}
-    # The other kinds hold only the items that have a result besides the first.
-    latest: dict[int, float | None] = {}
-    best: dict[int, float] = {}
-    further: dict[int, list[float]] = {}  # the scores of trials after the first
-    statuses = dict(vars(AttemptCounts()))
-    restarted = unscored = unscored_trials = 0
-    values = list(failed_tries)
-    changed_after = set()  # each change is marked on all the attempts of the run that made it
-    better = min if lower_is_better else max
-    contested = set()
-    for attempt in attempts:
-        if attempt.contested:
-            contested.add(attempt.item_key)
-            continue
-        if score := attempt.score:
-            values.append(score)
-        if (key := attempt.item_key) not in counts:
-            continue
-        counts[key] += 1
-        statuses[attempt.status] += 1
-        if attempt.status != "completed":
-            continue
-        changed_after.add(attempt.changed_after)
-        if score is None:
-            unscored += 1
-            unscored_trials += attempt.trial is not None
-        if attempt.canonical:
-            first[key] = score
-            restarted += attempt.number > 1
-            if key not in latest:
-                continue
-        latest[key] = score
-        if score is not None:
-            so_far = best.get(key, first.get(key))
-            best[key] = score if so_far is None else better(so_far, score)
-            if (attempt.trial or 0) > 1:
-                further.setdefault(key, []).append(score)
-
-    passing = 0 if lower_is_better else 1
-    once = [score for key, score in first.items() if score is not None and key not in further]
-    binary, passed = {0, 1}.issuperset(once), once.count(passing)
-    # Items, by their trials and their passes.
-    tallies = +Counter({(1, 1): passed, (1, 0): len(once) - passed})
-    trials: dict[int, float] = {}
-    for key, scores in further.items():
-        if (score := first.get(key)) is not None:
-            scores.append(score)
-        trials[key] = mean(scores)
-        binary = binary and {0, 1}.issuperset(scores)
-        tallies[len(scores), scores.count(passing)] += 1
-    pass_at, pass_all = _pass_rates(tallies) if binary and tallies else (None, None)
-    trial_counts: Counter[str] = Counter()
-    for (count, _), how_many in sorted(tallies.items()):
-        trial_counts[str(count)] += how_many
-
-    item_clusters = None if clusters is None else tuple(clusters[key] for key in counts)
+    columns, unusual = _item_columns(tally, ids, keys, lower_is_better)
+    rows = [row for own in unusual.values() for row in own if not row.rival_of]
+    done = [row for row in rows if row.status == "completed"]
+    once = [value for key in keys if (value := tally.plain[key]) is not None]
+    statuses = Counter[str](row.status for row in rows) + Counter(completed=len(once))
+    completed = len(once) + sum(row.trial == 1 for row in done)
+    trial_counts, pass_at, pass_all = _over_trials(once, unusual.values(), lower_is_better)
+    item_clusters = None if clusters is None else tuple(clusters[key] for key in keys)
 
     def clusters_in(column: list[float | None]) -> list[Hashable]:
         pairs = zip(item_clusters or (), column, strict=True)
@@ -229,49 +190,98 @@ def summarize(
         scores = [score for score in column if score is not None]
         found = describe(
             scores,
-            pool_size=len(ids),
+            pool_size=len(keys),
             lower_is_better=lower_is_better,
-            spent=is_spent(metric),
+            spent=is_spent(tally.metric.name),
             clusters=None if clusters is None else clusters_in(column),
         )
         # An unscored answer is no 0. The score's own `pool_mean` is fixed by the export's format.
-        if metric != "score" and len(scores) < completed:
+        if tally.metric.name != "score" and len(scores) < completed:
             found = replace(found, pool_mean=None)
         return found
 
-    firsts, completed = list(map(first.get, counts)), len(first)
-    first.clear()  # at a million items this makes room for most of `items`
-    columns, described = [firsts], [statistics(firsts)]
-    for kind in (trials, latest, best):
-        columns.append(list(map(kind.get, counts, firsts)) if kind else firsts)
-        described.append(statistics(columns[-1]) if kind else described[0])
+    first = statistics(columns.first)
+    trials, latest, best = (statistics(each) if unusual else first for each in columns[3:])
+    as_recorded, _ = _item_columns(tally, ids, retired, lower_is_better)
+    weighed = (row for own in (*unusual.values(), *map(tally.rows, retired)) for row in own)
+    seen = once + _values(row for row in weighed if row.trial or row.rival_of)
     return Summary(
         participant=participant,
-        pool=PoolSize(len(ids)),
+        pool=PoolSize(len(keys)),
         completed=completed,
-        remaining=len(ids) - completed,
-        restarted=restarted,
-        retired=retired,
+        remaining=len(keys) - completed,
+        restarted=sum(row.trial == 1 and row.number > 1 for row in done),
+        retired=len(retired),
         lower_is_better=lower_is_better,
         config_changes=config_changes,
         attempts=AttemptCounts(**statuses),
-        first=described[0],
-        trials=described[1],
-        latest=described[2],
-        best=described[3],
+        first=first,
+        trials=trials,
+        latest=latest,
+        best=best,
         pass_at=pass_at,
         pass_all=pass_all,
-        condition_changes=len(changed_after - {None}),
-        trial_counts=dict(trial_counts),
-        metric=metric,
-        total=total(values),
-        unscored=unscored,
-        contested=len(contested & counts.keys()),
-        clusters=None if clusters is None else len(set(clusters_in(firsts))),
-        _unscored_trials=unscored_trials,
+        # Each change is marked on all the attempts of the run that made it.
+        condition_changes=len({row.changed_after for row in done} - {None}),
+        trial_counts=trial_counts,
+        metric=tally.metric.name,
+        total=total(tally.values(keys) + tally.values(retired)),
+        unscored=sum(row.value is None for row in done),
+        contested=sum(any(row.rival_of for row in own) for own in unusual.values()),
+        clusters=None if clusters is None else len(set(clusters_in(columns.first))),
+        _unscored_trials=sum(row.value is None and row.trial is not None for row in done),
         _item_clusters=item_clusters,
-        items=tuple(map(ItemScores._make, zip(ids, counts.values(), *columns, strict=True))),
+        _doubtful=doubtful_items(tally, {keys[n]: n for n in unusual} | dict.fromkeys(retired)),
+        _retired_scores=dict(zip(retired, as_recorded.each(), strict=True)),
+        _extremes=(min(seen), max(seen)) if seen else (),
+        _imported=tally.imported,
+        _columns=columns,
     )
+
+
+def _item_columns(
+    tally: Tally, ids: Sequence[str], keys: Sequence[int], lower_is_better: bool
+) -> tuple[ItemColumns, dict[int, list[Row]]]:
+    """And by index, the attempts on the items that are not plain."""
+    first = [tally.plain[key] for key in keys]
+    found = enumerate(map(tally.others.get, keys if tally.others else ()))
+    unusual = {index: rows for index, rows in found if rows}
+    trials, latest, best = (first.copy() if unusual else first for _ in range(3))
+    attempts = {}
+    for index, own in unusual.items():
+        attempts[index] = len(rows := [row for row in own if not row.rival_of])
+        if done := [row for row in rows if row.status == "completed"]:
+            first[index] = next((row.value for row in done if row.trial == 1), None)
+            has_further = any(row.value is not None and (row.trial or 0) > 1 for row in done)
+            trials[index] = mean(_trials(done)) if has_further else first[index]
+            latest[index] = done[-1].value
+            best[index] = (min if lower_is_better else max)(_values(done), default=None)
+    return ItemColumns([ids[key] for key in keys], attempts, first, trials, latest, best), unusual
+
+
+def _values(rows: Iterable[Row]) -> list[float]:
+    return [row.value for row in rows if row.value is not None and row.status == "completed"]
+
+
+def _trials(rows: Iterable[Row]) -> list[float]:
+    return _values(row for row in rows if row.trial)
+
+
+def _over_trials(
+    once: list[float], unusual: Iterable[list[Row]], lower_is_better: bool
+) -> tuple[dict[str, int], dict[str, float] | None, dict[str, float] | None]:
+    """How many items have each number of trials; and if all are 0 or 1, the pass rates."""
+    passing = 0 if lower_is_better else 1
+    binary, passed = {0, 1}.issuperset(once), once.count(passing)
+    tallies = +Counter({(1, 1): passed, (1, 0): len(once) - passed})  # by trials and passes
+    for scores in filter(None, map(_trials, unusual)):
+        binary = binary and {0, 1}.issuperset(scores)
+        tallies[len(scores), scores.count(passing)] += 1
+    counts: Counter[str] = Counter()
+    for (trials, _), items in sorted(tallies.items()):
+        counts[str(trials)] += items
+    pass_at, pass_all = _pass_rates(tallies) if binary and tallies else (None, None)
+    return dict(counts), pass_at, pass_all
 
 
 def _pass_rates(tallies: Counter[tuple[int, int]]) -> tuple[dict[str, float], dict[str, float]]:

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with open_registry(args, export=args.export) as registry:
-        size, _ = history_of(registry).pool_size
+        size = len(history_of(registry).keys)
         if args.export:
             registry.export(args.export)
     if args.json:

@@ -9,7 +9,7 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
-from onetake.analysis.columns import ATTEMPT_COLUMNS, MetricColumns
+from onetake.analysis.frame import ATTEMPT_COLUMNS, MetricColumns
 from onetake.cli.common import add_registry_argument, say
 from onetake.cli.csv_output import print_csv
 from onetake.cli.display import number
@@ -17,10 +17,9 @@ from onetake.cli.exits import DONE
 from onetake.cli.output_file import printing_to
 from onetake.export_reader import open_to_read
 from onetake.jsontext import encode
-from onetake.ledger.judged import Judged, judged_attempts
 from onetake.ledger.records import ENDINGS
 from onetake.ledger.request import check_name
-from onetake.ledger.views import History
+from onetake.ledger.views import History, Judged
 from onetake.reader import history_of
 from onetake.text import shortened
 
@@ -56,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
 def _print_attempts(history: History, args: argparse.Namespace) -> None:
     for name in filter(None, (args.participant, args.item)):
         check_name(name, "a participant's name or an item's id")
-    every = judged_attempts(history, args.participant, args.item)
+    every = history.judged(args.participant, args.item)
     chosen = (judged for judged in every if args.status in (None, judged.attempt.status))
     if args.csv:
         metrics = MetricColumns(history)

@@ -13,7 +13,6 @@ from onetake.cli.display import number
 from onetake.cli.exits import DONE
 from onetake.cli.log import attempt_line, judgements_in
 from onetake.export_reader import ExportReader, open_to_read
-from onetake.ledger.judged import judged_attempts
 from onetake.ledger.pool import entries_named
 from onetake.ledger.records import PoolEntry
 from onetake.ledger.views import History
@@ -68,7 +67,7 @@ def _describe(
     attempts = [
         with_output(judged.attempt.to_dict())
         | {"judgements": list(map(with_output, judgements_in(judged, history)))}
-        for judged in judged_attempts(history, participant, entry.id)
+        for judged in history.judged(participant, entry.id)
         if judged.attempt.item_key == entry.key
     ]
     return {"item": item, "attempts": attempts}

@@ -11,7 +11,7 @@ import time
 from collections.abc import Generator, Iterator
 from datetime import UTC, datetime, timedelta
 
-from onetake.analysis.standing import Standing, Status
+from onetake.analysis.status import Standing, Status
 from onetake.cli.common import add_json_option, add_registry_argument, print_json
 from onetake.cli.display import number, show_table, table
 from onetake.cli.exits import DONE

@@ -7,15 +7,15 @@ Without --as, every participant is shown. With --json there must then be just on
 import argparse
 import json
 import sys
-from dataclasses import replace
+from itertools import islice
 
 from onetake.analysis import Summary
+from onetake.analysis.figures import announce_limits, summaries_of
 from onetake.cli.common import add_json_option, add_registry_argument
 from onetake.cli.display import show_summary
 from onetake.cli.exits import DONE
 from onetake.cli.metric_options import add_metric_options, metric_options
 from onetake.errors import InputError
-from onetake.evidence.metric_summaries import announce_limits, metric_summaries
 from onetake.export_reader import open_to_read
 from onetake.reader import history_of
 from onetake.text import listed
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         for index, name in enumerate(names):
             if index:
                 print()
-            (summary,) = metric_summaries(history, [name], **options, to_compare=False)
+            (summary,) = summaries_of(history, [name], **options, certain=False)
             show_summary(summary)
             announce_limits(summary, summary.clusters)
     return DONE
@@ -55,12 +55,14 @@ def run(args: argparse.Namespace) -> int:
 
 def _print_json(summary: Summary) -> None:
     """The items come last, a line each: a million would not fit in memory all at once."""
-    start, _, end = json.dumps(replace(summary, items=()).to_dict(), indent=2).rpartition("[]")
+    start, _, end = json.dumps(summary._figures() | {"items": []}, indent=2).rpartition("[]")
+    items, comma = summary._columns.each(), ""
     print(start, end="[")
-    for index in range(0, len(summary.items), _BATCH):
-        batch = json.dumps([item.to_dict() for item in summary.items[index : index + _BATCH]])
-        lines = batch[1:-1].replace('}, {"id":', '},\n    {"id":')  # text has its quotes escaped
-        sys.stdout.write(f"{',' if index else ''}\n    {lines}")
+    while batch := [item.to_dict() for item in islice(items, _BATCH)]:
+        # Text has its quotes escaped.
+        lines = json.dumps(batch)[1:-1].replace('}, {"id":', '},\n    {"id":')
+        sys.stdout.write(f"{comma}\n    {lines}")
+        comma = ","
     print(f"\n  ]{end}")
 
 

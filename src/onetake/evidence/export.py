@@ -11,6 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from onetake.analysis.figures import Figures
+from onetake.analysis.metrics import SCORE
+from onetake.analysis.summary import summarize
 from onetake.errors import InputError, StorageError
 from onetake.evidence.folder import (
     PRETTY,
@@ -27,7 +30,6 @@ from onetake.evidence.folder import (
 )
 from onetake.evidence.formats import summary_document
 from onetake.evidence.stamp import changed_since, stamp, stamped_at
-from onetake.evidence.summaries import summary_of
 from onetake.ledger.chain import Seal
 from onetake.ledger.judgements import JudgementRecord
 from onetake.ledger.records import FORMAT, AttemptRecord, EventBody
@@ -156,7 +158,7 @@ def check_changes(store: Store, folder: ExportFolder, *, read_only: bool = False
     logs, subfolders = (folder.log, folder.pool), [folder.attempts]
     if not history.passes_through(summarised):
         return False
-    if store.read(lambda db: db.judgements(0, 1, None, None, None)) or (
+    if store.read(lambda db: db.judgements(0, 1, None, None)) or (
         history.format > 1 and exists(folder.judgements)
     ):
         subfolders.append(folder.judgements)
@@ -220,7 +222,12 @@ def _write_summary(history: History, folder: ExportFolder) -> None:
     """The last step of a check."""
     for path in (folder.pool, folder.log):
         sync_file(path)
-    summaries = (summary_of(history, name) for name in history.participants())
+    (figures := Figures(history, history.participants())).read([SCORE], as_recorded=True)
+    pool = history.ids, history.keys, [*history.retired], history.settings["lower_is_better"]
+    summaries = (
+        summarize(name, tally, *pool, history.config_changes[name])
+        for name, tally in figures.tallies(SCORE).items()
+    )
     document = summary_document(history.settings, history.format, history.seal, summaries)
     _write_if_changed(folder.summary, (PRETTY.encode(document) + "\n").encode())
     stamp(folder.summary)

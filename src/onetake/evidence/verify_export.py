@@ -5,10 +5,11 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from operator import attrgetter
 from typing import Any, TypeVar
 
-from onetake.analysis import summarize
+from onetake.analysis import Summary, summarize
+from onetake.analysis.metrics import SCORE
+from onetake.analysis.tally import Row, Tally
 from onetake.errors import InputError
 from onetake.evidence.audit import Audit, ProblemSink
 from onetake.evidence.folder import (
@@ -34,14 +35,11 @@ from onetake.evidence.verification import (
 )
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.judgements import JudgementRecord
-from onetake.ledger.records import FORMAT, AttemptRecord, ScoreRow, as_of
+from onetake.ledger.records import FORMAT, AttemptRecord, as_of
 from onetake.ledger.views import check_format
 from onetake.text import counted
 
 T = TypeVar("T")
-
-# Each is taken from the whole record, so nothing that a summary is made of can be left out.
-_score_fields = attrgetter(*ScoreRow._fields)
 
 
 def verify_export(
@@ -122,7 +120,7 @@ class _RecordFiles:
         extent: Extent,
         report: ProblemSink,
     ) -> None:
-        self.scores: dict[str, list[ScoreRow]] = defaultdict(list)
+        self.scores: dict[str, list[tuple[Row, int]]] = defaultdict(list)
         self._summarised = summarised
         self._set_aside = SetAside(folder, extent.log)
         self._folder = folder
@@ -148,7 +146,7 @@ class _RecordFiles:
         name = self._folder.record_name(record)
         self._unmatched.discard(name)
         if not isinstance(record, JudgementRecord) and record.position <= self._summarised:
-            row = ScoreRow._make(_score_fields(as_of(record, self._summarised)))
+            row = Row.of(as_of(record, self._summarised)), record.item_key
             self.scores[record.participant].append(row)
         text = read_normalised(self._folder.path / name)
         if text == record_text(record := self._set_aside.marked(record, text)):
@@ -187,23 +185,25 @@ def _readable(records: Iterable[T], kind: str, report: ProblemSink) -> Iterator[
 
 
 def _match_summary(
-    summary: bytes, audit: Audit, scores: dict[str, list[ScoreRow]], at: Seal, findings: Findings
+    summary: bytes,
+    audit: Audit,
+    scores: dict[str, list[tuple[Row, int]]],
+    at: Seal,
+    findings: Findings,
 ) -> None:
     size = sum(count for position, count in audit.added if position <= at.position)
     retired = {key for key, position in audit.retired.items() if position <= at.position}
-    pool = [pair for pair in enumerate(audit.ids[:size], start=1) if pair[0] not in retired]
+    keys = [key for key in range(1, size + 1) if key not in retired]
+    pool = ["", *audit.ids], keys, [*retired], audit.settings["lower_is_better"]
     changes = [name for name, position in audit.config_changes if position <= at.position]
-    summaries = (
-        summarize(
-            name,
-            pool,
-            sorted(scores[name], key=attrgetter("position")),
-            lower_is_better=audit.settings["lower_is_better"],
-            retired=len(retired),
-            config_changes=changes.count(name),
-        )
-        for name in sorted(scores)
-    )
+
+    def summary_of(name: str) -> Summary:
+        tally = Tally(SCORE, size)
+        for row, key in sorted(scores[name]):
+            tally.add(key, row)
+        return summarize(name, tally, *pool, changes.count(name))
+
+    summaries = map(summary_of, sorted(scores))
     try:
         found = json.loads(summary)
     except (ValueError, RecursionError):

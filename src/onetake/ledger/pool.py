@@ -19,6 +19,7 @@ from onetake.ledger.records import FORMAT, PoolChange, PoolEntry
 from onetake.ledger.result_file import regular_size
 from onetake.ledger.store import Store, Transaction
 from onetake.ledger.views import History, entries_in
+from onetake.sources.fields import id_problem
 from onetake.sources.files import bare_digest, check_unchanged, line_end_advice
 from onetake.sources.item import Item
 from onetake.sources.missing import with_nan
@@ -221,25 +222,24 @@ class _Held:
 
 def entries_named(history: History, name: str) -> list[PoolEntry]:
     """The item with this id, file stem or digest prefix, after any retired ones that had its id."""
-    ids, stems, digests = [], [], []
-    prefix = bare_digest(name)
+    if not id_problem(name) and (exact := history.entries_with_id(name)):
+        return exact
+    stems, digests, prefix = [], [], bare_digest(name)
     for entry in history.entries():
-        if entry.id == name:
-            ids.append(entry)
-        elif entry.path and PurePosixPath(entry.path).stem == name:
+        if entry.path and PurePosixPath(entry.path).stem == name:
             stems.append(entry)
         elif len(prefix) >= _MIN_DIGEST_PREFIX and entry.digest.startswith(prefix):
             digests.append(entry)
     # A retired item neither hides a live one nor makes its name ambiguous.
     live = ([entry for entry in each if not entry.retired] for each in (stems, digests))
-    best = next(filter(None, (ids, *live, stems, digests)), [])
+    best = next(filter(None, (*live, stems, digests)), [])
     if not (named := dict.fromkeys(entry.id for entry in best)):
         raise InputError(
             f"the pool has no item {quoted(name)}. `onetake summary REGISTRY --json` lists the ids."
         )
     if len(named) > 1:
         raise InputError(f"{quoted(name)} fits {listed(named)}. Give the whole id.")
-    return sorted((e for e in (*ids, *stems, *digests) if e.id in named), key=lambda e: e.key)
+    return sorted((e for e in (*stems, *digests) if e.id in named), key=lambda e: e.key)
 
 
 def _is_small(path: Path) -> bool:

@@ -74,20 +74,6 @@ def changed_after(provenance: dict[str, Any]) -> str | None:
     return provenance["changed"]["after"] if "changed" in provenance else None
 
 
-class ScoreRow(NamedTuple):
-    """What statistics need of an `AttemptRecord`."""
-
-    position: int
-    item_key: int
-    number: int
-    trial: int | None
-    status: AttemptStatus
-    canonical: bool
-    score: float | None
-    changed_after: str | None
-    contested: bool
-
-
 Record = TypeVar("Record", bound=AttemptRecord)
 
 _FIELDS = tuple(field.name for field in fields(AttemptRecord) if field.name != "merged")

@@ -4,15 +4,13 @@ A store decides nothing. Its tables are what the events add up to, and the only 
 is to append an event. Reads are short: `History` builds long, consistent ones out of pages.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
-from onetake.errors import InputError, StorageError
+from onetake.errors import StorageError
 from onetake.ledger.chain import Seal
 from onetake.ledger.judgements import JudgementRecord, Scorer, Unjudged
-from onetake.ledger.metrics import Measurement
-from onetake.ledger.outcome import as_score
 from onetake.ledger.records import (
     AttemptRecord,
     AttemptStatus,
@@ -21,7 +19,6 @@ from onetake.ledger.records import (
     EventBody,
     Plan,
     PoolEntry,
-    ScoreRow,
 )
 from onetake.ledger.request import Request
 
@@ -39,18 +36,46 @@ def damaged_attempt(position: int, error: Exception) -> DamagedRow:
     )
 
 
-def stored_score(value: object, position: int) -> float | None:
-    """The score column of the attempt at `position`, as a record has it."""
-    if type(value) is float and -1e15 < value < 1e15:  # as `as_score` would, in a third of the time
-        return int(value) if value.is_integer() else value
-    try:
-        return as_score(value)
-    except InputError as error:
-        raise damaged_attempt(position, error) from error
+IMPORTED, MARKED, SET_ASIDE = 1, 2, 4
+"""The `flags` of a row of `Columns`. One that is marked may be contested, or may mark a change."""
 
 
-StandingRow = tuple[int, str, float | None, bool | None]
-"""An attempt's position, participant and score column, and whether it is canonical."""
+class Wanted(NamedTuple):
+    """Which `Columns` to read: these participants', as they stood at `position`.
+
+    With a `scorer`, the tries of any but this `period` are set aside. Times come only with
+    `content`, and so do results of up to `longest` characters.
+    """
+
+    participants: Sequence[str]
+    position: int
+    scorer: str | None = None
+    period: int = 0
+    content: bool = False
+    longest: int = 0
+
+
+class Columns(NamedTuple):
+    """A page of attempts, oldest first.
+
+    From `score` on, the columns are the attempt's own or those of a scorer's try at it. An attempt
+    then has a row for each try, or one whose `tried` status is None. `times` are the start and the
+    end with a space between, and `decimals` the marks that an import found for its columns.
+    """
+
+    position: Sequence[int]
+    participant: Sequence[str]
+    item_key: Sequence[int]
+    number: Sequence[int]
+    trial: Sequence[int | None]
+    status: Sequence[AttemptStatus]
+    flags: Sequence[int]
+    score: Sequence[float | None]
+    times: Sequence[str | None] = ()
+    result: Sequence[Any] = ()
+    decimals: Sequence[Any] = ()
+    tried: Sequence[AttemptStatus | None] = ()
+    try_flags: Sequence[int] = ()
 
 
 class Search(NamedTuple):
@@ -111,45 +136,38 @@ class Reader(Protocol):
     def entry(self, item_id: str) -> PoolEntry | None:
         """The item with this id that is not retired."""
 
-    def ids(self, after: int, limit: int, position: int) -> list[tuple[int, str, int | None]]:
-        """A page of the pool as it was at `position`: key, id, and where it was retired."""
+    def entries_with_id(self, item_id: str) -> list[PoolEntry]:
+        """Every item that has or had this id, by key."""
 
-    def pool_size(self, position: int) -> tuple[int, int]:
-        """How many items were in the pool at `position`, and how many had been retired."""
+    def ids(self, after: int, limit: int, position: int) -> list[str]:
+        """A page of the ids that had been added by `position`, by key."""
+
+    def item_rows(self, after: int, limit: int) -> list[tuple[int, str]]:
+        """A page of the items that have data: each one's key, and that JSON."""
+
+    def pool_at(self, position: int) -> tuple[int, dict[int, int]]:
+        """How many items had been added, and by key the event that retired each that was."""
 
     def last_key(self) -> int:
         """How many items were ever added."""
 
-    def attempts(
-        self, after: int, limit: int, participant: str | None, item_id: str | None
-    ) -> list[AttemptRecord]:
+    def attempts(self, after: int, limit: int, participant: str | None) -> list[AttemptRecord]:
         """A page of attempts, by position."""
 
     def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
         """One attempt, which must exist."""
 
-    def positions(self, participant: str, position: int) -> list[int]:
-        """Where each of a participant's attempts started, up to `position`, in order."""
+    def positions(self, participants: Sequence[str], item_key: int) -> list[int]:
+        """Where each of their attempts on one item started."""
 
     def attempts_at(self, positions: list[int]) -> list[AttemptRecord]:
         """A page of the attempts that started at these positions."""
 
-    def scores(self, positions: list[int], position: int) -> list[ScoreRow]:
-        """Their scores, as they stood at `position`."""
+    def span(self, wanted: Wanted, latest: int | None = None) -> tuple[int, int]:
+        """The position before their first attempt, or before the `latest` so many, and the last."""
 
-    def measurements(
-        self,
-        positions: list[int],
-        position: int,
-        scorer: str | None,
-        period: int | None,
-        longest: int,
-    ) -> list[Measurement]:
-        """A page of what they, or a scorer's tries at them, had recorded by `position`.
-
-        The tries are those of one `period`, or with None of all.
-        A result of more than `longest` characters is left out.
-        """
+    def columns(self, wanted: Wanted, last: int, after: int, limit: int) -> Columns | None:
+        """A page of the attempts up to the one at `last`. Every figure is made of these."""
 
     def has_score(self, participant: str, position: int) -> bool:
         """Whether an attempt had completed with a score by `position`."""
@@ -158,13 +176,6 @@ class Reader(Protocol):
         self, after: int, limit: int, scorer: str, period: int, position: int
     ) -> list[tuple[int, str | None]]:
         """A page of the verdicts that may mark a change: position, and `changed_after`."""
-
-    def standings(self, after: int, limit: int, position: int, retired: int) -> list[StandingRow]:
-        """A page of the attempts that a status counts or shows, with `retired` items retired.
-
-        Those were running at `position` or, on an item still in the pool, were canonical or the
-        last failure of an open trial.
-        """
 
     def tries(self, participant: str, item_key: int, after: int) -> list[Try]:
         """A participant's attempts on one item, from the one after number `after`."""
@@ -185,9 +196,14 @@ class Reader(Protocol):
         """Every `scorer-reconfigured` and `scorer-rescored` event, oldest first."""
 
     def judgements(
-        self, after: int, limit: int, participant: str | None, scorer: str | None, item: str | None
+        self, after: int, limit: int, participant: str | None, scorer: str | None
     ) -> list[JudgementRecord]:
         """A page of judgements, by position."""
+
+    def judgements_by_answer(
+        self, after: tuple[int, int], limit: int, participant: str | None, last: int
+    ) -> list[tuple[int, JudgementRecord]]:
+        """A page of them by their attempt's position, up to `last`, and then by their own."""
 
     def running_judgements(self) -> list[JudgementRecord]:
         """Every running judgement."""

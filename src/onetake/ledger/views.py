@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import takewhile
@@ -12,7 +12,6 @@ from typing import NamedTuple, TypeVar
 from onetake.errors import InputError, StorageError
 from onetake.ledger.chain import Seal
 from onetake.ledger.judgements import JudgementRecord, Scorer
-from onetake.ledger.metrics import Measurement
 from onetake.ledger.records import (
     FORMAT,
     AttemptRecord,
@@ -20,14 +19,13 @@ from onetake.ledger.records import (
     EventBody,
     PoolEntry,
     Record,
-    ScoreRow,
     as_of,
 )
-from onetake.ledger.store import Reader, StandingRow, Store
+from onetake.ledger.store import Columns, Reader, Store, Wanted
 
 PAGE_ROWS = 1000
-_ANY_LENGTH = 2**31 - 1
-_SAMPLED_LENGTH = 128 << 10
+NARROW_PAGES = 10  # a page of columns has so many times the rows
+ANY_LENGTH = 2**31 - 1
 
 T = TypeVar("T")
 Cursor = TypeVar("Cursor")
@@ -52,25 +50,24 @@ def entries_in(db: Reader) -> Iterator[PoolEntry]:
 def attempts_in(db: Reader, participant: str | None = None) -> Iterator[AttemptRecord]:
     """Attempts as a transaction sees them, oldest first."""
     return paged(
-        lambda after, limit: db.attempts(after, limit, participant, None), attrgetter("position"), 0
+        lambda after, limit: db.attempts(after, limit, participant), attrgetter("position"), 0
     )
 
 
 def judgements_in(db: Reader, scorer: str | None = None) -> Iterator[JudgementRecord]:
     """Every try at a judgement as a transaction sees them, oldest first."""
     return paged(
-        lambda after, limit: db.judgements(after, limit, None, scorer, None),
+        lambda after, limit: db.judgements(after, limit, None, scorer),
         attrgetter("position"),
         0,
     )
 
 
-class PoolIds(NamedTuple):
-    """Items' ids by key, in listed order, and the positions of the events that retired any."""
+class Judged(NamedTuple):
+    """An attempt, and every try at judging it that has not been set aside, oldest first."""
 
-    live: dict[int, str]
-    retired: dict[int, str]
-    retirements: set[int]
+    attempt: AttemptRecord
+    judgements: list[JudgementRecord]
 
 
 class History:
@@ -78,15 +75,11 @@ class History:
 
     Nothing recorded ever changes, and every row cites the events that made it. So pages that are
     read later can be cut back to the moment when this view was taken.
-
-    Figures leave out the judgements that a rescore had set aside by then. To count what was
-    `spent`, `measurements` can take them in.
     """
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self.seal = store.read(lambda db: db.head())
-        self._last_positions: tuple[str, list[int]] | None = None
 
     @cached_property
     def settings(self) -> EventBody:
@@ -116,7 +109,7 @@ class History:
         )
 
     def events(self, after: int = 0) -> Iterator[Event]:
-        return self._rows(lambda db, *page: db.events(*page), after, "position", "position")
+        return self._rows(lambda db, *page: db.events(*page), after, "position")
 
     def event(self, position: int) -> Event | None:
         """The event at this position or, if damage has removed it, the next."""
@@ -134,29 +127,44 @@ class History:
 
     def entries(self, after: int = 0) -> Iterator[PoolEntry]:
         """The pool in its listed order, retired items included."""
-        for entry in self._rows(lambda db, *page: db.entries(*page), after, "key", "added"):
+        for entry in self._rows(lambda db, *page: db.entries(*page), after, "key"):
             later = entry.retired is not None and entry.retired > self.seal.position
             yield entry._replace(retired=None) if later else entry
 
+    def entries_with_id(self, item_id: str) -> list[PoolEntry]:
+        """The item with this id, after any retired ones that had it."""
+        found = self._read(lambda db: db.entries_with_id(item_id))
+        added = (entry for entry in found if entry.added <= self.seal.position)
+        return [entry._replace(retired=self.retired.get(entry.key)) for entry in added]
+
     @cached_property
-    def ids(self) -> PoolIds:
-        """The pool without its content, read once for all participants."""
-        ids, last = PoolIds({}, {}, set()), self.seal.position
-        rows: Iterator[tuple[int, str, int | None]] = self._paged(
-            lambda db, after, limit: db.ids(after, limit, last), itemgetter(0), 0
-        )
-        for key, item_id, retired in rows:
-            if retired:
-                ids.retired[key] = item_id
-                ids.retirements.add(retired)
-            else:
-                ids.live[key] = item_id
+    def ids(self) -> list[str]:
+        """Each item's id, at its key. Keys count from 1."""
+        ids, limit = [""], NARROW_PAGES * PAGE_ROWS
+        while page := self._read(lambda db: db.ids(len(ids) - 1, limit, self.seal.position)):
+            ids.extend(page)
         return ids
 
     @cached_property
-    def pool_size(self) -> tuple[int, int]:
-        """How many items are in the pool, and how many were retired."""
-        return self.store.read(lambda db: db.pool_size(self.seal.position))
+    def keys(self) -> Sequence[int]:
+        """Those of the items in the pool, in its listed order."""
+        every = range(1, self.added + 1)
+        return [key for key in every if key not in self.retired] if self.retired else every
+
+    @property
+    def added(self) -> int:
+        """How many items have ever been in the pool."""
+        return self._pool[0]
+
+    @property
+    def retired(self) -> dict[int, int]:
+        """By key, the position of the event that retired each item that was."""
+        return self._pool[1]
+
+    def item_rows(self) -> Iterator[tuple[int, str]]:
+        """The key and the JSON of each item that has data."""
+        rows = self._paged(lambda db, *page: db.item_rows(*page), itemgetter(0), 0)
+        return takewhile(lambda row: row[0] <= self.added, rows)
 
     @cached_property
     def config_changes(self) -> Counter[str]:
@@ -167,10 +175,13 @@ class History:
         self, participant: str | None = None, item_id: str | None = None
     ) -> Iterator[AttemptRecord]:
         """Attempts, oldest first."""
-        for attempt in self._rows(
-            lambda db, *page: db.attempts(*page, participant, item_id), 0, "position", "position"
-        ):
-            yield as_of(attempt, self.seal.position)
+        if item_id is None:
+            every = self._rows(lambda db, *at: db.attempts(*at, participant), 0, "position")
+            return (as_of(attempt, self.seal.position) for attempt in every)
+        names = self.participants() if participant is None else [participant]
+        keys = [entry.key for entry in self.entries_with_id(item_id)]
+        found = self._read(lambda db: [at for key in keys for at in db.positions(names, key)])
+        return self.attempts_at(sorted(at for at in found if at <= self.seal.position))
 
     def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
         found = self.store.read(lambda db: db.attempt(participant, item_key, number))
@@ -205,49 +216,61 @@ class History:
         self, participant: str | None = None, item_id: str | None = None, scorer: str | None = None
     ) -> Iterator[JudgementRecord]:
         """Every try at a judgement, oldest first, those that were set aside included."""
-        for judgement in self._rows(
-            lambda db, *page: db.judgements(*page, participant, scorer, item_id),
-            0,
-            "position",
-            "position",
-        ):
-            yield self.as_it_stood(judgement)
+        if item_id is None:
+            every = self._rows(
+                lambda db, *at: db.judgements(*at, participant, scorer), 0, "position"
+            )
+            return map(self.as_it_stood, every)
+        places = [attempt.position for attempt in self.attempts(participant, item_id)]
+        tries = (each for at in places for _, each in self._tries(at, at, None))
+        own = (each for each in tries if scorer in (None, each.scorer))
+        return iter(sorted(own, key=attrgetter("position")))
+
+    def judged(
+        self, participant: str | None = None, item_id: str | None = None
+    ) -> Iterator[Judged]:
+        """`attempts` with their judgements. Both come in one order, so memory stays flat."""
+        tries = self._tries(0, self.seal.position, participant) if item_id is None else iter(())
+        ahead = next(tries, None)
+        for attempt in self.attempts(participant, item_id):
+            at, own = attempt.position, []
+            if item_id is not None:
+                ahead = next(tries := self._tries(at, at, None), None)
+            while ahead and ahead[0] <= at:
+                own += [ahead[1]] if ahead[0] == at and not ahead[1].set_aside else []
+                ahead = next(tries, None)
+            yield Judged(attempt, own)
 
     def attempts_at(self, positions: list[int]) -> Iterator[AttemptRecord]:
         """The attempts that started at these positions, which must be in order."""
-        for attempt in self._at(positions, lambda db, some: db.attempts_at(some)):
+
+        def page(db: Reader, after: int, limit: int) -> list[AttemptRecord]:
+            start = bisect_right(positions, after)
+            return db.attempts_at(some) if (some := positions[start : start + limit]) else []
+
+        for attempt in self._paged(page, attrgetter("position"), 0):
             yield as_of(attempt, self.seal.position)
 
-    def scores(self, participant: str) -> Iterator[ScoreRow]:
-        """A participant's attempts without their content, oldest first."""
-        last = self.seal.position
-        return self._at(self._positions(participant), lambda db, some: db.scores(some, last))
-
-    def measurements(
-        self, participant: str, scorer: str | None, *, results: bool, spent: bool = False
-    ) -> Iterator[Measurement]:
-        """What metrics need of a participant's attempts, or of a scorer's tries at them."""
-        last, longest = self.seal.position, _ANY_LENGTH if results else 0
-        period = None if spent or scorer is None else self.periods.get(scorer, 0)
-        return self._at(
-            self._positions(participant),
-            lambda db, some: db.measurements(some, last, scorer, period, longest),
-        )
-
-    def outer_measurements(
-        self, participant: str, scorer: str | None, count: int
-    ) -> Iterator[Measurement]:
-        """The same for the first and the last `count` attempts: a page each, no large result."""
-        positions, last = self._positions(participant), self.seal.position
-        period = None if scorer is None else self.periods.get(scorer, 0)
-
-        def page(some: list[int]) -> list[Measurement]:
-            return self.store.read(
-                lambda db: db.measurements(some, last, scorer, period, _SAMPLED_LENGTH)
-            )
-
-        for some in (positions[:count], positions[max(count, len(positions) - count) :]):
-            yield from page(some) if some else ()
+    def columns(
+        self,
+        participants: Sequence[str],
+        scorer: str | None = None,
+        *,
+        content: bool = False,
+        longest: int = 0,
+        ends: int | None = None,
+    ) -> Iterator[Columns]:
+        """What figures are made of, as for `Wanted`. With `ends`, just so many at either end."""
+        period = self.periods.get(scorer, 0) if scorer else 0
+        wanted = Wanted(participants, self.seal.position, scorer, period, content, longest)
+        after, last = self._read(lambda db: db.span(wanted))
+        most = limit = ends or NARROW_PAGES * PAGE_ROWS
+        tail = self._read(lambda db: db.span(wanted, ends))[0] if ends else None
+        while page := self._read(lambda db: db.columns(wanted, last, after, limit)):  # noqa: B023
+            yield page
+            if tail is not None and after >= tail:
+                return
+            after, limit = max(page.position[-1], tail or 0), min(2 * len(page.position), most)
 
     def has_score(self, participant: str) -> bool:
         return self.store.read(lambda db: db.has_score(participant, self.seal.position))
@@ -266,13 +289,6 @@ class History:
         )
         return len({after for _, after in marks} - {None})
 
-    def standings(self) -> Iterator[StandingRow]:
-        """As `Reader.standings`."""
-        last, (_, retired) = self.seal.position, self.pool_size
-        return self._paged(
-            lambda db, after, limit: db.standings(after, limit, last, retired), itemgetter(0), 0
-        )
-
     def participants(self) -> list[str]:
         """Everyone who has an attempt, sorted by name."""
         return sorted(self.store.read(lambda db: db.participants(self.seal.position)))
@@ -283,22 +299,31 @@ class History:
         own = (each for each in events if (each.kind, each.data["scorer"]) == (kind, scorer))
         return [each.position for each in own if each.position <= self.seal.position]
 
-    def _positions(self, participant: str) -> list[int]:
-        """The last answer is kept, since a summary asks several times."""
-        known = self._last_positions
-        if known is None or known[0] != participant:
-            found = self.store.read(lambda db: db.positions(participant, self.seal.position))
-            known = self._last_positions = participant, found
-        return known[1]
+    @cached_property
+    def _pool(self) -> tuple[int, dict[int, int]]:
+        return self._read(lambda db: db.pool_at(self.seal.position))
 
-    def _at(
-        self, positions: list[int], fetch: Callable[[Reader, list[int]], list[T]]
-    ) -> Iterator[T]:
-        def page(db: Reader, after: int, limit: int) -> list[T]:
-            start = bisect_right(positions, after)
-            return fetch(db, some) if (some := positions[start : start + limit]) else []
+    def _tries(
+        self, first: int, last: int, participant: str | None
+    ) -> Iterator[tuple[int, JudgementRecord]]:
+        """The judgements of the attempts between two positions, each with its attempt's."""
+        rows = self._paged(
+            lambda db, *page: db.judgements_by_answer(*page, participant, last),
+            lambda row: (row[0], row[1].position),
+            (first, 0),
+        )
+        for answer, each in rows if self.scorers else ():
+            if each.position <= self.seal.position:
+                yield answer, self.as_it_stood(each)
 
-        return self._paged(page, attrgetter("position"), 0)
+    def _read(self, work: Callable[[Reader], T]) -> T:
+        def read(db: Reader) -> T:
+            found = work(db)
+            if self.store.folder and not self._is_in(db):  # a server's history is never replaced
+                raise InputError(f"{self.store.location} was merged while it was read. Try again.")
+            return found
+
+        return self.store.read(read)
 
     def _paged(
         self,
@@ -306,13 +331,7 @@ class History:
         cursor: Callable[[T], Cursor],
         after: Cursor,
     ) -> Iterator[T]:
-        def page(db: Reader, after: Cursor, limit: int) -> list[T]:
-            found = fetch(db, after, limit)
-            if self.store.folder and not self._is_in(db):  # a server's history is never replaced
-                raise InputError(f"{self.store.location} was merged while it was read. Try again.")
-            return found
-
-        return paged(lambda *at: self.store.read(lambda db: page(db, *at)), cursor, after)
+        return paged(lambda *at: self._read(lambda db: fetch(db, *at)), cursor, after)
 
     def _is_in(self, db: Reader) -> bool:
         if not self.seal.position or db.head() == self.seal:
@@ -320,11 +339,12 @@ class History:
         return [event.hash for event in db.events(self.seal.position - 1, 1)] == [self.seal.hash]
 
     def _rows(
-        self, fetch: Callable[[Reader, int, int], list[T]], after: int, cursor: str, made_at: str
+        self, fetch: Callable[[Reader, int, int], list[T]], after: int, cursor: str
     ) -> Iterator[T]:
         """Rows in the order in which they were made, up to this view's position."""
         rows, last = self._paged(fetch, attrgetter(cursor), after), self.seal.position
-        return takewhile(lambda row: getattr(row, made_at) <= last, rows)
+        made_at = attrgetter("added" if cursor == "key" else cursor)
+        return takewhile(lambda row: made_at(row) <= last, rows)
 
 
 class NoRegistry(InputError):

@@ -7,15 +7,15 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from onetake.analysis.status import unseen
+from onetake.analysis.figures import unseen
+from onetake.analysis.metrics import Metric
 from onetake.errors import InputError
-from onetake.ledger.judged import Judged, judged_attempts
-from onetake.ledger.metrics import Metric, leaves
 from onetake.ledger.records import AttemptRecord
-from onetake.ledger.views import History
+from onetake.ledger.views import History, Judged
 from onetake.report.details import fitted
 from onetake.report.timeline import RETIRED, Span, Try, parse_time
 from onetake.runner.outputs import shown_outcome
+from onetake.sources.fields import leaves
 from onetake.text import printable, shortened
 
 _SAYS_WHY = re.compile(r"(^|[._ ])(error|reason|message|exception)(\.|$)", re.IGNORECASE)
@@ -25,7 +25,6 @@ def spans_of(
     history: History, metrics: Sequence[Metric], keys: Container[int] | None
 ) -> Iterator[Span]:
     """The attempts on the items with these keys, or on all, oldest first."""
-    live, retired, _ = history.ids
     running: list[AttemptRecord] = history.store.read(lambda db: db.running())
     if history.scorers:
         running += history.store.read(lambda db: db.running_judgements())
@@ -39,7 +38,7 @@ def spans_of(
             whereabouts.get(record.worker or "", "running") if is_running else record.status
         )
 
-    for judged in judged_attempts(history):
+    for judged in history.judged():
         attempt, key = judged.attempt, judged.attempt.item_key
         if keys is not None and key not in keys:
             continue
@@ -55,7 +54,7 @@ def spans_of(
         )
         yield Span(
             sys.intern(attempt.participant),
-            live.get(key) or retired[key],
+            history.ids[key],
             key,
             attempt.number,
             attempt.position,
@@ -66,7 +65,9 @@ def spans_of(
             attempt.worker is None,
             attempt.trial,
             attempt.contested,
-            None if attempt.canonical and key in live else [_value(m, judged) for m in metrics],
+            None
+            if attempt.canonical and key not in history.retired
+            else [_value(m, judged) for m in metrics],
             tuple(tries),
         )
 
@@ -107,7 +108,7 @@ def _reason(history: History, record: AttemptRecord) -> str:
     outcome = shown_outcome(history, record)
     lines = [reason := outcome.reason or ""]
     if record.worker is None and isinstance(outcome.result, dict):
-        for path, value in leaves(outcome.result):
+        for path, value in leaves(outcome.result, whole=True):
             if value and repr(text := str(value)) not in reason:
                 is_quoted = repr(shortened(text)) in reason
                 if is_quoted or (isinstance(value, str) and _SAYS_WHY.search(path)):

@@ -9,13 +9,11 @@ from typing import Any, NamedTuple
 from onetake.analysis import Comparison, Summary, compare
 from onetake.analysis.direction import is_money, is_spent
 from onetake.analysis.doubt import doubts_of
+from onetake.analysis.figures import Figures
+from onetake.analysis.metrics import Metric, in_order
 from onetake.analysis.ranking import Place, ranking
 from onetake.analysis.statistics import Interval
 from onetake.errors import InputError
-from onetake.evidence.metric_summaries import metric_summaries
-from onetake.ledger.measuring import in_order
-from onetake.ledger.metrics import Metric
-from onetake.ledger.views import History
 from onetake.report.scale import Scale
 
 MOST_METRICS = 12
@@ -119,11 +117,10 @@ class Board:
                 yield Tradeoff(name, points, across, self.scale)
 
 
-def boards_of(history: History, options: Mapping[str, Any]) -> tuple[list[Board], list[str]]:
+def boards_of(figures: Figures, options: Mapping[str, Any]) -> tuple[list[Board], list[str]]:
     """The board that `options` ask for, then other metrics', and the metrics that are left out."""
-    participants = history.participants()
-    summaries = metric_summaries(history, participants, **options)
-    if not summaries:
+    history = figures.history
+    if not (summaries := figures.summaries(**options)):
         return [], []
     names = in_order({name for s in summaries for name in s.metrics})
     scorers = [scorer.name for scorer in history.scorers]
@@ -136,12 +133,11 @@ def boards_of(history: History, options: Mapping[str, Any]) -> tuple[list[Board]
     values = sum(max(sum(vars(s.attempts).values()), s.pool.size) for s in summaries)
     room = min(MOST_METRICS, _MOST_VALUES // (values or 1), _MOST_ROWS // len(summaries))
     room = max(room - 1, 0)
-    scope = {name: options[name] for name in ("by", "cluster", "where")}
+    figures.read(Metric.parse(name, scorers) for name in others[:room])
     for name in others[:room]:
         # Refused if it is text for one participant, or if its name does not tell its direction.
         with contextlib.suppress(InputError):
-            found = metric_summaries(history, participants, metric=name, **scope)
-            if (board := Board(ranking(found), costs + time)).scored:
+            if (board := Board(ranking(figures.summaries(name)), costs + time)).scored:
                 boards.append(board)
     shown = {board.metric for board in boards}
     return boards, [name for name in others if name not in shown]

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from onetake.analysis.figures import Figures
+from onetake.analysis.metrics import parse_metric
 from onetake.analysis.summary import Scope
-from onetake.evidence.selection import Selection
-from onetake.ledger.measuring import parse_metric
 from onetake.ledger.records import EventBody
 from onetake.ledger.views import History
 from onetake.masking import mask_data
@@ -60,10 +60,14 @@ def content_of(
     history: History, options: Mapping[str, Any], *, details: bool, exported: bool
 ) -> Content:
     """`options` are `Registry.summary`'s."""
-    boards, left_out = boards_of(history, options)
     scope = {name: options[name] for name in ("by", "cluster", "where")}
-    selection = Selection(history, history.participants(), **scope)
-    pool, keys = selection.pool, selection.keys
+    figures = Figures(history, history.participants(), **scope)
+    boards, left_out = boards_of(figures, {k: v for k, v in options.items() if k not in scope})
+    selection = figures.selection
+    pool, retired = (
+        {key: history.ids[key] for key in ks} for ks in (selection.keys, selection.retired)
+    )
+    keys = pool.keys() | retired.keys()
     spans: dict[str, list[Span]] = {name: [] for board in boards[:1] for name in board.summaries}
     for span in spans_of(history, [parse_metric(history, b.metric) for b in boards], keys):
         spans[span.participant].append(span)
@@ -72,12 +76,11 @@ def content_of(
         for name, own in spans.items()
     }
     everything = [span for own in counted.values() for span in own]
-    retired = {key: id_ for key, id_ in history.ids.retired.items() if keys is None or key in keys}
     rows = rows_of(pool, retired)
     columns = {name: index for index, name in enumerate(spans)}
     failed = {span.item_key for span in everything if span.failed}
     reasons = Counter((span.participant, span.headline) for span in everything if span.failed)
-    retirements = (_fact_at(history, position) for position in sorted(history.ids.retirements))
+    retirements = (_fact_at(history, position) for position in sorted({*history.retired.values()}))
     changes = (event.data for event in history.rare_events("reconfigured"))
     return Content(
         registry_id=history.settings["registry"],
@@ -91,7 +94,7 @@ def content_of(
         lanes=[lane_of(name, own) for name, own in counted.items()],
         failures=_failures(everything),
         common_reasons=[each for each in reasons.most_common(_MOST_REASONS) if each[1] > 1],
-        grid=grid_of(selection, retired, rows, boards, spans) if boards else {},
+        grid=grid_of(selection, pool, retired, rows, boards, spans) if boards else {},
         attempts=[attempts_table(own, rows) for own in spans.values()],
         details=details_of(history, rows, columns, failed, exported=exported) if details else None,
         retirements=[

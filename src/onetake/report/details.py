@@ -6,7 +6,6 @@ from collections.abc import Container, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
-from onetake.ledger.judged import judged_attempts
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.views import History
 from onetake.runner.outputs import MOST_CHARACTERS, STREAMS, output_of, shown_outcome
@@ -49,7 +48,7 @@ def details_of(
                 yield entry.key, "item", _fields("file", name) + row
 
     def records() -> Iterator[tuple[int, str, Fields]]:
-        for attempt, judgements in judged_attempts(history):
+        for attempt, judgements in history.judged():
             name = f"{participants[attempt.participant]}/{attempt.number}"
             tries = ((f"{name}/{n}", each) for n, each in enumerate(judgements))
             for label, record in ((name, attempt), *tries):

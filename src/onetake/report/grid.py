@@ -7,8 +7,8 @@ from typing import Any
 
 from onetake.analysis import Summary
 from onetake.analysis.doubt import Basis, doubtful_keys, retired_scores
+from onetake.analysis.selection import Selection
 from onetake.analysis.summary import ItemScores
-from onetake.evidence.selection import Selection
 from onetake.report.boards import Board
 from onetake.report.pairs import pairings_of
 from onetake.report.timeline import Span
@@ -25,13 +25,14 @@ def rows_of(pool: Iterable[int], retired: Iterable[int]) -> dict[int, int]:
 
 def grid_of(
     selection: Selection,
+    pool: Mapping[int, str],
     retired: Mapping[int, str],
     rows: Mapping[int, int],
     boards: Sequence[Board],
     spans: Mapping[str, Sequence[Span]],
 ) -> dict[str, Any]:
     """The first board's scores are at the top, and the rest in `others`. `spans` orders columns."""
-    live = [key for key in rows if key in selection.pool]
+    live = [key for key in rows if key in pool]
     columns = {name: index for index, name in enumerate(spans)}
     first, *others = scores = [_scores(board, columns, rows, len(live)) for board in boards]
     for each, pairings in zip(scores, pairings_of(boards, columns), strict=True):
@@ -41,11 +42,11 @@ def grid_of(
     groups = {name: index for index, name in enumerate(selection.groups or ())}
     return first | {
         "others": others,
-        "ids": [printable(selection.pool[key]) for key in live],
+        "ids": [printable(pool[key]) for key in live],
         "retired": [printable(retired[key]) for key in rows if key in retired],
         "groups": list(map(printable, groups)),
         "groupOf": [groups[selection.group_of(key)] for key in live] if groups else [],
-        "isCut": len(live) < len(selection.pool),
+        "isCut": len(live) < len(pool),
     }
 
 
@@ -73,13 +74,11 @@ def _scores(
 def _column(summary: Summary, rows: Mapping[int, int], live: int) -> dict[str, Any]:
     """A kind of score that equals `first` throughout is left out. `doubtful` lists rows."""
     retired, unplayed = retired_scores(summary), ItemScores("")
-    items = [
-        *summary.items[:live],
-        *(retired.get(key, unplayed) for key in islice(rows, live, None)),
-    ]
-    scores = {"first": [item.first for item in items]}
-    for kind in ("trials", "latest", "best"):
-        if (values := [getattr(item, kind) for item in items]) != scores["first"]:
+    rest = [retired.get(key, unplayed) for key in islice(rows, live, None)]
+    scores: dict[str, Any] = {}
+    for kind in ("first", "trials", "latest", "best"):
+        values = getattr(summary._columns, kind)[:live] + [getattr(item, kind) for item in rest]
+        if values != scores.get("first"):
             scores[kind] = values
 
     def doubtful(on: Basis) -> list[int]:

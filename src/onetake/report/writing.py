@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
 
+from onetake.analysis.figures import announce_limits
 from onetake.errors import InputError, StorageError
 from onetake.evidence.export import warn_of_credentials
-from onetake.evidence.metric_summaries import announce_limits
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
 from onetake.export_reader import ExportReader, open_to_read

@@ -5,16 +5,15 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from operator import attrgetter
 
+from onetake.analysis.metrics import Metric, values_in
 from onetake.errors import InputError
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.events import KINDS
 from onetake.ledger.judgements import retired_scorer
-from onetake.ledger.measuring import spent
-from onetake.ledger.metrics import Metric, names_in
 from onetake.ledger.records import AttemptRecord, Event
 from onetake.ledger.reservation import Vetoed
 from onetake.ledger.store import Reader, Store
-from onetake.ledger.views import History, paged
+from onetake.ledger.views import ANY_LENGTH, History, paged
 from onetake.text import listed, quoted
 
 _ROUNDING = 1e-9  # ten times 0.1 has reached 1
@@ -82,7 +81,11 @@ class Budget:
     def _total(self, metric: Metric, history: History) -> Fraction:
         if metric.scorer and all(scorer.name != metric.scorer for scorer in history.scorers):
             return Fraction()
-        if values := [value for _, value in spent(history, self._participant, metric)]:
+        longest = ANY_LENGTH if metric.is_in_result else 0
+        pages = history.columns([self._participant], metric.scorer, content=True, longest=longest)
+        found = (value for page in pages for value in metric.column(page))
+        # Set aside or contested, it was spent. A record that cannot be mended must not block.
+        if values := [value for value in found if isinstance(value, int | float)]:
             self._reported.add(metric)
         return sum(map(Fraction, values), Fraction())
 
@@ -102,7 +105,7 @@ class Budget:
                             record.reason or ""
                         ):
                             self._expected.add(metric)
-                            self._known = self._known or list(names_in(record))
+                            self._known = self._known or list(values_in(record))
         return totals
 
     def _value(self, metric: Metric, record: AttemptRecord) -> Fraction:

@@ -13,9 +13,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from onetake.errors import OnetakeError
-from onetake.ledger.judged import last_tries
 from onetake.ledger.judgements import PREFIX
 from onetake.ledger.records import EventBody
+from onetake.ledger.store import SET_ASIDE
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.options import Options, judges_of
@@ -35,7 +35,7 @@ class Bar(NamedTuple):
 Draw = Callable[[list[Bar]], None]
 
 
-class Tally:
+class Count:
     """How much of one kind of work is done, by anyone. `expected` is how much there is."""
 
     def __init__(self, options: Options) -> None:
@@ -77,16 +77,19 @@ class Tally:
             self._scored, self._sum = self._scored + 1, self._sum + score
 
 
-class AttemptTally(Tally):
+class AttemptCount(Count):
     """The trials and replays that a run was asked for."""
 
     def __init__(self, options: Options, history: History, keys: set[int]) -> None:
         super().__init__(options)
         self._keys, self._replays_left = keys, len(options["replays"])
         self.expected = len(keys) * self.request.repeat + self._replays_left
-        for attempt in history.scores(self.request.participant):
-            if attempt.status == "completed" and attempt.trial:
-                self._count(attempt.item_key, attempt.trial, attempt.score)
+        for page in history.columns([self.request.participant]):
+            for key, trial, status, score in zip(
+                page.item_key, page.trial, page.status, page.score, strict=True
+            ):
+                if status == "completed" and trial:
+                    self._count(key, trial, score)
 
     def completed(self, fact: EventBody) -> None:
         if "scorer" not in fact:
@@ -100,20 +103,19 @@ class AttemptTally(Tally):
         self._add(score)
 
 
-class JudgementTally(Tally):
+class JudgementCount(Count):
     """A scorer's verdicts, of as many as there are completed attempts."""
 
     def __init__(self, options: Options, history: History, keys: set[int]) -> None:
         super().__init__(options)
-        self._keys, participant = keys, self.request.participant
-        self.expected = sum(
-            attempt.status == "completed" and attempt.item_key in keys
-            for attempt in history.scores(participant)
-        )
-        wanted = participant, self.request.scorer, "completed"
-        for last in last_tries(history):
-            if (last.participant, last.scorer, last.status) == wanted and last.item_key in keys:
-                self._add(last.score)
+        self._keys, answers = keys, set()
+        for page in history.columns([self.request.participant], self.request.scorer):
+            for at, _, key, _, _, status, _, score, *_, tried, flags in zip(*page, strict=True):
+                if status == "completed" and key in keys:
+                    answers.add(at)
+                    if tried == "completed" and not flags & SET_ASIDE:
+                        self._add(score)
+        self.expected = len(answers)
 
     def completed(self, fact: EventBody) -> None:
         if fact["item_key"] in self._keys:
@@ -124,29 +126,29 @@ class JudgementTally(Tally):
 
 
 class Follower:
-    """Keeps the tallies of a run, and of its `scorers`, up with the registry."""
+    """Keeps the counts of a run, and of its `scorers`, up with the registry."""
 
     def __init__(self, worker: Worker, works: list[Options]) -> None:
         history = History(worker.store)
         self._store, self._position = worker.store, history.seal.position
-        self._tallies: list[Tally] = []
+        self._counts: list[Count] = []
         for options in works:
             if options["items"] or options["replays"]:
                 keys = {worker.pool.find(name).key for name in options["items"]}
             else:
-                keys = set(history.ids.live)
-            kind = JudgementTally if options["request"].scorer else AttemptTally
-            self._tallies.append(tally := kind(options, history, keys))
-            tally.restart_clock()
+                keys = set(history.keys)
+            kind = JudgementCount if options["request"].scorer else AttemptCount
+            self._counts.append(count := kind(options, history, keys))
+            count.restart_clock()
 
     def bars(self, mine: RunResult) -> list[Bar]:
         for event in History(self._store).events(after=self._position):
             self._position = event.position
             is_result = event.kind.removeprefix(PREFIX) == "completed"
             if is_result and (fact := event.data)["participant"] == mine.participant:
-                for tally in self._tallies:
-                    tally.completed(fact)
-        main, *judges = self._tallies
+                for count in self._counts:
+                    count.completed(fact)
+        main, *judges = self._counts
         coming = max(main.expected - main.done, 0)
         return [main.bar(mine, failed=mine.failed), *(j.bar(mine, coming=coming) for j in judges)]
 

@@ -19,6 +19,8 @@ IdField: TypeAlias = str | Sequence[str] | Callable[[Any], object] | None
 PLACES = (":file", ":folder", ":key")
 """These serve as fields, and say where a row stands."""
 
+EMPTY = (None, "", "NaN")  # JSON has no NaN, so it is stored as text
+
 MAX_ID_CHARACTERS = 1024
 HASHED_ID_CHARACTERS = 16
 
@@ -77,14 +79,29 @@ def has_score(data: Any) -> bool:
     return any(names_a_score(path) for path, _ in leaves(data))
 
 
-def leaves(data: Any, start: str = "") -> Iterator[tuple[str, Any]]:
-    """Each single value in a record, with its path. Of lists, only entries with names count."""
-    if start.count(".") > _DEEPEST:
-        return
+def look_up(data: Any, prefix: str, name: str) -> Any:
+    """As `field`, but None if it is missing or empty. The name may start with `prefix`."""
+    if type(data) is dict and name in data:
+        value = data[name]
+    else:
+        try:
+            value = field(data, name)
+        except KeyError:
+            within = {prefix: data.data if isinstance(data, Row) else data}
+            value = field(within, name) if has_field(within, name) else None
+    return None if value in EMPTY else value
+
+
+def leaves(data: Any, start: str = "", *, whole: bool = False) -> Iterator[tuple[str, Any]]:
+    """The single values in a record, with their paths. Of lists, only entries with names count.
+
+    Large and deep parts are cut short, unless the `whole` is wanted, in which a list is one value.
+    """
     if isinstance(data, dict):
-        for key, value in islice(data.items(), _MOST_MEMBERS if start else None):
-            yield from leaves(value, f"{start}.{key}" if start else str(key))
-    elif isinstance(data, list):
+        most = None if whole or not start else _MOST_MEMBERS * (start.count(".") < _DEEPEST)
+        for key, value in islice(data.items(), most):
+            yield from leaves(value, f"{start}.{key}" if start else str(key), whole=whole)
+    elif isinstance(data, list) and not whole:
         for entry in data[:_MOST_MEMBERS]:
             if label := label_of(entry):
                 yield from leaves(entry, f"{start}.[{label}]")

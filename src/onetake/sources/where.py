@@ -7,11 +7,10 @@ from typing import Any
 
 from onetake.errors import InputError
 from onetake.jsontext import encode_sorted, plain
-from onetake.sources.fields import field, has_field
+from onetake.sources.fields import EMPTY, has_field, look_up
 from onetake.sources.row import Row
 from onetake.text import counted, listed, notice, shortened
 
-_BLANK = (None, "", "NaN")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 _TRUTHS = {"true": 1, "false": 0}
 _MOST_NOTED = 1000
@@ -66,20 +65,10 @@ def check_field(name: object, option: str) -> str:
     return name
 
 
-def look_up(data: Any, prefix: str, name: str) -> Any:
-    """None if it is missing or blank. The name may start with `prefix`, to say where to look."""
-    try:
-        value = field(data, name)
-    except KeyError:
-        within = {prefix: data.data if isinstance(data, Row) else data}
-        value = field(within, name) if has_field(within, name) else None
-    return None if value in _BLANK else value
-
-
 def matches(value: Any, wanted: Any) -> bool:
     """A command line and a CSV file hold only text, so text can match a number or a bool."""
-    if value is None or wanted in _BLANK:
-        return value is None and wanted in _BLANK
+    if value is None or wanted in EMPTY:
+        return value is None and wanted in EMPTY
     if label_text(value) == label_text(wanted):
         return True
     if isinstance(value, str) == isinstance(wanted, str):

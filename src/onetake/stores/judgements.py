@@ -5,7 +5,6 @@ from dataclasses import fields
 from typing import Any
 
 from onetake.jsontext import encode
-from onetake.ledger.judged import LastTry
 from onetake.ledger.judgements import JudgementRecord, Scorer, Unjudged
 from onetake.ledger.records import AttemptRecord, Event, EventBody, PoolEntry
 from onetake.ledger.store import Leftovers, Search
@@ -23,25 +22,17 @@ class JudgementReads(Reads):
         return [Scorer(*row) for row in self.rows("scorers", {})]
 
     def judgements(
-        self, after: int, limit: int, participant: str | None, scorer: str | None, item: str | None
+        self, after: int, limit: int, participant: str | None, scorer: str | None
     ) -> list[JudgementRecord]:
-        params = {"participant": participant, "scorer": scorer, "item": item}
-        found = self.page("judgements", params | {"after": after, "limit": limit})
-        return [_judgement(row) for row in found]
+        params = {"participant": participant, "scorer": scorer, "after": after, "limit": limit}
+        return [_judgement(row) for row in self.page("judgements", params)]
 
     def judgements_by_answer(
-        self, after: tuple[int, int], limit: int, participant: str | None, item: str | None
+        self, after: tuple[int, int], limit: int, participant: str | None, last: int
     ) -> list[tuple[int, JudgementRecord]]:
-        params = {"first": after[0], "after": after[1], "participant": participant, "item": item}
+        params = {"first": after[0], "after": after[1], "participant": participant, "last": last}
         found = self.page("judgements_by_answer", params | {"limit": limit})
         return [(row[-1], _judgement(row[:-1])) for row in found]
-
-    def last_tries(self, after: int, limit: int, position: int) -> list[LastTry]:
-        found = self.rows("last_tries", {"after": after, "limit": limit, "position": position})
-        return [LastTry(*row) for row in found]
-
-    def answer_counts(self, position: int) -> dict[str, int]:
-        return {row[0]: row[1] for row in self.rows("answer_counts", {"position": position})}
 
     def record_of(self, named_by: EventBody) -> AttemptRecord:
         if "judgement" in named_by:

@@ -32,7 +32,6 @@ length(j.details) + coalesce(length(j.result), 0) + coalesce(length(j.reason), 0
 WHERE j.position > :after
   AND (CAST(:participant AS TEXT) IS NULL OR a.participant = :participant)
   AND (CAST(:scorer AS TEXT) IS NULL OR j.scorer = :scorer)
-  AND (CAST(:item AS TEXT) IS NULL OR i.id = :item)
 ORDER BY j.position LIMIT :limit
 
 -- name: judgements
@@ -44,9 +43,8 @@ FROM (SELECT {judgement_size} AS size FROM {judgement_tables} {page_of_judgement
 
 -- part: page_by_answer
 -- The first condition is the one that the index answers.
-WHERE j.answer >= :first AND (j.answer > :first OR j.position > :after)
+WHERE j.answer BETWEEN :first AND :last AND (j.answer > :first OR j.position > :after)
   AND (CAST(:participant AS TEXT) IS NULL OR a.participant = :participant)
-  AND (CAST(:item AS TEXT) IS NULL OR i.id = :item)
 ORDER BY j.answer, j.position LIMIT :limit
 
 -- name: judgements_by_answer
@@ -55,25 +53,6 @@ SELECT {judgement_columns}, j.answer FROM {judgement_tables} {page_by_answer};
 -- name: size_of_judgements_by_answer
 SELECT count(*), sum(size)
 FROM (SELECT {judgement_size} AS size FROM {judgement_tables} {page_by_answer}) page;
-
--- name: last_tries
-SELECT j.position, j.scorer, a.participant, a.item_key, a.canonical,
-       CASE WHEN j.end_position <= :position THEN j.status ELSE 'running' END,
-       CASE WHEN j.end_position <= :position THEN j.score END, j.worker, j.period
-FROM {judgement_tables}
-WHERE j.position > :after AND j.position <= :position
-  AND (i.retired IS NULL OR i.retired > :position)
-  AND (j.status = 'completed' OR NOT EXISTS (
-      SELECT 1 FROM judgements later
-      WHERE later.answer = j.answer AND later.scorer = j.scorer AND later.period = j.period
-        AND later.try_number > j.try_number AND later.position <= :position))
-ORDER BY j.position LIMIT :limit;
-
--- name: answer_counts
-SELECT participant, count(*) FROM attempts
-WHERE status = 'completed' AND end_position <= :position
-  AND item_key NOT IN (SELECT key FROM items WHERE retired <= :position)
-GROUP BY participant;
 
 -- part: its_answer
 (SELECT position FROM attempts

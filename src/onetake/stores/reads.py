@@ -2,27 +2,24 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from operator import itemgetter
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
 from onetake.errors import InputError
 from onetake.jsontext import encode
 from onetake.ledger.chain import EMPTY, Seal
-from onetake.ledger.metrics import Measurement, decimals_in
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import (
     AttemptRecord,
     Event,
     Plan,
     PoolEntry,
-    ScoreRow,
     changed_after,
 )
-from onetake.ledger.store import StandingRow, Try, damaged_attempt, stored_score
+from onetake.ledger.store import Columns, Try, Wanted, damaged_attempt
 
 PAGE_BYTES = 4 << 20  # counted in characters
-_SHORT_DETAILS = 4000
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, InputError)
 _decode = json.JSONDecoder().raw_decode  # `loads` takes twice as long, looking for white space
 
 Params = Mapping[str, Any]
@@ -54,67 +51,58 @@ class Reads(ABC):
     def entry(self, item_id: str) -> PoolEntry | None:
         return next((PoolEntry(*row) for row in self.rows("entry", {"item": item_id})), None)
 
-    def ids(self, after: int, limit: int, position: int) -> list[tuple[int, str, int | None]]:
-        found = self.rows("ids", {"after": after, "limit": limit, "position": position})
-        return cast("list[tuple[int, str, int | None]]", found)
+    def entries_with_id(self, item_id: str) -> list[PoolEntry]:
+        return sorted(PoolEntry(*row) for row in self.rows("entries_with_id", {"item": item_id}))
 
-    def pool_size(self, position: int) -> tuple[int, int]:
-        added, retired = self.rows("pool_size", {"position": position})[0]
-        return added - retired, retired
+    def ids(self, after: int, limit: int, position: int) -> list[str]:
+        params = {"after": after, "limit": limit, "position": position}
+        return [item_id for (item_id,) in self.rows("ids", params)]
+
+    def item_rows(self, after: int, limit: int) -> list[tuple[int, str]]:
+        found = self.page("item_rows", {"after": after, "limit": limit})
+        return cast("list[tuple[int, str]]", found)
+
+    def pool_at(self, position: int) -> tuple[int, dict[int, int]]:
+        params = {"position": position}
+        retired = {row[0]: row[1] for row in self.rows("retired_by", params)}
+        return self.rows("added_by", params)[0][0], retired
 
     def last_key(self) -> int:
         return int(self.rows("last_key", {})[0][0])
 
-    def attempts(
-        self, after: int, limit: int, participant: str | None, item_id: str | None
-    ) -> list[AttemptRecord]:
-        params = {"after": after, "limit": limit, "participant": participant, "item": item_id}
+    def attempts(self, after: int, limit: int, participant: str | None) -> list[AttemptRecord]:
+        params = {"after": after, "limit": limit, "participant": participant}
         return [attempt_from(row) for row in self.page("attempts", params)]
 
     def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
         params = {"participant": participant, "item_key": item_key, "number": number}
         return attempt_from(self.rows("attempt", params)[0])
 
-    def positions(self, participant: str, position: int) -> list[int]:
-        params = {"participant": participant, "position": position}
-        return sorted([found for (found,) in self.rows("positions", params)])
+    def positions(self, participants: Sequence[str], item_key: int) -> list[int]:
+        params = {"names": _names(participants), "item_key": item_key}
+        return [found for (found,) in self.rows("positions", params)]
 
     def attempts_at(self, positions: list[int]) -> list[AttemptRecord]:
         found = map(attempt_from, self.page("attempts_at", _at(positions)))
         return sorted(found, key=lambda attempt: attempt.position)
 
-    def scores(self, positions: list[int], position: int) -> list[ScoreRow]:
-        params = {**_at(positions), "position": position, "number": _SHORT_DETAILS}
-        return [
-            ScoreRow(
-                start,
-                key,
-                number,
-                trial,
-                status,
-                trial == 1 and status == "completed",
-                stored_score(score, start),
-                details and self._changed_after(details, start),
-                bool(displaced) and status == "completed" and self._is_contested(start),
-            )
-            for start, key, number, trial, status, score, details, displaced in sorted(
-                self.rows("scores", params), key=itemgetter(0)
-            )
-        ]
+    def span(self, wanted: Wanted, latest: int | None = None) -> tuple[int, int]:
+        params = {"names": _names(wanted.participants), "position": wanted.position}
+        first, last = self.rows("latest" if latest else "span", params | {"limit": latest})[0]
+        return (first or 1) - 1, last or 0
 
-    def measurements(
-        self,
-        positions: list[int],
-        position: int,
-        scorer: str | None,
-        period: int | None,
-        longest: int,
-    ) -> list[Measurement]:
-        params = {**_at(positions), "position": position, "number": longest}
-        params |= {"scorer": scorer, "period": period}
-        name = "measurements" if scorer is None else "judged_measurements"
-        found = self.page(name, params) if longest else self.rows(name, params)
-        return [_measurement(row) for row in sorted(found, key=itemgetter(0))]
+    def columns(self, wanted: Wanted, last: int, after: int, limit: int) -> Columns | None:
+        params = wanted._asdict() | {"last": last, "after": after, "limit": limit}
+        params["names"] = _names(wanted.participants)
+        name = "judged_columns" if wanted.scorer else "columns" if wanted.content else "scores"
+        if not (rows := self.page(name, params) if wanted.longest else self.rows(name, params)):
+            return None
+        page = Columns(*zip(*rows, strict=True))
+        return page._replace(
+            score=_each(_score, page.score, page.position),
+            result=_each(_parsed, page.result, page.position),
+            decimals=_each(_decimals, page.decimals, page.position),
+        )
 
     def has_score(self, participant: str, position: int) -> bool:
         params = {"participant": participant, "position": position}
@@ -128,13 +116,9 @@ class Reads(ABC):
         for start, details in self.page("changed_judgements", {**params, **whose}):
             try:
                 found.append((start, changed_after(json.loads(details)["provenance"])))
-            except (ValueError, LookupError, TypeError, RecursionError) as error:
+            except _DAMAGE as error:
                 raise damaged_attempt(start, error) from error
         return found
-
-    def standings(self, after: int, limit: int, position: int, retired: int) -> list[StandingRow]:
-        params = {"after": after, "limit": limit, "position": position, "number": retired}
-        return cast("list[StandingRow]", self.rows("standings", params))
 
     def tries(self, participant: str, item_key: int, after: int) -> list[Try]:
         params = {"participant": participant, "item_key": item_key, "after": after}
@@ -152,15 +136,6 @@ class Reads(ABC):
     def plans(self) -> dict[str, tuple[Plan, int]]:
         return {name: (Plan(*plan), changed) for name, changed, *plan in self.rows("plans", {})}
 
-    def _is_contested(self, position: int) -> bool:
-        return self.attempts_at([position])[0].contested
-
-    def _changed_after(self, details: str, position: int) -> str | None:
-        try:
-            return changed_after(json.loads(details)["provenance"])
-        except (ValueError, LookupError, TypeError, RecursionError):  # cut short, or damaged
-            return self.attempts_at([position])[0].changed_after
-
     def page(self, name: str, params: Params) -> Sequence[SqlRow]:
         """As many of a query's rows as fit in a page, measured before any is fetched."""
         limit = params["limit"]
@@ -177,27 +152,41 @@ def _at(positions: list[int]) -> Params:
     return {"keys": encode(positions), "limit": len(positions), **bounds}
 
 
-def _measurement(row: SqlRow) -> Measurement:
-    position, key, has_ended, completed, canonical, score, *facts, result, details = row
-    if not has_ended:
-        return Measurement(position, key)
+def _names(participants: Sequence[str]) -> str:
+    return json.dumps(list(participants), ensure_ascii=False)
+
+
+def _each(read: Callable[[Any], Any], column: Sequence[Any], positions: Sequence[int]) -> list[Any]:
+    """A column's stored values as records have them."""
+    values: list[Any] = []
     try:
-        result = result and _decode(result)[0]
-        decimals = details and decimals_in(json.loads(details)["provenance"])
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise damaged_attempt(position, error) from error
-    if score is not None:
-        score = stored_score(score, position)
-    return Measurement._make((position, key, completed, canonical, score, *facts, result, decimals))
+        values.extend(None if value is None else read(value) for value in column)
+    except _DAMAGE as error:
+        raise damaged_attempt(positions[len(values)], error) from error
+    return values
+
+
+def _score(value: Any) -> float | None:
+    if type(value) is float and -1e15 < value < 1e15:  # as `as_score` would, in a third of the time
+        return int(value) if value.is_integer() else value
+    return as_score(value)
+
+
+def _parsed(text: str) -> Any:
+    return _decode(text)[0]
+
+
+def _decimals(details: str) -> Any:
+    return _parsed(details)["provenance"].get("decimals")
 
 
 def attempt_from(row: SqlRow) -> AttemptRecord:
     details, position, status, canonical, score, result, reason, ended, end_position = row[8:]
     try:
-        parsed = json.loads(details)
+        parsed = _parsed(details)
         start = (*row[:8], parsed["config"], parsed["meta"], parsed["provenance"], position)
-        outcome = (as_score(score), result and json.loads(result), reason, ended, end_position)
-    except (ValueError, LookupError, TypeError, RecursionError, InputError) as error:
+        outcome = (_score(score), result and json.loads(result), reason, ended, end_position)
+    except _DAMAGE as error:
         raise damaged_attempt(position, error) from error
     values: tuple[Any, ...] = (*start, status, bool(canonical), *outcome, parsed.get("merged"))
     return AttemptRecord(*values)

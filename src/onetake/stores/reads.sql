@@ -37,13 +37,27 @@ FROM (SELECT length(i.id) + coalesce(length(i.data), 0) AS size {page_of_entries
 -- name: entry
 SELECT {entry_columns} FROM items i WHERE i.id = :item AND i.retired IS NULL;
 
--- name: ids
-SELECT key, id, CASE WHEN retired <= :position THEN retired END FROM items
-WHERE key > :after AND added <= :position ORDER BY key LIMIT :limit;
+-- name: entries_with_id
+SELECT {entry_columns} FROM items i WHERE i.id = :item AND i.retired IS NULL
+UNION ALL SELECT {entry_columns} FROM items i WHERE i.retired > 0 AND i.id || '' = :item;
 
--- name: pool_size
-SELECT count(*), count(CASE WHEN retired <= :position THEN 1 END) FROM items
-WHERE added <= :position;
+-- name: ids
+SELECT id FROM items WHERE key > :after AND added <= :position ORDER BY key LIMIT :limit;
+
+-- part: page_of_item_rows
+FROM items WHERE key > :after AND data IS NOT NULL ORDER BY key LIMIT :limit
+
+-- name: item_rows
+SELECT key, data {page_of_item_rows};
+
+-- name: size_of_item_rows
+SELECT count(*), sum(size) FROM (SELECT length(data) AS size {page_of_item_rows}) page;
+
+-- name: added_by
+SELECT coalesce((SELECT key FROM items WHERE added <= :position ORDER BY key DESC LIMIT 1), 0);
+
+-- name: retired_by
+SELECT key, retired FROM items WHERE retired > 0 AND retired <= :position;
 
 -- name: last_key
 SELECT coalesce(max(key), 0) FROM items;
@@ -57,7 +71,6 @@ FROM attempts a LEFT JOIN items i ON i.key = a.item_key
 -- part: page_of_attempts
 WHERE a.position > :after
   AND (CAST(:participant AS TEXT) IS NULL OR a.participant = :participant)
-  AND (CAST(:item AS TEXT) IS NULL OR i.id = :item)
 ORDER BY a.position LIMIT :limit
 
 -- name: attempts
@@ -67,9 +80,8 @@ ORDER BY a.position LIMIT :limit
 length(a.details) + coalesce(length(a.result), 0) + coalesce(length(a.reason), 0)
 
 -- name: size_of_attempts
-SELECT count(*), sum(size) FROM (
-    SELECT {attempt_size} AS size
-    FROM attempts a LEFT JOIN items i ON i.key = a.item_key {page_of_attempts}) page;
+SELECT count(*), sum(size)
+FROM (SELECT {attempt_size} AS size FROM attempts a {page_of_attempts}) page;
 
 -- name: attempt
 {select_attempts}
@@ -86,34 +98,7 @@ a.position IN ({keys} LIMIT :limit) AND a.position > :after AND a.position <= :k
 SELECT count(*), sum({attempt_size}) FROM attempts a WHERE {at_positions};
 
 -- name: positions
--- An index answers this alone. The rows are then read in the order in which they are stored.
-SELECT position FROM attempts WHERE participant = :participant AND position + 0 <= :position;
-
--- part: status_then
-CASE WHEN a.end_position <= :position THEN a.status ELSE 'running' END
-
--- name: scores
--- Few attempts mark a change of conditions, so only details that may hold one are fetched.
-SELECT a.position, a.item_key, a.number, a.trial, {status_then},
-       CASE WHEN a.end_position <= :position THEN a.score END,
-       CASE WHEN a.details LIKE '%"changed":%' THEN substr(a.details, 1, CAST(:number AS INT)) END,
-       a.trial IS NULL AND a.details LIKE '%"merged":%'
-FROM attempts a WHERE {at_positions};
-
--- name: standings
--- :number counts the retired items. Mostly there are none, and no item need be looked up.
-SELECT a.position, a.participant, a.score, a.canonical AND a.end_position <= :position
-FROM attempts a
-WHERE a.position > :after AND a.position <= :position AND CASE
-    WHEN a.end_position IS NULL OR a.end_position > :position THEN TRUE
-    WHEN :number > 0 AND (SELECT retired FROM items WHERE key = a.item_key) <= :position THEN FALSE
-    WHEN a.status = 'completed' THEN a.canonical
-    ELSE a.trial IS NOT NULL AND NOT EXISTS (
-        SELECT 1 FROM attempts later
-        WHERE later.participant = a.participant AND later.item_key = a.item_key
-          AND later.trial = a.trial AND later.position > a.position AND later.position <= :position)
-    END
-ORDER BY a.position LIMIT :limit;
+SELECT position FROM attempts WHERE participant IN ({names}) AND item_key = :item_key;
 
 -- name: tries
 SELECT number, trial, status FROM attempts
@@ -126,7 +111,16 @@ SELECT position, kind, hash, body FROM events WHERE kind = 'configured' OR kind 
 {select_attempts} WHERE a.status = 'running' ORDER BY a.participant, a.position;
 
 -- name: participants
-SELECT DISTINCT participant FROM attempts WHERE position <= :position;
+-- It steps through the index from each name to the next.
+WITH RECURSIVE named (name) AS (
+    SELECT min(participant) FROM attempts
+    UNION ALL
+    SELECT (SELECT min(participant) FROM attempts WHERE participant > name) FROM named
+    WHERE name IS NOT NULL
+)
+SELECT name FROM named
+WHERE (SELECT 1 FROM attempts WHERE participant = name AND position + 0 <= :position
+       ORDER BY participant, item_key, number LIMIT 1) = 1;
 
 -- name: plans
 SELECT name, changed, seed, trials, config, code FROM participants;

@@ -13,7 +13,7 @@ def read_sql(name: str) -> str:
 @functools.cache
 def statements(dialect: str) -> dict[str, str]:
     """The shared statements and the dialect's own, by name, with each `{name}` filled in."""
-    files = ("reads", "measurements", "queries", "judgements", f"{dialect}/queries")
+    files = ("reads", "columns", "queries", "judgements", f"{dialect}/queries")
     text = "".join(read_sql(f"{name}.sql") for name in files)
     pieces = re.split(r"^-- (name|part): (\w+)$", text, flags=re.MULTILINE)[1:]
     bodies = (re.sub(r"--.*", "", body).strip().rstrip(";") for body in pieces[2::3])

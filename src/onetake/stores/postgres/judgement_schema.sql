@@ -49,4 +49,4 @@ CREATE TRIGGER judgements_end_once BEFORE UPDATE ON judgements
 FOR EACH ROW WHEN ('running' <> OLD.status)
 EXECUTE FUNCTION refuse('an ended judgement never changes');
 
--- include: postgres/periods.sql
+-- include: postgres/since2.sql

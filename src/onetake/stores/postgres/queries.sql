@@ -4,6 +4,9 @@
 -- part: keys
 SELECT value::bigint FROM json_array_elements_text(:keys::json)
 
+-- part: names
+SELECT json_array_elements_text(:names::json)
+
 -- part: rank
 item_rank(p.seed, i.id)
 

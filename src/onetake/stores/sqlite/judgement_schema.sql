@@ -48,4 +48,4 @@ CREATE TABLE inherited (kind TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (kin
 CREATE TRIGGER judgements_stay BEFORE DELETE ON judgements
 BEGIN SELECT RAISE(ABORT, 'judgements are never deleted'); END;
 
--- include: sqlite/periods.sql
+-- include: sqlite/since2.sql

@@ -3,6 +3,9 @@
 -- part: keys
 SELECT value FROM json_each(:keys)
 
+-- part: names
+SELECT value FROM json_each(:names)
+
 -- part: rank
 item_rank(p.seed, i.id)
 

@@ -12,4 +12,4 @@ DROP INDEX one_judgement_per_try, one_verdict, scorer_changes;
 DROP FUNCTION judgements_start_in_turn CASCADE;
 DROP TRIGGER judgements_keep_their_start ON judgements;
 
--- include: postgres/periods.sql
+-- include: postgres/since2.sql

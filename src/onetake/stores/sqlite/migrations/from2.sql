@@ -15,4 +15,4 @@ DROP INDEX scorer_changes;
 DROP TRIGGER IF EXISTS judgements_start_in_turn;
 DROP TRIGGER IF EXISTS judgements_end_once;
 
--- include: sqlite/periods.sql
+-- include: sqlite/since2.sql

@@ -1,3 +1,10 @@
+-- What version 2 lacks. schema.sql and both migrations end with it.
+
+CREATE INDEX retired_items ON items (retired) WHERE retired > 0;
+
+-- Format 2 marked the attempts that followed a change of script, timeout or commit.
+CREATE INDEX changed_attempts ON attempts (position) WHERE details LIKE '%"changed":%';
+
 -- R9: in each period of a scorer, an attempt has one verdict at most. A rescore begins a period.
 
 CREATE UNIQUE INDEX one_judgement_per_try ON judgements (answer, scorer, period, try_number);

@@ -1,0 +1,125 @@
+"""A participant's attempts by item, with one metric's value in place of each score."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+from onetake.analysis.metrics import Metric, Unreadable
+from onetake.ledger.records import AttemptRecord, AttemptStatus
+from onetake.ledger.store import IMPORTED, MARKED, SET_ASIDE, Columns
+from onetake.ledger.views import History
+
+
+class Row(NamedTuple):
+    """An attempt. If it is contested, it is the `rival_of` the trial that it was made as.
+
+    For a scorer's metric, `tries` has the status of each try that is not set aside.
+    """
+
+    position: int
+    number: int
+    trial: int | None
+    status: AttemptStatus
+    value: float | None
+    tries: Sequence[AttemptStatus] | None = None
+    rival_of: int | None = None
+    changed_after: str | None = None
+
+    @classmethod
+    def of(cls, record: AttemptRecord) -> Self:
+        """With the attempt's own score."""
+        rival_of = record.merged["trial"] if record.merged and record.contested else None
+        start = record.position, record.number, record.trial
+        return cls(*start, record.status, record.score, None, rival_of, record.changed_after)
+
+    @property
+    def is_canonical(self) -> bool:
+        return self.trial == 1 and self.status == "completed"
+
+
+class Tally:
+    """Most items have one attempt, which completed with a value. Only the others need rows.
+
+    Attributes:
+        plain: By key, the value of each such item, and None for the others.
+        others: By key, the attempts on any other item that has some, oldest first.
+        spent: By key, the values of a scorer's tries that gave no verdict or are set aside.
+        unreadable: Each item's key, for every value that is no number.
+        imported: Whether any attempt, or any try of the scorer's, was imported.
+    """
+
+    def __init__(self, metric: Metric, last_key: int) -> None:
+        self.metric = metric
+        self.plain: list[float | None] = [None] * (last_key + 1)
+        self.others: dict[int, list[Row]] = {}
+        self.spent: defaultdict[int, list[float]] = defaultdict(list)
+        self.unreadable: list[tuple[int, Unreadable]] = []
+        self.imported = False
+
+    def rows(self, key: int) -> list[Row]:
+        """The attempts on one item. That of a plain one has no position."""
+        if (value := self.plain[key]) is None:
+            return self.others.get(key, [])
+        return [Row(0, 1, 1, "completed", value, ("completed",) if self.metric.scorer else None)]
+
+    def add(self, key: int, row: Row) -> None:
+        """The next attempt on an item."""
+        if key not in self.others:
+            self.others[key], self.plain[key] = self.rows(key), None
+        self.others[key].append(row)
+
+    def values(self, keys: Sequence[int]) -> list[float]:
+        """All that these items' attempts and tries have, but for contested attempts."""
+        found = [value for key in keys if (value := self.plain[key]) is not None]
+        for key in keys if self.others or self.spent else ():
+            rows = (row for row in self.others.get(key, ()) if not row.rival_of)
+            found += [row.value for row in rows if row.value is not None] + self.spent.get(key, [])
+        return found
+
+
+def add_page(
+    history: History, tallies: Mapping[str, Tally], page: Columns, gone: Container[int] = ()
+) -> None:
+    """Add to one metric's tallies, by participant. The attempts at `gone` count as abandoned."""
+    metric = next(iter(tallies.values())).metric
+    marked = [at for at, flags in zip(page.position, page.flags, strict=True) if flags & MARKED]
+    marks = {each.position: Row.of(each)[-2:] for each in history.attempts_at(marked)}
+    rows: Iterable[Any] = zip(*page[:7], metric.column(page), strict=True)
+    tries: Mapping[int, Sequence[AttemptStatus]] = {}
+    if metric.scorer:
+        rows, tries = _verdicts(tallies, page, rows)
+    for at, name, key, number, trial, status, flags, value in rows:
+        tally = tallies[name]
+        if flags:
+            tally.imported |= bool(flags & IMPORTED)
+        if type(value) is Unreadable:
+            tally.unreadable.append((key, value))
+        elif (
+            number == trial == 1 and status == "completed" and value is not None and at not in marks
+        ):
+            tally.plain[key] = value
+            continue
+        ending: AttemptStatus = "abandoned" if status == "running" and at in gone else status
+        readable = None if type(value) is Unreadable else value
+        tally.add(key, Row(at, number, trial, ending, readable, tries.get(at), *marks.get(at, ())))
+
+
+def _verdicts(
+    tallies: Mapping[str, Tally], page: Columns, rows: Iterable[Any]
+) -> tuple[Iterable[Any], Mapping[int, Sequence[AttemptStatus]]]:
+    """One row for each attempt, with its verdict's value; and by position, the tries at it."""
+    attempts: dict[int, Any] = {}
+    tries: dict[int, list[AttemptStatus]] = {}
+    for row, tried, flags in zip(rows, page.tried, page.try_flags, strict=True):
+        at, name, key, *_, value = row
+        own = tries.setdefault(at, [])
+        if counts := tried is not None and not flags & SET_ASIDE:
+            own.append(tried or "running")
+            tallies[name].imported |= bool(flags & IMPORTED)
+        if counts and tried == "completed":
+            attempts[at] = row
+            continue
+        attempts.setdefault(at, (*row[:-1], None))
+        if isinstance(value, int | float):
+            tallies[name].spent[key].append(value)
+    return attempts.values(), tries
