@@ -82,8 +82,8 @@ SET_UPS = [
         "verdicts that were set aside still count",
         "stores/test_rescoring.py::test_every_figure_is_of_the_current_period[sqlite]",
         "stores/columns.sql",
-        "OR j.period = :period THEN",
-        "OR TRUE THEN",
+        "WHEN j.period = :period THEN",
+        "WHEN TRUE THEN",
     ),
 ]
 

@@ -1,10 +1,9 @@
 """A history as a pandas frame, whose columns of metrics are named as they are in CSV."""
 
-import json
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from datetime import datetime
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 from typing import Any
 
 from onetake.analysis.metrics import Metric, values_in
@@ -96,7 +95,7 @@ def frame_of(history: History, participant: str | None) -> Any:
     rows: dict[int, dict[str, Any]] = {key: {} for key in sorted({*keys})}
     for key, data in history.item_rows():
         if key in rows:
-            rows[key] = dict(_fields("data", json.loads(data)))
+            rows[key] = dict(_fields("data", data))
     fields = dict.fromkeys(name for row in rows.values() for name in row)
 
     def holding_any_text(kind: Any, values: list[Any], dtype: str | None = None) -> Any:
@@ -127,10 +126,9 @@ def frame_of(history: History, participant: str | None) -> Any:
     return frame
 
 
-def _fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+def _fields(name: str, value: Any) -> list[tuple[str, Any]]:
     """The values by dotted path. A key that holds dots comes last, so it wins as in `--by`."""
-    if isinstance(value, dict):
-        for key in sorted(value, key=lambda key: key.count(".")):
-            yield from _fields(f"{name}.{key}", value[key])
-    else:
-        yield name, value
+    if not isinstance(value, dict):
+        return [(name, value)]
+    keys = sorted(value, key=methodcaller("count", "."))
+    return [each for key in keys for each in _fields(f"{name}.{key}", value[key])]

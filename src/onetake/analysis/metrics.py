@@ -9,7 +9,7 @@ from onetake.errors import InputError
 from onetake.ledger.judgements import JudgementRecord, retired_scorer
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import AttemptRecord
-from onetake.ledger.store import IMPORTED, SET_ASIDE, Columns
+from onetake.ledger.store import Columns
 from onetake.ledger.views import ANY_LENGTH, History
 from onetake.sources.fields import is_blank, leaves, look_up
 from onetake.sources.scores import UnclearNumber, read_number
@@ -65,8 +65,8 @@ class Metric(NamedTuple):
             return page.score
         if self.part == "duration":
             return [_seconds(*times.split(" ")) if times else None for times in page.times]
-        rows = zip(page.result, page.try_flags or page.flags, page.decimals, strict=True)
-        return [self._in(result, bool(flags & IMPORTED), marks) for result, flags, marks in rows]
+        rows = zip(page.result, page.measured, page.decimals, strict=True)
+        return [state and self._in(result, state.imported, marks) for result, state, marks in rows]
 
     def value_of(self, record: AttemptRecord) -> float | None:
         """None if it has none. Text where a number should be is refused."""
@@ -166,12 +166,12 @@ def values_in(record: AttemptRecord) -> dict[str, float]:
 
 
 def _parts_in(page: Columns) -> set[str]:
-    rows = zip(page.try_flags or page.flags, *page[7:11], strict=True)
+    rows = zip(page.measured, page.score, page.times, page.result, page.decimals, strict=True)
     return {
         part
-        for flags, score, times, result, decimals in rows
-        if not flags & SET_ASIDE
-        for part in _parts(score, 0 if times else None, result, bool(flags & IMPORTED), decimals)
+        for state, score, times, result, decimals in rows
+        if state and not state.set_aside
+        for part in _parts(score, 0 if times else None, result, state.imported, decimals)
     }
 
 
@@ -182,19 +182,22 @@ def _parts(
     found = {} if score is None else {"score": score}
     if seconds is not None:
         found["duration"] = seconds
-    for path, value in leaves(
-        result if isinstance(result, dict) else {"result": result}, whole=True
-    ):
-        if isinstance(value, int | float) or (imported and isinstance(value, str)):
+    fields = result if isinstance(result, dict) else {"result": result}
+    is_flat = dict not in map(type, fields.values())
+    for path, value in fields.items() if is_flat else leaves(fields, whole=True):
+        number: Any = value if type(value) is float and value % 1 > 0 else None
+        if number is None and (isinstance(value, int | float) or (imported and type(value) is str)):
             number = _number(value, imported, decimals and look_up(decimals, "result", path))
-            if isinstance(number, int | float) and path and (path, number) != ("score", score):
-                found[f"result.{path}" if path in _OWN_PARTS else path] = number
+        if type(number) in (int, float) and path and not (path == "score" and number == score):
+            found[f"result.{path}" if path in _OWN_PARTS else path] = number
     return found
 
 
 def _number(value: Any, imported: bool, decimal: str | None) -> float | Unreadable | None:
     """A result's value as a metric. The cells of an imported table are text."""
-    number = value
+    number: object = value
+    if type(number) is int and abs(number) < 2**53:
+        return number
     if imported and isinstance(value, str):
         try:
             if (number := read_number(value, decimal)) is None:

@@ -1,6 +1,5 @@
 """Which items a summary is of, and how they fall into groups and clusters."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
@@ -9,7 +8,7 @@ from typing import Any
 from onetake.analysis.metrics import LISTED_FROM, Metric, parse_metric, sample
 from onetake.analysis.summary import Scope
 from onetake.errors import InputError
-from onetake.ledger.store import SET_ASIDE, Columns
+from onetake.ledger.store import Columns
 from onetake.ledger.views import History
 from onetake.sources.fields import leaves, look_up
 from onetake.sources.scores import read_number
@@ -39,14 +38,12 @@ class Labels:
 
     def add(self, page: Columns, part: str) -> None:
         """An item's value is its canonical attempt's, or else that of the first that has one."""
-        endings, found = page.tried or page.status, self._found
-        rows = zip(*page[1:3], page.trial, endings, page.try_flags or page.flags, strict=True)
-        for (name, key, trial, ending, flags), result, score in zip(
-            rows, page.result, page.score, strict=True
-        ):
-            if flags & SET_ASIDE:
+        rows = zip(*page[1:5], page.measured, page.result, strict=True)
+        found = self._found
+        for name, key, attempt, score, state, result in rows:
+            if state is None or state.set_aside:
                 continue
-            if is_final := trial == 1 and ending == "completed":
+            if is_final := attempt.trial == 1 and state.status == "completed":
                 self.settled.add(key)
             value = look_up(result, "result", part)
             if (value := score if value is None and part == "score" else value) is not None:
@@ -96,8 +93,7 @@ class Selection:
         named = {"by": by, "cluster": cluster}
         fields = [check_field(name, option) for option, name in named.items() if name is not None]
         in_rows: dict[str, dict[int, Any]] = {name: {} for name in (*self._wanted, *fields)}
-        for key, data in history.item_rows() if in_rows else ():
-            row = json.loads(data)
+        for key, row in history.item_rows() if in_rows else ():
             for name, values in in_rows.items():
                 if (value := look_up(row, "data", name)) is not None:
                     values[key] = value
@@ -122,7 +118,10 @@ class Selection:
         if self._by is None:
             return None
         groups: dict[str, tuple[list[int], list[int]]] = {}
-        for key, name in zip(self.keys, map(self.group_of, self.keys), strict=True):
+        for key, value in zip(
+            self.keys, map(self.labels[self._by].values.get, self.keys), strict=True
+        ):
+            name = value if type(value) is str else self.group_of(key)
             (groups.get(name) or groups.setdefault(name, ([], [])))[0].append(key)
         for key in self.retired:
             groups.get(self.group_of(key), ([], []))[1].append(key)
@@ -175,7 +174,7 @@ class Selection:
 
 
 def _some_fields(history: History, participants: Sequence[str]) -> Iterator[str]:
-    rows = [json.loads(data) for _, data in islice(history.item_rows(), LISTED_FROM)]
+    rows = [row for _, row in islice(history.item_rows(), LISTED_FROM)]
     rows += (row for name in participants for page in sample(history, name) for row in page.result)
     return (path for row in rows if isinstance(row, dict) for path, _ in leaves(row, whole=True))
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from operator import mul
 from typing import Any
 
 from onetake.analysis.distributions import t_critical, wilson_interval
@@ -59,7 +60,7 @@ def describe(
     ordered, count = sorted(scores), len(scores)
     fractions = ordered[0] >= 0 and ordered[-1] <= 1 and not spent
     middle = ordered[(count - 1) // 2 : count // 2 + 1]
-    centre = mean(ordered)
+    centre, spread = mean(ordered), stdev(ordered)
     pool_mean = None
     if fractions and not lower_is_better:
         pool_mean = centre if count == pool_size else math.fsum(ordered) / pool_size
@@ -68,7 +69,7 @@ def describe(
     elif {0, 1}.issuperset(ordered):
         plain = wilson_interval(ordered.count(1), count)
     else:
-        plain = t_interval(ordered)
+        plain = _around(centre, spread, count)
     ci95 = plain
     if plain and plain[1] - plain[0] <= 10 * ROUNDING * max(-ordered[0], ordered[-1]):
         # No spread is no certainty. Scores within 0..1 can vary no more than passes and fails do.
@@ -80,7 +81,7 @@ def describe(
         count=count,
         mean=centre,
         median=middle[0] if count % 2 else mean(middle),
-        stdev=stdev(ordered),
+        stdev=spread,
         min=ordered[0],
         max=ordered[-1],
         ci95=ci95,
@@ -108,17 +109,20 @@ def stdev(scores: Sequence[float]) -> float | None:
     # In units of a power of two near the largest score, squares neither overflow nor vanish.
     unit = math.ldexp(0.5, math.frexp(max(map(abs, scores)))[1])
     centre = mean(scores) / unit
-    gaps = (score / unit - centre for score in scores)
-    spread = unit * math.sqrt(math.fsum(gap * gap for gap in gaps) / (len(scores) - 1))
+    gaps = [score / unit - centre for score in scores]
+    spread = unit * math.sqrt(math.fsum(map(mul, gaps, gaps)) / (len(scores) - 1))
     return spread if math.isfinite(spread) else None
 
 
 def t_interval(scores: Sequence[float]) -> Interval | None:
     """Student's 95% interval for the mean."""
-    if (spread := stdev(scores)) is None:
+    return _around(mean(scores), stdev(scores), len(scores))
+
+
+def _around(centre: float, spread: float | None, count: int) -> Interval | None:
+    if spread is None:
         return None
-    centre = mean(scores)
-    reach = t_critical(len(scores) - 1) / math.sqrt(len(scores)) * spread
+    reach = t_critical(count - 1) / math.sqrt(count) * spread
     return (centre - reach, centre + reach) if math.isfinite(abs(centre) + reach) else None
 
 

@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 from onetake.analysis.metrics import Metric, Unreadable
 from onetake.ledger.records import AttemptRecord, AttemptStatus
-from onetake.ledger.store import IMPORTED, MARKED, SET_ASIDE, Columns
+from onetake.ledger.store import USUAL, Columns
 from onetake.ledger.views import History
+
+_NUMBERS = (int, float)
 
 
 class Row(NamedTuple):
@@ -82,26 +85,34 @@ def add_page(
 ) -> None:
     """Add to one metric's tallies, by participant. The attempts at `gone` count as abandoned."""
     metric = next(iter(tallies.values())).metric
-    marked = [at for at, flags in zip(page.position, page.flags, strict=True) if flags & MARKED]
-    marks = {each.position: Row.of(each)[-2:] for each in history.attempts_at(marked)}
-    rows: Iterable[Any] = zip(*page[:7], metric.column(page), strict=True)
+    marked = history.changed_positions.intersection(
+        page.position if history.changed_positions else ()
+    )
+    if any(map(attrgetter("may_be_contested"), page.state)):
+        marked.update(
+            at for at, s in zip(page.position, page.state, strict=True) if s.may_be_contested
+        )
+    marks = {each.position: Row.of(each)[-2:] for each in history.attempts_at(sorted(marked))}
+    rows: Iterable[Any] = zip(*page[:4], metric.column(page), strict=True)
     tries: Mapping[int, Sequence[AttemptStatus]] = {}
     if metric.scorer:
         rows, tries = _verdicts(tallies, page, rows)
-    for at, name, key, number, trial, status, flags, value in rows:
+    for at, name, key, state, value in rows:
+        if state is USUAL and type(value) in _NUMBERS and not marks:  # the same, sooner
+            tallies[name].plain[key] = value
+            continue
         tally = tallies[name]
-        if flags:
-            tally.imported |= bool(flags & IMPORTED)
+        if state.imported:
+            tally.imported = True
         if type(value) is Unreadable:
             tally.unreadable.append((key, value))
-        elif (
-            number == trial == 1 and status == "completed" and value is not None and at not in marks
-        ):
+        elif value is not None and state[:3] == USUAL[:3] and at not in marks:
             tally.plain[key] = value
             continue
-        ending: AttemptStatus = "abandoned" if status == "running" and at in gone else status
         readable = None if type(value) is Unreadable else value
-        tally.add(key, Row(at, number, trial, ending, readable, tries.get(at), *marks.get(at, ())))
+        row = Row._make((at, *state[:3], readable, tries.get(at), *marks.get(at, (None, None))))
+        is_gone = at in gone and state.status == "running"
+        tally.add(key, row._replace(status="abandoned") if is_gone else row)
 
 
 def _verdicts(
@@ -110,15 +121,15 @@ def _verdicts(
     """One row for each attempt, with its verdict's value; and by position, the tries at it."""
     attempts: dict[int, Any] = {}
     tries: dict[int, list[AttemptStatus]] = {}
-    for row, tried, flags in zip(rows, page.tried, page.try_flags, strict=True):
-        at, name, key, *_, value = row
+    for row, tried in zip(rows, page.tried, strict=True):
+        at, name, key, _, value = row
         own = tries.setdefault(at, [])
-        if counts := tried is not None and not flags & SET_ASIDE:
-            own.append(tried or "running")
-            tallies[name].imported |= bool(flags & IMPORTED)
-        if counts and tried == "completed":
-            attempts[at] = row
-            continue
+        if tried and not tried.set_aside:
+            own.append(tried.status)
+            tallies[name].imported |= tried.imported
+            if tried.status == "completed":
+                attempts[at] = row
+                continue
         attempts.setdefault(at, (*row[:-1], None))
         if isinstance(value, int | float):
             tallies[name].spent[key].append(value)

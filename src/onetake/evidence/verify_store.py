@@ -141,7 +141,10 @@ class _Rows:
     def _same_start(self, row: SqlRow, expected: AttemptEvents) -> bool:
         start = expected.start
         columns = (*self._start_columns(start), start.get("started", start["at"]), start["worker"])
-        return row[:_DETAILS] == columns and _holds(row[_DETAILS], details_of(start))
+        # As a rule the details are the very text with which the event ends.
+        body, text = expected.started.body, row[_DETAILS]
+        is_its_end = "{" + body[body.find(',"config":') + 1 :] == text
+        return row[:_DETAILS] == columns and (is_its_end or _holds(text, details_of(start)))
 
 
 class _JudgementRows(_Rows):

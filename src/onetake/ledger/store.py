@@ -36,8 +36,21 @@ def damaged_attempt(position: int, error: Exception) -> DamagedRow:
     )
 
 
-IMPORTED, MARKED, SET_ASIDE = 1, 2, 4
-"""The `flags` of a row of `Columns`. One that is marked may be contested, or may mark a change."""
+class State(NamedTuple):
+    """What is known of an attempt, or of a try at judging it, besides its values.
+
+    A try has no `trial`. An attempt that a merge brought with none `may_be_contested`.
+    """
+
+    number: int = 1
+    trial: int | None = 1
+    status: AttemptStatus = "completed"
+    imported: bool = False
+    may_be_contested: bool = False
+    set_aside: bool = False
+
+
+USUAL = State()
 
 
 class Wanted(NamedTuple):
@@ -59,23 +72,24 @@ class Columns(NamedTuple):
     """A page of attempts, oldest first.
 
     From `score` on, the columns are the attempt's own or those of a scorer's try at it. An attempt
-    then has a row for each try, or one whose `tried` status is None. `times` are the start and the
+    then has a row for each try, or one in which `tried` is None. `times` are the start and the
     end with a space between, and `decimals` the marks that an import found for its columns.
     """
 
     position: Sequence[int]
     participant: Sequence[str]
     item_key: Sequence[int]
-    number: Sequence[int]
-    trial: Sequence[int | None]
-    status: Sequence[AttemptStatus]
-    flags: Sequence[int]
+    state: Sequence[State]
     score: Sequence[float | None]
     times: Sequence[str | None] = ()
     result: Sequence[Any] = ()
     decimals: Sequence[Any] = ()
-    tried: Sequence[AttemptStatus | None] = ()
-    try_flags: Sequence[int] = ()
+    tried: Sequence[State | None] = ()
+
+    @property
+    def measured(self) -> Sequence[State | None]:
+        """The state of whatever the values are of."""
+        return self.tried or self.state
 
 
 class Search(NamedTuple):
@@ -142,8 +156,8 @@ class Reader(Protocol):
     def ids(self, after: int, limit: int, position: int) -> list[str]:
         """A page of the ids that had been added by `position`, by key."""
 
-    def item_rows(self, after: int, limit: int) -> list[tuple[int, str]]:
-        """A page of the items that have data: each one's key, and that JSON."""
+    def item_rows(self, after: int, limit: int) -> list[tuple[int, Any]]:
+        """A page of the items that have data: each one's key, and that data."""
 
     def pool_at(self, position: int) -> tuple[int, dict[int, int]]:
         """How many items had been added, and by key the event that retired each that was."""
@@ -151,8 +165,10 @@ class Reader(Protocol):
     def last_key(self) -> int:
         """How many items were ever added."""
 
-    def attempts(self, after: int, limit: int, participant: str | None) -> list[AttemptRecord]:
-        """A page of attempts, by position."""
+    def attempts(
+        self, after: int, limit: int, participant: str | None, share: bool = False
+    ) -> list[AttemptRecord]:
+        """A page of attempts, by position. Those with equal details may `share` the objects."""
 
     def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
         """One attempt, which must exist."""
@@ -163,8 +179,14 @@ class Reader(Protocol):
     def attempts_at(self, positions: list[int]) -> list[AttemptRecord]:
         """A page of the attempts that started at these positions."""
 
-    def span(self, wanted: Wanted, latest: int | None = None) -> tuple[int, int]:
-        """The position before their first attempt, or before the `latest` so many, and the last."""
+    def spans(self, participants: Sequence[str], position: int) -> dict[str, tuple[int, int]]:
+        """The positions of each one's first and last attempt, up to `position`."""
+
+    def latest(self, participant: str, last: int, count: int) -> int:
+        """The position of the first of so many attempts that end with the one at `last`."""
+
+    def changed_positions(self) -> list[int]:
+        """Of the attempts that may have a `changed_after`."""
 
     def columns(self, wanted: Wanted, last: int, after: int, limit: int) -> Columns | None:
         """A page of the attempts up to the one at `last`. Every figure is made of these."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from itertools import takewhile
 from operator import attrgetter, itemgetter
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from onetake.errors import InputError, StorageError
 from onetake.ledger.chain import Seal
@@ -80,6 +80,7 @@ class History:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.seal = store.read(lambda db: db.head())
+        self._spans: dict[str, tuple[int, int]] = {}
 
     @cached_property
     def settings(self) -> EventBody:
@@ -161,8 +162,8 @@ class History:
         """By key, the position of the event that retired each item that was."""
         return self._pool[1]
 
-    def item_rows(self) -> Iterator[tuple[int, str]]:
-        """The key and the JSON of each item that has data."""
+    def item_rows(self) -> Iterator[tuple[int, Any]]:
+        """The key and the data of each item that has any."""
         rows = self._paged(lambda db, *page: db.item_rows(*page), itemgetter(0), 0)
         return takewhile(lambda row: row[0] <= self.added, rows)
 
@@ -172,11 +173,11 @@ class History:
         return Counter(event.data["participant"] for event in self.rare_events("reconfigured"))
 
     def attempts(
-        self, participant: str | None = None, item_id: str | None = None
+        self, participant: str | None = None, item_id: str | None = None, *, share: bool = False
     ) -> Iterator[AttemptRecord]:
-        """Attempts, oldest first."""
+        """Attempts, oldest first. `share` is as for `Reader.attempts`."""
         if item_id is None:
-            every = self._rows(lambda db, *at: db.attempts(*at, participant), 0, "position")
+            every = self._rows(lambda db, *at: db.attempts(*at, participant, share), 0, "position")
             return (as_of(attempt, self.seal.position) for attempt in every)
         names = self.participants() if participant is None else [participant]
         keys = [entry.key for entry in self.entries_with_id(item_id)]
@@ -232,7 +233,7 @@ class History:
         """`attempts` with their judgements. Both come in one order, so memory stays flat."""
         tries = self._tries(0, self.seal.position, participant) if item_id is None else iter(())
         ahead = next(tries, None)
-        for attempt in self.attempts(participant, item_id):
+        for attempt in self.attempts(participant, item_id, share=True):
             at, own = attempt.position, []
             if item_id is not None:
                 ahead = next(tries := self._tries(at, at, None), None)
@@ -260,17 +261,26 @@ class History:
         longest: int = 0,
         ends: int | None = None,
     ) -> Iterator[Columns]:
-        """What figures are made of, as for `Wanted`. With `ends`, just so many at either end."""
+        """What figures are made of, as for `Wanted`. With `ends`, one's first and last so many."""
         period = self.periods.get(scorer, 0) if scorer else 0
         wanted = Wanted(participants, self.seal.position, scorer, period, content, longest)
-        after, last = self._read(lambda db: db.span(wanted))
+        if unknown := [name for name in participants if name not in self._spans]:
+            self._spans |= self._read(lambda db: db.spans(unknown, wanted.position))
+        if not (span := [at for name in participants for at in self._spans.get(name, ())]):
+            return
+        after, last = min(span) - 1, max(span)
         most = limit = ends or NARROW_PAGES * PAGE_ROWS
-        tail = self._read(lambda db: db.span(wanted, ends))[0] if ends else None
+        tail = self._read(lambda db: db.latest(participants[0], last, most)) - 1 if ends else None
         while page := self._read(lambda db: db.columns(wanted, last, after, limit)):  # noqa: B023
             yield page
             if tail is not None and after >= tail:
                 return
             after, limit = max(page.position[-1], tail or 0), min(2 * len(page.position), most)
+
+    @cached_property
+    def changed_positions(self) -> set[int]:
+        """As `Reader.changed_positions`."""
+        return set(self._read(lambda db: db.changed_positions()))
 
     def has_score(self, participant: str) -> bool:
         return self.store.read(lambda db: db.has_score(participant, self.seal.position))

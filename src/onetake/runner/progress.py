@@ -15,7 +15,6 @@ from rich.progress import BarColumn, Progress, TextColumn
 from onetake.errors import OnetakeError
 from onetake.ledger.judgements import PREFIX
 from onetake.ledger.records import EventBody
-from onetake.ledger.store import SET_ASIDE
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.options import Options, judges_of
@@ -85,11 +84,9 @@ class AttemptCount(Count):
         self._keys, self._replays_left = keys, len(options["replays"])
         self.expected = len(keys) * self.request.repeat + self._replays_left
         for page in history.columns([self.request.participant]):
-            for key, trial, status, score in zip(
-                page.item_key, page.trial, page.status, page.score, strict=True
-            ):
-                if status == "completed" and trial:
-                    self._count(key, trial, score)
+            for key, state, score in zip(page.item_key, page.state, page.score, strict=True):
+                if state.status == "completed" and state.trial:
+                    self._count(key, state.trial, score)
 
     def completed(self, fact: EventBody) -> None:
         if "scorer" not in fact:
@@ -110,10 +107,10 @@ class JudgementCount(Count):
         super().__init__(options)
         self._keys, answers = keys, set()
         for page in history.columns([self.request.participant], self.request.scorer):
-            for at, _, key, _, _, status, _, score, *_, tried, flags in zip(*page, strict=True):
-                if status == "completed" and key in keys:
+            for at, _, key, state, score, *_, tried in zip(*page, strict=True):
+                if state.status == "completed" and key in keys:
                     answers.add(at)
-                    if tried == "completed" and not flags & SET_ASIDE:
+                    if tried and tried.status == "completed" and not tried.set_aside:
                         self._add(score)
         self.expected = len(answers)
 

@@ -1,15 +1,17 @@
 -- What every figure is read from: `Columns`, in ledger/store.py.
 
--- part: their_attempts
+-- name: spans
 -- An index answers this alone.
-FROM attempts WHERE participant IN ({names}) AND position + 0 <= :position
-
--- name: span
-SELECT min(position + 0), max(position + 0) {their_attempts};
+SELECT participant, min(position + 0), max(position + 0) FROM attempts
+WHERE participant IN ({names}) AND position + 0 <= :position GROUP BY participant;
 
 -- name: latest
-SELECT min(position), max(position)
-FROM (SELECT position {their_attempts} ORDER BY position + 0 DESC LIMIT :limit) latest;
+SELECT min(position) FROM (
+    SELECT position FROM attempts WHERE position <= :last AND participant || '' = :participant
+    ORDER BY position DESC LIMIT :limit) latest;
+
+-- name: changed_positions
+SELECT position FROM attempts WHERE details LIKE '%"changed":%';
 
 -- part: page_of_theirs
 -- The || keeps the planner to the order in which the rows are stored.
@@ -17,11 +19,15 @@ FROM attempts a WHERE a.position > :after AND a.position <= :last AND a.particip
 ORDER BY a.position LIMIT :limit
 
 -- part: attempt_columns
-a.position, a.participant, a.item_key, a.number, a.trial,
-CASE WHEN a.end_position <= :position THEN a.status ELSE 'running' END,
-CASE WHEN a.worker IS NULL THEN 1 ELSE 0 END
-+ CASE WHEN a.position IN (SELECT position FROM attempts WHERE details LIKE '%"changed":%')
-            OR a.trial IS NULL AND a.details LIKE '%"merged":%' THEN 2 ELSE 0 END
+-- Each column costs as much as the row's search, so a `State` is one, and the usual one is NULL.
+a.position, a.participant, a.item_key,
+CASE WHEN a.number = 1 AND a.trial = 1 AND a.status = 'completed' AND a.end_position <= :position
+          AND a.worker IS NOT NULL THEN NULL
+     ELSE a.number || ' ' || coalesce(a.trial, 0) || ' '
+          || CASE WHEN a.end_position <= :position THEN a.status ELSE 'running' END
+          || CASE WHEN a.worker IS NULL THEN ' imported' ELSE '' END
+          || CASE WHEN a.trial IS NULL AND a.details LIKE '%"merged":%' THEN ' merged' ELSE '' END
+END
 
 -- name: scores
 SELECT {attempt_columns}, CASE WHEN a.end_position <= :position THEN a.score END {page_of_theirs};
@@ -49,9 +55,9 @@ SELECT {attempt_columns}, CASE WHEN j.end_position <= :position THEN j.score END
        CASE WHEN :longest > 0 AND j.end_position <= :position AND length(j.result) <= :longest
             THEN j.result END,
        CASE WHEN j.worker IS NULL AND j.details LIKE '%"decimals":%' THEN j.details END,
-       CASE WHEN j.end_position <= :position THEN j.status WHEN j.position > 0 THEN 'running' END,
-       CASE WHEN j.worker IS NULL AND j.position > 0 THEN 1 ELSE 0 END
-       + CASE WHEN j.position IS NULL OR j.period = :period THEN 0 ELSE 4 END
+       j.try_number || ' 0 ' || CASE WHEN j.end_position <= :position THEN j.status ELSE 'running' END
+       || CASE WHEN j.worker IS NULL THEN ' imported' ELSE '' END
+       || CASE WHEN j.period = :period THEN '' ELSE ' aside' END
 {their_tries} ORDER BY a.position, j.position;
 
 -- name: size_of_judged_columns

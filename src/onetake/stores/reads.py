@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache
 from typing import Any, cast
 
 from onetake.errors import InputError
@@ -11,12 +12,13 @@ from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.outcome import as_score
 from onetake.ledger.records import (
     AttemptRecord,
+    AttemptStatus,
     Event,
     Plan,
     PoolEntry,
     changed_after,
 )
-from onetake.ledger.store import Columns, Try, Wanted, damaged_attempt
+from onetake.ledger.store import USUAL, Columns, State, Try, Wanted, damaged_attempt
 
 PAGE_BYTES = 4 << 20  # counted in characters
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, InputError)
@@ -56,11 +58,13 @@ class Reads(ABC):
 
     def ids(self, after: int, limit: int, position: int) -> list[str]:
         params = {"after": after, "limit": limit, "position": position}
-        return [item_id for (item_id,) in self.rows("ids", params)]
+        return list(json.loads(self.rows("ids", params)[0][0] or "[]"))
 
-    def item_rows(self, after: int, limit: int) -> list[tuple[int, str]]:
-        found = self.page("item_rows", {"after": after, "limit": limit})
-        return cast("list[tuple[int, str]]", found)
+    def item_rows(self, after: int, limit: int) -> list[tuple[int, Any]]:
+        rows = self.page("item_rows", {"after": after, "limit": limit})
+        return list(
+            zip([key for key, _ in rows], _parse_all([data for _, data in rows]), strict=True)
+        )
 
     def pool_at(self, position: int) -> tuple[int, dict[int, int]]:
         params = {"position": position}
@@ -70,9 +74,12 @@ class Reads(ABC):
     def last_key(self) -> int:
         return int(self.rows("last_key", {})[0][0])
 
-    def attempts(self, after: int, limit: int, participant: str | None) -> list[AttemptRecord]:
+    def attempts(
+        self, after: int, limit: int, participant: str | None, share: bool = False
+    ) -> list[AttemptRecord]:
         params = {"after": after, "limit": limit, "participant": participant}
-        return [attempt_from(row) for row in self.page("attempts", params)]
+        parse = cache(_decode) if share else _decode
+        return [attempt_from(row, parse) for row in self.page("attempts", params)]
 
     def attempt(self, participant: str, item_key: int, number: int) -> AttemptRecord:
         params = {"participant": participant, "item_key": item_key, "number": number}
@@ -86,10 +93,16 @@ class Reads(ABC):
         found = map(attempt_from, self.page("attempts_at", _at(positions)))
         return sorted(found, key=lambda attempt: attempt.position)
 
-    def span(self, wanted: Wanted, latest: int | None = None) -> tuple[int, int]:
-        params = {"names": _names(wanted.participants), "position": wanted.position}
-        first, last = self.rows("latest" if latest else "span", params | {"limit": latest})[0]
-        return (first or 1) - 1, last or 0
+    def spans(self, participants: Sequence[str], position: int) -> dict[str, tuple[int, int]]:
+        found = self.rows("spans", {"names": _names(participants), "position": position})
+        return {name: (first, last) for name, first, last in found}
+
+    def latest(self, participant: str, last: int, count: int) -> int:
+        params = {"participant": participant, "last": last, "limit": count}
+        return int(self.rows("latest", params)[0][0])
+
+    def changed_positions(self) -> list[int]:
+        return [position for (position,) in self.rows("changed_positions", {})]
 
     def columns(self, wanted: Wanted, last: int, after: int, limit: int) -> Columns | None:
         params = wanted._asdict() | {"last": last, "after": after, "limit": limit}
@@ -97,12 +110,15 @@ class Reads(ABC):
         name = "judged_columns" if wanted.scorer else "columns" if wanted.content else "scores"
         if not (rows := self.page(name, params) if wanted.longest else self.rows(name, params)):
             return None
-        page = Columns(*zip(*rows, strict=True))
-        return page._replace(
-            score=_each(_score, page.score, page.position),
-            result=_each(_parsed, page.result, page.position),
-            decimals=_each(_decimals, page.decimals, page.position),
-        )
+        try:
+            return _columns(rows)
+        except _DAMAGE:
+            for row in rows:  # to say which
+                try:
+                    _columns([row])
+                except _DAMAGE as error:
+                    raise damaged_attempt(row[0], error) from error
+            raise
 
     def has_score(self, participant: str, position: int) -> bool:
         params = {"participant": participant, "position": position}
@@ -156,13 +172,33 @@ def _names(participants: Sequence[str]) -> str:
     return json.dumps(list(participants), ensure_ascii=False)
 
 
-def _each(read: Callable[[Any], Any], column: Sequence[Any], positions: Sequence[int]) -> list[Any]:
-    """A column's stored values as records have them."""
-    values: list[Any] = []
-    try:
-        values.extend(None if value is None else read(value) for value in column)
-    except _DAMAGE as error:
-        raise damaged_attempt(positions[len(values)], error) from error
+def _columns(rows: Sequence[SqlRow]) -> Columns:
+    page: Any = Columns(*zip(*rows, strict=True))
+    scores = {score: _score(score) for score in set(page.score)}
+    details = _parse_all(page.decimals) if any(page.decimals) else page.decimals
+    return Columns._make(page)._replace(
+        state=list(map(_state, page.state)),
+        score=list(map(scores.__getitem__, page.score)),
+        result=_parse_all(page.result),
+        decimals=[each and each["provenance"].get("decimals") for each in details],
+        tried=[each and _state(each) for each in page.tried],
+    )
+
+
+@lru_cache(maxsize=1024)
+def _state(text: str | None) -> State:
+    if text is None:
+        return USUAL
+    number, trial, status, *flags = text.split()
+    has = (flag in flags for flag in ("imported", "merged", "aside"))
+    return State(int(number), int(trial) or None, cast("AttemptStatus", status), *has)
+
+
+def _parse_all(texts: Sequence[str | None]) -> list[Any]:
+    """As one document, which takes a third of the time."""
+    values: list[Any] = json.loads(f"[{','.join([text or 'null' for text in texts])}]")
+    if len(values) != len(texts):
+        raise ValueError("it is not one JSON value")
     return values
 
 
@@ -172,20 +208,12 @@ def _score(value: Any) -> float | None:
     return as_score(value)
 
 
-def _parsed(text: str) -> Any:
-    return _decode(text)[0]
-
-
-def _decimals(details: str) -> Any:
-    return _parsed(details)["provenance"].get("decimals")
-
-
-def attempt_from(row: SqlRow) -> AttemptRecord:
+def attempt_from(row: SqlRow, parse: Callable[[str], Any] = _decode) -> AttemptRecord:
     details, position, status, canonical, score, result, reason, ended, end_position = row[8:]
     try:
-        parsed = _parsed(details)
+        parsed = parse(details)[0]
         start = (*row[:8], parsed["config"], parsed["meta"], parsed["provenance"], position)
-        outcome = (_score(score), result and json.loads(result), reason, ended, end_position)
+        outcome = (_score(score), result and _decode(result)[0], reason, ended, end_position)
     except _DAMAGE as error:
         raise damaged_attempt(position, error) from error
     values: tuple[Any, ...] = (*start, status, bool(canonical), *outcome, parsed.get("merged"))

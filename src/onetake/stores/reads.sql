@@ -42,7 +42,8 @@ SELECT {entry_columns} FROM items i WHERE i.id = :item AND i.retired IS NULL
 UNION ALL SELECT {entry_columns} FROM items i WHERE i.retired > 0 AND i.id || '' = :item;
 
 -- name: ids
-SELECT id FROM items WHERE key > :after AND added <= :position ORDER BY key LIMIT :limit;
+SELECT CAST({json_array}(id) AS TEXT)
+FROM (SELECT id FROM items WHERE key > :after AND added <= :position ORDER BY key LIMIT :limit) page;
 
 -- part: page_of_item_rows
 FROM items WHERE key > :after AND data IS NOT NULL ORDER BY key LIMIT :limit

@@ -7,6 +7,9 @@ SELECT value::bigint FROM json_array_elements_text(:keys::json)
 -- part: names
 SELECT json_array_elements_text(:names::json)
 
+-- part: json_array
+json_agg
+
 -- part: rank
 item_rank(p.seed, i.id)
 

@@ -6,6 +6,9 @@ SELECT value FROM json_each(:keys)
 -- part: names
 SELECT value FROM json_each(:names)
 
+-- part: json_array
+json_group_array
+
 -- part: rank
 item_rank(p.seed, i.id)
 
