@@ -45,7 +45,7 @@ class ItemScores(NamedTuple):
 
 
 class ItemColumns(NamedTuple):
-    """The fields of each `ItemScores`. `attempts` has, by index, only those of unusual items."""
+    """The fields of each `ItemScores`. `attempts` has, by index, only the unusual counts."""
 
     ids: Sequence[str]
     attempts: dict[int, int]
@@ -119,9 +119,9 @@ class Summary:
     # evidence: items by key, and the least and the greatest value of any trial.
     _unscored_trials: int = field(default=0, kw_only=True, repr=False)
     _item_clusters: tuple[Hashable, ...] | None = field(default=None, kw_only=True, repr=False)
-    _doubtful: dict[int, DoubtfulItem] = field(default_factory=dict, kw_only=True, repr=False)
+    _doubtful: dict[int, DoubtfulItem] = field(kw_only=True, repr=False, compare=False)
     _retired_scores: dict[int, ItemScores] = field(default_factory=dict, kw_only=True, repr=False)
-    _extremes: tuple[float, ...] = field(default=(), kw_only=True, repr=False)
+    _extremes: tuple[float, ...] = field(kw_only=True, repr=False, compare=False)
     _imported: bool = field(default=False, kw_only=True, repr=False)
     _columns: ItemColumns = field(kw_only=True, repr=False)
 
@@ -249,13 +249,15 @@ def _item_columns(
     trials, latest, best = (first.copy() if unusual else first for _ in range(3))
     attempts = {}
     for index, own in unusual.items():
-        attempts[index] = len(rows := [row for row in own if not row.rival_of])
+        rows = [row for row in own if not row.rival_of]
         if done := [row for row in rows if row.status == "completed"]:
             first[index] = next((row.value for row in done if row.trial == 1), None)
             has_further = any(row.value is not None and (row.trial or 0) > 1 for row in done)
             trials[index] = mean(_trials(done)) if has_further else first[index]
             latest[index] = done[-1].value
             best[index] = (min if lower_is_better else max)(_values(done), default=None)
+        if len(rows) != (first[index] is not None):
+            attempts[index] = len(rows)
     return ItemColumns([ids[key] for key in keys], attempts, first, trials, latest, best), unusual
 
 

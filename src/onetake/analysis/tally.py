@@ -85,14 +85,12 @@ def add_page(
 ) -> None:
     """Add to one metric's tallies, by participant. The attempts at `gone` count as abandoned."""
     metric = next(iter(tallies.values())).metric
-    marked = history.changed_positions.intersection(
-        page.position if history.changed_positions else ()
-    )
+    marks: dict[int, tuple[int | None, str | None]] = {}
+    if changed := history.changed_after:
+        marks = {at: (None, changed[at]) for at in page.position if at in changed}
     if any(map(attrgetter("may_be_contested"), page.state)):
-        marked.update(
-            at for at, s in zip(page.position, page.state, strict=True) if s.may_be_contested
-        )
-    marks = {each.position: Row.of(each)[-2:] for each in history.attempts_at(sorted(marked))}
+        merged = {at for at, s in zip(page.position, page.state, strict=True) if s.may_be_contested}
+        marks |= {each.position: Row.of(each)[-2:] for each in history.attempts_at(sorted(merged))}
     rows: Iterable[Any] = zip(*page[:4], metric.column(page), strict=True)
     tries: Mapping[int, Sequence[AttemptStatus]] = {}
     if metric.scorer:

@@ -185,19 +185,14 @@ class Reader(Protocol):
     def latest(self, participant: str, last: int, count: int) -> int:
         """The position of the first of so many attempts that end with the one at `last`."""
 
-    def changed_positions(self) -> list[int]:
-        """Of the attempts that may have a `changed_after`."""
-
     def columns(self, wanted: Wanted, last: int, after: int, limit: int) -> Columns | None:
         """A page of the attempts up to the one at `last`. Every figure is made of these."""
 
     def has_score(self, participant: str, position: int) -> bool:
         """Whether an attempt had completed with a score by `position`."""
 
-    def changed_judgements(
-        self, after: int, limit: int, scorer: str, period: int, position: int
-    ) -> list[tuple[int, str | None]]:
-        """A page of the verdicts that may mark a change: position, and `changed_after`."""
+    def changed(self, wanted: Wanted, after: int, limit: int) -> list[tuple[int, str | None]]:
+        """A page of anyone's attempts, or verdicts, that may have a `changed_after`, with that."""
 
     def tries(self, participant: str, item_key: int, after: int) -> list[Try]:
         """A participant's attempts on one item, from the one after number `after`."""

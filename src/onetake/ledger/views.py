@@ -278,9 +278,9 @@ class History:
             after, limit = max(page.position[-1], tail or 0), min(2 * len(page.position), most)
 
     @cached_property
-    def changed_positions(self) -> set[int]:
-        """As `Reader.changed_positions`."""
-        return set(self._read(lambda db: db.changed_positions()))
+    def changed_after(self) -> dict[int, str]:
+        """By position, that of each attempt that has one."""
+        return self._changed(None)
 
     def has_score(self, participant: str) -> bool:
         return self.store.read(lambda db: db.has_score(participant, self.seal.position))
@@ -291,17 +291,16 @@ class History:
 
     def scorer_condition_changes(self, scorer: str) -> int:
         """Whoever was being judged: a scorer is the same for every participant."""
-        last, period = self.seal.position, self.periods.get(scorer, 0)
-        marks: Iterator[tuple[int, str | None]] = self._paged(
-            lambda db, after, limit: db.changed_judgements(after, limit, scorer, period, last),
-            itemgetter(0),
-            0,
-        )
-        return len({after for _, after in marks} - {None})
+        return len(set(self._changed(scorer).values()))
 
     def participants(self) -> list[str]:
         """Everyone who has an attempt, sorted by name."""
         return sorted(self.store.read(lambda db: db.participants(self.seal.position)))
+
+    def _changed(self, scorer: str | None) -> dict[int, str]:
+        wanted = Wanted((), self.seal.position, scorer, self.periods.get(scorer or "", 0))
+        marks = self._paged(lambda db, *page: db.changed(wanted, *page), itemgetter(0), 0)
+        return {position: after for position, after in marks if after is not None}
 
     def _scorer_events(self, kind: str, scorer: str) -> list[int]:
         """Their positions."""

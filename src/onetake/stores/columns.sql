@@ -10,9 +10,6 @@ SELECT min(position) FROM (
     SELECT position FROM attempts WHERE position <= :last AND participant || '' = :participant
     ORDER BY position DESC LIMIT :limit) latest;
 
--- name: changed_positions
-SELECT position FROM attempts WHERE details LIKE '%"changed":%';
-
 -- part: page_of_theirs
 -- The || keeps the planner to the order in which the rows are stored.
 FROM attempts a WHERE a.position > :after AND a.position <= :last AND a.participant || '' IN ({names})
@@ -66,6 +63,16 @@ SELECT count(DISTINCT a.position), sum(length(j.result)) {their_tries};
 -- name: has_score
 SELECT EXISTS (SELECT 1 FROM attempts WHERE participant = :participant AND status = 'completed'
                                         AND score IS NOT NULL AND end_position <= :position);
+
+-- part: page_of_changed_attempts
+FROM attempts WHERE position > :after AND position <= :position AND details LIKE '%"changed":%'
+ORDER BY position LIMIT :limit
+
+-- name: changed_attempts
+SELECT position, details {page_of_changed_attempts};
+
+-- name: size_of_changed_attempts
+SELECT count(*), sum(size) FROM (SELECT length(details) AS size {page_of_changed_attempts}) page;
 
 -- part: page_of_changed_judgements
 FROM judgements

@@ -101,9 +101,6 @@ class Reads(ABC):
         params = {"participant": participant, "last": last, "limit": count}
         return int(self.rows("latest", params)[0][0])
 
-    def changed_positions(self) -> list[int]:
-        return [position for (position,) in self.rows("changed_positions", {})]
-
     def columns(self, wanted: Wanted, last: int, after: int, limit: int) -> Columns | None:
         params = wanted._asdict() | {"last": last, "after": after, "limit": limit}
         params["names"] = _names(wanted.participants)
@@ -124,12 +121,9 @@ class Reads(ABC):
         params = {"participant": participant, "position": position}
         return bool(self.rows("has_score", params)[0][0])
 
-    def changed_judgements(
-        self, after: int, limit: int, scorer: str, period: int, position: int
-    ) -> list[tuple[int, str | None]]:
-        params = {"after": after, "limit": limit, "position": position}
-        whose, found = {"scorer": scorer, "period": period}, []
-        for start, details in self.page("changed_judgements", {**params, **whose}):
+    def changed(self, wanted: Wanted, after: int, limit: int) -> list[tuple[int, str | None]]:
+        name, found = "changed_judgements" if wanted.scorer else "changed_attempts", []
+        for start, details in self.page(name, wanted._asdict() | {"after": after, "limit": limit}):
             try:
                 found.append((start, changed_after(json.loads(details)["provenance"])))
             except _DAMAGE as error:
