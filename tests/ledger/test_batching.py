@@ -138,7 +138,7 @@ def test_a_result_that_cannot_be_stored_keeps_no_other_out(pool, monkeypatch):
     def picky(ends, starts):
         if any(end.outcome.score == 0 for end in ends):
             raise StorageError("too large")
-        commit(ends, starts)
+        return commit(ends, starts)
 
     monkeypatch.setattr(pool._worker, "commit", picky)
     with pytest.raises(StorageError) as refusal:

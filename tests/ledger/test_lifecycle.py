@@ -276,11 +276,11 @@ def test_an_attempt_that_is_ended_for_its_runner_keeps_its_result_file(location,
 
 
 def test_lack_of_memory_is_not_taken_for_damage(registry, monkeypatch):
-    def exhausted(value):
+    def exhausted(*_):
         raise MemoryError
 
     play(registry)
-    monkeypatch.setattr("onetake.evidence.verify_store.encode", exhausted)
+    monkeypatch.setattr("onetake.evidence.verify_store._Rows._same_end", exhausted)
     with pytest.raises(MemoryError):
         registry.verify()
 

@@ -7,40 +7,46 @@ from contextlib import AbstractContextManager
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+A = TypeVar("A")
+_Waiting = dict[int, tuple[T, list[A]]]  # each change, and the place for its answer
 
 
-class Batcher(Generic[T]):
+class Batcher(Generic[T, A]):
     """Whoever gets the lock commits for all who are waiting. No thread of its own is needed."""
 
-    def __init__(self, commit: Callable[[Sequence[T]], None]) -> None:
+    def __init__(self, commit: Callable[[Sequence[T]], A]) -> None:
         self._commit = commit
         # By process, because in a forked child the lock's holder may not exist.
-        self._queues: dict[int, tuple[dict[int, T], AbstractContextManager[bool]]] = {}
+        self._queues: dict[int, tuple[_Waiting[T, A], AbstractContextManager[bool]]] = {}
 
-    def submit(self, change: T) -> None:
-        """Return once `change` is committed. An error or an interrupt is this caller's alone."""
+    def submit(self, change: T) -> A:
+        """The answer to the batch that had `change`. An error or an interrupt is this caller's."""
         pid, key = os.getpid(), id(change)
         waiting, lock = self._queues.get(pid) or self._queues.setdefault(
             pid, ({}, threading.RLock())
         )
+        answer: list[A] = []
         try:
-            waiting[key] = change
+            waiting[key] = change, answer
             with lock:
-                if key in waiting:
-                    self._lead(change, waiting)
+                if not answer:
+                    self._lead(key, waiting)
         except BaseException:
             waiting.pop(key, None)
             with lock:  # another thread may be committing it, and the caller must know
                 raise
+        return answer[0]
 
-    def _lead(self, own: T, waiting: dict[int, T]) -> None:
+    def _lead(self, own: int, waiting: _Waiting[T, A]) -> None:
         """If this fails, the others still wait, and each of them will try in turn."""
-        batch = list(waiting.copy().values())
+        batch = waiting.copy()
         try:
-            self._commit(batch)
+            answered = self._commit([change for change, _ in batch.values()])
         except Exception:
             if len(batch) == 1:
                 raise
-            self._commit(batch := [own])  # the fault may be another's
-        for change in batch:
-            waiting.pop(id(change), None)
+            batch = {own: batch[own]}  # the fault may be another's
+            answered = self._commit([batch[own][0]])
+        for key, (_, answer) in batch.items():
+            waiting.pop(key, None)
+            answer.append(answered)

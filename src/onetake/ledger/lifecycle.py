@@ -15,14 +15,14 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from onetake.errors import OnetakeError, PoolBusy
 from onetake.ledger.events import new_event, now
 from onetake.ledger.judgements import PREFIX, id_in, identity_of
 from onetake.ledger.outcome import Outcome, item_in
 from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, Slot
-from onetake.ledger.reservation import Dealer, Start
+from onetake.ledger.reservation import Dealer, Dealt, Start
 from onetake.ledger.result_file import left_result
 from onetake.ledger.store import DamagedRow, Transaction
 from onetake.text import quoted
@@ -32,54 +32,59 @@ TAKEN_OVER = Outcome("abandoned", reason="another clone took it over")
 
 @dataclass(eq=False)
 class End:
-    """An outcome to record. It is answered with the status that the attempt had `before`."""
+    """An outcome to record."""
 
     started: EventBody
     outcome: Outcome
-    before: AttemptStatus | None = None
     has_progress: bool = False
     at: str = field(default_factory=now)  # when it ended, however long the store then takes
+
+
+class Answers(NamedTuple):
+    """The status that each end's attempt had `before`, and what each start was `dealt`."""
+
+    before: dict[End, AttemptStatus | None]
+    dealt: dict[Start, Dealt]
 
 
 class Refused(Exception):
     """A start was refused after it had written. The transaction must be run again without it."""
 
-    def __init__(self, start: Start) -> None:
-        self.start = start
+    def __init__(self, start: Start, answer: Dealt) -> None:
+        self.start, self.answer = start, answer
 
 
-def end_and_start(tx: Transaction, ends: Sequence[End], starts: Sequence[Start]) -> None:
-    """Answer each. As a rule the starts do not see the ends: reading comes before writing."""
+def end_and_start(tx: Transaction, ends: Sequence[End], starts: Sequence[Start]) -> Answers:
+    """As a rule the starts do not see the ends: reading comes before writing."""
+    before: dict[End, AttemptStatus | None] = {}
     if any(start.veto for start in starts):  # it judges by all that has ended, here or elsewhere
         tx.lock_exclusive()
-        end_many(tx, ends)
-        ends = ()
-    dealer = start_many(tx, starts)
-    end_many(tx, ends)
-    dealer.write()
-
-
-def start_many(tx: Transaction, starts: Sequence[Start]) -> Dealer:
-    """Choose each start's attempts, for the dealer to write. One refusal holds up no other."""
+        before = {end: _end(tx, end) for end in ends}
     dealer = Dealer(tx)
-    for start in starts:
-        start.started, start.refusal, start.notices, start.track = [], None, [], None
-        dealer.wrote = False
-        try:
-            _deal(tx, dealer, start)
-        except OnetakeError as refusal:
-            if isinstance(refusal, DamagedRow):
-                raise
-            start.refusal = refusal
-            if dealer.wrote:
-                raise Refused(start) from None
-    return dealer
+    dealt = {start: _answer(tx, dealer, start) for start in starts}
+    before = before or {end: _end(tx, end) for end in ends}
+    dealer.write()
+    return Answers(before, dealt)
 
 
-def _deal(tx: Transaction, dealer: Dealer, start: Start) -> None:
+def _answer(tx: Transaction, dealer: Dealer, start: Start) -> Dealt:
+    """Choose a start's attempts, for the dealer to write. Its refusal holds up no other."""
+    dealt, dealer.wrote = Dealt(), False
+    try:
+        _deal(tx, dealer, start, dealt)
+    except DamagedRow:
+        raise
+    except OnetakeError as refusal:
+        if dealer.wrote:
+            raise Refused(start, Dealt(refusal=refusal)) from None
+        dealt.refusal = refusal
+    return dealt
+
+
+def _deal(tx: Transaction, dealer: Dealer, start: Start, dealt: Dealt) -> None:
     """What another clone was running is dealt only when nothing else is left."""
     try:
-        dealer.deal(start)
+        dealer.deal(start, dealt)
     except PoolBusy as busy:
         held = _running_elsewhere(tx, start) if type(busy) is PoolBusy else None
         if held is None:
@@ -87,12 +92,12 @@ def _deal(tx: Transaction, dealer: Dealer, start: Start) -> None:
         dealer.lock_exclusive()
         tx.append(ending(identity_of(held), TAKEN_OVER))
         where = held.provenance
-        start.notices.append(
+        dealt.notices.append(
             f"item {quoted(held.item)} was running in another clone ({where.get('user')} on "
             f"{where.get('host')}, since {held.started}), and is taken over. If it ends there "
             "too, `onetake merge` keeps both."
         )
-        dealer.deal(start)
+        dealer.deal(start, dealt)
 
 
 def _running_elsewhere(tx: Transaction, start: Start) -> AttemptRecord | None:
@@ -117,15 +122,15 @@ def _running_elsewhere(tx: Transaction, start: Start) -> AttemptRecord | None:
     return None
 
 
-def end_many(tx: Transaction, ends: Sequence[End]) -> None:
-    for end in ends:
-        end.before = tx.status(end.started)
-        if end.before == "running":
-            tx.append(ending(end.started, end.outcome) | {"at": end.at})
-        elif end.before == "abandoned":
-            tx.append(late(end.started, end.outcome))
-        if end.has_progress:
-            tx.save_progress(id_in(end.started), None)
+def _end(tx: Transaction, end: End) -> AttemptStatus | None:
+    before = tx.status(end.started)
+    if before == "running":
+        tx.append(ending(end.started, end.outcome) | {"at": end.at})
+    elif before == "abandoned":
+        tx.append(late(end.started, end.outcome))
+    if end.has_progress:
+        tx.save_progress(id_in(end.started), None)
+    return before
 
 
 def end_all(

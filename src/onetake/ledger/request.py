@@ -69,8 +69,10 @@ class Request:
             check_whole(self.seed, "the seed", -(2**63), 2**63 - 1)
         if self.max_attempts is not None:
             check_whole(self.max_attempts, "max_attempts", 1)
-        object.__setattr__(self, "config", mask_config(storable(self.config, "the config")))
-        object.__setattr__(self, "meta", mask_data(storable(self.meta, "meta")))
+        if self.config is not None:
+            object.__setattr__(self, "config", mask_config(storable(self.config, "the config")))
+        if self.meta is not None:
+            object.__setattr__(self, "meta", mask_data(storable(self.meta, "meta")))
 
     def naming(self, item: str, *, replay: bool) -> "Request":
         """The same request for one item. It is not checked again: a config may be large."""

@@ -6,6 +6,8 @@ that commits.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from threading import Thread
+from typing import NamedTuple
 
 from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
 from onetake.ledger.events import new_event
@@ -77,9 +79,18 @@ class Bookmark:
             self._rescan_at = self._dealt * 9 // 8 if self._dealt > _ALWAYS_RESCAN_UP_TO else 0
 
 
-@dataclass(eq=False)
+class Holder(NamedTuple):
+    """Who asks: a process, which has forked so often, its worker and its thread."""
+
+    pid: int
+    forks: int
+    worker: str
+    thread: Thread
+
+
+@dataclass(frozen=True, eq=False)
 class Start:
-    """A request for up to `count` attempts. It is answered with `started`, or with a `refusal`.
+    """A request for up to `count` attempts.
 
     `named` is the request's item. `retry` asks for that trial of it, although it is set aside; or
     for a scorer, for its attempt of that number. `describe` makes the event that starts one. If
@@ -88,11 +99,18 @@ class Start:
 
     request: Request
     bookmark: Bookmark
+    holder: Holder
     describe: Callable[[Slot | Unjudged, int | None], EventBody]
     named: PoolEntry | None = None
     count: int = 1
     retry: int | None = None
     veto: Veto | None = None
+
+
+@dataclass
+class Dealt:
+    """The answer to a `Start`: what was `started`, or a `refusal`."""
+
     started: list[tuple[EventBody, Slot | Unjudged]] = field(default_factory=list)
     refusal: OnetakeError | None = None
     notices: list[str] = field(default_factory=list)
@@ -109,8 +127,9 @@ class Dealer:
         self._judged: set[tuple[str | None, str]] = set()  # the same, by scorer and attempt
         self.wrote = False
 
-    def deal(self, start: Start) -> None:
-        request = start.request
+    def deal(self, start: Start, into: Dealt) -> None:
+        """Raises the refusal, if there is one."""
+        request, self._dealt = start.request, into
         self._tx.require_current()
         if request.scorer:
             self._for_scorer(start, request.scorer)
@@ -128,14 +147,14 @@ class Dealer:
         self._unwritten, self._picked, self._judged = [], {}, set()
 
     def _pick(self, start: Start, slot: Slot | Unjudged, plan: Plan | None) -> None:
-        if start.veto and not start.started and (refusal := start.veto(self._tx)):
+        if start.veto and not self._dealt.started and (refusal := start.veto(self._tx)):
             raise refusal
         if isinstance(slot, Slot):
             self._picked.setdefault((start.request.participant, slot.entry.key), []).append(slot)
         else:
             self._judged.add((start.request.scorer, slot.attempt.id))
         self._unwritten.append(started := start.describe(slot, plan and plan.seed))
-        start.started.append((started, slot))
+        self._dealt.started.append((started, slot))
 
     def _for_scorer(self, start: Start, name: str) -> None:
         request, bookmark, tx = start.request, start.bookmark, self._tx
@@ -159,14 +178,20 @@ class Dealer:
             if not found and after and not bookmark.following:
                 found = self._unjudged(search, 0, limit)  # another worker may have left some
         for each in found:
-            if (name, each.attempt.id) not in self._judged and len(start.started) < start.count:
+            if (name, each.attempt.id) not in self._judged and len(
+                self._dealt.started
+            ) < start.count:
                 self._pick(start, each, None)
         if not key:
-            passed = found[len(start.started) - 1].attempt.position if start.started else settled
+            passed = (
+                found[len(self._dealt.started) - 1].attempt.position
+                if self._dealt.started
+                else settled
+            )
             if after == bookmark.judged_up_to:
                 bookmark.judged_up_to = min(passed, settled)
             bookmark.judge_cursor = settled, max(passed, after)
-        if not start.started:
+        if not self._dealt.started:
             busy = bookmark.following or any(scorer == name for scorer, _ in self._judged)
             raise _nothing_left(request, _RESERVED if busy else tx.unjudged_leftovers(search, key))
 
@@ -184,7 +209,7 @@ class Dealer:
         while True:
             resumed = bool(bookmark.cursors)
             self._scan(start, plan)
-            if start.started:
+            if self._dealt.started:
                 return
             if resumed:
                 bookmark.cursors.clear()
@@ -200,7 +225,7 @@ class Dealer:
         # In the listed order, those that came back follow in turn.
         orders: list[QueueOrder] = ["listed", "rank"] if request.order == "pool" else ["rank"]
         for order in orders:
-            limit = start.count - len(start.started) + len(self._unwritten)
+            limit = start.count - len(self._dealt.started) + len(self._unwritten)
             after = bookmark.cursors.get(order)
             # The keys that are set aside may be many, so they are sent only if one is in the way.
             found = self._tx.open_trials(Search(request, ()), order, after, limit)
@@ -213,7 +238,7 @@ class Dealer:
                 if each.trial not in trials and each.taken + len(trials) < request.repeat:
                     self._pick(start, Slot(each.entry, each.number + len(picked), each.trial), plan)
                     bookmark.cursors[order] = each
-                    if len(start.started) == start.count:
+                    if len(self._dealt.started) == start.count:
                         return
 
     def _of_item(self, start: Start, entry: PoolEntry, plan: Plan) -> None:
@@ -227,18 +252,18 @@ class Dealer:
         track.update(self._tx.tries(request.participant, entry.key, track.settled))
         picked = self._picked.get((request.participant, entry.key), ())
         track.update(Try(slot.number, slot.trial, "running") for slot in picked)
-        start.track = track
+        self._dealt.track = track
         if request.replay:
             track.require_result(request.participant)
             self._pick(start, track.take(None), plan)
             return
         set_aside = entry.key in bookmark.set_aside and start.retry is None
         most_failures = 0 if set_aside else request.max_attempts
-        while len(start.started) < start.count and (
+        while len(self._dealt.started) < start.count and (
             trial := track.open_trial(request.repeat, most_failures, start.retry)
         ):
             self._pick(start, track.take(trial), plan)
-        if not start.started:
+        if not self._dealt.started:
             raise _nothing_left(request, track.leftovers(request.repeat))
 
     def _settle_plan(self, request: Request) -> Plan:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,13 +15,13 @@ from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.batching import Batcher
 from onetake.ledger.chain import EMPTY
 from onetake.ledger.judgements import Answer, Unjudged, id_in, judging
-from onetake.ledger.lifecycle import End
+from onetake.ledger.lifecycle import Answers, End
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.pool import Pool, relative
 from onetake.ledger.provenance import circumstances
 from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, PoolEntry, Slot
 from onetake.ledger.request import Request
-from onetake.ledger.reservation import Bookmark, Start, set_aside_key
+from onetake.ledger.reservation import Bookmark, Dealt, Holder, Start, Veto, set_aside_key
 from onetake.ledger.setups import conditions_of
 from onetake.ledger.store import Reader, Store, Transaction
 from onetake.ledger.views import History
@@ -48,12 +48,9 @@ class ItemChanged(InputError):
 class _Held(NamedTuple):
     """An attempt that was started here and has not ended."""
 
-    pid: int
-    worker: str
-    thread: threading.Thread
-    bookmark: Bookmark
-    forks: int
-    entry: PoolEntry | None = None
+    start: Start
+    started: EventBody
+    entry: PoolEntry
 
 
 class _Changes(NamedTuple):
@@ -74,6 +71,7 @@ class Worker:
         self._circumstances: dict[str, Any] = {}
         self._names: set[str] = set()
         self._batcher = Batcher(self._commit)
+        self._unacknowledged: set[Start] = set()  # their commit failed, and may yet have been made
         self._saved: dict[str, Any] = {}  # each running attempt's last progress
         self._written: dict[str, Any] = {}  # and the last that went to the store from here
         self._quiet_since = EMPTY, 0.0
@@ -83,10 +81,10 @@ class Worker:
         """Start one attempt, or raise `PoolComplete` or `PoolBusy`."""
         start = self.prepare(request, bookmark or Bookmark())
         try:
-            self.commit((), [start])
-            if start.refusal:
-                raise start.refusal
-            (attempt,) = self.attempts_of(start)
+            dealt = self.commit((), [start]).dealt[start]
+            if dealt.refusal:
+                raise dealt.refusal
+            (attempt,) = self.attempts_of(start, dealt)
             if attempt.item.path is not None:
                 self._check(attempt)
         except BaseException as error:
@@ -97,18 +95,23 @@ class Worker:
         return attempt
 
     def prepare(
-        self, request: Request, bookmark: Bookmark, count: int = 1, retry: int | None = None
+        self,
+        request: Request,
+        bookmark: Bookmark,
+        count: int = 1,
+        retry: int | None = None,
+        veto: Veto | None = None,
     ) -> Start:
         """Do all that a start needs outside its transaction."""
         self.pool.check_line_ends()
         named = None if request.item is None else self._find(request.item)
         provenance = self._provenance(request)
         self._names.add(worker := self.store.enlist())
-        held = _Held(provenance["pid"], worker, threading.current_thread(), bookmark, fork_count())
-        describe = partial(self._describe, request, held, provenance)
-        return Start(request, bookmark, describe, named, count, retry)
+        holder = Holder(provenance["pid"], fork_count(), worker, threading.current_thread())
+        describe = partial(self._describe, request, worker, provenance)
+        return Start(request, bookmark, holder, describe, named, count, retry, veto)
 
-    def commit(self, ends: Sequence[End], starts: Sequence[Start]) -> None:
+    def commit(self, ends: Sequence[End], starts: Sequence[Start]) -> Answers:
         """Answer these in one transaction, along with whatever other threads have ready.
 
         After an error the ends may be repeated, and the starts must be withdrawn.
@@ -122,30 +125,29 @@ class Worker:
                 end.outcome = end.outcome._replace(result=self._saved[own_id])
             end.outcome = self._masked(end.started, end.outcome)
             if end.outcome.status != "completed" and (held := _held.get(own_id)):
-                held.bookmark.set_aside.add(
-                    set_aside_key(end.started)
-                )  # before it can be dealt again
-        self._batcher.submit(_Changes(ends, starts))
+                # Before it can be dealt again.
+                held.start.bookmark.set_aside.add(set_aside_key(end.started))
+        answers = self._batcher.submit(_Changes(ends, starts))
         for end in ends:
             self._saved.pop(id_in(end.started), None)
             self._written.pop(id_in(end.started), None)
-        for start in starts:
-            if start.started:
-                for message in start.notices:
-                    notice(message)
+        for dealt in map(answers.dealt.__getitem__, starts):
+            for message in dealt.notices if dealt.started else ():
+                notice(message)
+        return answers
 
-    def attempts_of(self, start: Start) -> list[Attempt]:
+    def attempts_of(self, start: Start, dealt: Dealt) -> list[Attempt]:
         """The handles on what a committed start has started."""
         handles, output = [], start.request.output
-        for started, slot in start.started:
+        for started, slot in dealt.started:
             item, folder = self.pool.item(slot.entry), output and output / _folder_name(started)
             answer = self._answer(slot.attempt, item) if isinstance(slot, Unjudged) else None
             handles.append(Attempt(started, item, folder, self, answer))
         return handles
 
     def end(self, started: EventBody, outcome: Outcome) -> AttemptStatus:
-        self.commit([end := End(started, outcome)], ())
-        return self.answer_to(end)
+        end = End(started, outcome)
+        return self.answer_to(end, self.commit([end], ()).before[end])
 
     def note_progress(self, started: EventBody, progress: Any) -> None:
         """It counts at the attempt's end, even if it has not been written by then."""
@@ -167,7 +169,7 @@ class Worker:
     def was_forked(self, started: EventBody) -> bool:
         """Whether another process may have this attempt's handle, and so may have used it."""
         held = _held.get(id_in(started))
-        return held is not None and held.forks != fork_count()
+        return held is not None and held.start.holder.forks != fork_count()
 
     def catch_up(self, attempt: Attempt) -> None:
         """Tell a handle what a forked child has done with it."""
@@ -205,27 +207,28 @@ class Worker:
 
     def withdraw(self, starts: Sequence[Start], error: BaseException) -> None:
         """End what these may have started, since nobody will get the handles."""
-        bodies = (started for start in starts for started, _ in start.started)
+        self._unacknowledged.difference_update(starts)
         # Aborted, and not set aside: it is no failure of the item's.
         outcome = outcome_of(error)._replace(status="aborted").masked()
-        if ends := [End(body, outcome) for body in bodies if id_in(body) in _held]:
+        if ends := _ends_of(set(starts), outcome):
             with contextlib.suppress(OnetakeError):
                 self._batcher.submit(_Changes(ends, ()))
 
-    def answer_to(self, end: End) -> AttemptStatus:
+    def answer_to(self, end: End, before: AttemptStatus | None) -> AttemptStatus:
         """`running` if a committed end counts, or else the status that kept it out."""
-        if end.before is None:
+        if before is None:
             raise StorageError(
                 f"{self.store.location} has no record that attempt {end.started['attempt']} "
                 "started. It was replaced or rolled back meanwhile. Keep the result and "
                 "`onetake import` it."
             )
-        repeated = end.before == end.outcome.status and self._recorded(end.started) == end.outcome
-        return "running" if repeated else end.before
+        repeated = before == end.outcome.status and self._recorded(end.started) == end.outcome
+        return "running" if repeated else before
 
     def abort_running(self, reason: str, *, of_any_handle: bool = False) -> int:
         """Abort and count what this process has reserved through this worker, and not ended."""
-        held = [each for each in list(_held.values()) if each.pid == os.getpid()]
+        holders = (each.start.holder for each in list(_held.values()))
+        held = [each for each in holders if each.pid == os.getpid()]
         mine = {each.worker for each in held if of_any_handle or each.worker in self._names}
         if not mine:
             return 0
@@ -269,10 +272,10 @@ class Worker:
         idle = (caller or threading.current_thread(), threading.main_thread())
         left = {
             attempt_id
-            for attempt_id, held in list(_held.items())
-            if held.pid == os.getpid()
-            and held.bookmark is not bookmark
-            and (held.thread in idle or not held.thread.is_alive())
+            for attempt_id, (start, *_) in list(_held.items())
+            if start.holder.pid == os.getpid()
+            and start.bookmark is not bookmark
+            and (start.holder.thread in idle or not start.holder.thread.is_alive())
         }
         running = self.store.read(lambda db: db.running()) if left else []
         own = (a for a in running if a.id in left and a.participant == request.participant)
@@ -298,32 +301,54 @@ class Worker:
             refusal.attempt = attempt
             raise refusal from None
 
-    def _commit(self, batch: Sequence[_Changes]) -> None:
+    def _commit(self, batch: Sequence[_Changes]) -> Answers:
         ends = [end for changes in batch for end in changes.ends]
         starts = [start for changes in batch for start in changes.starts]
-        # Left from a batch that failed, which may yet have been committed.
-        if stale := [End(body, _UNACKNOWLEDGED) for start in starts for body, _ in start.started]:
-            self._commit([_Changes(stale, ())])
-        answerable = list(starts)
-
-        def work(tx: Transaction) -> list[EventBody]:
-            _forget_starts(starts)
-            abandoned = lifecycle.abandon_dead(tx, self.store.folder) if starts else []
-            lifecycle.end_and_start(tx, ends, answerable)
-            return abandoned
-
+        if stale := self._unacknowledged.intersection(starts):
+            self._transact(_ends_of(stale, _UNACKNOWLEDGED), (), ())
+            self._unacknowledged -= stale
+        refused: dict[Start, Dealt] = {}
         while True:
             try:
-                abandoned = self.store.transact(work, durable=bool(ends))
-                break
-            except lifecycle.Refused as refused:
-                answerable.remove(refused.start)
+                answers = self._transact(ends, starts, refused)
+            except lifecycle.Refused as refusal:
+                refused[refusal.start] = refusal.answer
+            except BaseException:
+                self._unacknowledged.update(starts)
+                raise
+            else:
+                answers.dealt.update(refused)
+                return answers
+
+    def _transact(
+        self, ends: Sequence[End], starts: Sequence[Start], refused: Container[Start]
+    ) -> Answers:
+        tries: list[list[str]] = []  # each time that the work is run, the ids that it chose
+
+        def work(tx: Transaction) -> tuple[Answers, list[EventBody]]:
+            if tries:
+                _forget(tries[-1], starts)
+            tries.append([])
+            abandoned = lifecycle.abandon_dead(tx, self.store.folder) if starts else []
+            answers = lifecycle.end_and_start(tx, ends, [s for s in starts if s not in refused])
+            for start, dealt in answers.dealt.items():  # now, for the commit may go unanswered
+                for started, slot in dealt.started:
+                    tries[-1].append(id_in(started))
+                    _held[id_in(started)] = _Held(start, started, slot.entry)
+            return answers, abandoned
+
+        try:
+            answers, abandoned = self.store.transact(work, durable=bool(ends))
+        except BaseException:
+            _forget((), starts)
+            raise
         for end in ends:
             _held.pop(id_in(end.started), None)
-        for start in answerable:
-            start.bookmark.advance(len(start.started))
-            start.bookmark.track = start.track
+        for start, dealt in answers.dealt.items():
+            start.bookmark.advance(len(dealt.started))
+            start.bookmark.track = dealt.track
         _say_abandoned(abandoned)
+        return answers
 
     def _find(self, name: str) -> PoolEntry:
         try:
@@ -345,12 +370,12 @@ class Worker:
     def _describe(
         self,
         request: Request,
-        held: _Held,
+        worker: str,
         provenance: dict[str, Any],
         slot: Slot | Unjudged,
         seed: int | None,
     ) -> EventBody:
-        details = {"worker": held.worker, "config": request.config, "meta": request.meta}
+        details = {"worker": worker, "config": request.config, "meta": request.meta}
         details["provenance"] = provenance | {"seed": seed}
         if isinstance(slot, Slot):
             started = lifecycle.starting(request.participant, slot, lifecycle.new_id(), **details)
@@ -359,7 +384,6 @@ class Worker:
         if request.output is not None:
             folder, home = request.output / _folder_name(started), self.store.folder
             started["provenance"]["output"] = relative(folder, home) if home else str(folder)
-        _held[id_in(started)] = held._replace(entry=slot.entry)
         return started
 
     def _answer(self, attempt: AttemptRecord, item: Item) -> Answer:
@@ -382,14 +406,16 @@ def _say_abandoned(abandoned: list[EventBody]) -> None:
         notice(f"a worker died: {counted(len(abandoned), what)} abandoned, on {ids}")
 
 
-def _forget_starts(starts: Sequence[Start]) -> None:
-    """Before a transaction's work is run again: what it chose was not committed."""
+def _ends_of(starts: Container[Start], outcome: Outcome) -> list[End]:
+    return [End(each.started, outcome) for each in list(_held.values()) if each.start in starts]
+
+
+def _forget(ids: Iterable[str], starts: Sequence[Start]) -> None:
+    """What a transaction chose, and did not commit."""
+    for each in ids:
+        _held.pop(each, None)
     for start in starts:
-        for started, _ in start.started:
-            _held.pop(id_in(started), None)
-        if start.started:
-            start.bookmark.rewind()
-        start.started = []
+        start.bookmark.rewind()
 
 
 def how_to_release(own: list[AttemptRecord]) -> str:

@@ -4,14 +4,14 @@ import heapq
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.placement import Track
 from onetake.ledger.pool import entries_named
-from onetake.ledger.reservation import OnlyFailuresLeft, Start, Veto, Vetoed
+from onetake.ledger.reservation import Dealt, OnlyFailuresLeft, Start, Veto, Vetoed
 from onetake.ledger.rounds import POLL_S, Round
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
@@ -88,30 +88,33 @@ class Agenda:
             room -= self._ask(self._targets.popleft(), count=count)
         return [asked.start for asked in self._asked]
 
-    def answers(self) -> tuple[list[tuple[Attempt, Goal]], OnetakeError | None]:
+    def answers(
+        self, answered: Mapping[Start, Dealt]
+    ) -> tuple[list[tuple[Attempt, Goal]], OnetakeError | None]:
         """The attempts that were started, and a refusal that must end the run."""
         turns, going_on, vetoed = [], [], []
         fault: OnetakeError | None = None
         for asked in self._asked:
             start, serial, is_retry = asked
-            for attempt in self._worker.attempts_of(start):
+            dealt = answered[start]
+            for attempt in self._worker.attempts_of(start, dealt):
                 which = attempt.number if start.request.scorer else serial or attempt.trial or 0
                 turns.append((attempt, (attempt.item_key, which)))
             if not is_retry:
-                self._allowance -= len(start.started)
-            if isinstance(start.refusal, Vetoed):
-                fault = fault or start.refusal
+                self._allowance -= len(dealt.started)
+            if isinstance(dealt.refusal, Vetoed):
+                fault = fault or dealt.refusal
                 vetoed.append(asked)
-            elif start.refusal and not isinstance(start.refusal, PoolBusy | PoolComplete):
+            elif dealt.refusal and not isinstance(dealt.refusal, PoolBusy | PoolComplete):
                 if not self._worker.is_retired(start.request.item):
-                    fault = fault or start.refusal
+                    fault = fault or dealt.refusal
             elif is_retry or serial:
                 continue  # if refused, another worker has it, or it has failed too often
-            elif start.started:
+            elif dealt.started:
                 going_on.append(start.request.item)
-            elif isinstance(start.refusal, OnlyFailuresLeft):
+            elif isinstance(dealt.refusal, OnlyFailuresLeft):
                 self._stuck.add(start.request.item)
-            elif isinstance(start.refusal, PoolBusy):
+            elif isinstance(dealt.refusal, PoolBusy):
                 self._blocked.append(start.request.item)
         if self._round.request.scorer:  # few items have a second answer, and batches stay full
             self._targets.extend(going_on)
@@ -207,12 +210,11 @@ class Agenda:
         if item is not None:
             request = request.naming(item, replay=serial < 0)
         try:
-            start = self._worker.prepare(request, self._round.bookmark, count, retry)
+            start = self._worker.prepare(request, self._round.bookmark, count, retry, self._veto)
         except InputError:
             if self._worker.is_retired(item):
                 return 0
             raise
-        start.veto = self._veto
         self._asked.append(_Asked(start, serial, retry is not None))
         return count
 

@@ -5,11 +5,11 @@ A run has one stream for its attempts, and one for each scorer's judgements.
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from onetake.errors import OnetakeError
 from onetake.ledger.outcome import Outcome
-from onetake.ledger.reservation import Start, Vetoed
+from onetake.ledger.reservation import Dealt, Start, Vetoed
 from onetake.ledger.store import Transaction
 from onetake.ledger.worker import Worker
 from onetake.runner.budget import Budget, OverBudget
@@ -60,9 +60,9 @@ class Stream:
         # The end of the run must not wait for the rate, so ask even if nothing may start.
         return self.agenda.ask(room or 1, veto)
 
-    def answers(self) -> tuple[list[list[Turn]], OnetakeError | None]:
+    def answers(self, dealt: Mapping[Start, Dealt]) -> tuple[list[list[Turn]], OnetakeError | None]:
         """The batches that were started, and a refusal that must end the whole run."""
-        started, refusal = self.agenda.answers()
+        started, refusal = self.agenda.answers(dealt)
         turns = [Turn(*each) for each in started]
         self.unended += len(turns)
         if self.rate:

@@ -2,15 +2,15 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from onetake.errors import AttemptEnded, StorageError
 from onetake.jsontext import encode
 from onetake.ledger.attempt import Attempt
-from onetake.ledger.lifecycle import End
+from onetake.ledger.lifecycle import Answers, End
 from onetake.ledger.outcome import Outcome
-from onetake.ledger.reservation import Start
+from onetake.ledger.reservation import Dealt, Start
 from onetake.ledger.worker import Worker
 from onetake.runner.jobs import Turn
 from onetake.text import notice, shortened
@@ -38,10 +38,13 @@ class NotRecorded(StorageError):
 
 
 class Committed(NamedTuple):
-    """The turns that ended, each with the outcome that stands, and whether starts were made."""
+    """The turns that ended, each with the outcome that stands, and what the starts were `dealt`.
+
+    That is None if they were not made.
+    """
 
     recorded: list[tuple[Turn, Outcome]]
-    started: bool
+    dealt: Mapping[Start, Dealt] | None
     fault: BaseException | None = None
 
 
@@ -86,38 +89,38 @@ class Recorder:
     def _commit(self, turns: list[Turn], starts: Sequence[Start], stopping: bool) -> Committed:
         running = (turn for turn in turns if turn.attempt.status == "running")
         ends = {t: End(t.attempt._started, self._waiting[t], at=t.ended_at) for t in running}
-        began = time.monotonic()
+        began, answers = time.monotonic(), Answers({}, {})
         try:
             if ends or starts:
-                self._worker.commit(list(ends.values()), starts)
+                answers = self._worker.commit(list(ends.values()), starts)
         except Exception as error:
             self._worker.withdraw(starts, error)
             # The fault may be the starts' or one result's. A store that hangs is everyone's.
             if ends and starts:
-                return self._commit(turns, (), stopping)._replace(started=False)
+                return self._commit(turns, (), stopping)._replace(dealt=None)
             if len(ends) > 1 and time.monotonic() - began < PATIENCE_S:
                 each = [self._commit([turn], (), stopping) for turn in turns]
                 faults = (one.fault for one in each if one.fault)
                 return Committed(
-                    [pair for one in each for pair in one.recorded], False, next(faults, None)
+                    [pair for one in each for pair in one.recorded], None, next(faults, None)
                 )
             gave_up = [self._refused(turn, error, stopping) for turn in ends]
-            return Committed([], False, error if any(gave_up) or not ends else None)
+            return Committed([], None, error if any(gave_up) or not ends else None)
         recorded, fault = [], None
         for turn in turns:
             outcome = self._waiting.pop(turn)
             self._deadlines.pop(turn, None)
             try:
-                recorded.append((turn, self._standing(turn.attempt, ends.get(turn))))
+                recorded.append((turn, self._standing(turn.attempt, ends.get(turn), answers)))
             except Exception as error:
                 fault = error
                 self._in_hand += [(turn.attempt, outcome)] * (outcome.status == "completed")
-        return Committed(recorded, True, fault)
+        return Committed(recorded, answers.dealt, fault)
 
-    def _standing(self, attempt: Attempt, end: End | None) -> Outcome:
+    def _standing(self, attempt: Attempt, end: End | None, answers: Answers) -> Outcome:
         try:
             if end:
-                attempt._settle(end.outcome, self._worker.answer_to(end))
+                attempt._settle(end.outcome, self._worker.answer_to(end, answers.before[end]))
         except AttemptEnded as ended:
             if attempt.status == "abandoned":
                 notice(str(ended))

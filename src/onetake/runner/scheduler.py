@@ -10,7 +10,7 @@ import math
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from onetake.errors import InputError, OnetakeError, StopRun, StorageError
 from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.request import Request
-from onetake.ledger.reservation import Start
+from onetake.ledger.reservation import Dealt, Start
 from onetake.ledger.rounds import POLL_S
 from onetake.ledger.setups import check_setups
 from onetake.ledger.views import History
@@ -272,10 +272,10 @@ class Scheduler:
 
     def _commit(self) -> None:
         starts = self._ask()
-        recorded, started, fault = self._recorder.commit(starts, stopping=self._stopping.is_set())
+        recorded, dealt, fault = self._recorder.commit(starts, stopping=self._stopping.is_set())
         for stream in self._streams:
-            if started:
-                self._launch_all(stream)
+            if dealt is not None:
+                self._launch_all(stream, dealt)
             else:
                 stream.take_back()
         if fault:
@@ -308,8 +308,8 @@ class Scheduler:
             return []
         return starts
 
-    def _launch_all(self, stream: Stream) -> None:
-        batches, fault = stream.answers()
+    def _launch_all(self, stream: Stream, dealt: Mapping[Start, Dealt]) -> None:
+        batches, fault = stream.answers(dealt)
         services = Services(self._worker, self._timeouts, self._saves, self._finished.put)
         jobs = [Job(turns, stream.options, stream.rate, services) for turns in batches]
         with self._lock:
