@@ -5,7 +5,7 @@ python dev.py test ...    run the tests on every core (further arguments go to p
 python dev.py lowest ...  a few tests, on the lowest declared version of each dependency
 python dev.py controls    break each guard in a copy, and see that a test notices
 python dev.py soak ...    the crash, race and model tests at their full length
-python dev.py bench ...   onetake beside its peers (further arguments choose parts)
+python dev.py bench ...   onetake beside its peers (further arguments choose sections)
 python dev.py questions   test the example with a real model, in .venv-questions (over 1 GB)
 python dev.py tools ...   test against Inspect and lm-eval, in .venv-tools (1 GB)
 python dev.py lint        ruff, strict mypy for three platforms, and the import direction
@@ -14,7 +14,6 @@ python dev.py lint        ruff, strict mypy for three platforms, and the import 
 import hashlib
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -26,7 +25,6 @@ VENV = Path(os.environ.get("ONETAKE_VENV", ROOT / ".venv")).absolute()
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(SCRIPTS / "python")
 REQUIREMENTS = ROOT / "requirements"
-RELEASED = "264e950"  # the benchmark reads and imports beside it
 WORKERS = str((os.cpu_count() or 1) + 1)  # many tests wait for a timeout, which leaves a core idle
 
 # Each task: the requirements file that it needs, and its commands.
@@ -130,15 +128,6 @@ def run_tools(arguments: tuple[str, ...]) -> None:
     run([str(scripts / "python"), "-m", "pytest", "tests/tools", *arguments], scripts)
 
 
-def unpack_released(folder: Path) -> None:
-    """Put the released commit in `folder`, and name that in ONETAKE_RELEASED."""
-    archive = folder / "released.zip"
-    if subprocess.call(["git", "archive", "--output", str(archive), RELEASED], cwd=ROOT):
-        sys.exit(f"This needs commit {RELEASED}. In a shallow clone: git fetch --unshallow")
-    shutil.unpack_archive(archive, folder)
-    os.environ["ONETAKE_RELEASED"] = str(folder)
-
-
 def main(task: str = "", *arguments: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - this script may be started by any Python
         sys.exit("onetake needs Python 3.11 or later.")
@@ -153,11 +142,8 @@ def main(task: str = "", *arguments: str) -> None:
     install(group)
     if task != "test":
         os.environ["ONETAKE_TEST"] = "soak" if task == "soak" else "full"
-    with tempfile.TemporaryDirectory() as scratch:
-        if task == "bench":
-            unpack_released(Path(scratch))
-        for command in commands:
-            run([*command, *arguments])
+    for command in commands:
+        run([*command, *arguments])
 
 
 if __name__ == "__main__":

@@ -1,8 +1,4 @@
-"""Claims beside filelock's `FileLock`. Neither side syncs to disk.
-
-Each row takes an empty folder, measures the two sides in turns, and returns onetake's timings and
-the peer's, in seconds.
-"""
+"""Neither side syncs."""
 
 import contextlib
 import os
@@ -12,14 +8,17 @@ import subprocess
 import sys
 import sysconfig
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from filelock import FileLock
 
 import onetake
+from bench.table import in_turns, ratio
 
-Timings = tuple[list[float], list[float]]
+TITLE = "Claims"
+
+Timings = Sequence[Sequence[float]]  # onetake's seconds, and the peer's
 
 _CLAIM = "onetake.claim_area(sys.argv[1], 'judge', wait=600)"
 _WAITER = """
@@ -33,7 +32,19 @@ for _ in sys.stdin:
 """
 
 
-def claim_and_release(folder: Path, rounds: int = 200, batch: int = 50) -> Timings:
+def rows(folder, sized):
+    crowd = sized(100, least=3)
+    yield ratio("Claim, release", "filelock", *claim_and_release(folder, sized(100)), 0.8)
+    yield ratio("Hand-off", "filelock", *hand_off(folder, sized(20)), 0.25)
+    many = hand_off_in_a_crowd(folder, crowd, sized(10))
+    yield ratio(f"Hand-off, {crowd} waiters", "One waiter", *many, 3)
+    idle = idle_waiters(folder, crowd, sized(5, least=1))
+    yield ratio("A waiter's processor time", "Its wait", *idle, 0.01)
+    yield ratio("Whole process", "filelock", *whole_process(folder, sized(20)), 0.5)
+    yield ratio("`hold -- true`", "`python -c pass`", *hold_true(folder, sized(20)), 4.5)
+
+
+def claim_and_release(folder: Path, rounds: int, batch: int = 50) -> Timings:
     """One uncontended cycle. Each side starts from a path, as `with FileLock(path):` does."""
     area, lock = str(folder / "area"), str(folder / "peer" / "judge.lock")
 
@@ -54,7 +65,7 @@ def claim_and_release(folder: Path, rounds: int = 200, batch: int = 50) -> Timin
     return _in_turns(ours, theirs, rounds)
 
 
-def hand_off(folder: Path, rounds: int = 40) -> Timings:
+def hand_off(folder: Path, rounds: int) -> Timings:
     """From the start of a release until a waiting process is inside, both with their defaults."""
     area, lock = str(folder / "area"), str(folder / "peer" / "judge.lock")
     chance = random.Random(0)
@@ -85,7 +96,7 @@ def hand_off(folder: Path, rounds: int = 40) -> Timings:
         )
 
 
-def hand_off_in_a_crowd(folder: Path, crowd: int = 100, rounds: int = 40) -> Timings:
+def hand_off_in_a_crowd(folder: Path, crowd: int, rounds: int) -> Timings:
     """The hand-off to the first of a crowd of waiters, beside that to the only one."""
     chance = random.Random(0)
 
@@ -113,7 +124,7 @@ def hand_off_in_a_crowd(folder: Path, crowd: int = 100, rounds: int = 40) -> Tim
         )
 
 
-def idle_waiters(folder: Path, crowd: int = 100, seconds: float = 10) -> Timings:
+def idle_waiters(folder: Path, crowd: int, seconds: float) -> Timings:
     """The processor time that one waiter in a crowd takes, beside the time that it waits."""
     import psutil
 
@@ -151,7 +162,7 @@ def _line_from(waiter: "subprocess.Popen[str]") -> str:
     return waiter.stdout.readline()
 
 
-def whole_process(folder: Path, rounds: int = 40) -> Timings:
+def whole_process(folder: Path, rounds: int) -> Timings:
     """A process that imports, claims and releases."""
     ours = "import onetake\nwith onetake.claim_area('area', 'judge'): pass"
     theirs = "import filelock\nwith filelock.FileLock('judge.lock'): pass"
@@ -159,7 +170,7 @@ def whole_process(folder: Path, rounds: int = 40) -> Timings:
     return _in_turns(*timers, rounds=rounds)
 
 
-def hold_true(folder: Path, rounds: int = 40) -> Timings:
+def hold_true(folder: Path, rounds: int) -> Timings:
     """The installed `onetake hold -- true`, beside `python -c pass`."""
     script = shutil.which("onetake", path=sysconfig.get_path("scripts"))
     assert script, "onetake is not installed in this environment"
@@ -169,8 +180,7 @@ def hold_true(folder: Path, rounds: int = 40) -> Timings:
 
 
 def _in_turns(ours: Callable[[], float], theirs: Callable[[], float], rounds: int) -> Timings:
-    pairs = [(ours(), theirs()) for _ in range(rounds + 1)][1:]  # the first round warms up
-    return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    return in_turns(ours, theirs, rounds=rounds, warm_up=True)
 
 
 def _waiter(imports: str, lock: str, path: str) -> "subprocess.Popen[str]":

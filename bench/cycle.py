@@ -1,13 +1,42 @@
-"""Reserving and completing, beside the tools that people use for it."""
+"""One attempt, beside huey's SQLite queue and Optuna's journal file. All sync each result."""
 
 import contextlib
 import multiprocessing
 import os
+import tempfile
 import time
+from functools import partial
 
 import onetake
+from bench.slow_disk import slower_syncs
+from bench.table import in_turns, ratio
+
+TITLE = "Reserve and complete"
 
 PARTICIPANT = "bench"
+
+
+def rows(folder, sized):
+    def timed(kind, cycles, processes):
+        return seconds_per_cycle(kind(f"{tempfile.mkdtemp(dir=folder)}/data"), processes, cycles)
+
+    def beside(cycles_by_kind, processes=1):
+        timers = (partial(timed, *each, processes) for each in cycles_by_kind.items())
+        return in_turns(*timers, rounds=sized(3, least=1))
+
+    count = sized(1600, least=32)
+    sides = {OnetakeRun: count, Onetake: count, Huey: count, Optuna: count // 5}
+    run, lone, huey, optuna = beside(sides)
+    yield ratio("`run(jobs=16)`", "huey", run, huey, 1, rate=True)
+    with slower_syncs(folder, 1):
+        slow = beside({OnetakeRun: count, Huey: count // 8})
+    yield ratio("`run(jobs=16)`, syncs 1 ms slower", "huey", *slow, 4, rate=True)
+    # Lone cycles have no target: their two commits set the pace.
+    yield ratio("`reserve().complete()`", "Optuna", lone, optuna, rate=True)
+    yield ratio("`reserve().complete()`", "huey", lone, huey, rate=True)
+    for processes in (4, 16):
+        pairs = beside({Onetake: count, Huey: count}, processes)
+        yield ratio(f"In {processes} processes", "huey", *pairs, rate=True)
 
 
 class Onetake:

@@ -1,20 +1,56 @@
-"""Work that could grow faster than its job. A case takes an empty folder and a size, and returns
-the cost of each of its steps."""
+"""Each step is a whole process, run once at each of two sizes, so these ratios are rough."""
 
 import json
+import shutil
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from math import inf
 
 import onetake
 from bench import processes
 from bench.cycle import PARTICIPANT
+from bench.table import TEN_TIMES, duration, memory, ratio
+
+TITLE = "Growth"
 
 MIB = 1 << 20
 LIMIT_S = 90
 
 measured = partial(processes.measured, limit_s=LIMIT_S)
+
+
+def rows(folder, sized):
+    # A case takes an empty folder and a size, and returns the cost of each of its steps.
+    for what, case, size, most_mb in (
+        ("trials of one item", trials, 200, None),
+        ("items of which half fail", failures, 400, None),
+        ("participants", participants, 40, None),
+        ("items added with an export", additions, 40, None),
+        ("rows of 1 MiB", large_rows, 15, 150),
+        ("results of 1 MiB", large_results, 15, 150),
+    ):
+        sizes = sized(size), 10 * sized(size)
+        yield from _grown(what, sizes, *(_in_own_folder(case, folder, n) for n in sizes), most_mb)
+    sizes = (size := sized(2000, least=100)), 10 * size
+    (small, _), (large, longest) = (_in_own_folder(imports, folder, n) for n in sizes)
+    yield from _grown("rows", sizes, small, large, 300)
+    yield {"Work": "A worker's longest cycle during `import`", "Time": duration(longest)}
+
+
+def _grown(what, sizes, small, large, most_mb):
+    for step, (seconds, megabytes) in large.items():
+        work, beside = f"{step}, {sizes[1]:,} {what}", f"{sizes[0]:,}"
+        row = ratio(work, beside, [seconds], [small[step].seconds], TEN_TIMES)
+        yield row | {"Memory": memory(megabytes, most_mb)}
+
+
+def _in_own_folder(case, folder, size):
+    (own := folder / f"{case.__name__}-{size}").mkdir()
+    costs = case(own, size)
+    shutil.rmtree(own)
+    return costs
 
 
 def trials(folder, size):
@@ -72,7 +108,7 @@ def large_results(folder, size):
 
 
 def imports(folder, size):
-    """The costs of an import and of the same again, and a worker's longest cycle meanwhile."""
+    """The costs of importing twice and of reading that, and a worker's longest cycle meanwhile."""
     results, source = folder / "results", folder / "rows.csv"
     source.write_text("id,score\n" + "".join(f"item-{n},{n % 2}\n" for n in range(size)))
     processes.measured("init", results, "--items", _ids(folder, size))
@@ -85,7 +121,7 @@ def imports(folder, size):
             try:
                 registry.reserve(PARTICIPANT).complete(1)
             except onetake.StorageError:
-                return float("inf")
+                return inf
             longest = max(longest, time.perf_counter() - began)
         return longest
 
@@ -97,7 +133,8 @@ def imports(folder, size):
             costs = {step: processes.measured("import", results, source) for step in steps}
         finally:
             done.set()
-        return costs, worker.result()
+    costs["`log --json`"] = measured("log", results, "--json")
+    return _read_after(costs, folder), worker.result()
 
 
 def _ids(folder, count):

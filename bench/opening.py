@@ -1,22 +1,34 @@
-"""Opening a report in Chromium."""
+"""10,000 items and five participants, in Chromium, until the grid is painted."""
 
 import random
 import shutil
 import time
+from statistics import median
 
 from playwright.sync_api import sync_playwright
 
 import onetake
 from bench.processes import measured
+from bench.table import duration, marked, memory
 from tests.report.conftest import OFFLINE
 
+TITLE = "Opening a report"
+
 _PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+
+
+def rows(folder, sized):
+    page, (seconds, megabytes) = write(folder, sized(10_000), participants=5)
+    yield {"Work": "Writing", "Time": duration(seconds), "Memory": memory(megabytes)}
+    opening = median(seconds_to_open(page, sized(5, least=1)))
+    work = f"Opening {page.stat().st_size / 1e6:.1f} MB"
+    yield {"Work": work, "Time": marked(duration(opening), opening >= 2) + " (<2 s)"}
 
 
 def write(folder, items, participants):
     """A report of attempts with scores, costs and times: its path, and what writing it cost."""
     draw = random.Random(0)
-    rows = (
+    results = (
         {
             "id": f"item-{item}",
             "model": f"model-{model}",
@@ -30,7 +42,7 @@ def write(folder, items, participants):
     )
     onetake.import_results(
         location := folder / "results",
-        rows,
+        results,
         items=[f"item-{item}" for item in range(items)],
         participant_field="model",
         started_field="started",
@@ -39,10 +51,10 @@ def write(folder, items, participants):
     return (page := folder / "report.html"), measured("report", location, "-o", page)
 
 
-def seconds_to_open(pages, rounds):
-    """For each page, the seconds from asking for it in a new tab until its grid is painted."""
+def seconds_to_open(page, rounds):
+    """The seconds from asking for the page in a new tab until its grid is painted."""
 
-    def timed(page):
+    def timed():
         with browser.new_page(offline=True) as tab:
             began = time.perf_counter()
             tab.goto(page.as_uri())
@@ -52,4 +64,4 @@ def seconds_to_open(pages, rounds):
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-        return zip(*([timed(page) for page in pages] for _ in range(rounds)), strict=True)
+        return [timed() for _ in range(rounds)]

@@ -1,9 +1,7 @@
-"""The time and peak memory of a whole process, of this onetake or of the released one."""
+"""The time and peak memory of a whole process."""
 
-import os
 import subprocess
 import sys
-from pathlib import Path
 from typing import NamedTuple
 
 # A child's peak memory starts at its parent's, so a small process stands in between.
@@ -29,22 +27,12 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def python(*arguments, released=False):
-    """Run Python to its end, and return what it printed."""
-    env = dict(os.environ)
-    if released:
-        env["PYTHONPATH"] = str(Path(os.environ["ONETAKE_RELEASED"], "src"))
-    done = subprocess.run(
-        [sys.executable, *map(str, arguments)], env=env, capture_output=True, text=True
-    )
+def cost_of_python(*arguments, limit_s=3600):
+    words = map(str, ("-c", _METER, limit_s, sys.executable, *arguments))
+    done = subprocess.run([sys.executable, *words], capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)
-    return done.stdout
-
-
-def cost_of_python(*arguments, released=False, limit_s=3600):
-    printed = python("-c", _METER, limit_s, sys.executable, *arguments, released=released)
-    seconds, peak = map(float, printed.split())
+    seconds, peak = map(float, done.stdout.split())
     return Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
 
 

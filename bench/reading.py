@@ -1,95 +1,93 @@
-"""Reading and importing, beside the released commit.
-
-The release makes each history. onetake gets an upgraded copy, so both read the same attempts.
+"""100,000 attempts by two participants, read from an open registry. Beside each read is the one
+SQL query that fetches the same columns, through `sqlite3`.
 """
 
-import shutil
+import contextlib
+import gc
+import random
+import sqlite3
+import time
+from functools import partial
 
-from bench.processes import measured, python
+import onetake
+from bench.table import duration, in_turns, ratio
 
-PARTICIPANTS = 5
+TITLE = "Reading"
 
-_MAKE = """
-import sys, onetake
-from bench.scale import fast_forward
-location, items, participants = sys.argv[1], *map(int, sys.argv[2:])
-with onetake.Registry(location, items=(f"item-{n}" for n in range(items))) as registry:
-    for number in range(participants):
-        registry.reserve(f"model-{number}").complete(1)
-        fast_forward(registry, items - 1, f"model-{number}")
-"""
-_MAKE_JUDGED = """
-import sys, onetake
-location, count = sys.argv[1], int(sys.argv[2])
-times = {"started": "2026-01-01T00:00:00Z", "ended": "2026-01-01T00:00:02Z"}
-rows = (
-    {"id": n, "score": n % 2, "text": "word " * 16, "usage": {"cost": n % 97 / 1000}, **times}
-    for n in range(count)
-)
-with onetake.Registry(location, items=map(str, range(count))) as registry:
-    registry.import_results(rows, participant="model")
-    verdicts = ({"id": n, "score": n % 3 % 2} for n in range(count))
-    registry.import_results(verdicts, participant="model", scorer="judge")
-"""
-_OPEN_AND_CLOSE = """
-import sys, time, onetake
-for _ in range(2):  # the first time loads modules, and may write the export
+_SCORES = "position, participant, item_key, trial, status, score"
+_OF_A = "WHERE participant = 'a'"
+_JOINED = "attempts JOIN items ON key = item_key"
+_WHOLE = f"SELECT attempts.*, items.id, data FROM {_JOINED}"
+
+
+def rows(folder, sized):
+    location = folder / "results"
+    ids = _fill(location, sized(50_000, least=20))
+    with (
+        onetake.Registry(location) as registry,
+        contextlib.closing(sqlite3.connect(location / "registry.db")) as database,
+    ):
+
+        def row(work, read, query, rounds=3):
+            def fetch():
+                assert database.execute(query).fetchall(), f"no rows for {work}"
+
+            ours, theirs = in_turns(partial(_timed, read), partial(_timed, fetch), rounds=rounds)
+            return ratio(work, duration(sorted(theirs)[rounds // 2]), ours, theirs)
+
+        summary, item = partial(registry.summary, "a"), ids[len(ids) // 2]
+        yield row("`summary`", summary, f"SELECT {_SCORES} FROM attempts {_OF_A}")
+        yield row(
+            "`compare`", lambda: registry.compare("a", "b"), f"SELECT {_SCORES} FROM attempts"
+        )
+        yield row(
+            "`summary(metric=, by=)`",
+            partial(summary, metric="usage.cost", by="topic"),
+            f"SELECT {_SCORES}, result, data FROM {_JOINED} {_OF_A}",
+        )
+        yield row(
+            "`history(item=)`",
+            lambda: registry.history(item=item),
+            f"{_WHOLE} WHERE participant IN ('a', 'b') AND items.id = '{item}' AND retired IS NULL",
+            rounds=15,
+        )
+        yield row("`to_frame`", registry.to_frame, _WHOLE)
+        yield row("`status`", registry.status, f"SELECT {_SCORES} FROM attempts")
+        yield row(
+            "`report`",
+            partial(onetake.write_report, registry, folder / "report.html"),
+            _WHOLE,
+            rounds=1,
+        )
+        yield row("`verify`", registry.verify, "SELECT * FROM events", rounds=1)
+
+        verdicts = ({"id": each, "score": number % 2} for number, each in enumerate(ids))
+        registry.import_results(verdicts, participant="a", scorer="judge")
+        yield row(
+            "A scorer's `summary`",
+            partial(summary, metric="judge"),
+            "SELECT answer, item_key, trial, judgements.status, judgements.score "
+            f"FROM judgements JOIN attempts ON attempts.position = answer {_OF_A}",
+        )
+
+
+def _fill(location, count):
+    """Have two participants answer each of `count` items, and return their ids."""
+    items = [{"id": f"item-{n}", "topic": f"topic-{n % 10}"} for n in range(count)]
+    draw = random.Random(0)
+
+    def answer(attempt):
+        cost = round(draw.random() / 100, 6)
+        return {"score": draw.randrange(2), "text": "word " * 16, "usage": {"cost": cost}}
+
+    with onetake.Registry(location, items=items) as registry:
+        for participant in "ab":
+            assert registry.run(answer, participant, jobs=32).completed == count
+    return [item["id"] for item in items]
+
+
+def _timed(work):
+    gc.collect()  # so that neither side pays for the other's garbage
     began = time.perf_counter()
-    onetake.Registry(sys.argv[1], export=sys.argv[1] + "-export").close()
-print(time.perf_counter() - began)
-"""
-
-
-def commands(folder, attempts, rounds):
-    """Yield each command's name, onetake's seconds and the release's."""
-    items = attempts // PARTICIPANTS
-    sides = _histories(folder / "large", items, PARTICIPANTS)
-    (source := folder / "rows.csv").write_text(
-        "id,model,score\n"
-        + "".join(f"item-{n % items},model-{n // items},{n % 3 % 2}\n" for n in range(attempts))
-    )
-    arguments = {
-        "status": lambda location, turn: [location],
-        "summary": lambda location, turn: [location, "--as", "model-0"],
-        "import": lambda location, turn: [f"{location}-{turn}", source, "--as-field", "model"],
-        "report": lambda location, turn: [location, "-o", f"{location}-{turn}.html"],
-        "verify": lambda location, turn: [location],
-    }
-    for name, words in arguments.items():
-        turns = [
-            [measured(name, *words(where, turn), released=old).seconds for where, old in sides]
-            for turn in range(rounds)
-        ]
-        yield name, *zip(*turns, strict=True)
-
-
-def metric_summaries(folder, attempts, rounds):
-    """Yield each metric's name, the seconds of its summary and those of the score's."""
-    python("-c", _MAKE_JUDGED, location := folder / "judged", attempts)
-    names = ("score", "usage.cost", "duration", "judge")
-    turns = [
-        [measured("summary", location, "--metric", name).seconds for name in names]
-        for _ in range(rounds)
-    ]
-    score, *others = zip(*turns, strict=True)
-    for name, seconds in zip(names[1:], others, strict=True):
-        yield name, seconds, score
-
-
-def open_and_close(folder, attempts, rounds):
-    """With an export that is up to date: onetake's seconds and the release's."""
-    sides = _histories(folder / "small", attempts, 1)
-    turns = [
-        [float(python("-c", _OPEN_AND_CLOSE, where, released=old)) for where, old in sides]
-        for _ in range(rounds)
-    ]
-    return zip(*turns, strict=True)
-
-
-def _histories(folder, items, participants):
-    """Each side's registry, and whether it is the release's."""
-    ours, theirs = folder / "ours", folder / "theirs"
-    python("-c", _MAKE, theirs, items, participants, released=True)
-    shutil.copytree(theirs, ours)
-    measured("upgrade", ours)
-    return (ours, False), (theirs, True)
+    work()
+    return time.perf_counter() - began

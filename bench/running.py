@@ -1,8 +1,4 @@
-"""`onetake run` beside GNU parallel and xargs, on a command that does nothing.
-
-onetake syncs each result to disk and keeps a folder for each attempt. parallel writes its job log
-without syncing, and xargs records nothing.
-"""
+"""`onetake run -j 2 -- true` syncs each result. GNU parallel keeps an unsynced log; xargs, none."""
 
 import os
 import shutil
@@ -10,14 +6,23 @@ import subprocess
 import sysconfig
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+
+from bench.table import in_turns, ratio
+
+TITLE = "Running commands"
 
 JOBS = "2"
 
 
-def run_true(
-    folder: Path, rounds: int = 5, items: int = 1000
-) -> tuple[list[float], list[float], list[float]]:
+def rows(folder, sized):
+    ours, parallel, xargs = run_true(folder, sized(3, least=1), items := sized(1000))
+    yield ratio(f"{items:,} commands", "GNU parallel", ours, parallel, 0.6)
+    yield ratio(f"{items:,} commands", "xargs", ours, xargs, 2.5)
+
+
+def run_true(folder: Path, rounds: int, items: int) -> list[tuple[float, ...]]:
     """The timings of onetake, parallel and xargs, in seconds, taken in turns in an empty folder.
 
     Each is a whole process that reads the same list of ids. onetake's includes making its registry.
@@ -45,6 +50,4 @@ def run_true(
             )
             return time.perf_counter() - began
 
-    turns = [[timed(command) for command in commands] for _ in range(rounds + 1)]
-    ours, parallel, xargs = map(list, zip(*turns[1:], strict=True))  # the first round warms up
-    return ours, parallel, xargs
+    return in_turns(*(partial(timed, each) for each in commands), rounds=rounds, warm_up=True)

@@ -1,59 +1,50 @@
-"""How time and memory grow with the pool and the history."""
+"""Commands are whole processes, run once. A cycle's ratio is to one in a pool of 1,000."""
 
 import time
+from functools import partial
 
 import onetake
 from bench.cycle import PARTICIPANT
 from bench.processes import measured
+from bench.table import duration, in_turns, memory, ratio
 
-READERS = {"verify": [], "log": ["--json"], "summary": [], "summary --json": []}
+TITLE = "A million attempts"
+
+_ROUNDS = 3
 
 
-def commands_and_cycles(folder, size):
-    """Each command's (seconds, megabytes), and pairs of a cycle's seconds here and at 1,000 items.
-
-    The pairs are taken at the pool's start, and all through its last 1%.
-    """
-    ids, location = folder / f"{size}.txt", folder / str(size)
-    ids.write_text("".join(f"item-{number}\n" for number in range(size)))
-    commands = {"`init`": measured("init", location, "--items", ids)}
+def rows(folder, sized):
+    attempts, batch = sized(1_000_000, least=1000), sized(250)
+    ids = [f"item-{number}" for number in range(attempts + attempts // 100)]
+    location, pool, source = folder / "results", folder / "ids.txt", folder / "rows.csv"
+    pool.write_text("\n".join(ids))
+    yield _command("init", location, "--items", pool, most_mb=500)
     with onetake.Registry(location) as registry:
-        registry.reserve(PARTICIPANT).complete(1)
-        batches = max(1, size // 100 // 900)
-        cycles = {"start": _beside_a_small_pool(registry, folder / f"{size}-start", batches)}
-        fast_forward(registry, size - 1 - 2 * batches * 900)
-        cycles["last 1%"] = _beside_a_small_pool(registry, folder / f"{size}-end", batches)
-    for name, options in READERS.items():
-        verb, *flags = name.split()
-        commands[f"`{name}`"] = measured(verb, location, *flags, *options)
-    return commands, cycles
+        registry.reserve(PARTICIPANT).complete(1)  # ranks the pool
+        start = _beside_a_small_pool(registry, folder / "start", batch)
+        # Importing is the quick way to a long history. The last cycles make up the number.
+        done = {attempt.item for attempt in registry.history()}
+        rest = [each for each in ids if each not in done][: attempts - len(done) - _ROUNDS * batch]
+        source.write_text("id,score\n" + "".join(f"{id},{n % 2}\n" for n, id in enumerate(rest)))
+        yield _command("import", location, source, "--as", PARTICIPANT, most_mb=300)
+        end = _beside_a_small_pool(registry, folder / "end", batch)
+    yield _command("summary", location, most_mb=200)
+    for work, pairs in {"First cycles": start, "Last cycles": end}.items():
+        yield ratio(work, "", *pairs, 1.5)
 
 
-def _beside_a_small_pool(large, folder, batches):
+def _command(name, *arguments, most_mb):
+    seconds, megabytes = measured(name, *arguments)
+    return {"Work": f"`{name}`", "Time": duration(seconds), "Memory": memory(megabytes, most_mb)}
+
+
+def _beside_a_small_pool(large, location, batch):
     def cycle_s(registry):
         began = time.perf_counter()
-        for _ in range(300):
+        for _ in range(batch):
             registry.reserve(PARTICIPANT).complete(1)
-        return (time.perf_counter() - began) / 300
+        return (time.perf_counter() - began) / batch
 
-    pairs = []
-    for batch in range(batches):
-        with onetake.Registry(folder / str(batch), items=map(str, range(1000))) as small:
-            for _ in range(100):  # until its log has stopped growing
-                small.reserve(PARTICIPANT).complete(1)
-            pairs += [(cycle_s(large), cycle_s(small)) for _ in range(3)]
-    return tuple(zip(*pairs, strict=True))
-
-
-def fast_forward(registry, count, participant=PARTICIPANT):
-    """Real attempts, but thousands to a commit, so that a million take minutes less."""
-    store = registry._store
-
-    def play(tx, count):
-        store.transact = lambda work, durable=True: work(tx)
-        for number in range(count):
-            registry.reserve(participant).complete(number % 2)
-        del store.transact
-
-    for done in range(0, count, 5000):
-        store.transact(lambda tx: play(tx, min(5000, count - done)))  # noqa: B023 - called at once
+    with onetake.Registry(location, items=map(str, range((_ROUNDS + 1) * batch))) as small:
+        cycle_s(small)  # until its log has stopped growing
+        return in_turns(partial(cycle_s, large), partial(cycle_s, small), rounds=_ROUNDS)

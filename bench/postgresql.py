@@ -1,4 +1,4 @@
-"""The cycle on a throwaway PostgreSQL server, which syncs every commit before it answers."""
+"""The same cycle. The server syncs every commit, and shares the workers' cores."""
 
 import asyncio
 import contextlib
@@ -9,58 +9,50 @@ import time
 import onetake
 from bench import cycle
 from bench.slow_disk import slower_syncs
+from bench.table import ratio
 from tests.support.proxy import Proxy
 from tests.support.servers import Server
 
-ROUNDS = 3
+TITLE = "PostgreSQL"
 
 
-def rows(folder):
-    """Yield (work, beside, ours, theirs, target, rate) for each comparison.
-
-    `folder` is not used: the server's account may not be able to reach it.
-    """
+def rows(folder, sized):
+    # `folder` is not used: the server's account may not be able to reach it.
     with Server(durable=True) as server:
-        yield from _beside_procrastinate(server)
-        yield _far_away(server)
+        yield from _beside_procrastinate(server, sized(480, least=16), sized(3, least=1))
+        yield _far_away(server, sized(32), sized(20))
         _slow_down_syncs(server)
-        yield from _with_slow_syncs(server)
+        yield from _with_slow_syncs(server, sized(960, least=16))
 
 
-def _beside_procrastinate(server):
+def _beside_procrastinate(server, cycles, rounds):
     for processes in (1, 4, 16):
         turns = [
             [
-                cycle.seconds_per_cycle(tool, processes, 640)
+                cycle.seconds_per_cycle(tool, processes, cycles)
                 for tool in (_onetake(server, f"{processes}-{turn}"), Procrastinate(server.url()))
             ]
-            for turn in range(ROUNDS)
+            for turn in range(rounds)
         ]
-        work = f"cycle on PostgreSQL, {processes} at once"
-        yield work, "procrastinate", *zip(*turns, strict=True), 1.2, True
+        work = f"{processes} process{'es' * (processes > 1)}"
+        yield ratio(work, "procrastinate", *zip(*turns, strict=True), 1.2, rate=True)
 
 
-def _far_away(server):
+def _far_away(server, processes, cycles):
     with Proxy(server.port, round_trip_s=0.02) as proxy:
         many, one = (
-            [cycle.seconds_per_cycle(_onetake(server, f"far-{n}", proxy.port), n, 20 * n)]
-            for n in (32, 1)
+            [cycle.seconds_per_cycle(_onetake(server, f"far-{n}", proxy.port), n, cycles * n)]
+            for n in (processes, 1)
         )
-    return "32 workers, 20 ms from the server", "one worker", many, one, 10, True
+    return ratio(f"{processes} processes, 20 ms away", "One worker", many, one, 10, rate=True)
 
 
-def _with_slow_syncs(server):
-    turns = [
-        (
-            cycle.seconds_per_cycle(_onetake(server, f"one-{turn}"), 1, 100),
-            _seconds_per_job(_onetake(server, f"jobs-{turn}"), 960),
-            cycle.seconds_per_cycle(_onetake(server, f"many-{turn}"), 16, 640),
-        )
-        for turn in range(ROUNDS)
-    ]
-    one, jobs, processes = zip(*turns, strict=True)
-    yield "`run(jobs=16)`, 2 ms added to each sync", "one worker", jobs, one, 4, True
-    yield "16 processes, 2 ms added to each sync", "one worker", processes, one, 2, True
+def _with_slow_syncs(server, cycles):
+    one = [cycle.seconds_per_cycle(_onetake(server, "one"), 1, cycles // 8)]
+    jobs = [_seconds_per_job(_onetake(server, "jobs"), cycles)]
+    many = [cycle.seconds_per_cycle(_onetake(server, "many"), 16, cycles)]
+    yield ratio("`run(jobs=16)`, syncs 2 ms slower", "One worker", jobs, one, 4, rate=True)
+    yield ratio("16 processes, likewise", "One worker", many, one, 2, rate=True)
 
 
 def _slow_down_syncs(server):
