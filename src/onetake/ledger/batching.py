@@ -31,6 +31,7 @@ class Batcher(Generic[T, A]):
             with lock:
                 if not answer:
                     self._lead(key, waiting)
+                del waiting[key]
         except BaseException:
             waiting.pop(key, None)
             with lock:  # another thread may be committing it, and the caller must know
@@ -39,7 +40,7 @@ class Batcher(Generic[T, A]):
 
     def _lead(self, own: int, waiting: _Waiting[T, A]) -> None:
         """If this fails, the others still wait, and each of them will try in turn."""
-        batch = waiting.copy()
+        batch = {key: each for key, each in waiting.copy().items() if not each[1]}
         try:
             answered = self._commit([change for change, _ in batch.values()])
         except Exception:
@@ -47,6 +48,5 @@ class Batcher(Generic[T, A]):
                 raise
             batch = {own: batch[own]}  # the fault may be another's
             answered = self._commit([batch[own][0]])
-        for key, (_, answer) in batch.items():
-            waiting.pop(key, None)
+        for _, answer in batch.values():  # one step each, so an interrupt leaves none half told
             answer.append(answered)

@@ -71,7 +71,7 @@ class Worker:
         self._circumstances: dict[str, Any] = {}
         self._names: set[str] = set()
         self._batcher = Batcher(self._commit)
-        self._unacknowledged: set[Start] = set()  # their commit failed, and may yet have been made
+        self._unacknowledged: set[Start] = set()  # sent to the store; their callers have no answer
         self._saved: dict[str, Any] = {}  # each running attempt's last progress
         self._written: dict[str, Any] = {}  # and the last that went to the store from here
         self._quiet_since = EMPTY, 0.0
@@ -128,6 +128,7 @@ class Worker:
                 # Before it can be dealt again.
                 held.start.bookmark.set_aside.add(set_aside_key(end.started))
         answers = self._batcher.submit(_Changes(ends, starts))
+        self._unacknowledged.difference_update(starts)
         for end in ends:
             self._saved.pop(id_in(end.started), None)
             self._written.pop(id_in(end.started), None)
@@ -304,18 +305,16 @@ class Worker:
     def _commit(self, batch: Sequence[_Changes]) -> Answers:
         ends = [end for changes in batch for end in changes.ends]
         starts = [start for changes in batch for start in changes.starts]
-        if stale := self._unacknowledged.intersection(starts):
+        if stale := self._unacknowledged.intersection(starts):  # they may have been committed
             self._transact(_ends_of(stale, _UNACKNOWLEDGED), (), ())
-            self._unacknowledged -= stale
+            _forget((), stale)
+        self._unacknowledged.update(starts)
         refused: dict[Start, Dealt] = {}
         while True:
             try:
                 answers = self._transact(ends, starts, refused)
             except lifecycle.Refused as refusal:
                 refused[refusal.start] = refusal.answer
-            except BaseException:
-                self._unacknowledged.update(starts)
-                raise
             else:
                 answers.dealt.update(refused)
                 return answers
@@ -410,7 +409,7 @@ def _ends_of(starts: Container[Start], outcome: Outcome) -> list[End]:
     return [End(each.started, outcome) for each in list(_held.values()) if each.start in starts]
 
 
-def _forget(ids: Iterable[str], starts: Sequence[Start]) -> None:
+def _forget(ids: Iterable[str], starts: Iterable[Start]) -> None:
     """What a transaction chose, and did not commit."""
     for each in ids:
         _held.pop(each, None)
