@@ -127,6 +127,12 @@ REGISTRY = [
         [Edit("src/onetake/stores/worker_locks.py", "is_locked(self._path(name))", "False")],
     ),
     Control(
+        "a start that is committed again keeps what it had started",
+        "tests/ledger/test_interrupted_batches.py"
+        "::test_an_interrupt_after_a_shared_commit_costs_the_other_threads_nothing[sqlite-0]",
+        [Edit("src/onetake/ledger/worker.py", "self._unacknowledged.update(starts)", "pass")],
+    ),
+    Control(
         "another config is accepted",
         "tests/ledger/test_config.py"
         "::test_a_completion_pins_the_config_and_another_is_refused_with_the_difference[sqlite]",
@@ -329,7 +335,7 @@ _JUDGES_AGAIN = Edit(
 
 
 def _verdict_controls(store, starts_anyway, ends_again):
-    schema = f"src/onetake/stores/{store}/periods.sql"
+    schema = f"src/onetake/stores/{store}/since2.sql"
     raw = f"{_JUDGEMENT_GUARDS}raw_sql_cannot_change_or_double_a_judgement[{store}]"
     no_index = Edit(schema, "UNIQUE INDEX one_verdict", "INDEX one_verdict")
     starts = Edit(schema, *starts_anyway)
@@ -431,7 +437,7 @@ CLONES = [
     Control(
         "a contested attempt counts as a replay",
         "tests/evidence/test_merge.py::test_a_contested_attempt_enters_no_statistic_but_contested",
-        [Edit("src/onetake/analysis/summary.py", "if attempt.contested:", "if False:")],
+        [Edit("src/onetake/analysis/tally.py", "record.merged and record.contested", "False")],
     ),
     Control(
         "a merge keeps the side that was not pulled",
