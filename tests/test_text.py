@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from onetake.cli.display import number
+from onetake.tables import number
 from onetake.text import listed, printable
 
 PLAIN, LOGGED = "onetake: 5%s \\x1b[2J\n", "WARNING:onetake:5%s \\x1b[2J\n"

@@ -24,17 +24,20 @@ from onetake.errors import (
 __version__ = "0.3.0.dev0"
 
 __all__ = [
+    "Agreement",
     "Answer",
     "AreaHeld",
     "Attempt",
     "AttemptCounts",
     "AttemptEnded",
     "AttemptRecord",
+    "Cell",
     "Claim",
     "ClaimLost",
     "ClaimRefused",
     "Comparison",
     "Contest",
+    "Disagreement",
     "Doubts",
     "Event",
     "Export",
@@ -48,10 +51,13 @@ __all__ = [
     "ItemScores",
     "JudgementRecord",
     "Layout",
+    "Leaderboard",
+    "LeaderboardRow",
     "LivenessUnknown",
     "MarkerUnreadable",
     "Merge",
     "OnetakeError",
+    "PairedItem",
     "PendingClaim",
     "PoolBusy",
     "PoolChange",
@@ -78,6 +84,7 @@ __all__ = [
     "exclusive",
     "holders",
     "import_results",
+    "leaderboard",
     "merge",
     "open_export",
     "release_area",
@@ -89,6 +96,13 @@ __all__ = [
 
 # The registry is loaded on first use: a claim wraps other people's commands, and must start fast.
 _LATER = {
+    "leaderboard": "leaderboards",
+    "PairedItem": "analysis.comparison",
+    "LeaderboardRow": "analysis.leaderboard",
+    "Leaderboard": "analysis.leaderboard",
+    "Cell": "analysis.leaderboard",
+    "Disagreement": "analysis.agreement",
+    "Agreement": "analysis.agreement",
     "Answer": "ledger.judgements",
     "Attempt": "ledger.attempt",
     "AttemptCounts": "analysis.summary",
@@ -100,7 +114,7 @@ _LATER = {
     "Export": "evidence.export",
     "ExportReader": "export_reader",
     "Failure": "runner.result",
-    "Gate": "analysis.comparison",
+    "Gate": "analysis.gates",
     "Holder": "claims.holders",
     "Import": "importing",
     "Item": "sources.item",
@@ -139,8 +153,11 @@ _LATER = {
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from onetake.analysis import Comparison, Statistics, Summary
-    from onetake.analysis.comparison import Gate, Restarted, Sides
+    from onetake.analysis.agreement import Agreement, Disagreement
+    from onetake.analysis.comparison import PairedItem, Restarted, Sides
     from onetake.analysis.doubt import Doubts
+    from onetake.analysis.gates import Gate
+    from onetake.analysis.leaderboard import Cell, Leaderboard, LeaderboardRow
     from onetake.analysis.status import ScorerStanding, Standing, Status
     from onetake.analysis.summary import AttemptCounts, ItemScores, PoolSize, Scope
     from onetake.claims.coroutines import PendingClaim, aclaim_area, exclusive
@@ -153,6 +170,7 @@ if TYPE_CHECKING:
     from onetake.evidence.verification import Problem, Verification
     from onetake.export_reader import ExportReader, open_export
     from onetake.importing import Import, import_results
+    from onetake.leaderboards import leaderboard
     from onetake.ledger.attempt import Attempt
     from onetake.ledger.judgements import Answer, JudgementRecord
     from onetake.ledger.records import AttemptRecord, Event, PoolChange

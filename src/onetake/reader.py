@@ -1,11 +1,20 @@
 """The reading methods, which a registry and an export share."""
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Literal, NoReturn
+from urllib.parse import parse_qs
 
 from onetake.analysis import Comparison, Summary, compare
+from onetake.analysis.agreement import Agreement, agreement_of
+from onetake.analysis.comparison import Listing
+from onetake.analysis.doubt import check_allowed
 from onetake.analysis.figures import announce_limits, summaries_of
 from onetake.analysis.frame import frame_of
+from onetake.analysis.gates import threshold
+from onetake.analysis.leaderboard import Leaderboard, leaderboard_of
+from onetake.analysis.selection import attempts_where
 from onetake.analysis.status import Status, status_of
 from onetake.analysis.summary import AttemptCounts
 from onetake.errors import InputError, Misuse
@@ -22,7 +31,7 @@ from onetake.ledger.records import (
 )
 from onetake.ledger.request import check_name
 from onetake.ledger.store import Store
-from onetake.ledger.views import History
+from onetake.ledger.views import History, require_participant
 from onetake.sources.item import Item
 from onetake.text import listed, notice, quoted
 
@@ -59,6 +68,7 @@ class HistoryReader:
         *,
         item: str | None = None,
         status: AttemptStatus | None = None,
+        where: Mapping[str, Any] | None = None,
     ) -> list[AttemptRecord]:
         """Every attempt, oldest first. `judgements` has what scorers made of them.
 
@@ -67,15 +77,17 @@ class HistoryReader:
             item: Only those on the item with this id. None is every item.
             status: Only those that are `"running"`, `"completed"`, `"aborted"`, `"error"` or
                 `"abandoned"`. None is all.
+            where: Only those with these values of a metric, as in `{"exact": 0}`, or of a field
+                of their item or their result.
 
         Raises:
-            InputError: There is no such status.
+            InputError: There is no such status or field.
 
         Example:
             >>> [(each.number, each.status) for each in registry.history("human", item="a")]
             [(1, 'completed')]
         """
-        return list(self.iter_history(participant, item=item, status=status))
+        return list(self.iter_history(participant, item=item, status=status, where=where))
 
     def iter_history(
         self,
@@ -83,13 +95,17 @@ class HistoryReader:
         *,
         item: str | None = None,
         status: AttemptStatus | None = None,
+        where: Mapping[str, Any] | None = None,
     ) -> Iterator[AttemptRecord]:
         """`history`, in flat memory."""
         for name in filter(None, (participant, item)):
             check_name(name, "a participant's name or an item's id")
         if status not in (None, *(known := ("running", *ENDINGS))):
             raise InputError(f"there is no status {status!r}. The statuses are {listed(known)}.")
-        attempts = History(self._store).attempts(participant, item)
+        attempts = (history := History(self._store)).attempts(participant, item)
+        if where:
+            found = attempts_where(history, history.judged(participant, item), where)
+            attempts = (copy.deepcopy(judged.attempt) for judged in found)  # they share details
         return (attempt for attempt in attempts if status in (None, attempt.status))
 
     def to_frame(self, participant: str | None = None) -> Any:
@@ -158,6 +174,9 @@ class HistoryReader:
         by: str | None = None,
         cluster: str | None = None,
         where: Mapping[str, Any] | None = None,
+        fail_under: float | None = None,
+        fail_over: float | None = None,
+        allow: Iterable[str] = (),
     ) -> Summary:
         """A participant's statistics. An attempt whose worker has died counts as abandoned.
 
@@ -172,6 +191,9 @@ class HistoryReader:
                 summary in `groups`, and `macro_mean` weighs them equally.
             cluster: A field whose value related items share. The intervals then allow for that.
             where: Fields, and the value that an item must have in each, or a list of values.
+            fail_under, fail_over: Give it a `gate`, which passes if the mean over the whole pool
+                is at least the one and at most the other. Items that are undone or doubtful are
+                taken at their worst, but for the kinds in `allow`, which is as for `compare`.
 
         Raises:
             InputError: The metric is unknown, is text or is a retired scorer's; a field is
@@ -203,7 +225,11 @@ class HistoryReader:
                     f"{quoted(participant)} has made no attempt. The participants are "
                     f"{listed(known)}."
                 )
-        return summary
+        if fail_under is None and fail_over is None:
+            return summary
+        return replace(
+            summary, gate=threshold(summary, fail_under, fail_over, check_allowed(allow))
+        )
 
     def compare(
         self,
@@ -213,6 +239,9 @@ class HistoryReader:
         on: Literal["first", "trials"] = "first",
         margin: float = 0.0,
         allow: Iterable[str] = (),
+        fail_if_worse: bool = False,
+        detect: float | None = None,
+        list: Listing | None = None,
         metric: str | None = None,
         lower_is_better: bool | None = None,
         higher_is_better: bool | None = None,
@@ -223,7 +252,8 @@ class HistoryReader:
         """A minus B, paired over the items that both have a canonical score for.
 
         Nobody is `better`, and the gate does not pass, if the leader's `doubts` could explain its
-        lead. The gate also waits until both have done the whole pool.
+        lead. The gate also waits until both have done the whole pool. It is safe to look before
+        then, however often: the interval allows for that.
 
         Args:
             a, b: Two participants. `b` is the baseline.
@@ -232,6 +262,10 @@ class HistoryReader:
                 far behind A may be.
             allow: The doubts not to hold against the lead: `"failed"`, `"restarted"`,
                 `"contested"` or `"retired"`. `"unfinished"` lets the gate judge part of the pool.
+            fail_if_worse: The gate passes unless A's lead is shown to be below the margin, with
+                all that A has left undone or doubtful taken at its worst.
+            detect: The difference that `items_needed` is for. With None, it is the one seen.
+            list: Give the `items` that are A's `"wins"`, `"losses"` or `"ties"`.
             metric, lower_is_better, higher_is_better, by, cluster, where: As for `summary`, and
                 the same for both. With `by`, `groups` has a comparison for each value.
 
@@ -257,9 +291,71 @@ class HistoryReader:
             cluster=cluster,
             where=where,
         )
-        found = compare(ours, theirs, on=on, margin=margin, allow=allow)
+        asked: dict[str, Any] = {"fail_if_worse": fail_if_worse, "detect": detect, "listing": list}
+        found = compare(ours, theirs, on=on, margin=margin, allow=allow, **asked)
         announce_limits(ours, found.clusters)
         return found
+
+    def leaderboard(
+        self,
+        participants: str | Iterable[str] | None = None,
+        *,
+        baseline: str | None = None,
+        metric: str | None = None,
+        lower_is_better: bool | None = None,
+        higher_is_better: bool | None = None,
+        by: str | None = None,
+        cluster: str | None = None,
+        where: Mapping[str, Any] | None = None,
+    ) -> Leaderboard:
+        """Everyone's mean, and the range of ranks that the results allow.
+
+        Participants who are equally good are told apart in at most 5% of tables.
+
+        Args:
+            participants: Only these. None is everyone who is not retired.
+            baseline: Also give each one's difference from this participant.
+            by: A column for each value of this field. The ranks are then by the columns' mean.
+            metric, lower_is_better, higher_is_better, cluster, where: As for `summary`.
+
+        Raises:
+            InputError: As for `compare`.
+
+        Example:
+            >>> [(row.participant, row.rank) for row in registry.leaderboard().rows]
+            [('human', (1, 1))]
+        """
+        return leaderboard_of(
+            {name_of(self): History(self._store)},
+            participants,
+            baseline,
+            metric=metric,
+            lower_is_better=lower_is_better,
+            higher_is_better=higher_is_better,
+            by=by,
+            cluster=cluster,
+            where=where,
+        )
+
+    def agree(self, a: str, b: str, participant: str | None = None) -> Agreement:
+        """How far two metrics agree, over the completed attempts that have both.
+
+        Args:
+            a, b: Metrics, as for `summary`: as a rule two scorers, such as a judge and a person.
+            participant: Only this one's attempts. None is everyone who is not retired.
+
+        Raises:
+            InputError: A metric or the participant is unknown.
+
+        Example:
+            >>> registry.agree("score", "score").agreement
+            1.0
+        """
+        history = History(self._store)
+        if participant is None:
+            return agreement_of(history, a, b, history.listed_participants())
+        require_participant(participant, history.participants())
+        return agreement_of(history, a, b, [participant])
 
     def verify(self, seal: str | None = None) -> Verification:
         """Check that the history is whole. Damage is returned as `problems`, not raised.
@@ -282,7 +378,8 @@ def history_of(registry: HistoryReader) -> History:
     return History(registry._store)
 
 
-def require_participant(name: str, known: list[str]) -> None:
-    if name not in known:
-        others = f"The participants are {listed(known, most=20)}." if known else "Nobody has."
-        raise InputError(f"{quoted(name)} has made no attempt. {others}")
+def name_of(registry: HistoryReader) -> str:
+    """Its name, without the path or the server, which a shared table or page should not tell."""
+    if folder := registry._store.folder:
+        return folder.name
+    return parse_qs(registry.location.partition("?")[2]).get("registry", ["results"])[-1]

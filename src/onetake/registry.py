@@ -21,15 +21,15 @@ from onetake.ledger.records import (
 )
 from onetake.ledger.request import Order, Request, check_name, check_scorer
 from onetake.ledger.rounds import Round
-from onetake.ledger.scorers import retire_scorer
+from onetake.ledger.scorers import retire_participant, retire_scorer
 from onetake.ledger.versions import upgrade
-from onetake.ledger.views import History
+from onetake.ledger.views import History, require_participant
 from onetake.ledger.worker import Worker
 from onetake.pinning.functions import FunctionCode
-from onetake.reader import HistoryReader, require_participant
+from onetake.reader import HistoryReader
 from onetake.runner.functions import run_function
-from onetake.runner.options import Keywords, Options, check_options
-from onetake.runner.result import RunResult
+from onetake.runner.options import Keywords, Options, check_options, in_turn
+from onetake.runner.result import RunResult, combined
 from onetake.sources.fields import IdField, one_id_field
 from onetake.sources.layout import Layout
 from onetake.sources.pools import read_items, remembered
@@ -103,7 +103,7 @@ class Registry(HistoryReader):
         if where and items is None:  # or a run that was meant for a few would take them all
             raise InputError(
                 "--where (where=) chooses the rows of --items that make the pool, so it needs "
-                "--items. To run a part of the pool, name those items with --item."
+                "--items. To run a part of the pool, give where= to `run`."
             )
         home = local_folder(location)
         location = home or location
@@ -294,6 +294,12 @@ class Registry(HistoryReader):
                 `function` is called in other threads.
             limit: The most attempts to start, not counting retries. None is no limit.
             item: One item or several, to run only those. None is the whole pool.
+            where: Only the items that have these values in these fields, as in `{"split": "dev"}`.
+            against: Stop, as `"settled"`, once this participant is shown to be better or worse.
+                It may be finished, or be run at the same time. An equal one is called better or
+                worse at most 5% of the time.
+            metric, margin: What to compare, and the lead to settle, as for `compare`. The default
+                metric is the first of `scorers`, or else the score.
             replay: Completed items to play again, once for each time that they are named.
             repeat, max_attempts: As for `reserve_each`.
             timeout: The seconds after which an attempt ends in an error. None is no limit.
@@ -358,7 +364,7 @@ class Registry(HistoryReader):
     def score(
         self,
         function: Callable[[Answer], object] | Callable[[list[Answer]], object],
-        participant: str = "default",
+        participant: str | None = None,
         *,
         scorer: str,
         jobs: int = 1,
@@ -371,7 +377,8 @@ class Registry(HistoryReader):
 
         Args:
             function: Gets an `Answer`, and returns a score or a mapping with `score`.
-            participant: Whose attempts to judge.
+            participant: Whose attempts to judge. None is everyone in turn who is not retired,
+                unless one is named `"default"`.
             scorer: The name of this way of judging, and so of its metric.
             jobs, options: As for `run`. `config` is the scorer's, for every participant. `wait`
                 also follows a run that is still going. A `budget` is on the scorer's own results.
@@ -384,14 +391,17 @@ class Registry(HistoryReader):
             >>> registry.score(lambda answer: answer.score == 1, "human", scorer="exact").judged
             2
         """
-        chosen = self._checked(check_options(participant, jobs, options, scorer=_named(scorer)))
-        return run_function(self._worker, chosen, function)
+        results: list[RunResult] = []
+        for name, own in self._turns(participant, _named(scorer), options, results):
+            chosen = self._checked(check_options(name, jobs, own, scorer=scorer))
+            results.append(run_function(self._worker, chosen, function))
+        return combined(results)
 
     async def ascore(
         self,
         function: Callable[[Answer], Awaitable[object]]
         | Callable[[list[Answer]], Awaitable[object]],
-        participant: str = "default",
+        participant: str | None = None,
         *,
         scorer: str,
         jobs: int = 1,
@@ -402,15 +412,18 @@ class Registry(HistoryReader):
 
         from onetake.runner.coroutines import run_coroutines
 
-        chosen = check_options(participant, jobs, options, scorer=_named(scorer))
-        return await run_coroutines(
-            self._worker, await asyncio.to_thread(self._checked, chosen), function
-        )
+        results: list[RunResult] = []
+        turns = await asyncio.to_thread(self._turns, participant, _named(scorer), options, results)
+        for name, own in turns:
+            chosen = check_options(name, jobs, own, scorer=scorer)
+            chosen = await asyncio.to_thread(self._checked, chosen)
+            results.append(await run_coroutines(self._worker, chosen, function))
+        return combined(results)
 
     def run_command(
         self,
         argv: Sequence[str],
-        participant: str = "default",
+        participant: str | None = None,
         *,
         jobs: int = 1,
         score: Literal["output", "exit", "none"] = "output",
@@ -423,7 +436,8 @@ class Registry(HistoryReader):
         Args:
             argv: The program and its arguments, which may hold `{id}`, `{path}`, `{number}`,
                 `{trial}`, `{dir}` and `{data.FIELD}`. It runs without a shell.
-            participant, jobs, options: As for `run`. `config` is a mapping, and is pinned along
+            participant: As for `run`, or with a `scorer` as for `score`.
+            jobs, options: As for `run`. `config` is a mapping, and is pinned along
                 with the command. `output` defaults to the registry's.
             score: `"output"` takes it from the file that ONETAKE_RESULT names, or else from the
                 last line of stdout. With `"exit"`, status 0 scores 1 and status 1 scores 0.
@@ -442,9 +456,11 @@ class Registry(HistoryReader):
 
         command = Command(argv, score, interactive=interactive)
         options["output"] = options.get("output") or self._output
-        return command.run(
-            self._worker, self._checked(command.options(participant, jobs, options, scorer))
-        )
+        results: list[RunResult] = []
+        for name, own in self._turns(participant, scorer, options, results):
+            chosen = self._checked(command.options(name, jobs, own, scorer))
+            results.append(command.run(self._worker, chosen))
+        return combined(results)
 
     def upgrade(self) -> bool:
         """Bring the registry to the newest format version, and say whether it was older.
@@ -501,7 +517,12 @@ class Registry(HistoryReader):
         return change
 
     def retire(
-        self, ids: str | Iterable[str] = (), reason: str = "", *, scorer: str | None = None
+        self,
+        ids: str | Iterable[str] = (),
+        reason: str = "",
+        *,
+        scorer: str | None = None,
+        participant: str | None = None,
     ) -> PoolChange:
         """Take faulty items out of the pool. Their attempts stay, and leave the statistics.
 
@@ -509,9 +530,10 @@ class Registry(HistoryReader):
             ids: One id, or several.
             reason: Why, for the record. It must be given.
             scorer: A faulty scorer to retire, in place of items. Its judgements stay likewise.
+            participant: A botched one to take off every table and page. It can still be named.
 
         Raises:
-            InputError: An id or the scorer is unknown. Nothing was retired.
+            InputError: An id or the name is unknown. Nothing was retired.
 
         Example:
             >>> registry.retire("b", "it has no solution").changed
@@ -521,12 +543,14 @@ class Registry(HistoryReader):
         for name in names:
             check_name(name, "the item's id")
         self._current()
-        if scorer is None:
-            change = self._pool.retire(names, reason)
-        elif names:
-            raise InputError("retire items or a scorer, not both at once.")
-        else:
+        if bool(names) + (scorer is not None) + (participant is not None) > 1:
+            raise InputError("retire items, a scorer or a participant, one kind at a time.")
+        if scorer is not None:
             change = retire_scorer(self._store, _named(scorer), reason)
+        elif participant is not None:
+            change = retire_participant(self._store, participant, reason)
+        else:
+            change = self._pool.retire(names, reason)
         if change.changed:
             remind_of_export(self._store)
         return change
@@ -628,6 +652,16 @@ class Registry(HistoryReader):
                 f"the registry at {self._store.location} was made with higher scores as better. "
                 "Leave out lower-is-better, or make a new registry."
             )
+
+    def _turns(
+        self, participant: str | None, scorer: str | None, options: Keywords, done: list[RunResult]
+    ) -> Iterator[tuple[str, Keywords]]:
+        """Whom to work for, and with what. The caller adds each one's result to `done`."""
+        names = ["default" if participant is None else participant]
+        if participant is None and scorer is not None:
+            everyone = self._current().listed_participants()
+            names = names if "default" in everyone else everyone or names
+        return in_turn(names, options, done)
 
     def _checked(self, options: Options) -> Options:
         """A scorer that does not wait needs something to judge: a mistyped name has nothing."""

@@ -163,13 +163,13 @@ def test_equal_differences_have_no_interval_and_rest_on_the_sign_test(lead, sign
         return compared(ours, theirs, margin=margin, lower_is_better=sign < 0)
 
     assert (found(5).ci95, found(5).better, found(5).gate.passed) == (None, None, False)
-    assert (found(6).ci95, found(6).verdict) == (None, "A is better than B.")
+    assert (found(6).ci95, found(6).headline) == (None, "A is better than B.")
     passes = [found(6, margin).gate.passed for margin in (-lead, 0, lead / 2, lead, 2 * lead)]
     assert passes == [True, True, True, False, False]
 
 
 def test_an_equal_loss_on_every_item_names_the_other_as_better():
-    assert compared(range(6), range(1, 7)).verdict == "A is worse than B."
+    assert compared(range(6), range(1, 7)).headline == "A is worse than B."
 
 
 def test_a_clean_sweep_of_100_against_0_does_not_show_a_lead_of_90():

@@ -3,7 +3,8 @@
 import json
 
 from onetake import Registry
-from onetake.cli.display import show_table
+from onetake.cli.display import show
+from onetake.tables import Table
 from tests.support.processes import cli
 
 
@@ -18,5 +19,5 @@ def test_json_has_a_line_for_each_item_whatever_its_id_holds(tmp_path):
 
 
 def test_a_piped_table_lines_up_wide_characters(capsys):
-    show_table(["name", ">n", ""], [["日本語", 100, ""], ["a", 1, "[b]"]])
+    show([Table.of(["name", ">n", ""], [["日本語", 100, ""], ["a", 1, "[b]"]])])
     assert capsys.readouterr().out == "name      n\n日本語  100\na         1  [b]\n"

@@ -57,7 +57,7 @@ def test_merge_and_compare_name_whom_to_score_again(one, other):
     assert "on both sides. Score 'q' again." in cli("merge", "results", "evidence").stdout
     assert onetake.merge("results", "evidence").set_aside == {}
     with Registry("results") as registry:
-        said = registry.compare("p", "q", metric="j").verdict
+        said = registry.compare("p", "q", metric="j").headline
         assert said.endswith("in common. q has 1 completed item with no value for j.")
         judge(registry, 1, "q")
         assert registry.compare("p", "q", metric="j").pairs == 1

@@ -1,30 +1,42 @@
 """Two participants, item by item."""
 
-import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, is_dataclass
 from itertools import compress
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from onetake.analysis.direction import is_spent
 from onetake.analysis.distributions import sign_test
-from onetake.analysis.doubt import KINDS, Basis, Doubts, doubts_of, lead_stands
-from onetake.analysis.paired import Finding, PairedScores
+from onetake.analysis.doubt import (
+    Basis,
+    Doubts,
+    check_allowed,
+    doubts_of,
+    lead_stands,
+    possible_range,
+    score_at,
+)
+from onetake.analysis.gates import Gate, check_finite, not_worse, part_of_pool
+from onetake.analysis.paired import EarlyScores, Finding, PairedScores, gap
+from onetake.analysis.printing import comparison_blocks
 from onetake.analysis.statistics import Interval, bounded, mean
 from onetake.analysis.summary import Scope, Summary
 from onetake.errors import InputError
-from onetake.text import counted, listed, quoted
+from onetake.tables import Block, Printed
+from onetake.text import counted, quoted
 
-ALLOWABLE = (*KINDS, "unfinished")
+Verdict = Literal["better", "worse", "unclear", "doubtful"]
+Listing = Literal["wins", "losses", "ties"]
+
+_SIGNS = {"wins": 1, "losses": -1, "ties": 0}
 
 
-@dataclass(frozen=True)
-class Gate:
-    """Whether both have done the whole pool, and A's lead is beyond `margin` and beyond doubt."""
+class PairedItem(NamedTuple):
+    """An item's id, and A's and B's value on it."""
 
-    passed: bool
-    margin: float
-    reason: str
+    id: str
+    a: float
+    b: float
 
 
 @dataclass(frozen=True)
@@ -41,7 +53,7 @@ class Restarted(Sides):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Printed):
     """A against B, over the items that both have a canonical score for.
 
     `mean_difference` is A minus B. `ci95` is Tango's interval for it if the scores take two values,
@@ -53,6 +65,10 @@ class Comparison:
     `doubts` counts the doubtful items of the `leader`, who is A unless B is ahead. If they could
     explain its lead, the comparison is `doubtful` and nobody is `better`. `imported`,
     `config_changes` and `condition_changes` say how each side's results came about.
+
+    It is `early` while either side has items to attempt or to judge, and `ci95` is then the one
+    that holds however often one looks. About `items_needed` pairs would show a difference of
+    `detect`, or else the one seen, four times in five. `items` are those that `list` asked for.
     """
 
     a: str
@@ -82,10 +98,22 @@ class Comparison:
     scope: Scope = field(default_factory=Scope, kw_only=True)
     clusters: int | None = field(default=None, kw_only=True)
     groups: "dict[str, Comparison] | None" = field(default=None, kw_only=True)
+    early: bool = field(default=False, kw_only=True)
+    items_needed: int | None = field(default=None, kw_only=True)
+    detect: float | None = field(default=None, kw_only=True)
+    items: tuple[PairedItem, ...] | None = field(default=None, kw_only=True)
     _unscored: Sides = field(default=Sides(), kw_only=True, repr=False)
+    _held_against: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
+        """Of A."""
+        if self.better is None:
+            return "doubtful" if self.doubtful else "unclear"
+        return "better" if self.better == self.a else "worse"
+
+    @property
+    def headline(self) -> str:
         """What the scores show, in a sentence."""
         if not self.pairs:
             what = "score" if self.metric == "score" else f"value for {self.metric}"
@@ -100,13 +128,13 @@ class Comparison:
         if self.ci95 is None and self.better is None:
             return f"These scores cannot tell whether {self.a} is better than {self.b}."
         if self.better is None:
-            return f"There is no clear difference between {self.a} and {self.b}."
+            return (
+                f"There is no clear difference between {self.a} and {self.b}{' yet' * self.early}."
+            )
         so_far = (
             f", on the {self.pairs:,} items that both have a score for" if self.unpaired else ""
         )
-        return (
-            f"{self.a} is {'better' if self.better == self.a else 'worse'} than {self.b}{so_far}."
-        )
+        return f"{self.a} is {self.verdict} than {self.b}{so_far}."
 
     @property
     def sign_test_agrees(self) -> bool:
@@ -116,13 +144,18 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """What an option adds is there only if it was used."""
-        added = ("metric", "scope", "clusters", "groups")
+        added = ("metric", "scope", "clusters", "groups", "detect", "items")
         figures = {
             name: asdict(value) if is_dataclass(type(value)) else value
             for name, value in vars(self).items()
             if name not in added and name[0] != "_"
         }
-        figures |= {"ci95": self.ci95 and list(self.ci95), **self.scope.to_dict()}
+        figures |= {"ci95": self.ci95 and list(self.ci95), "verdict": self.verdict}
+        figures |= self.scope.to_dict()
+        if self.detect is not None:
+            figures["detect"] = self.detect
+        if self.items is not None:
+            figures["items"] = [item._asdict() for item in self.items]
         if self.metric != "score":
             figures["metric"] = self.metric
         if self.clusters is not None:
@@ -131,16 +164,29 @@ class Comparison:
             figures["groups"] = {name: group.to_dict() for name, group in self.groups.items()}
         return figures
 
+    def _blocks(self) -> Iterable[Block]:
+        return comparison_blocks(self)
+
 
 def compare(
-    a: Summary, b: Summary, *, on: Basis = "first", margin: float = 0.0, allow: Iterable[str] = ()
+    a: Summary,
+    b: Summary,
+    *,
+    on: Basis = "first",
+    margin: float = 0.0,
+    allow: Iterable[str] = (),
+    fail_if_worse: bool = False,
+    detect: float | None = None,
+    listing: Listing | None = None,
 ) -> Comparison:
     """The summaries must be of one metric and one pool, at one moment."""
     if on not in ("first", "trials"):
         raise InputError(f"a comparison is on 'first' or 'trials', not {on!r}.")
-    if not isinstance(margin, int | float) or not abs(margin) <= sys.float_info.max:
-        raise InputError(f"the margin must be a finite number, not {margin!r}.")
-    allow = _allowed(allow)
+    if listing not in (None, *_SIGNS):
+        raise InputError(f"the items to list are 'wins', 'losses' or 'ties', not {listing!r}.")
+    if detect is not None and not check_finite(detect, "the difference to detect") > 0:
+        raise InputError(f"the difference to detect must be above 0, not {detect!r}.")
+    margin, allow = check_finite(margin, "the margin"), check_allowed(allow)
     firsts = zip(a._columns.first, b._columns.first, strict=True)
     is_paired = [ours is not None and theirs is not None for ours, theirs in firsts]
     ours, theirs = (list(compress(getattr(side._columns, on), is_paired)) for side in (a, b))
@@ -152,26 +198,38 @@ def compare(
             name: compare(group, b.groups[name], on=on, margin=margin, allow=allow)
             for name, group in a.groups.items()
         }
-    scores = PairedScores(
-        pairs,
-        lower_is_better=a.lower_is_better,
-        binary_trials=bool(a.pass_at and b.pass_at),
-        clusters=clusters,
-    )
+    options: dict[str, Any] = {"lower_is_better": a.lower_is_better, "clusters": clusters}
+    options["binary_trials"] = bool(a.pass_at and b.pass_at)
+    if early := a._is_unfinished or b._is_unfinished:
+        scores: PairedScores = _early(a, b, pairs, on, options, failed=False)
+        # An interrupt aborts the slow attempts, so the interval must allow for those too.
+        weighed = "failed" not in allow and (a._doubtful or b._doubtful)
+        wary = _early(a, b, pairs, on, options, failed=True) if weighed else scores
+    else:
+        wary = scores = PairedScores(pairs, **options)
     lead = (scores.mean_difference or 0) * (-1 if a.lower_is_better else 1)
     # Below 0, the margin lets A lead from behind.
     is_b = scores.leader == "b" or (not scores.leader and lead < min(margin, 0))
     leader, other = (b, a) if is_b else (a, b)
-    doubtful = scores.leader is not None and not lead_stands(
-        leader, other, abs(lead), len(pairs), on=on, allow=allow
+    doubtful = scores.leader is not None and not (
+        wary.leader and lead_stands(leader, other, abs(lead), len(pairs), on=on, allow=allow)
     )
-    part = None if "unfinished" in allow else _part_of_pool(a, b, on, allow)
     gate = scores.leads_by(margin, a.participant)
-    if gate.shown and not lead_stands(a, b, lead, len(pairs), on=on, margin=margin, allow=allow):
+    if gate_in_doubt := gate.shown and not (
+        (wary is scores or wary.leads_by(margin).shown)
+        and lead_stands(a, b, lead, len(pairs), on=on, margin=margin, allow=allow)
+    ):
         whose = f"the doubtful items of {quoted(a.participant)} ({doubts_of(a, on)})"
         gate = Finding(False, f"{gate.reason}, but {whose} could explain that; see --allow")
-    if part:
+    if "unfinished" not in allow and (part := part_of_pool(a, b, on, allow)):
         gate = Finding(False, part + " (--allow unfinished judges the rest)" * gate.shown)
+    doubts = doubts_of(leader, on)
+    held = (kind for kind, count in vars(doubts).items() if count and kind not in allow)
+    items = None
+    if listing:
+        paired = map(PairedItem, compress(a._columns.ids, is_paired), ours, theirs)
+        wanted = _SIGNS[listing] * (-1 if a.lower_is_better else 1)
+        items = tuple(each for each in paired if _sign(gap(each.a, each.b)) == wanted)
     fractions = not is_spent(a.metric) and all(0 <= score <= 1 for score in scores.seen)
     return Comparison(
         a=a.participant,
@@ -189,10 +247,12 @@ def compare(
         losses=scores.losses,
         p_value=sign_test(scores.wins, scores.losses),
         better=leader.participant if scores.leader and not doubtful else None,
-        gate=Gate(gate.shown, float(margin), gate.reason),
+        gate=not_worse(a, b, on, margin, allow)
+        if fail_if_worse
+        else Gate(gate.shown, margin, gate.reason),
         restarted=Restarted(a.restarted, b.restarted),
         leader=leader.participant,
-        doubts=doubts_of(leader, on),
+        doubts=doubts,
         doubtful=doubtful,
         imported=Sides(a._imported, b._imported),
         config_changes=Sides(a.config_changes, b.config_changes),
@@ -201,30 +261,52 @@ def compare(
         scope=a.scope,
         clusters=None if clusters is None else len(set(clusters)),
         groups=groups,
+        early=early,
+        items_needed=scores.items_needed(detect),
+        detect=detect,
+        items=items,
+        _held_against=tuple(held) if doubtful or gate_in_doubt else (),
         _unscored=Sides(a.completed - a.first.count, b.completed - b.first.count),
     )
 
 
-def _allowed(allow: Iterable[str]) -> Collection[str]:
-    kinds = list(allow) if isinstance(allow, Iterable) and not isinstance(allow, str) else [allow]
-    if unknown := [kind for kind in kinds if kind not in ALLOWABLE]:
-        raise InputError(f"the kinds to allow are {listed(ALLOWABLE)}, not {unknown[0]!r}.")
-    return frozenset(map(str, kinds))
+def _early(
+    a: Summary,
+    b: Summary,
+    pairs: list[tuple[float, float]],
+    on: Basis,
+    options: dict[str, Any],
+    *,
+    failed: bool,
+) -> EarlyScores:
+    """With `failed`, an item that one side tried in vain counts against that side."""
+    low, high = possible_range(a.metric, (*a._extremes, *b._extremes))
+    sign = -1 if a.lower_is_better else 1
+    worst, best = sorted((sign * low, sign * high))
+
+    def ends(side: Summary, index: int) -> Interval | None:
+        if (score := score_at(side, index, on)) is not None:
+            return sign * score, sign * score
+        return (worst, best) if index in side._running else None
+
+    awaited = []
+    for index in a._running | b._running:
+        if (ours := ends(a, index)) and (theirs := ends(b, index)):
+            awaited.append((ours[0] - theirs[1], ours[1] - theirs[0]))
+    lost: list[list[float]] = [[], []]
+    for side, other, own in zip((a, b), (b, a), lost, strict=True) if failed else ():
+        own += [worst - theirs[1] for n in _failed(side) if (theirs := ends(other, n))]
+    least = [lead for lead, _ in awaited] + lost[0]
+    most = [lead for _, lead in awaited] + [-lead for lead in lost[1]]
+    return EarlyScores(pairs, scale=high - low, least=least, most=most, **options)
 
 
-def _part_of_pool(a: Summary, b: Summary, on: Basis, allow: Collection[str]) -> str | None:
-    """Why the gate would judge only part of the pool, if it would."""
-    for side in (a, b):
-        if side.remaining:
-            done = f"{side.completed:,} of {counted(side.pool.size, 'item')}"
-            return f"{quoted(side.participant)} has completed only {done}"
-    if a.scope.undecided:
-        return f"{counted(a.scope.undecided, 'item')} with no result yet may be among those chosen"
-    waited_for = [a, b]
-    if a.metric == "score":  # it never comes later, and an item of A's without one is weighed
-        waited_for = [] if "failed" in allow else [b]
-    for side in waited_for:
-        if count := side._unscored_trials if on == "trials" else side.completed - side.first.count:
-            lacking = counted(count, "completed attempt")
-            return f"{quoted(side.participant)} has {lacking} with no {a.metric}"
-    return None
+def _failed(side: Summary) -> Iterator[int]:
+    for item in side._doubtful.values():
+        index = item.index_in_pool
+        if index is not None and side._columns.first[index] is None and index not in side._running:
+            yield index
+
+
+def _sign(value: float) -> int:
+    return (value > 0) - (value < 0)

@@ -1,6 +1,7 @@
 """Which way a metric is better: the one rule, for summaries, comparisons and the report."""
 
 import re
+from collections.abc import Iterable
 
 from onetake.analysis.metrics import Metric
 from onetake.errors import InputError
@@ -63,6 +64,15 @@ def is_spent(name: str) -> bool:
 
 def is_money(name: str) -> bool:
     return is_spent(name) and bool(_IS_MONEY.search(_words(name)))
+
+
+def likeliest_costs(names: Iterable[str]) -> list[str]:
+    """Those that are money. No name proves which is the whole cost, so the likeliest is first."""
+
+    def likelihood(name: str) -> tuple[bool, bool, int, str]:
+        return "usage" not in name.lower(), "total" not in name.lower(), len(name), name
+
+    return sorted(filter(is_money, names), key=likelihood)
 
 
 def _told_by(name: str) -> set[bool]:

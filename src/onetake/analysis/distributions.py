@@ -49,6 +49,14 @@ def t_critical(degrees: int) -> float:
     return math.sqrt(degrees) * sine / cosine
 
 
+def t_test(t: float, degrees: float) -> float:
+    """The two-sided p-value of Student's t. With infinite `degrees`, that of a normal score."""
+    if degrees <= _SERIES_UP_TO:
+        return max(1 - _central_share(math.atan(abs(t) / math.sqrt(degrees)), int(degrees)), 0)
+    z = abs(t) * (1 - 1 / (4 * degrees)) / math.sqrt(1 + t * t / (2 * degrees))  # 26.7.8
+    return math.erfc(z / math.sqrt(2))
+
+
 def sign_test(wins: int, losses: int) -> float:
     """The exact two-sided p-value, were wins and losses equally likely."""
     count, fewer = wins + losses, min(wins, losses)

@@ -4,14 +4,17 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from onetake.analysis.direction import is_spent
 from onetake.analysis.statistics import ROUNDING, mean
 from onetake.analysis.tally import Tally
+from onetake.errors import InputError
+from onetake.text import listed
 
 if TYPE_CHECKING:
     from onetake.analysis.summary import ItemScores, Summary
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 Basis = Literal["first", "trials"]
 
 KINDS = ("failed", "restarted", "contested", "retired")
+ALLOWABLE = (*KINDS, "unfinished")
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,13 @@ def doubtful_items(tally: Tally, places: Mapping[int, int | None]) -> dict[int, 
     return found
 
 
+def check_allowed(allow: Iterable[str]) -> Collection[str]:
+    kinds = list(allow) if isinstance(allow, Iterable) and not isinstance(allow, str) else [allow]
+    if unknown := [kind for kind in kinds if kind not in ALLOWABLE]:
+        raise InputError(f"the kinds to allow are {listed(ALLOWABLE)}, not {unknown[0]!r}.")
+    return frozenset(map(str, kinds))
+
+
 def doubtful_keys(summary: "Summary", on: Basis = "first") -> dict[str, list[int]]:
     """The keys of a participant's doubtful items, by kind."""
     keys: dict[str, list[int]] = {kind: [] for kind in KINDS}
@@ -120,7 +131,9 @@ def lead_stands(
 
     Kinds in `allow` are left as the figures have them.
     """
-    return weigher(leader, pairs, on=on, margin=margin, allow=allow)(other, lead)
+    if not any(item.kinds(on) - {*allow} for item in leader._doubtful.values()):
+        return True
+    return weigher(leader, pairs, on=on, margin=margin, allow=allow)(other, lead) > 0
 
 
 def weigher(
@@ -130,54 +143,72 @@ def weigher(
     on: Basis = "first",
     margin: float = 0.0,
     allow: Collection[str] = (),
-) -> Callable[["Summary", float], bool]:
-    """`lead_stands` for any rival and lead. What depends on the leader alone is done once."""
-    doubtful = [(key, item) for key, item in leader._doubtful.items() if item.kinds(on) - {*allow}]
-    if not doubtful:
-        return lambda other, lead: True
+) -> Callable[["Summary", float], float]:
+    """What is left of a lead over any rival, beyond the margin. The leader's part is done once."""
+    if not leader._doubtful:
+        return lambda other, lead: lead - margin
     sign = -1 if leader.lower_is_better else 1  # so that more is better
     own_low, own_high = score_range(leader)
     # Each item adds what it gains beyond the margin, in shares so that nothing overflows.
-    share = 1 / (pairs + len(doubtful))
+    share = 1 / (pairs + len(leader._doubtful))
+    items_at = cache(partial(values_at_worst, leader, on=on, allow=allow))
 
-    def at_worst(trial: Trial, worst: float) -> float | None:
-        if trial.value is None:
-            return worst if trial.failed and "failed" not in allow else None
-        if trial.restarted and "restarted" not in allow:
-            return worst
-        rivals = () if "contested" in allow else trial.rivals
-        return min(worst if each is None else sign * each for each in (trial.value, *rivals))
-
-    @cache
-    def items_at(worst: float) -> list[tuple[int, int | None, float]]:
-        found = []
-        for key, item in doubtful:
-            values = (at_worst(trial, worst) for trial in item.trials_on(on))
-            if counted := [value for value in values if value is not None]:
-                found.append((key, item.index_in_pool, mean(counted)))
-        return found
-
-    def stands(other: "Summary", lead: float) -> bool:
+    def left(other: "Summary", lead: float) -> float:
         low, high = other._extremes or (own_low, own_high)
         low, high = min(low, own_low), max(high, own_high)
-        worst, best = (low, high) if sign > 0 else (-high, -low)
+        worst, best = (low, high)[::sign]
         in_pool, in_retired = (lead - margin) * (pairs * share), 0.0
         for key, index, value in items_at(worst):
             if index is None:
                 ours, theirs = leader._retired_scores[key], other._retired_scores.get(key)
                 if theirs and theirs.first is not None:
-                    in_retired += (value - sign * getattr(theirs, on) - margin) * share
+                    in_retired += (sign * (value - getattr(theirs, on)) - margin) * share
                 elif ours.first is not None:  # the other can no longer play it, and might have won
-                    in_retired += (value - best - margin) * share
+                    in_retired += (sign * (value - best) - margin) * share
             elif (their_score := score_at(other, index, on)) is not None:
                 if (our_score := score_at(leader, index, on)) is None:
-                    in_pool += (value - sign * their_score - margin) * share
+                    in_pool += (sign * (value - their_score) - margin) * share
                 else:
-                    in_pool += (value - sign * our_score) * share
+                    in_pool += sign * (value - our_score) * share
         # Retired items can undo a lead, and never rescue one.
-        return in_pool + min(in_retired, 0) > ROUNDING * max(-low, high)
+        return (in_pool + min(in_retired, 0) - ROUNDING * max(-low, high)) / (share * (pairs or 1))
 
-    return stands
+    return left
+
+
+def values_at_worst(
+    summary: "Summary", worst: float, *, on: Basis, allow: Collection[str]
+) -> list[tuple[int, int | None, float]]:
+    """The key, the `index_in_pool` and the value of each doubtful item, taken at its worst."""
+    worse = max if summary.lower_is_better else min
+
+    def at_worst(trial: Trial) -> float | None:
+        if trial.value is None:
+            return worst if trial.failed and "failed" not in allow else None
+        if trial.restarted and "restarted" not in allow:
+            return worst
+        rivals = () if "contested" in allow else trial.rivals
+        return worse(worst if each is None else each for each in (trial.value, *rivals))
+
+    found = []
+    for key, item in summary._doubtful.items():
+        values = map(at_worst, item.trials_on(on) if item.kinds(on) - {*allow} else ())
+        if counted := [value for value in values if value is not None]:
+            found.append((key, item.index_in_pool, mean(counted)))
+    return found
+
+
+def scores_at_worst(
+    summary: "Summary", worst: float, *, on: Basis, allow: Collection[str]
+) -> list[float | None]:
+    """Each item's, with the doubtful at their worst, and so the undone unless they are allowed."""
+    scores = [score_at(summary, index, on) for index in range(summary.pool.size)]
+    for index in () if "unfinished" in allow else chain(summary._untried, summary._running):
+        scores[index] = worst
+    for _, place, value in values_at_worst(summary, worst, on=on, allow=allow):
+        if place is not None:
+            scores[place] = value
+    return scores
 
 
 def score_at(summary: "Summary", index: int, on: Basis) -> float | None:
@@ -201,3 +232,9 @@ def score_range(leader: "Summary", *seen: float) -> tuple[float, float]:
     elif len(set(leader._extremes)) < 2:
         ends.append(0)
     return min(ends), max(ends)
+
+
+def possible_range(metric: str, seen: Collection[float]) -> tuple[float, float]:
+    """What a value that is yet to come is taken to lie within: 0..1, or else 0 and those seen."""
+    low, high = min([0, *seen]), max([0, *seen])
+    return (0, 1) if low == 0 and high <= 1 and not is_spent(metric) else (low, high)

@@ -3,8 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from onetake.analysis.betting import Bets
 from onetake.analysis.distributions import Z, sign_test, tango_interval
 from onetake.analysis.statistics import (
     ROUNDING,
@@ -12,9 +13,12 @@ from onetake.analysis.statistics import (
     by_cluster,
     clustered_interval,
     mean,
+    stdev,
     t_interval,
 )
 from onetake.text import counted, quoted
+
+_Z_OF_POWER = 0.8416212335729143  # the normal distribution's 80% point
 
 
 class Finding(NamedTuple):
@@ -22,6 +26,10 @@ class Finding(NamedTuple):
 
     shown: bool
     reason: str
+
+
+def gap(a: float, b: float) -> float:
+    return 0.0 if math.isclose(a, b, rel_tol=ROUNDING) else a - b
 
 
 class PairedScores:
@@ -45,7 +53,7 @@ class PairedScores:
         self._lower_is_better = lower_is_better
         # Most scores take few values, so each pair of values is looked at once.
         counts, sign = Counter(pairs), -1 if lower_is_better else 1
-        gaps = {(a, b): 0.0 if math.isclose(a, b, rel_tol=ROUNDING) else a - b for a, b in counts}
+        gaps = {pair: gap(*pair) for pair in counts}
         differences = list(map(gaps.__getitem__, pairs))
         self._leads = [-d for d in differences] if lower_is_better else differences
         self.wins = sum(count for pair, count in counts.items() if sign * gaps[pair] > 0)
@@ -102,6 +110,29 @@ class PairedScores:
                 )
         return finding
 
+    def items_needed(self, difference: float | None) -> int | None:
+        """How many pairs would show that difference, or the one seen, four times in five."""
+        difference = abs(difference or self.mean_difference or 0)
+        if self.mean_difference is None or not difference or (spread := stdev(self._leads)) is None:
+            return None
+        spread /= difference
+        if self._step:  # Connor's formula. Passes and fails that differ so much have some spread.
+            spread = max(spread, math.sqrt(max(self._step / difference - 1, 0)))
+            root, more = Z * math.hypot(spread, 1) + _Z_OF_POWER * spread, 0.0
+        else:
+            root, more = (Z + _Z_OF_POWER) * spread, Z * Z / 2  # for Student's wider interval
+        needed = root * root * self._design_effect() + more
+        return math.ceil(needed) if needed < 1e15 and not self._needs_sign_test else None
+
+    def _design_effect(self) -> float:
+        """How many items in clusters are worth one that is independent."""
+        if self._clusters is None or self.mean_difference is None or len(self._leads) < 2:
+            return 1.0
+        plain, wide = t_interval(self._leads), clustered_interval(self._leads, self._clusters)
+        if self._constant or not (plain and wide and plain[0] < plain[1]):
+            return len(self._leads) / self._count
+        return max(1.0, ((wide[1] - wide[0]) / (plain[1] - plain[0])) ** 2)
+
     def _step_of(self, scores: set[float]) -> float | None:
         """What a pass is worth, if the scores are pass or fail in some unit."""
         if self._binary:
@@ -135,14 +166,53 @@ class PairedScores:
                 return Finding(True, f"{equal} the sign test {claim}")
         if self.interval is None:
             return Finding(False, "the differences are too large to compute an interval")
-        shown = (-self.interval[1] if self._lower_is_better else self.interval[0]) > margin
-        return Finding(
-            shown, f"{'the whole interval' if shown else 'not all of the interval'} {claim}"
-        )
+        least = -self.interval[1] if self._lower_is_better else self.interval[0]
+        return _finding(least > margin, claim)
 
     def _may_hide_losses(self) -> bool:
         """Tango's interval has allowed for rare losses, and whoever is better is not much worse."""
         return self._step != self._largest_loss and self.leader != "a"
+
+
+class EarlyScores(PairedScores):
+    """The same for an unfinished comparison, by an interval that holds however often one looks.
+
+    Quick answers differ from slow ones. So the items that are under way count too: with the
+    `least` and the `most` that their leads can be. No lead is larger than `scale`.
+    """
+
+    def __init__(
+        self,
+        pairs: Sequence[tuple[float, float]],
+        *,
+        scale: float,
+        least: Sequence[float] = (),
+        most: Sequence[float] = (),
+        **options: Any,
+    ) -> None:
+        super().__init__(pairs, **options)
+        self.interval = self._lead = None
+        if self.mean_difference is not None and self._count > 1 and 0 < scale < math.inf:
+            weight = 1 / self._design_effect()
+            low = Bets([*self._leads, *least]).lower_bound(scale, weight)
+            high = -Bets([-lead for lead in (*self._leads, *most)]).lower_bound(scale, weight)
+            self._lead = low, high
+            self.interval = (-high, -low) if self._lower_is_better else (low, high)
+
+    @property
+    def leader(self) -> Literal["a", "b"] | None:
+        low, high = self._lead or (0, 0)
+        return "a" if low > 0 else "b" if high < 0 else None
+
+    def _test(self, margin: float, claim: str) -> Finding:
+        return _finding(self._lead is not None and self._lead[0] > margin, claim)
+
+    def _may_hide_losses(self) -> bool:
+        return False  # the bets allow for them
+
+
+def _finding(shown: bool, claim: str) -> Finding:
+    return Finding(shown, f"{'the whole interval' if shown else 'not all of the interval'} {claim}")
 
 
 def _lead_with_unseen_losses(leads: Sequence[float], loss: float, count: int) -> float:

@@ -1,62 +1,144 @@
-"""Participants in order of merit."""
+"""Ranks as ranges, from every pair's test, corrected by Holm's method.
 
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Iterable
+So participants who are equally good are told apart in at most 5% of tables, however many they are.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from operator import sub
+from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
-from onetake.analysis.comparison import compare
-from onetake.analysis.doubt import score_range, weigher
+from onetake.analysis.comparison import Verdict, compare
+from onetake.analysis.distributions import sign_test, t_test
+from onetake.analysis.doubt import weigher
+from onetake.analysis.statistics import ROUNDING, by_cluster, mean
 from onetake.analysis.summary import Summary
+
+Rank = tuple[int, int]
+
+_LEVEL = 0.05
+_NO_HOPE = 1.0  # a smaller score is significant in no test
 
 
 class Place(NamedTuple):
     """`rank` is the best and the worst that it may be, or None for a mean of part of the pool.
 
-    Equal means share a rank. Where doubtful items could explain a lead, the two ranges overlap.
+    It is `in_doubt` if its doubtful items could explain its lead over someone.
     """
 
-    rank: tuple[int, int] | None
+    rank: Rank | None
     summary: Summary
+    in_doubt: bool = False
+
+
+class Ranks:
+    """By the mean of each participant's columns: its summaries of the same sets of items."""
+
+    def __init__(self, columns: Mapping[str, Sequence[Summary]]) -> None:
+        sides = [_Side(name, own) for name, own in columns.items() if own and all(map(_whole, own))]
+        sides.sort(key=lambda side: -side.merit)
+        self._verdicts: dict[tuple[str, str], Verdict] = {}
+        self._spans = {side.name: [1, len(sides)] for side in sides}
+        pairs = list(combinations(sides, 2))
+        chances = [_chance(*pair) for pair in pairs]
+        self.in_doubt = {a.name for a, b in pairs if a.has_doubt and not a.stays_ahead_of(b)}
+        for passed, index in enumerate(sorted(range(len(pairs)), key=chances.__getitem__)):
+            if chances[index] * (len(pairs) - passed) > _LEVEL:
+                break
+            self._tell_apart(*pairs[index])
+        rivals = (own for name, own in columns.items() if name not in self._spans)
+        for top in (side for side in sides[:1] if side.has_doubt and self.of(side.name) == (1, 1)):
+            if any(any(map(_is_withheld, top.columns, own)) for own in rivals):
+                self._spans[top.name][1] = 2  # nobody is first for want of a ranked rival
+                self.in_doubt.add(top.name)
+
+    def of(self, name: str) -> Rank | None:
+        return (span[0], span[1]) if (span := self._spans.get(name)) else None
+
+    def verdict(self, name: str, other: str) -> Verdict | None:
+        """None unless both are ranked."""
+        is_ranked = name in self._spans and other in self._spans
+        return self._verdicts.get((name, other), "unclear") if is_ranked else None
+
+    def _tell_apart(self, upper: "_Side", lower: "_Side") -> None:
+        down, up = (upper.name, lower.name), (lower.name, upper.name)
+        if upper.has_doubt and not upper.stays_ahead_of(lower):
+            self._verdicts[down] = self._verdicts[up] = "doubtful"
+            return
+        self._verdicts[down], self._verdicts[up] = "better", "worse"
+        self._spans[upper.name][1] -= 1
+        self._spans[lower.name][0] += 1
 
 
 def ranking(summaries: Iterable[Summary]) -> list[Place]:
     """By the mean of first attempts. The unranked follow, those with more values first."""
-    ordered = sorted(summaries, key=lambda s: (-s.first.count, -_merit(s), s.participant))
-    ranked = [each for each in ordered if each.first.count == each.pool.size > 0]
-    unranked = ordered[len(ranked) :]
-    merits = [_merit(each) for each in ranked]
-    firsts = {merit: rank for rank, merit in reversed(list(enumerate(merits, start=1)))}
-    rises, worst = Counter[int](), [firsts[merit] for merit in merits]
-    seen = [end for each in ranked for end in each._extremes]
-    extremes = (min(seen), max(seen)) if seen else ()
-    for index, leader in enumerate(ranked):
-        if not leader._doubtful:
-            continue
-        low, high = score_range(leader, *extremes)
-        at_stake = (high - low) * len(leader._doubtful) / leader.pool.size
-        stands, merit = weigher(leader, leader.pool.size), merits[index]
-        # Further leads are clearly more than its doubtful items are worth.
-        end = bisect_right(merits, 1.01 * at_stake, key=partial(sub, merit))
-        for other in reversed(range(firsts[merit] - 1, end)):
-            if not (lead := merit - merits[other]) and worst[index] > other + 1:
-                break  # an equal does not rise, so only the last one matters
-            if other != index and not stands(ranked[other], lead):
-                worst[index] = max(worst[index], index + 1, other + 1)
-                rises[other] += lead > 0
-        if worst[index] == 1 and any(_is_withheld(leader, each) for each in unranked):
-            worst[index] = 2  # nobody is first for want of a ranked rival
-    ranks = [(firsts[merit] - rises[index], worst[index]) for index, merit in enumerate(merits)]
-    return [*map(Place, ranks, ranked), *(Place(None, each) for each in unranked)]
+    ordered = sorted(summaries, key=lambda s: (-s.first.count, -merit(s), s.participant))
+    ranks = Ranks({each.participant: [each] for each in ordered})
+    return [Place(ranks.of(s.participant), s, s.participant in ranks.in_doubt) for s in ordered]
+
+
+def merit(summary: Summary) -> float:
+    """The mean, signed so that more is better."""
+    return (summary.first.mean or 0) * (-1 if summary.lower_is_better else 1)
+
+
+class _Side:
+    """A ranked participant."""
+
+    def __init__(self, name: str, columns: Sequence[Summary]) -> None:
+        self.name, self.columns = name, columns
+        self.merit = mean([merit(each) for each in columns])
+        self.has_doubt = any(each._doubtful for each in columns)
+        self._weighers = [weigher(each, each.pool.size) for each in columns]
+
+    @cached_property
+    def shares(self) -> tuple[float, ...]:
+        """What each item, or each cluster, adds to its mean."""
+        shares: list[float] = []
+        for each in self.columns:
+            weight = 1 / (each.pool.size * len(self.columns))
+            own = [weight * (score or 0) for score in each._columns.first]
+            clusters = each._item_clusters
+            shares += own if clusters is None else map(math.fsum, by_cluster(own, clusters))
+        return tuple(shares)
+
+    @cached_property
+    def values(self) -> set[float | None] | None:
+        """Those that it has, if it is one column of unrelated items. Three stand for any more."""
+        if self.columns[1:] or self.columns[0]._item_clusters is not None:
+            return None
+        return set(list(set(self.columns[0]._columns.first))[:3])
+
+    def stays_ahead_of(self, other: "_Side") -> bool:
+        """With its doubtful items at their worst."""
+        each = zip(self._weighers, self.columns, other.columns, strict=True)
+        return math.fsum(left(theirs, merit(own) - merit(theirs)) for left, own, theirs in each) > 0
+
+
+def _chance(a: _Side, b: _Side) -> float:
+    """The p-value of the difference between two means.
+
+    Its score is the sum of the differences over the root of their squares' sum. For passes and
+    fails that is McNemar's test, and for other scores of one pool it gives Student's t.
+    """
+    lead, count = a.merit - b.merit, len(a.shares)
+    if lead <= ROUNDING * abs(a.merit) or not (length := math.dist(a.shares, b.shares)):
+        return 1.0
+    if (score := lead / length) < _NO_HOPE or not math.isfinite(score):
+        return 1.0
+    if a.values is None or b.values is None or len(a.values | b.values) <= 2:
+        return t_test(score, math.inf)
+    if (rest := count - score * score) < 1e-9 * count:  # the differences are all equal
+        return sign_test(count, 0)
+    return t_test(score * math.sqrt((count - 1) / rest), count - 1)
+
+
+def _whole(summary: Summary) -> bool:
+    return summary.first.count == summary.pool.size > 0 and not summary.scope.undecided
 
 
 def _is_withheld(leader: Summary, rival: Summary) -> bool:
     found = compare(replace(leader, groups=None), rival)
     return found.doubtful and found.leader == leader.participant
-
-
-def _merit(summary: Summary) -> float:
-    return (summary.first.mean or 0) * (-1 if summary.lower_is_better else 1)

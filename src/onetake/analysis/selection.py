@@ -1,15 +1,15 @@
 """Which items a summary is of, and how they fall into groups and clusters."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from onetake.analysis.metrics import LISTED_FROM, Metric, parse_metric, sample
+from onetake.analysis.metrics import LISTED_FROM, Metric, live_scorers, parse_metric, sample
 from onetake.analysis.summary import Scope
 from onetake.errors import InputError
 from onetake.ledger.store import Columns
-from onetake.ledger.views import History
+from onetake.ledger.views import History, Judged
 from onetake.sources.fields import leaves, look_up
 from onetake.sources.scores import read_number
 from onetake.sources.where import check_field, check_where, label_text, matches
@@ -64,7 +64,7 @@ class Labels:
                     f"{shortened(repr(value))}. Use a field that describes the item."
                 )
         if not first:
-            fields = dict.fromkeys(_some_fields(history, participants))
+            fields = dict.fromkeys(some_fields(history, participants))
             known = (
                 f"The fields include {listed(fields, most=40)}." if fields else "They have none."
             )
@@ -173,7 +173,42 @@ class Selection:
         return InputError(f"no item in the pool has {' and '.join(asked)}. {' '.join(found)}")
 
 
-def _some_fields(history: History, participants: Sequence[str]) -> Iterator[str]:
+def attempts_where(
+    history: History, every: Iterable[Judged], where: Mapping[str, Any]
+) -> Iterator[Judged]:
+    """Those that have the wanted values: in their item's row or, if no row has it, as their own."""
+    wanted = check_where(where)
+    labels = Selection(history, where=wanted).labels
+    unseen = {name for name, each in labels.items() if each.source and each.source.is_in_result}
+
+    def value_of(judged: Judged, name: str) -> Any:
+        if (metric := labels[name].source) is None:
+            return labels[name].values.get(judged.attempt.item_key)
+        verdicts = (each for each in judged.judgements if each.scorer == metric.scorer)
+        record = (
+            next((v for v in verdicts if v.canonical), None) if metric.scorer else judged.attempt
+        )
+        if record and metric.is_in_result:
+            return look_up(record.result, "result", metric.part)
+        return record and metric.value_of(record)
+
+    for judged in every:
+        values = {name: value_of(judged, name) for name in wanted}
+        unseen -= {name for name, value in values.items() if value is not None}
+        if all(any(matches(values[name], each) for each in wanted[name]) for name in wanted):
+            yield judged
+    if unseen:
+        known = [
+            *live_scorers(history),
+            *dict.fromkeys(some_fields(history, history.participants())),
+        ]
+        raise InputError(
+            f"none of these attempts has a value for {listed(unseen)}. The metrics and fields "
+            f"include {listed(['score', *known], most=40)}."
+        )
+
+
+def some_fields(history: History, participants: Sequence[str]) -> Iterator[str]:
     rows = [row for _, row in islice(history.item_rows(), LISTED_FROM)]
     rows += (row for name in participants for page in sample(history, name) for row in page.result)
     return (path for row in rows if isinstance(row, dict) for path, _ in leaves(row, whole=True))

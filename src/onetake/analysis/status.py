@@ -1,16 +1,24 @@
 """Where each participant stands right now: progress, what is running and what has failed."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
+from onetake.analysis.direction import likeliest_costs
 from onetake.analysis.figures import Figures, unseen
-from onetake.analysis.metrics import SCORE, Metric, live_scorers
-from onetake.analysis.statistics import mean
+from onetake.analysis.metrics import SCORE, Metric, live_scorers, parse_metric
+from onetake.analysis.statistics import mean, total
 from onetake.analysis.tally import Row, Tally
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.views import History
+
+_PACE_FROM = 200  # attempts
+_BREAK_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,8 @@ class Standing:
     `gone` holds the running attempts whose worker shows no sign of life. The next reservation
     records them as abandoned. `scorers` has each scorer that is not retired, oldest first.
     `elsewhere` are those of `running` that came with an export from another clone.
+    `spend` has the total of its cost and of each scorer's, by metric. While it runs,
+    `seconds_left` is what the remaining items would take at its recent pace.
     """
 
     participant: str
@@ -53,35 +63,40 @@ class Standing:
     failed: tuple[AttemptRecord, ...]
     scorers: tuple[ScorerStanding, ...] = ()
     elsewhere: tuple[AttemptRecord, ...] = ()
+    spend: dict[str, float] = field(default_factory=dict, hash=False)
+    seconds_left: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {
             name: [each.to_dict() for each in value] if isinstance(value, tuple) else value
             for name, value in vars(self).items()
-            if value or name not in ("scorers", "elsewhere")
+            if value or name not in ("scorers", "elsewhere", "spend", "seconds_left")
         }
 
 
 @dataclass(frozen=True)
 class Status:
-    """Every participant's standing, by name."""
+    """Every participant's standing, by name, but for the `retired_participants`."""
 
     pool_size: int
     retired: int
     participants: tuple[Standing, ...]
+    retired_participants: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "pool": {"size": self.pool_size},
             "retired": self.retired,
+            "retired_participants": self.retired_participants,
             "participants": [standing.to_dict() for standing in self.participants],
         }
 
 
 def status_of(history: History) -> Status:
-    figures, keys = Figures(history, history.participants()), history.keys
+    figures, keys = Figures(history, history.listed_participants()), history.keys
     verdicts = [Metric.of(name, "score") for name in live_scorers(history)]
-    figures.read([SCORE, *verdicts], as_recorded=True)
+    costs = {name: _costs(history, names) for name, names in figures.metrics.items()}
+    figures.read([SCORE, *verdicts, *chain(*costs.values())], as_recorded=True)
     judging = history.store.read(lambda db: db.running_judgements())
     absent, elsewhere = unseen(history, [*history.store.read(lambda db: db.running()), *judging])
     lost = {(j.scorer, j.participant, j.item_key, j.number) for j in judging if j.worker in absent}
@@ -113,6 +128,9 @@ def status_of(history: History) -> Status:
         found = (at for key, rows in tally.others.items() for at in _unsettled(rows, key in live))
         own = list(history.attempts_at(sorted(found)))
         running = [attempt for attempt in own if attempt.status == "running"]
+        live_here = any(attempt.worker not in absent for attempt in running)
+        pace = _seconds_per_item(history, name) if live_here else None
+        every = range(1, history.added + 1)
         return Standing(
             name,
             completed=completed,
@@ -123,10 +141,34 @@ def status_of(history: History) -> Status:
             failed=tuple(attempt for attempt in own if attempt.status != "running"),
             scorers=tuple(of_scorer(name, figures.tallies(each)[name]) for each in verdicts),
             elsewhere=tuple(attempt for attempt in running if attempt.worker in elsewhere),
+            spend={m.name: total(figures.tallies(m)[name].values(every)) or 0 for m in costs[name]},
+            seconds_left=pace and pace * (len(keys) - completed),
         )
 
     standings = (standing(*each) for each in figures.tallies(SCORE).items())
-    return Status(len(keys), len(history.retired), tuple(standings))
+    return Status(
+        len(keys), len(history.retired), tuple(standings), len(history.retired_participants)
+    )
+
+
+def _costs(history: History, names: Iterable[str]) -> list[Metric]:
+    """Of these metrics, the likeliest cost of the attempts and of each scorer."""
+    found = (parse_metric(history, name) for name in reversed(likeliest_costs(names)))
+    return sorted({metric.scorer: metric for metric in found}.values(), key=attrgetter("name"))
+
+
+def _seconds_per_item(history: History, participant: str) -> float | None:
+    """Over its latest attempts, back to the last break in its work."""
+    pages = history.columns([participant], content=True, ends=_PACE_FROM)
+    rows = [row for page in pages for row in zip(page.times, page.state, strict=True)]
+    times = (each.split(" ") for each, state in rows[-_PACE_FROM:] if each and not state.imported)
+    spans = sorted([datetime.fromisoformat(time).timestamp() for time in pair] for pair in times)
+    began, ended, count = 0.0, -math.inf, 0
+    for start, end in spans:
+        if start > ended + _BREAK_S:
+            began, count = start, 0
+        ended, count = max(ended, end), count + 1
+    return (ended - began) / count if count else None
 
 
 def _firsts(tally: Tally, keys: Sequence[int]) -> list[float]:

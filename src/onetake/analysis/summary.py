@@ -1,6 +1,7 @@
 """A participant's attempts, added up."""
 
 import math
+from array import array
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -9,9 +10,11 @@ from typing import Any, NamedTuple
 
 from onetake.analysis.direction import is_spent
 from onetake.analysis.doubt import DoubtfulItem, doubtful_items
+from onetake.analysis.gates import Gate
+from onetake.analysis.printing import summary_blocks
 from onetake.analysis.statistics import Statistics, describe, mean, total
-from onetake.analysis.tally import Row, Tally
-from onetake.text import printable
+from onetake.analysis.tally import Row, Tally, stage_of
+from onetake.tables import Block, Printed
 
 _KINDS = ("first", "trials", "latest", "best")
 
@@ -81,12 +84,13 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Summary:
+class Summary(Printed):
     """A participant's results on the items that are not retired. docs/statistics.md defines each.
 
     `first` is the result that counts. `items` is the whole pool, in its listed order. The scores
     are the values of `metric`, and `unscored` counts the completed attempts that have none.
-    docs/metrics.md defines `metrics`, `total`, `groups`, `macro_mean` and `clusters`.
+    docs/metrics.md defines `metrics`, `total`, `groups`, `macro_mean` and `clusters`. `gate` is
+    there if `fail_under` or `fail_over` was given.
     """
 
     participant: str
@@ -115,6 +119,7 @@ class Summary:
     clusters: int | None = field(default=None, kw_only=True)
     macro_mean: float | None = field(default=None, kw_only=True)
     groups: "dict[str, Summary] | None" = field(default=None, kw_only=True)
+    gate: Gate | None = field(default=None, kw_only=True)
     # For comparisons: `unscored` without the replays, the cluster of each of `items`, and doubt's
     # evidence: items by key, and the least and the greatest value of any trial.
     _unscored_trials: int = field(default=0, kw_only=True, repr=False)
@@ -122,6 +127,9 @@ class Summary:
     _doubtful: dict[int, DoubtfulItem] = field(kw_only=True, repr=False, compare=False)
     _retired_scores: dict[int, ItemScores] = field(default_factory=dict, kw_only=True, repr=False)
     _extremes: tuple[float, ...] = field(kw_only=True, repr=False, compare=False)
+    # The indices of the items whose first value is being made, and of those yet to be begun.
+    _running: frozenset[int] = field(kw_only=True, repr=False, compare=False)
+    _untried: Sequence[int] = field(kw_only=True, repr=False, compare=False)
     _imported: bool = field(default=False, kw_only=True, repr=False)
     _columns: ItemColumns = field(kw_only=True, repr=False)
 
@@ -130,11 +138,15 @@ class Summary:
         """Made when they are asked for, since they may be millions."""
         return tuple(self._columns.each())
 
+    @property
+    def _is_unfinished(self) -> bool:
+        return bool(self._running or self._untried or self.scope.undecided)
+
     def to_dict(self) -> dict[str, Any]:
         return self._figures() | {"items": [item.to_dict() for item in self._columns.each()]}
 
     def _figures(self) -> dict[str, Any]:
-        left_out = ("scope", "clusters", "macro_mean", "groups", "items")
+        left_out = ("scope", "clusters", "macro_mean", "groups", "gate", "items")
         figures = {
             **{k: v for k, v in vars(self).items() if k not in left_out and k[0] != "_"},
             "pool": dict(vars(self.pool)),
@@ -148,15 +160,16 @@ class Summary:
         }
         if self.clusters is not None:
             figures["clusters"] = self.clusters
+        if self.gate is not None:
+            figures["gate"] = asdict(self.gate)
         if self.groups is not None:
             figures["macro_mean"] = self.macro_mean
             figures["groups"] = {name: group._figures() for name, group in self.groups.items()}
         return figures
 
-    def __str__(self) -> str:
-        of = "" if self.metric == "score" else f", {self.metric}"
-        done = f"{self.completed:,}/{self.pool.size:,} items completed"
-        return printable(f"{self.participant}{of}: {self.first}; {done}")
+    def _blocks(self) -> Iterable[Block]:
+        yield from summary_blocks(self)
+        yield from [str(self.gate)] if self.gate else ()
 
 
 def summarize(
@@ -205,6 +218,9 @@ def summarize(
     as_recorded, _ = _item_columns(tally, ids, retired, lower_is_better)
     weighed = (row for own in (*unusual.values(), *map(tally.rows, retired)) for row in own)
     seen = once + _values(row for row in weighed if row.trial or row.rival_of)
+    stages = {index: stage_of(own) for index, own in unusual.items()}
+    lacking = (n for n, value in enumerate(columns.first) if value is None)
+    untried = (n for n in lacking if stages.get(n, "untried") == "untried")
     return Summary(
         participant=participant,
         pool=PoolSize(len(keys)),
@@ -234,6 +250,8 @@ def summarize(
         _doubtful=doubtful_items(tally, {keys[n]: n for n in unusual} | dict.fromkeys(retired)),
         _retired_scores=dict(zip(retired, as_recorded.each(), strict=True)),
         _extremes=(min(seen), max(seen)) if seen else (),
+        _running=frozenset(n for n, stage in stages.items() if stage == "running"),
+        _untried=array("q", untried if first.count < len(keys) else ()),
         _imported=tally.imported,
         _columns=columns,
     )

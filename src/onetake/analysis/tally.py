@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from operator import attrgetter
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from onetake.analysis.metrics import Metric, Unreadable
 from onetake.ledger.records import AttemptRecord, AttemptStatus
@@ -38,6 +38,19 @@ class Row(NamedTuple):
     @property
     def is_canonical(self) -> bool:
         return self.trial == 1 and self.status == "completed"
+
+
+Stage = Literal["untried", "running", "ended"]
+
+
+def stage_of(rows: Sequence[Row]) -> Stage:
+    """How far an item's first value has come. It may have ended without one."""
+    firsts = [row for row in rows if row.trial == 1]
+    if not firsts:
+        return "untried"
+    last = firsts[-1]
+    statuses = last.tries if last.tries is not None and last.is_canonical else [last.status]
+    return "untried" if not statuses else "running" if statuses[-1] == "running" else "ended"
 
 
 class Tally:

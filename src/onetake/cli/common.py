@@ -13,14 +13,16 @@ from onetake.sources.fields import one_id_field
 from onetake.text import printable
 
 
-def add_registry_argument(parser: argparse.ArgumentParser, *, or_export: bool = False) -> None:
+def add_registry_argument(
+    parser: argparse.ArgumentParser, *, or_export: bool = False, **how: Any
+) -> None:
     what = "a registry's or an export's folder" if or_export else "a folder"
     parser.add_argument(
-        "registry", metavar="REGISTRY", help=f"{what}, or postgresql://...?registry=NAME"
+        "registry", metavar="REGISTRY", help=f"{what}, or postgresql://...?registry=NAME", **how
     )
 
 
-def add_json_option(parser: argparse.ArgumentParser) -> None:
+def add_json_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -47,7 +49,9 @@ def add_pool_options(parser: argparse.ArgumentParser, *, required: bool = False)
 
 def add_manifest_options(parser: argparse.ArgumentParser) -> None:
     """Which rows of `--items` to take, and their files. `manifest_options` reads these."""
-    add_where_option(parser, "take only those rows of --items")
+    add_where_option(
+        parser, "take only those rows of --items, or without that, those items of the pool"
+    )
     add = parser.add_argument
     add("--path-field", metavar="F", help="the field with each row's file, relative to --items")
     add("--sha256-field", metavar="F", help="the field with the SHA-256 that the file must have")
@@ -93,7 +97,7 @@ def open_registry(
         export=export,
         output=output,
         **reading(args),
-        **manifest_options(args),
+        **manifest_options(args) | ({} if args.items else {"where": None}),
     )
 
 

@@ -7,6 +7,7 @@ import pickle
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
 from onetake.text import printable
@@ -37,13 +38,23 @@ def print_csv(
         further = further_columns()
         header = [*columns, *(_cell("", name) for name in further.values())]
         spool.seek(0)
-        sys.stdout.flush()
-        encoding = "utf-8" if ascii_only and all(map(str.isascii, header)) else "utf-8-sig"
-        writer = csv.writer(codecs.getwriter(encoding)(sys.stdout.buffer))
+        writer = _writer(ascii_only=ascii_only and all(map(str.isascii, header)))
         writer.writerow(header)
         for _ in range(count):
             cells, numbers = pickle.load(spool)
             writer.writerow([*cells, *map(numbers.get, further)])
+
+
+def print_table(*rows: Sequence[Any]) -> None:
+    """The same for a small table, whose first row is its header."""
+    cells = [[_cell("", value) for value in row] for row in rows]
+    _writer(ascii_only=all(map(str.isascii, chain(*cells)))).writerows(cells)
+
+
+def _writer(*, ascii_only: bool) -> Any:
+    sys.stdout.flush()
+    encoding = "utf-8" if ascii_only else "utf-8-sig"
+    return csv.writer(codecs.getwriter(encoding)(sys.stdout.buffer))
 
 
 def _cell(column: str, value: Any) -> str:

@@ -10,18 +10,20 @@ from collections.abc import Iterator
 from typing import Any
 
 from onetake.analysis.frame import ATTEMPT_COLUMNS, MetricColumns
-from onetake.cli.common import add_registry_argument, say
+from onetake.analysis.selection import attempts_where
+from onetake.cli.common import add_registry_argument, add_where_option, say, where_from
 from onetake.cli.csv_output import print_csv
-from onetake.cli.display import number
 from onetake.cli.exits import DONE
 from onetake.cli.output_file import printing_to
+from onetake.errors import InputError
 from onetake.export_reader import open_to_read
 from onetake.jsontext import encode
 from onetake.ledger.records import ENDINGS
 from onetake.ledger.request import check_name
-from onetake.ledger.views import History, Judged
+from onetake.ledger.views import History, Judged, require_participant
 from onetake.reader import history_of
-from onetake.text import shortened
+from onetake.tables import number
+from onetake.text import quoted, shortened
 
 EXAMPLE = "onetake log results --as human --csv -o attempts.csv"
 
@@ -35,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_registry_argument(parser, or_export=True)
     parser.add_argument("--as", dest="participant", metavar="NAME", help="only this participant")
     parser.add_argument("--item", metavar="ID", help="only this item")
+    add_where_option(parser, "only attempts with that value of a metric, or of their item's field")
     which = parser.add_mutually_exclusive_group()
     which.add_argument(
         "--status", choices=("running", *ENDINGS), help="only attempts with this status"
@@ -55,7 +58,13 @@ def run(args: argparse.Namespace) -> int:
 def _print_attempts(history: History, args: argparse.Namespace) -> None:
     for name in filter(None, (args.participant, args.item)):
         check_name(name, "a participant's name or an item's id")
+    if args.participant is not None:
+        require_participant(args.participant, history.participants())
+    if args.item is not None and not history.entries_with_id(args.item):
+        raise InputError(f"no item has the id {quoted(args.item)}.")
     every = history.judged(args.participant, args.item)
+    if args.where:
+        every = attempts_where(history, every, where_from(args))
     chosen = (judged for judged in every if args.status in (None, judged.attempt.status))
     if args.csv:
         metrics = MetricColumns(history)
@@ -73,6 +82,8 @@ def _print_attempts(history: History, args: argparse.Namespace) -> None:
 
 
 def _print_events(history: History, args: argparse.Namespace) -> None:
+    if args.where:
+        raise InputError("--where chooses attempts, and does not go with --events.")
     events = _events(history, args)
     if args.csv:
         print_csv(_EVENT_COLUMNS, ((_with_details(event), {}) for event in events))
@@ -111,7 +122,8 @@ def attempt_line(attempt: Record) -> str:
     score = "" if attempt["score"] is None else f"score {number(attempt['score'])}"
     last_tries = {each["scorer"]: each for each in attempt.get("judgements", ())}
     verdicts = (_verdict(last_tries[scorer]) for scorer in sorted(last_tries))
-    words = (_which(attempt), role, score, *verdicts, shortened(attempt["reason"] or "", 200))
+    reason = shortened((attempt["reason"] or "").partition("\nTraceback")[0], 200)
+    words = (_which(attempt), role, score, *verdicts, reason)
     return _line(attempt["started"], attempt["status"], words)
 
 

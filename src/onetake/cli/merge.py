@@ -8,13 +8,14 @@ contested. Nothing is committed or pushed.
 import argparse
 
 from onetake.cli.common import add_json_option, add_registry_argument, print_json, say
-from onetake.cli.display import show_table
+from onetake.cli.display import show
 from onetake.cli.exits import DONE
 from onetake.evidence.merge import merge
 from onetake.evidence.merge_result import Merge
 from onetake.jsontext import encode
 from onetake.ledger.records import AttemptRecord
 from onetake.system.processes.quoting import command_text, path_text
+from onetake.tables import Table
 from onetake.text import counted, listed
 
 EXAMPLE = "onetake merge results evidence"
@@ -53,7 +54,7 @@ def _show(done: Merge) -> None:
     say(f"The export {gains} {', '.join(brought)}.")
     if done.contested:
         say("", "Contested, as both sides completed them:")
-        show_table(_COLUMNS, _rows(done))
+        show([Table.of(_COLUMNS, _rows(done))])
         say("")
     if done.displaced:
         say(

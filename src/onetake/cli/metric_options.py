@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from onetake.analysis.doubt import ALLOWABLE
 from onetake.cli.common import add_where_option, where_from
 
 
@@ -28,6 +29,19 @@ def add_metric_options(parser: argparse.ArgumentParser) -> None:
         "--cluster", metavar="FIELD", help="intervals that allow for items related by this field"
     )
     add_where_option(parser, "only those items")
+
+
+def add_allow_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow",
+        choices=ALLOWABLE,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="KIND",
+        help="do not take these items at their worst: failed, restarted, contested, retired; "
+        "unfinished lets a gate judge part of the pool",
+    )
 
 
 def metric_options(args: argparse.Namespace) -> dict[str, Any]:

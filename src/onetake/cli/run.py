@@ -14,17 +14,20 @@ import os
 from collections.abc import Container
 from typing import Any, cast, get_args
 
+from onetake.analysis.figures import summaries_of
+from onetake.analysis.leaderboard import tabulate
 from onetake.cli.common import (
     add_manifest_options,
     add_pool_options,
     add_registry_argument,
     open_registry,
     print_json,
+    where_from,
 )
-from onetake.cli.display import show_summary
+from onetake.cli.display import show
 from onetake.cli.exits import BUSY, DONE, FELL_SHORT
 from onetake.errors import InputError
-from onetake.reader import history_of
+from onetake.reader import history_of, name_of
 from onetake.runner.commands import Command, ScoreMode
 from onetake.runner.ending import left_undone, report
 from onetake.runner.options import FLAGS, Keywords
@@ -48,7 +51,8 @@ def run(args: argparse.Namespace) -> int:
 def run_with(args: argparse.Namespace, scorer: str | None) -> int:
     keywords, how = keywords_from(args), {"score": args.score, "interactive": args.interactive}
     # Checked before the registry is opened, so that a mistake makes nothing.
-    options = Command(args.command, **how).options(args.participant, args.jobs, keywords, scorer)
+    name = "default" if args.participant is None else args.participant
+    Command(args.command, **how).options(name, args.jobs, keywords, scorer)
     with open_registry(args, export=args.export, output=args.output) as registry:
         signum = None
         try:
@@ -61,17 +65,29 @@ def run_with(args: argparse.Namespace, scorer: str | None) -> int:
                 raise
             result, signum = vars(signalled)["run_result"], signalled.signum
         if signum or not left_undone(result):
-            report(result, options)
-        has_begun = any(each.name == scorer for each in history_of(registry).scorers)
-        summary = registry.summary(args.participant, metric=scorer if has_begun else None)
+            report(result)
+        history = history_of(registry)
+        has_begun = any(each.name == scorer for each in history.scorers)
+        metric = result.comparison.metric if result.comparison else scorer if has_begun else None
+        scope: dict[str, Any] = {"metric": metric, "where": keywords["where"]}
+        everyone = history.listed_participants() if scorer and args.participant is None else []
+        if everyone[1:] and "default" not in everyone:
+            summaries = summaries_of(history, everyone, **scope, certain=False)
+            figures: dict[str, Any] = {"table": tabulate({name_of(registry): summaries})}
+        else:
+            figures = {"summary": registry.summary(result.participant, **scope)}
     if args.json:
-        print_json(result.to_dict() | {"summary": summary.to_dict()})
+        print_json(result.to_dict() | {key: each.to_dict() for key, each in figures.items()})
     else:
-        show_summary(summary)
+        for each in figures.values():
+            show(each._blocks())
+        show(["", *result.comparison._blocks()] if result.comparison else ())
     return 128 + signum if signum else _exit_status(result)
 
 
 def _exit_status(result: RunResult) -> int:
+    if result.ending == "settled":
+        return DONE
     if result.errors or result.ending in ("failures", "max_errors", "budget"):
         return FELL_SHORT
     return BUSY if result.ending == "busy" and not result.started else DONE
@@ -88,6 +104,7 @@ def keywords_from(args: argparse.Namespace) -> Keywords:
         config[key] = value
     given = {name: getattr(args, name) for name in FLAGS if name in args}
     given["budget"] = dict(args.budget)
+    given["where"] = None if args.items else where_from(args)  # with them, it chooses the pool
     progress = os.isatty(2) and not args.interactive
     return cast(Keywords, given | {"config": config, "progress": progress})
 
@@ -104,12 +121,10 @@ def add_run_options(parser: argparse.ArgumentParser, *, without: Container[str])
     add_registry_argument(parser)
     add_pool_options(parser)
     add_manifest_options(parser)
-    titles = ("who", "which items", "each attempt", "failures", "output")
+    titles = ("who", "which items", "stopping early", "each attempt", "failures", "output")
     add = {title: parser.add_argument_group(title).add_argument for title in titles}
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    add["who"](
-        "--as", dest="participant", default="default", metavar="NAME", help="the participant"
-    )
+    add["who"]("--as", dest="participant", metavar="NAME", help="the participant")
     add["who"](
         "--config",
         default=[],

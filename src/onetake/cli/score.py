@@ -2,7 +2,8 @@
 
 The command is run and read as for `onetake run`. It also gets ONETAKE_ANSWER, a file with the
 attempt's result as JSON, and ONETAKE_ANSWER_DIR, the attempt's folder. No attempt is changed or
-made again. One whose folder is not on this machine stays unjudged.
+made again. One whose folder is not on this machine stays unjudged. Without --as, it judges
+everyone's attempts, unless a participant is named `default`.
 
 Start it again to resume, or several times at once to share the work. With --wait it follows a run
 that is still going.
@@ -20,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scorer", metavar="NAME", required=True, help="the scorer, and its metric"
     )
-    add_run_options(parser, without=("replay", "repeat"))
+    add_run_options(parser, without=("replay", "repeat", "against", "metric", "margin"))
 
 
 def run(args: argparse.Namespace) -> int:

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from onetake.cli.common import add_json_option, add_registry_argument, print_json, say
-from onetake.cli.display import number
 from onetake.cli.exits import DONE
 from onetake.cli.log import attempt_line, judgements_in
 from onetake.export_reader import ExportReader, open_to_read
 from onetake.ledger.pool import entries_named
 from onetake.ledger.records import PoolEntry
-from onetake.ledger.views import History
-from onetake.reader import history_of, require_participant
+from onetake.ledger.views import History, require_participant
+from onetake.reader import history_of
 from onetake.runner.outputs import MOST_CHARACTERS, STREAMS, located, output_of
+from onetake.tables import number
 
 EXAMPLE = "onetake show results level-07 --as model-a"
 

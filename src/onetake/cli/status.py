@@ -1,4 +1,4 @@
-"""Show every participant's progress, who is running what, and what has failed.
+"""Show every participant's progress, spend and time left, who is running what, and what has failed.
 
 Each scorer's judgements are counted too, with their mean over the canonical attempts.
 Looking writes nothing. An attempt whose worker is gone is shown as such; the next run records it.
@@ -13,11 +13,12 @@ from datetime import UTC, datetime, timedelta
 
 from onetake.analysis.status import Standing, Status
 from onetake.cli.common import add_json_option, add_registry_argument, print_json
-from onetake.cli.display import number, show_table, table
+from onetake.cli.display import show, wrapping
 from onetake.cli.exits import DONE
 from onetake.export_reader import is_outdated, open_to_read
 from onetake.jsontext import encode
 from onetake.ledger.records import AttemptRecord
+from onetake.tables import Table, number
 from onetake.text import counted, shortened
 
 EXAMPLE = "onetake status results --watch"
@@ -29,8 +30,6 @@ _SCORERS = (
     *("participant", "scorer", ">judged", ">unjudged", ">running", ">gone", ">failed", ">mean"),
 )
 _ATTEMPTS = ("participant", "item", ">attempt", "state", "")
-
-Section = tuple[tuple[str, ...], list[list[object]]]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -80,7 +79,7 @@ def _watch_in_place(statuses: Iterator[Status]) -> None:
 
     with Live(auto_refresh=False) as live:
         for status in statuses:
-            parts = [part for section in _sections(status) for part in ("", table(*section))]
+            parts = [part for section in _sections(status) for part in ("", wrapping(section))]
             live.update(Group(_headline(status), *parts), refresh=True)
 
 
@@ -100,17 +99,18 @@ def _again_and_again(location: str) -> Generator[Status, None, None]:
 def _show(status: Status) -> None:
     print(_headline(status))
     for section in _sections(status):
-        print()
-        show_table(*section)
+        show(["", section])
 
 
 def _headline(status: Status) -> str:
     retired = f", {status.retired:,} retired" if status.retired else ""
     nobody = "" if status.participants else "; no attempts yet"
+    if status.retired_participants:
+        nobody = f"; {counted(status.retired_participants, 'participant')} retired, and left out"
     return f"{counted(status.pool_size, 'item')} in the pool{retired}{nobody}"
 
 
-def _sections(status: Status) -> Iterator[Section]:
+def _sections(status: Status) -> Iterator[Table]:
     size = status.pool_size
     progress: list[list[object]] = [
         [s.participant, f"{s.completed:,}/{size:,}", len(s.running), len(s.failed), _mean(s)]
@@ -118,8 +118,22 @@ def _sections(status: Status) -> Iterator[Section]:
     ]
     scorers = [row for standing in status.participants for row in _scorer_rows(standing)]
     attempts = [row for standing in status.participants for row in _attempt_rows(standing)]
-    sections = (_PROGRESS, progress), (_SCORERS, scorers), (_ATTEMPTS, attempts)
-    yield from (section for section in sections if section[1])
+    columns = list(_PROGRESS)
+    for name, cell in ((">spend", _spend), (">time left", _time_left)):
+        if any(cells := [cell(standing) for standing in status.participants]):
+            columns.append(name)
+            progress = [[*row, each] for row, each in zip(progress, cells, strict=True)]
+    sections = (columns, progress), (_SCORERS, scorers), (_ATTEMPTS, attempts)
+    yield from (Table.of(*section) for section in sections if section[1])
+
+
+def _spend(standing: Standing) -> str:
+    return ", ".join(f"{name} {number(total)}" for name, total in standing.spend.items())
+
+
+def _time_left(standing: Standing) -> str:
+    seconds = standing.seconds_left
+    return "" if seconds is None else str(timedelta(seconds=round(seconds)))
 
 
 def _mean(standing: Standing) -> str:

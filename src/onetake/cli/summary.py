@@ -1,24 +1,32 @@
 """Show a participant's statistics: the first attempts, and beside them trials, latest and best.
 
-Without --as, every participant is shown. With --json there must then be just one, or one named
-`default`.
+Without --as, every participant is shown, after the table of them all. With --json there must then
+be just one, or one named `default`.
 """
 
 import argparse
 import json
 import sys
+from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from onetake.analysis import Summary
+from onetake.analysis.direction import lower_is_better
 from onetake.analysis.figures import announce_limits, summaries_of
-from onetake.cli.common import add_json_option, add_registry_argument
-from onetake.cli.display import show_summary
-from onetake.cli.exits import DONE
-from onetake.cli.metric_options import add_metric_options, metric_options
+from onetake.analysis.gates import threshold
+from onetake.analysis.leaderboard import tabulate
+from onetake.analysis.metrics import parse_metric
+from onetake.cli.common import add_json_option, add_registry_argument, say
+from onetake.cli.display import show
+from onetake.cli.exits import DONE, FELL_SHORT
+from onetake.cli.metric_options import add_allow_option, add_metric_options, metric_options
 from onetake.errors import InputError
 from onetake.export_reader import open_to_read
-from onetake.reader import history_of
-from onetake.text import listed
+from onetake.ledger.views import History
+from onetake.reader import history_of, name_of
+from onetake.tables import Printed
+from onetake.text import counted, listed, notice
 
 EXAMPLE = "onetake summary results --as human"
 
@@ -28,29 +36,53 @@ _BATCH = 1000
 def configure(parser: argparse.ArgumentParser) -> None:
     add_registry_argument(parser, or_export=True)
     parser.add_argument("--as", dest="participant", metavar="NAME", help="the participant")
+    for side, word in (("under", "least"), ("over", "most")):
+        purpose = f"exit 1 unless the mean over the whole pool is at {word} X"
+        parser.add_argument(f"--fail-{side}", type=float, metavar="X", help=purpose)
+    add_allow_option(parser)
     add_metric_options(parser)
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     options = metric_options(args)
+    bounds = args.fail_under, args.fail_over
     with open_to_read(args.registry) as registry:
-        known = registry.participants()
-        names = (known or ["default"]) if args.participant is None else [args.participant]
-        if args.json:
-            _print_json(registry.summary(_only_one(names), **options))
-            return DONE
-        if len(names) == 1:
-            show_summary(registry.summary(names[0], **options))
-            return DONE
         history = history_of(registry)  # one view, which holds the pool for them all
-        for index, name in enumerate(names):
-            if index:
-                print()
-            (summary,) = summaries_of(history, [name], **options, certain=False)
-            show_summary(summary)
-            announce_limits(summary, summary.clusters)
-    return DONE
+        names = history.listed_participants() if args.participant is None else [args.participant]
+        if args.json or not names[1:]:
+            summaries = [registry.summary(_only_one(names or ["default"]), **options)]
+        else:
+            summaries = summaries_of(history, names, **options, certain=False)
+            announce_limits(summaries[0], summaries[0].clusters)
+        retired = 0 if args.participant else len(history.retired_participants)
+        name = name_of(registry)
+        is_ranked = summaries[1:] and _has_direction(history, summaries[0], options)
+    if bounds != (None, None):
+        summaries = [replace(s, gate=threshold(s, *bounds, args.allow)) for s in summaries]
+    failed = [each.gate for each in summaries if each.gate and not each.gate.passed]
+    if args.json:
+        _print_json(summaries[0])
+        for gate in failed:
+            notice(str(gate))
+        return FELL_SHORT if failed else DONE
+    parts: list[Printed] = [tabulate({name: summaries})] if is_ranked else []
+    for index, part in enumerate([*parts, *summaries]):
+        show([*[""] * bool(index), *part._blocks()])
+    if retired:
+        say("", f"{counted(retired, 'participant')} retired, and left out")
+    return FELL_SHORT if failed else DONE
+
+
+def _has_direction(history: History, summary: Summary, options: dict[str, Any]) -> bool:
+    """Without one, there are means and no ranks."""
+    if not (options["lower_is_better"] or options["higher_is_better"]):
+        try:
+            metric = parse_metric(history, summary.metric)
+            lower_is_better(metric, history.settings["lower_is_better"], certain=True)
+        except InputError:
+            return False
+    return True
 
 
 def _print_json(summary: Summary) -> None:

@@ -30,6 +30,7 @@ from onetake.text import listed
 _CITATION = ("attempt", "participant", "item", "item_key", "number", "trial")
 _NAMING = (*_CITATION, "judgement", "try_number")
 _DISPLACED = f"{PREFIX}displaced"
+_RETIREMENTS = ("scorer-retired", "participant-retired")
 _LATE = ("late", f"{PREFIX}late")
 
 
@@ -61,7 +62,7 @@ class Merger:
         for record in chain(self._source.attempts(), self._source.judgements()):
             if self._is_since_split(record):
                 self._bring(record)
-        for fact in self._since_split("imported", "scorer-retired", _DISPLACED, *_LATE):
+        for fact in self._since_split("imported", *_RETIREMENTS, _DISPLACED, *_LATE):
             self._bring_note(fact)
 
     def _read_kept(self) -> None:
@@ -222,6 +223,10 @@ class Merger:
         """An event that has no row of its own."""
         if fact["kind"] == "scorer-retired":
             if any(s.name == fact["scorer"] and not s.retired for s in self._tx.scorers()):
+                self._append(fact)
+            return
+        if fact["kind"] == "participant-retired":
+            if fact["participant"] not in self._tx.retired_participants():
                 self._append(fact)
             return
         if (key := _note_key(fact)) in self._notes:

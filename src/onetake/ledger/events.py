@@ -58,6 +58,7 @@ KINDS = {
     "scorer-reconfigured": _kind(2, "configure_scorer", "scorer config"),
     "scorer-rescored": _kind(3, "rescore", "scorer config code"),
     "scorer-retired": _kind(2, "retire_scorer", "scorer reason"),
+    "participant-retired": _kind(3, "note", "participant reason"),
     "judgement-started": _kind(
         2, "start", f"{_JUDGEMENT} {_ATTEMPT} worker config meta provenance"
     ),

@@ -134,7 +134,7 @@ class Dealer:
         if request.scorer:
             self._for_scorer(start, request.scorer)
             return
-        plan = self._settle_plan(request)
+        plan = self.settle_plan(request)
         self._settle_setup(request, plan)
         if start.named is None:
             self._from_queue(start, plan)
@@ -266,7 +266,7 @@ class Dealer:
         if not self._dealt.started:
             raise _nothing_left(request, track.leftovers(request.repeat))
 
-    def _settle_plan(self, request: Request) -> Plan:
+    def settle_plan(self, request: Request) -> Plan:
         """A first reservation, another seed or more trials changes the participant's queue."""
         old, inherited = self._tx.plan_to_deal_by(request.participant)
         new = old or Plan(seed=0, trials=1, config=None)

@@ -1,4 +1,4 @@
-"""Scorers: a name for one way of judging, the same for every participant."""
+"""Finding a scorer, and taking a scorer or a participant out of the figures."""
 
 from onetake.errors import InputError
 from onetake.ledger.events import new_event
@@ -7,6 +7,7 @@ from onetake.ledger.outcome import stored_reason
 from onetake.ledger.provenance import author
 from onetake.ledger.records import PoolChange
 from onetake.ledger.store import Reader, Store, Transaction
+from onetake.ledger.views import require_participant
 from onetake.text import listed
 
 
@@ -19,9 +20,7 @@ def find_scorer(db: Reader, name: str) -> Scorer | None:
 
 
 def retire_scorer(store: Store, name: str, reason: str) -> PoolChange:
-    if not isinstance(reason, str) or not reason.strip():
-        raise InputError("to retire a scorer, give the reason.")
-    text = stored_reason(reason)
+    text = _reason(reason, "a scorer")
 
     def retire(tx: Transaction) -> PoolChange:
         tx.require_current()
@@ -36,3 +35,24 @@ def retire_scorer(store: Store, name: str, reason: str) -> PoolChange:
         return PoolChange((name,), ())
 
     return store.transact(retire)
+
+
+def retire_participant(store: Store, name: str, reason: str) -> PoolChange:
+    text = _reason(reason, "a participant")
+
+    def retire(tx: Transaction) -> PoolChange:
+        tx.require_current()
+        tx.lock_exclusive()
+        require_participant(name, sorted(tx.participants(tx.head().position)))
+        if name in tx.retired_participants():
+            return PoolChange((), (name,))
+        tx.append(new_event("participant-retired", participant=name, reason=text, **author()))
+        return PoolChange((name,), ())
+
+    return store.transact(retire)
+
+
+def _reason(given: object, what: str) -> str | None:
+    if not isinstance(given, str) or not given.strip():
+        raise InputError(f"to retire {what}, give the reason.")
+    return stored_reason(given)

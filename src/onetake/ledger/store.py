@@ -144,6 +144,9 @@ class Reader(Protocol):
     def rare_events(self, kind: str) -> list[Event]:
         """Every `reconfigured`, `imported` or `late` event."""
 
+    def retired_participants(self) -> dict[str, int]:
+        """The position of the event that retired each."""
+
     def entries(self, after: int, limit: int) -> list[PoolEntry]:
         """A page of the pool, retired items included, by key."""
 

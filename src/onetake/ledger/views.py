@@ -22,6 +22,7 @@ from onetake.ledger.records import (
     as_of,
 )
 from onetake.ledger.store import Columns, Reader, Store, Wanted
+from onetake.text import listed, quoted
 
 PAGE_ROWS = 1000
 NARROW_PAGES = 10  # a page of columns has so many times the rows
@@ -297,6 +298,15 @@ class History:
         """Everyone who has an attempt, sorted by name."""
         return sorted(self.store.read(lambda db: db.participants(self.seal.position)))
 
+    @cached_property
+    def retired_participants(self) -> set[str]:
+        found = self.store.read(lambda db: db.retired_participants())
+        return {name for name, position in found.items() if position <= self.seal.position}
+
+    def listed_participants(self) -> list[str]:
+        """Those that tables and pages show."""
+        return [name for name in self.participants() if name not in self.retired_participants]
+
     def _changed(self, scorer: str | None) -> dict[int, str]:
         wanted = Wanted((), self.seal.position, scorer, self.periods.get(scorer or "", 0))
         marks = self._paged(lambda db, *page: db.changed(wanted, *page), itemgetter(0), 0)
@@ -374,6 +384,12 @@ def durable_history(store: Store) -> History:
 def format_of(db: Reader, position: int) -> int:
     marks = [*db.events(0, 1), *db.upgrades()]
     return max(int(event.data["format"]) for event in marks if event.position <= position)
+
+
+def require_participant(name: str, known: list[str]) -> None:
+    if name not in known:
+        others = f"The participants are {listed(known, most=20)}." if known else "Nobody has."
+        raise InputError(f"{quoted(name)} has made no attempt. {others}")
 
 
 def no_registry(location: str) -> NoRegistry:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from onetake.analysis import Comparison, Summary, compare
-from onetake.analysis.direction import is_money, is_spent
+from onetake.analysis.direction import is_spent, likeliest_costs
 from onetake.analysis.doubt import doubts_of
 from onetake.analysis.figures import Figures
 from onetake.analysis.metrics import Metric, in_order
@@ -124,7 +124,7 @@ def boards_of(figures: Figures, options: Mapping[str, Any]) -> tuple[list[Board]
         return [], []
     names = in_order({name for s in summaries for name in s.metrics})
     scorers = [scorer.name for scorer in history.scorers]
-    costs = _costs(name for name in names if not Metric.parse(name, scorers).scorer)
+    costs = likeliest_costs(n for n in names if not Metric.parse(n, scorers).scorer)[:_MOST_COSTS]
     time = [name for name in names if name == "duration"]
     boards = [Board(ranking(summaries), costs + time)]
     foremost = [name for name in names if name == "score" or name in scorers]
@@ -145,18 +145,7 @@ def boards_of(figures: Figures, options: Mapping[str, Any]) -> tuple[list[Board]
 
 def _firm(places: Sequence[Place]) -> set[str]:
     """The ranked, whom doubt puts below nobody with a worse mean. Only their means get a colour."""
-    ranked = [(rank, s) for rank, s in places if rank]
-    last = {s.first.mean: place for place, (_, s) in enumerate(ranked, start=1)}
-    return {s.participant for (_, worst), s in ranked if worst <= last[s.first.mean]}
-
-
-def _costs(metrics: Iterable[str]) -> list[str]:
-    """No name proves which is the whole cost, so several are charted, the likeliest first."""
-
-    def likelihood(name: str) -> tuple[bool, bool, int, str]:
-        return "usage" not in name.lower(), "total" not in name.lower(), len(name), name
-
-    return sorted(filter(is_money, metrics), key=likelihood)[:_MOST_COSTS]
+    return {place.summary.participant for place in places if place.rank and not place.in_doubt}
 
 
 def extent(estimates: Sequence[tuple[int, float | None, Interval | None]]) -> Iterable[float]:

@@ -54,6 +54,7 @@ class Content:
     config_changes: list[tuple[str, datetime | None]]
     imported: Counter[str]
     late: int
+    retired_participants: int
 
 
 def content_of(
@@ -61,7 +62,7 @@ def content_of(
 ) -> Content:
     """`options` are `Registry.summary`'s."""
     scope = {name: options[name] for name in ("by", "cluster", "where")}
-    figures = Figures(history, history.participants(), **scope)
+    figures = Figures(history, history.listed_participants(), **scope)
     boards, left_out = boards_of(figures, {k: v for k, v in options.items() if k not in scope})
     selection = figures.selection
     pool, retired = (
@@ -70,7 +71,7 @@ def content_of(
     keys = pool.keys() | retired.keys()
     spans: dict[str, list[Span]] = {name: [] for board in boards[:1] for name in board.summaries}
     for span in spans_of(history, [parse_metric(history, b.metric) for b in boards], keys):
-        spans[span.participant].append(span)
+        spans.get(span.participant, []).append(span)
     counted = {
         name: [span for span in own if span.item_key in pool and not span.contested]
         for name, own in spans.items()
@@ -103,6 +104,7 @@ def content_of(
         config_changes=[(change["participant"], parse_time(change["at"])) for change in changes],
         imported=Counter(span.participant for span in everything if span.imported),
         late=len(history.rare_events("late")),
+        retired_participants=len(history.retired_participants),
     )
 
 

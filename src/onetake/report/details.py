@@ -49,6 +49,8 @@ def details_of(
 
     def records() -> Iterator[tuple[int, str, Fields]]:
         for attempt, judgements in history.judged():
+            if attempt.participant not in participants:
+                continue
             name = f"{participants[attempt.participant]}/{attempt.number}"
             tries = ((f"{name}/{n}", each) for n, each in enumerate(judgements))
             for label, record in ((name, attempt), *tries):

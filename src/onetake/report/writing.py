@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs
 
 from onetake.analysis.figures import announce_limits
 from onetake.errors import InputError, StorageError
@@ -15,8 +14,7 @@ from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
 from onetake.export_reader import ExportReader, open_to_read
 from onetake.ledger.lifecycle import new_id
-from onetake.ledger.store import Store
-from onetake.reader import history_of
+from onetake.reader import history_of, name_of
 from onetake.registry import Registry
 from onetake.report.content import content_of
 from onetake.report.rendering import render
@@ -96,7 +94,7 @@ def write_report(
         seal = str(history.seal) if verification.ok else None
         if verification.ok:
             warn_of_credentials(history.store, "registry or its export")
-        heading = title or _name(history.store)
+        heading = title or name_of(registry)
         try:
             exported = isinstance(registry, ExportReader)
             content = content_of(history, options, details=details, exported=exported)
@@ -120,13 +118,6 @@ def _target(path: str | os.PathLike[str]) -> Path:
     if target.exists() and not target.is_file():
         raise InputError(f"{target} is not a file. Give the report another name.", path=target)
     return target
-
-
-def _name(store: Store) -> str:
-    """The registry's name, without the path or the server, which a shared page should not tell."""
-    if store.folder:
-        return store.folder.name
-    return parse_qs(store.location.partition("?")[2]).get("registry", ["results"])[-1]
 
 
 def _write(target: Path, page: bytes) -> None:

@@ -1,6 +1,7 @@
 """What a run says at its end: the counts, each error, and why it stopped."""
 
 import textwrap
+from dataclasses import replace
 
 from onetake.masking import mask_data
 from onetake.runner import folders
@@ -18,7 +19,12 @@ def left_undone(result: RunResult) -> bool:
     return bool(result.errors) or result.ending not in ("complete", "limit")
 
 
-def report(result: RunResult, options: Options) -> None:
+def explained(result: RunResult, options: Options) -> RunResult:
+    counts = _counts(result, "judgement" if options["request"].scorer else "attempt")
+    return replace(result, _said=" ".join(filter(None, (counts, _ending(result, options)))))
+
+
+def report(result: RunResult) -> None:
     shown = result.errors[-_MOST_ERRORS:]
     if unshown := len(result.errors) - len(shown):
         notice(f"{unshown:,} earlier attempts did not complete either. `onetake log` lists them.")
@@ -26,8 +32,7 @@ def report(result: RunResult, options: Options) -> None:
         notice(_describe(failure))
     if last_error := next((each for each in reversed(shown) if each.status == "error"), None):
         _show_stderr(last_error)
-    counts = _counts(result, "judgement" if options["request"].scorer else "attempt")
-    notice(" ".join(filter(None, (counts, _ending(result, options)))))
+    notice(result._said)
 
 
 def _describe(failure: Failure) -> str:
@@ -60,6 +65,13 @@ def _ending(result: RunResult, options: Options) -> str:
     match result.ending:
         case "complete" if not result.started and (scorer := options["request"].scorer):
             return f"{scorer!r} has judged all that {quoted(result.participant)} has completed."
+        case "settled" if found := result.comparison:
+            what = f"{quoted(found.a)} is {found.verdict} than {quoted(found.b)}"
+            if margin := found.gate.margin:
+                side = "above" if found.gate.passed else "below"
+                what = f"the lead of {quoted(found.a)} over {quoted(found.b)} is {side} {margin:g}"
+            spared = counted(result.spared or 0, "item")
+            return f"Settled on {counted(found.pairs, 'item')}: {what}. That spared {spared}."
         case "budget":
             return "Stopped at the budget. Run it again with a larger one to go on."
         case "complete" if not result.started:

@@ -2,17 +2,28 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, NamedTuple, TypedDict, cast, get_type_hints
 
+from onetake.analysis.gates import check_finite
 from onetake.errors import InputError
 from onetake.ledger.judgements import Answer
 from onetake.ledger.outcome import as_score
-from onetake.ledger.request import Code, Order, Request, check_name, check_scorer, check_whole
+from onetake.ledger.request import (
+    Code,
+    Order,
+    Request,
+    check_name,
+    check_participant,
+    check_scorer,
+    check_whole,
+)
 from onetake.runner.budget import check_budget
 from onetake.runner.folders import output_folder
 from onetake.runner.rate import Rate
+from onetake.runner.result import RunResult
+from onetake.sources.where import check_where
 
 MAX_JOBS = 10_000
 
@@ -29,6 +40,7 @@ class Flag(NamedTuple):
 
 
 _WHO, _WHICH, _EACH, _FAILURES = "who", "which items", "each attempt", "failures"
+_STOPPING = "stopping early"
 _Names = str | Iterable[str] | None
 
 
@@ -41,6 +53,7 @@ class Keywords(TypedDict, total=False):
     batch: Annotated[int | None, None]
     scorers: Annotated[Mapping[str, Callable[[Answer], Any]] | None, None]
     budget: Annotated[Mapping[str, float] | None, None]
+    where: Annotated[Mapping[str, Any] | None, None]
     allow_change: Annotated[
         bool, Flag(False, _WHO, "accept another config or edited code, and record the change")
     ]
@@ -70,6 +83,16 @@ class Keywords(TypedDict, total=False):
     ]
     rate: Annotated[
         str | None, Flag(None, _WHICH, "the most starts in a time: 20/s, 600/m, 100/h", "N/TIME")
+    ]
+    against: Annotated[
+        str | None, Flag(None, _STOPPING, "stop once the comparison with NAME is settled", "NAME")
+    ]
+    metric: Annotated[str | None, Flag(None, _STOPPING, "compare this, in place of the score", "M")]
+    margin: Annotated[
+        float | None,
+        Flag(
+            None, _STOPPING, "settle whether the lead is above or below X (default: 0)", "X", float
+        ),
     ]
     timeout: Annotated[
         float | None, Flag(None, _EACH, "end an attempt after S seconds, as an error", "S", float)
@@ -166,8 +189,28 @@ def check_options(
         raise InputError(
             "repeat plans trials, and a replay is not one. To replay an item twice, name it twice."
         )
+    if given["where"]:
+        given["where"] = check_where(given["where"])
+        if items or replays:
+            raise InputError("choose the items by --where (where=) or by name, not both at once.")
+    _check_against(given, request, is_named=bool(items or replays))
     worked_out = {"jobs": jobs, "request": request, "items": items, "replays": replays}
     return cast(Options, {**given, **worked_out, "attended": attended})
+
+
+def in_turn(
+    participants: Sequence[str], options: Keywords, done: Sequence[RunResult]
+) -> Iterator[tuple[str, Keywords]]:
+    """Each with its options, until a run that is `done` was stopped or has used the `limit`."""
+    limit = options.get("limit")
+    for name in participants:
+        if done and done[-1].ending in ("limit", "max_errors", "stopped", "interrupted"):
+            return
+        if done and limit is not None:
+            if (left := limit - sum(each.started for each in done)) < 1:
+                return
+            options = {**options, "limit": left}
+        yield name, options
 
 
 def with_code(options: Options, code: Code) -> Options:
@@ -198,6 +241,28 @@ def judges_of(options: Options) -> list[tuple[Options, Callable[[Answer], Any]]]
     for each, _ in judges:
         each["request"] = replace(each["request"], can_state_config=False)
     return judges
+
+
+def _check_against(given: Mapping[str, Any], request: Request, *, is_named: bool) -> None:
+    if (rival := given["against"]) is None:
+        if given["metric"] is not None or given["margin"] is not None:
+            raise InputError(
+                "a metric or a margin says when to stop, and needs --against (against=)."
+            )
+        return
+    check_participant(rival)
+    if given["margin"] is not None:
+        check_finite(given["margin"], "the margin")
+    if request.scorer or rival == request.participant:
+        raise InputError(
+            "--against (against=) compares a run's attempts with another participant's."
+        )
+    if request.order != "random" or is_named:
+        raise InputError(
+            "stopping early is sound only if the items come in a random order. With --against "
+            "(against=), leave out --order pool, --item and --replay. For part of a pool, "
+            "give --where."
+        )
 
 
 def _scoring_timeout(seconds: Any, given_score: Any) -> tuple[float, float] | None:

@@ -4,7 +4,7 @@ import heapq
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
@@ -54,7 +54,9 @@ class Agenda:
         self._round = Round(worker, options["request"])
         self.retired: list[InputError] = []  # of the items that were named, and are passed over
         self._replays = deque(map(self._replayable, self._live(options["replays"])))
-        named = dict.fromkeys(self._live(options["items"]))
+        named = dict.fromkeys(
+            options["items"] if options["where"] else self._live(options["items"])
+        )
         if self.retired and not (named or self._replays):
             raise self.retired[0]
         self._targets: deque[str | None] = deque(named or ([] if self._replays else [None]))
@@ -71,6 +73,9 @@ class Agenda:
         self._retries: list[_Retry] = []
         self._allowance = options["limit"] or math.inf
         self._said_waiting = False
+
+    def put_first(self, ids: Sequence[str]) -> None:
+        self._targets.extendleft(reversed(ids))
 
     def ask(self, room: int, veto: Veto | None) -> list[Start]:
         """Starts for up to `room` attempts. Once they are committed, call `answers`."""
@@ -111,7 +116,9 @@ class Agenda:
             elif is_retry or serial:
                 continue  # if refused, another worker has it, or it has failed too often
             elif dealt.started:
-                going_on.append(start.request.item)
+                request = start.request
+                may_have_more = request.item is None or request.scorer or request.repeat > 1
+                going_on += [request.item] if may_have_more else []
             elif isinstance(dealt.refusal, OnlyFailuresLeft):
                 self._stuck.add(start.request.item)
             elif isinstance(dealt.refusal, PoolBusy):

@@ -12,6 +12,7 @@ from onetake.ledger.outcome import Outcome
 from onetake.ledger.reservation import Dealt, Start, Vetoed
 from onetake.ledger.store import Transaction
 from onetake.ledger.worker import Worker
+from onetake.runner.against import LOOK_S, Settled, Step
 from onetake.runner.budget import Budget, OverBudget
 from onetake.runner.jobs import Turn
 from onetake.runner.options import Options
@@ -39,11 +40,15 @@ class Stream:
         self._budget = budget
         self._errors_in_a_row = 0
         self._has_more = False  # although the rate kept it from starting
+        self._is_held = False  # by the comparison that it is to settle
         self._noticed_empty_answer = False
 
-    def ask(self, free_jobs: int) -> list[Start]:
-        if self.ending or not free_jobs:
+    def ask(self, free_jobs: int, step: Step) -> list[Start]:
+        self._is_held = step == "wait"
+        if self.ending or not free_jobs or self._is_held:
             return []
+        if step == "settled":  # by a veto, so that a run with nothing left is complete
+            return self.agenda.ask(1, lambda tx: Settled("it is settled"))
         room = free_jobs * self.batch
         too_soon = self.rate and not (room := min(room, self.rate.hold(self.batch)))
         if too_soon and (self.unended or self._has_more):
@@ -72,8 +77,10 @@ class Stream:
         if isinstance(refusal, OverBudget):
             notice(f"{refusal} Nothing more is started.")
             self.ending = self.ending or "budget"
+        if isinstance(refusal, Settled):
+            self.ending = self.ending or "settled"
         batches = [turns[first : first + self.batch] for first in range(0, len(turns), self.batch)]
-        return batches, None if isinstance(refusal, OverBudget | TooSoon) else refusal
+        return batches, None if isinstance(refusal, Vetoed) else refusal
 
     def take_back(self) -> None:
         self.agenda.take_back()
@@ -86,6 +93,8 @@ class Stream:
         if isinstance(step, str):
             self.ending = step
             return math.inf
+        if self._is_held:
+            return max(step, LOOK_S)
         if self.rate and (self.unended or self._has_more):
             return max(step, self.rate.wait_s(self.batch))
         return step
@@ -114,7 +123,7 @@ class Stream:
         attempt = turn.attempt
         if outcome.status == "error" and turn.may_retry and not self.ending:
             if (delay_s := self.agenda.retry_later(attempt, turn.goal)) is not None:
-                reason = shortened(outcome.reason or "", 200)
+                reason = shortened((outcome.reason or "").partition("\n")[0], 200)
                 notice(f"{attempt} failed, trying again in {delay_s:g} s: {reason}")
         elif outcome.status == "completed" and self._budget:
             self._budget.require_reported(self.scorer)

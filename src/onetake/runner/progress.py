@@ -152,7 +152,7 @@ class Follower:
 
 @contextlib.contextmanager
 def progress_bar(
-    worker: Worker, options: Options, so_far: Callable[[], RunResult]
+    worker: Worker, options: Options, so_far: Callable[[], RunResult], note: Callable[[], str]
 ) -> Iterator[None]:
     """Show the bars for as long as the block runs: in a notebook, or if stderr is a terminal."""
     # What the function prints passes through this console, and must stay as it is.
@@ -169,7 +169,8 @@ def progress_bar(
             is_last = over.is_set()
             with contextlib.suppress(OnetakeError, OSError):  # the run itself reports those
                 follower = follower or Follower(worker, works)
-                draw(follower.bars(so_far()))
+                main, *judges = follower.bars(so_far())
+                draw([main._replace(figures=f"{main.figures}  {note()}".strip()), *judges])
             over.wait(_REFRESH_S)
 
     with _in_notebook(empty) if console.is_jupyter else _in_terminal(empty, console) as draw:

@@ -11,6 +11,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -23,11 +24,13 @@ from onetake.ledger.rounds import POLL_S
 from onetake.ledger.setups import check_setups
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
+from onetake.runner.against import Against, Step
 from onetake.runner.budget import Budget, limits_of
 from onetake.runner.clock import Timeouts
-from onetake.runner.ending import left_undone, report
+from onetake.runner.ending import explained, left_undone, report
 from onetake.runner.jobs import Ends, Finished, Job, Services, Turn
 from onetake.runner.options import Options
+from onetake.runner.order import Order
 from onetake.runner.policy import Stream
 from onetake.runner.recording import PAUSE_S, Recorder
 from onetake.runner.result import Ending, RunResult
@@ -51,9 +54,21 @@ class Scheduler:
 
     def __init__(self, worker: Worker, main: Work, judges: Sequence[Work] = ()) -> None:
         self._worker = worker
-        self._options = options = main.options
-        request, budget = options["request"], _budget_of(worker, main, judges)
+        # Now, and not once answers have been paid for.
+        _check_setups(worker, [each.options["request"] for each in (main, *judges)])
+        options, budget = main.options, _budget_of(worker, main, judges)
+        order = Order(worker.store, options) if options["where"] or options["against"] else None
+        self._against = Against(worker, options, order) if order and options["against"] else None
+        if order and options["where"]:
+            history = History(worker.store)
+            ids = [history.ids[key] for key in order.keys(history)]
+            options = {**options, "items": ids}
+            judges = [Work({**each.options, "items": ids}, each.launch) for each in judges]
+        self._options, request = options, options["request"]
         self._main = Stream(worker, options, budget, partial(_answers_may_come, worker, options))
+        if self._against and not options["where"]:
+            ids = History(worker.store).ids
+            self._main.agenda.put_first([ids[key] for key in self._against.left_open()])
         # Judges first, so that few answers wait unjudged.
         self._streams = {
             Stream(worker, judge.options, budget, self._is_answering): judge.launch
@@ -66,8 +81,6 @@ class Scheduler:
         self._recorder = Recorder(worker, patient=options["wait"] or options["attended"])
         if request.output is not None:
             worker.pool.exclude.add(request.output)
-        # Now, and not once answers have been paid for.
-        _check_setups(worker, [each.options["request"] for each in (main, *judges)])
         self._errands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._finished: queue.SimpleQueue[Finished | None] = queue.SimpleQueue()
         self._stopping = threading.Event()
@@ -109,7 +122,8 @@ class Scheduler:
             if self._options["progress"]:
                 from onetake.runner.progress import progress_bar  # rich is slow to import
 
-                stack.enter_context(progress_bar(self._worker, self._options, self.result))
+                note = self._against.progress if self._against else str
+                stack.enter_context(progress_bar(self._worker, self._options, self.result, note))
             yield
 
     def in_callers_thread(self, errand: Callable[[], None]) -> None:
@@ -168,8 +182,13 @@ class Scheduler:
         """Once it is over: the result, or the error that ended the run."""
         if self._fault:
             raise self._recorder.explain(self._fault)
-        if left_undone(result := self.result()):
-            report(result, self._options)
+        result = self.result()
+        if self._against:
+            comparison, spared = self._against.outcome()
+            spared *= result.ending == "settled"
+            result = explained(replace(result, comparison=comparison, spared=spared), self._options)
+        if left_undone(result):
+            report(result)
         return result
 
     def result(self) -> RunResult:
@@ -177,7 +196,7 @@ class Scheduler:
         with self._lock:
             counts, streams = self._main.counts, list(reversed(self._streams))
             judged = [stream.counts["completed"] for stream in streams if stream.scorer]
-            return RunResult(
+            result = RunResult(
                 participant=self._options["request"].participant,
                 started=counts.total(),
                 completed=counts["completed"],
@@ -188,6 +207,7 @@ class Scheduler:
                 ending=self._ending or "interrupted",
                 judged=sum(judged) if judged else None,
             )
+        return explained(result, self._options)
 
     def _serve(self) -> None:
         while self.is_worth_waiting_for():
@@ -299,7 +319,7 @@ class Scheduler:
             for stream in self._streams:
                 if stream is self._main and self._has_answers_for_judges():
                     continue
-                starts += (asked := stream.ask(free_jobs))
+                starts += (asked := stream.ask(free_jobs, self._step(stream, free_jobs)))
                 free_jobs -= math.ceil(sum(start.count for start in asked) / stream.batch)
         except Exception as fault:  # what has finished must still be recorded
             for stream in self._streams:
@@ -307,6 +327,12 @@ class Scheduler:
             self._fail(fault)
             return []
         return starts
+
+    def _step(self, stream: Stream, free_jobs: int) -> Step:
+        if stream is not self._main or not self._against or stream.ending or not free_jobs:
+            return "go"
+        judging = [each.scorer for each in self._streams if each.scorer and not each.ending]
+        return self._against.step(is_idle=not stream.unended, judging=judging)
 
     def _launch_all(self, stream: Stream, dealt: Mapping[Start, Dealt]) -> None:
         batches, fault = stream.answers(dealt)

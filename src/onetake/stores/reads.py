@@ -47,6 +47,10 @@ class Reads(ABC):
     def rare_events(self, kind: str) -> list[Event]:
         return [Event(*row) for row in self.rows("rare_events", {"kind": kind})]
 
+    def retired_participants(self) -> dict[str, int]:
+        events = (Event(*row) for row in self.rows("retired_participants", {}))
+        return {event.data["participant"]: event.position for event in events}
+
     def entries(self, after: int, limit: int) -> list[PoolEntry]:
         return [PoolEntry(*row) for row in self.page("entries", {"after": after, "limit": limit})]
 

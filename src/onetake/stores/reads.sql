@@ -15,6 +15,9 @@ SELECT position, kind, hash, body {page_of_events};
 -- name: size_of_events
 SELECT count(*), sum(size) FROM (SELECT length(body) AS size {page_of_events}) page;
 
+-- name: retired_participants
+SELECT position, kind, hash, body FROM events WHERE kind = 'participant-retired';
+
 -- name: rare_events
 -- The first condition repeats the partial index's, so that the index is used.
 SELECT position, kind, hash, body FROM events

@@ -2,6 +2,8 @@
 
 CREATE INDEX retired_items ON items (retired) WHERE retired > 0;
 
+CREATE INDEX retired_participants ON events (kind) WHERE kind = 'participant-retired';
+
 -- Format 2 marked the attempts that followed a change of script, timeout or commit.
 CREATE INDEX changed_attempts ON attempts (position) WHERE details LIKE '%"changed":%';
 

@@ -1,0 +1,142 @@
+"""Tests for CI: whether A is better, whether it is worse, and whether a mean is good enough."""
+
+import math
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import compress
+from typing import TYPE_CHECKING, Any
+
+from onetake.analysis.direction import is_spent
+from onetake.analysis.doubt import (
+    Basis,
+    doubts_of,
+    lead_stands,
+    possible_range,
+    score_at,
+    score_range,
+    scores_at_worst,
+)
+from onetake.analysis.paired import EarlyScores, PairedScores
+from onetake.analysis.statistics import ROUNDING, mean
+from onetake.errors import InputError
+from onetake.tables import number
+from onetake.text import counted, quoted
+
+if TYPE_CHECKING:
+    from onetake.analysis.summary import Summary
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A test that CI can act on. `margin` is the lead or the mean that it asks for."""
+
+    passed: bool
+    margin: float
+    reason: str
+
+    def __str__(self) -> str:
+        return f"gate {'passed' if self.passed else 'not met'}: {self.reason}"
+
+
+def check_finite(value: object, what: str) -> float:
+    if not isinstance(value, int | float) or not abs(value) <= sys.float_info.max:
+        raise InputError(f"{what} must be a finite number, not {value!r}.")
+    return float(value)
+
+
+def part_of_pool(a: "Summary", b: "Summary", on: Basis, allow: Collection[str]) -> str | None:
+    """Why a gate on A's lead would judge only part of the pool, if it would."""
+    for side in (a, b):
+        if side.remaining:
+            done = f"{side.completed:,} of {counted(side.pool.size, 'item')}"
+            return f"{quoted(side.participant)} has completed only {done}"
+    if a.scope.undecided:
+        return f"{counted(a.scope.undecided, 'item')} with no result yet may be among those chosen"
+    waited_for = [a, b]
+    if a.metric == "score":  # it never comes later, and an item of A's without one is weighed
+        waited_for = [] if "failed" in allow else [b]
+    for side in waited_for:
+        if count := side._unscored_trials if on == "trials" else side.completed - side.first.count:
+            lacking = counted(count, "completed attempt")
+            return f"{quoted(side.participant)} has {lacking} with no {a.metric}"
+    return None
+
+
+def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Collection[str]) -> Gate:
+    """Passes unless B is shown to lead, with A's undone and doubtful items at their worst."""
+    if b.first.count < 2:
+        raise InputError(
+            f"{quoted(b.participant)} has a value on {counted(b.first.count, 'item')}, so nothing "
+            "could be shown to be worse. Run the baseline first, and score it."
+        )
+    name, sign = quoted(a.participant), -1 if a.lower_is_better else 1
+    seen = (*a._extremes, *b._extremes)
+    low, high = possible_range(a.metric, (*seen, *score_range(a, *seen)))
+    ours = scores_at_worst(a, (low, high)[::sign][0], on=on, allow=allow)
+    theirs = [score_at(b, index, on) for index in range(b.pool.size)]
+    both = [None not in pair for pair in zip(theirs, ours, strict=True)]
+    pairs: list[Any] = list(compress(zip(theirs, ours, strict=True), both))
+    lacking = sum(
+        x is not None and y is None for x, y in zip(theirs, a._columns.first, strict=True)
+    )
+    lacks_most = 2 * lacking > b.first.count and not {"failed", "unfinished"} & {*allow}
+    if lacks_most or len(pairs) < 2:
+        of = counted(b.first.count, "item")
+        return Gate(False, margin, f"{name} has no value on {lacking:,} of the baseline's {of}")
+    options: dict[str, Any] = {
+        "lower_is_better": a.lower_is_better,
+        "binary_trials": bool(a.pass_at and b.pass_at),
+        "clusters": a._item_clusters and list(compress(a._item_clusters, both)),
+    }
+    if b._is_unfinished or ("unfinished" in allow and a._is_unfinished):
+        scores: PairedScores = EarlyScores(pairs, scale=high - low, **options)
+    else:
+        scores = PairedScores(pairs, **options)
+    lead = sign * (scores.mean_difference or 0)
+    is_worse = scores.leads_by(-margin).shown and lead_stands(
+        b, a, lead, len(pairs), on=on, margin=-margin, allow=allow
+    )
+    how = "worse" if not margin else f"behind by more than {-margin:g}"
+    how = f"less than {margin:g} ahead" if margin > 0 else how
+    reason = f"{name} is {'' if is_worse else 'not '}shown to be {how}"
+    if is_worse and ours != [score_at(a, index, on) for index in range(a.pool.size)]:
+        reason += f", with {_in_doubt(a, on)} at their worst; see --allow"
+    return Gate(not is_worse, margin, reason)
+
+
+def threshold(summary: "Summary", under: Any, over: Any, allow: Collection[str]) -> Gate:
+    """Whether the whole pool's mean lies from `under` to `over`, whatever is in doubt."""
+    bounds = ((under, False), (over, True))
+    gates = [
+        _bound(summary, bound, is_most, allow) for bound, is_most in bounds if bound is not None
+    ]
+    return next((gate for gate in gates if not gate.passed), gates[0])
+
+
+def _bound(summary: "Summary", given: Any, is_most: bool, allow: Collection[str]) -> Gate:
+    bound = check_finite(given, "the mean to fail over" if is_most else "the mean to fail under")
+    name, sign = quoted(summary.participant), -1 if is_most else 1
+    low, high = possible_range(summary.metric, summary._extremes)
+    has_bound = (high == 1 and not is_spent(summary.metric)) or not (is_most or low)
+    # A restart may have flattered a score, but with no bound there is no worst to take.
+    harmless = {"restarted"} if is_most != summary.lower_is_better or not has_bound else set()
+    worst = (high if is_most else low) if has_bound else -sign * math.inf
+    filled = scores_at_worst(summary, worst, on="first", allow={*allow, *harmless})
+    scores = [score for score in filled if score is not None]
+    doubt = "" if filled == summary._columns.first else _in_doubt(summary, "first")
+    if summary.scope.undecided and "unfinished" not in allow:
+        return Gate(False, bound, f"{name} has items to do that may be among those chosen")
+    if not scores or math.isinf(max(map(abs, scores))):
+        return Gate(False, bound, f"{name} has no mean over the whole pool: {doubt or 'no values'}")
+    found = mean(scores)
+    passed = sign * (found - bound) >= -ROUNDING * abs(bound)
+    side = (("under", "at least"), ("over", "at most"))[is_most][passed]
+    reason = f"the mean of {name} is {number(found)}, {side} {bound:g}"
+    return Gate(passed, bound, reason + (doubt and f", with {doubt} at their worst"))
+
+
+def _in_doubt(summary: "Summary", on: Basis) -> str:
+    undone, doubts = len(summary._untried) + len(summary._running), doubts_of(summary, on)
+    parts = [f"{undone:,} unfinished"] * bool(undone) + [str(doubts)] * bool(doubts)
+    return f"its items in doubt ({', '.join(parts)})"
