@@ -39,7 +39,7 @@ def test_status_counts_each_live_scorers_judgements(location, judged):
     assert q.scorers == (ScorerStanding("judge", 0, 1, 0, 0, 0, scored=0, mean=None),)
     assert p.to_dict()["scorers"][0]["unjudged"] == 1
     lines = [" ".join(line.split()) for line in cli("status", location).stdout.splitlines()]
-    assert {"p 3/3 0 0 see scorers", "p judge 3 1 0 0 1 0.2"} <= set(lines)
+    assert {"p 3/3 0 0 see scorers cost 15", "p judge 3 1 0 0 1 0.2"} <= set(lines)
 
     judged.retire("c", "faulty")
     judged.score(lambda answer: 0.5, "p", scorer="judge", allow_change=True)

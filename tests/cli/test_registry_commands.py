@@ -1,3 +1,4 @@
+import re
 import csv
 import io
 import json
@@ -61,7 +62,7 @@ def test_status_shows_who_runs_what_what_failed_and_who_is_gone(location, regist
     hold(spawn, location, "p", "c").crash()
     until(lambda: registry.status().participants[0].gone)
     lines = [" ".join(line.split()) for line in cli("status", location).stdout.splitlines()]
-    assert "p 0/3 1 1 -" in lines
+    assert any(re.fullmatch(r"p 0/3 1 1 - \d:\d\d:\d\d", line) for line in lines)
     assert "p a 1 error out of cheese" in lines
     assert any(line.startswith(f"p b 1 running pid {os.getpid()}") for line in lines)
     assert any(line.startswith("p c 1 worker gone") for line in lines)

@@ -7,7 +7,7 @@ at a fixed cost for each. When those look settled it pauses, lets what is runnin
 
 import math
 import time
-from collections.abc import Container
+from collections.abc import Collection, Container
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -20,10 +20,10 @@ from onetake.analysis.paired import gap
 from onetake.analysis.tally import Tally, stage_of
 from onetake.errors import InputError
 from onetake.ledger.events import KINDS
-from onetake.ledger.records import EventBody
+from onetake.ledger.records import AttemptRecord, EventBody
 from onetake.ledger.reservation import Vetoed
 from onetake.ledger.views import History, require_participant
-from onetake.ledger.worker import Worker
+from onetake.ledger.worker import IDLE_PATIENCE_S, Worker
 from onetake.runner.options import Options
 from onetake.runner.order import Order
 from onetake.tables import interval
@@ -31,8 +31,8 @@ from onetake.text import counted, notice, quoted
 
 LOOK_S = 0.05
 PATIENCE_S = 10.0  # for a rival that was started at the same time
-_QUIET_S = 3.0  # after which a rival with nothing running is taken to have stopped
-_LEAST_LEAD = 16  # items by which a run may be ahead of a rival that is at work
+_QUIET_S = 1.0  # that a worker may take between two starts
+_LEAST_LEAD = 16  # items by which a run may be ahead of a rival or a scorer that is at work
 
 Step = Literal["go", "wait", "settled"]
 
@@ -65,27 +65,45 @@ class Against:
     """For the one thread that talks to the store, but for `progress`."""
 
     def __init__(self, worker: Worker, options: Options, order: Order) -> None:
-        self._store, self._options, self._order = worker.store, options, order
+        self._worker, self._store, self._options, self._order = worker, worker.store, options, order
         self._names = options["request"].participant, str(options["against"])
         self._margin = options["margin"] or 0
         self._most_ahead = _LEAST_LEAD + 2 * options["jobs"] * (options["batch"] or 1)
-        self._heard_at = -math.inf
-        self._awaited: set[int] | None = None  # what was running when it first looked settled
-        self._next_look = (0, 0.0)  # at so many pairs, and not before this time
+        self._heard_at = dict.fromkeys(self._names, -math.inf)
+        self._awaited: set[str] | None = None  # what was running when it first looked settled
+        self._looked_at, self._look_after = 0, 0.0  # so many pairs, and a time
+        self._shown = 0, ""  # on the bar, since so many pairs
         self._settled: Comparison | None = None
-        self._await_rival()
+        self._is_metric_known = self._is_rival_known = self._said_waiting = False
+        self._began = time.monotonic()
+        self._read(History(self._store))
+        if not self._is_sample(tried := self._sides[0].tried):
+            raise InputError(
+                f"{quoted(self._names[0])} has tried {counted(len(tried), 'item')} out of this "
+                "random order, so it cannot stop early. Leave out --against (against=), or choose "
+                "the items with --where (where=)."
+            )
 
     def step(self, *, is_idle: bool, judging: Container[str | None]) -> Step:
         """What to do in place of starting more. The scorers that are `judging` are this run's."""
+        if self._settled:
+            return "settled"
         self._catch_up()
+        if not self._has_rival():
+            return "wait"
         ours, theirs = self._sides
-        if self._pairs >= self._next_look[0] and self._looks_settled():
+        lead = len(ours.tried) - len(theirs.tried)
+        looks_settled = self._pairs > self._looked_at and self._looks_settled()
+        # The side that is behind decides, as no more pairs can come once it has stopped.
+        if lead >= (1 if looks_settled else self._most_ahead) and self._is_at_work(theirs):
+            return "wait"
+        # A look reads the whole history, so doubtful items must not bring one at every step.
+        if looks_settled and (lead > 0 or self._pairs > self._looked_at * 1.05):
             is_unjudged = self.metric.scorer in judging and ours.answered
-            if not is_idle or is_unjudged or time.monotonic() < self._next_look[1]:
+            if not is_idle or is_unjudged or time.monotonic() < self._look_after:
                 return "wait"
             return self._ask_compare()
-        is_ahead = len(ours.tried) - len(theirs.tried) >= self._most_ahead
-        return "wait" if is_ahead and self._is_rival_at_work() else "go"
+        return "wait" if len(ours.answered) >= self._most_ahead and self._is_at_work(ours) else "go"
 
     def left_open(self) -> list[int]:
         """Items that were tried in vain. They count against the participant until they are done."""
@@ -96,8 +114,10 @@ class Against:
         low, high = possible_range(self.metric.name, self._seen)
         if self._pairs < 2 or not 0 < high - low < math.inf:
             return ""
-        bounds = self._above.lower_bound(high - low), -self._below.lower_bound(high - low)
-        return f"lead {interval(bounds)}"
+        if self._pairs > self._shown[0] * 1.02:  # with many distinct values it takes a while
+            bounds = self._above.lower_bound(high - low), -self._below.lower_bound(high - low)
+            self._shown = self._pairs, f"lead {interval(bounds)}"
+        return self._shown[1]
 
     def outcome(self) -> tuple[Comparison, int]:
         """The comparison as the run leaves it, and how many items it has not tried."""
@@ -106,20 +126,20 @@ class Against:
             return self._settled, spared
         return compare(*self._summaries(), margin=self._margin), spared
 
-    def _await_rival(self) -> None:
-        """Refuse one that this run could never be paired with in a random order."""
-        began, said = time.monotonic(), False
-        while True:
+    def _has_rival(self) -> bool:
+        """In the end, refuse one that this run could never be paired with in a random order."""
+        if not self._is_rival_known:
+            waited_s = time.monotonic() - self._began
             try:
-                self._read(History(self._store))
-                return self._require_rival()
+                self._require_rival()
+                self._is_rival_known = True
             except _NotYet as refusal:
-                if time.monotonic() > began + PATIENCE_S and not self._options["wait"]:
+                if waited_s > PATIENCE_S and not self._options["wait"]:
                     raise InputError(str(refusal)) from None
-            if not said and time.monotonic() > began + _QUIET_S:
-                notice(f"waiting to see whether {quoted(self._names[1])} is being run")
-                said = True
-            time.sleep(4 * LOOK_S)
+                if waited_s > PATIENCE_S / 3 and not self._said_waiting:
+                    self._said_waiting = True
+                    notice(f"waiting to see whether {quoted(self._names[1])} is being run")
+        return self._is_rival_known
 
     def _require_rival(self) -> None:
         theirs, size = self._sides[1], len(self._keys)
@@ -136,18 +156,22 @@ class Against:
                 f"or give --seed {plan.seed} (seed=)."
             )
         if plan and not theirs.tried:
-            self._heard_at = time.monotonic() + PATIENCE_S
-        if self._is_rival_at_work():
+            self._heard_at[theirs.name] = time.monotonic() + PATIENCE_S
+        if self._is_at_work(theirs):
             return
         if not any(value is not None for value in theirs.ended.values()):
             raise _NotYet(
                 f"{name} has no value of {self.metric.name}. Run it, and score it, first."
             )
-        if not all(key in theirs.ended for key in self._keys[: len(theirs.ended) * 9 // 10]):
+        if not self._is_sample(theirs.ended.keys()):
             raise _NotYet(
                 f"{name} has done {counted(len(theirs.ended), 'item')} of {size:,}, which are no "
                 "random sample of them. Finish it first, or choose its items with --where (where=)."
             )
+
+    def _is_sample(self, keys: Collection[int]) -> bool:
+        """Whether these are the first in the random order, but for a smoke test or a few gaps."""
+        return sum(self._places[key] >= len(keys) for key in keys) <= 3 + len(keys) // 10
 
     def _read(self, history: History) -> None:
         self._position = history.seal.position
@@ -176,17 +200,24 @@ class Against:
         history = History(self._store)
         for event in history.events(self._position) if history.seal[0] > self._position else ():
             effect = KINDS[event.kind].effect
-            if effect in ("add", "retire", "rescore"):
+            if effect in ("add", "retire", "configure_scorer", "rescore"):
                 return self._read(history)
             if effect in ("start", "end") and (fact := event.data)["participant"] in self._names:
+                is_rivals_result = (event.kind, fact["participant"]) == (
+                    "completed",
+                    self._names[1],
+                )
+                if is_rivals_result and not self._is_metric_known:  # it decides the default
+                    self._is_metric_known, self._heard_at[self._names[1]] = True, time.monotonic()
+                    return self._read(history)
                 self._take_in(fact, has_ended=effect == "end")
         self._position = history.seal.position
         return self._advance()
 
     def _take_in(self, fact: EventBody, *, has_ended: bool) -> None:
         side, key = self._sides[self._names.index(fact["participant"])], fact["item_key"]
-        if side is self._sides[1]:
-            self._heard_at = time.monotonic()
+        if self._waits_on(side, fact.get("scorer")):
+            self._heard_at[side.name] = time.monotonic()
         if fact["trial"] != 1 or key not in self._places:
             return
         side.tried.add(key)
@@ -196,7 +227,7 @@ class Against:
         if is_measured or fact["kind"] in ("error", "aborted", "abandoned"):
             side.answered.discard(key)
             side.ended[key] = self._value_in(fact) if fact["canonical"] else None
-            if self._places[key] < self._reached:  # it had failed before
+            if self._places[key] < self._reached:  # it had failed before, or was passed over
                 self._pair(key)
         elif fact["kind"] == "completed":
             side.answered.add(key)
@@ -211,15 +242,17 @@ class Against:
             return None
 
     def _advance(self) -> None:
-        keys = self._keys
-        while self._reached < len(keys) and all(
-            keys[self._reached] in s.ended for s in self._sides
+        """An item that many have overtaken is passed over. Its worker may have died."""
+        keys, sides = self._keys, self._sides
+        overtaken = min(len(side.ended) for side in sides) - 2 * self._most_ahead
+        while self._reached < len(keys) and (
+            self._reached < overtaken or all(keys[self._reached] in side.ended for side in sides)
         ):
             self._pair(keys[self._reached])
             self._reached += 1
 
     def _pair(self, key: int) -> None:
-        ours, theirs = (side.ended[key] for side in self._sides)
+        ours, theirs = (side.ended.get(key) for side in self._sides)
         if ours is not None and theirs is not None:
             self._above.add(lead := self._sign * gap(ours, theirs))
             self._below.add(-lead)
@@ -241,13 +274,13 @@ class Against:
         if found.gate.passed or behind.gate.passed:
             self._settled = found
             return "settled"
-        running = ours._running | theirs._running.difference(ours._untried)
-        self._awaited = set(running) if self._awaited is None else self._awaited & running
+        tried = self._sides[0].tried
+        running = {each.id for each, _ in self._running() if each.item_key in tried}
+        self._awaited = running if self._awaited is None else self._awaited & running
         if self._awaited:  # other runners have them
-            self._next_look = 0, time.monotonic() + max(LOOK_S, 2 * (time.monotonic() - began))
+            self._look_after = time.monotonic() + max(LOOK_S, 2 * (time.monotonic() - began))
             return "wait"
-        # A look reads the whole history, so doubtful items must not bring one at every step.
-        self._awaited, self._next_look = None, (self._pairs * 21 // 20 + 1, 0)
+        self._awaited, self._looked_at = None, self._pairs
         return "go"
 
     def _summaries(self) -> list[Summary]:
@@ -256,13 +289,26 @@ class Against:
         metric = self.metric.name if is_known else "score"
         return summaries_of(history, self._names, metric=metric, where=self._options["where"])
 
-    def _is_rival_at_work(self) -> bool:
-        if time.monotonic() < self._heard_at + _QUIET_S:
+    def _waits_on(self, side: _Side, scorer: str | None) -> bool:
+        """Whether such work may hold this run back: the rival's attempts, and any verdict on it."""
+        return scorer == self.metric.scorer if scorer else side is self._sides[1]
+
+    def _is_at_work(self, side: _Side) -> bool:
+        quiet_s = time.monotonic() - self._heard_at[side.name]
+        if quiet_s < _QUIET_S:
             return True
-        running = self._store.read(lambda db: [*db.running(), *db.running_judgements()])
-        theirs = [each for each in running if each.participant == self._names[1]]
-        gone, elsewhere = unseen(History(self._store), theirs)
-        return bool({each.worker for each in theirs} - gone - elsewhere)
+        may_be_slowed = side is self._sides[1] and quiet_s < IDLE_PATIENCE_S  # as by a rate
+        return (may_be_slowed and self._worker.is_answering(side.name)) or any(
+            each.participant == side.name and self._waits_on(side, scorer)
+            for each, scorer in self._running()
+        )
+
+    def _running(self) -> list[tuple[AttemptRecord, str | None]]:
+        """Both sides' attempts and judgements that have a live worker, each with its scorer."""
+        found = self._store.read(lambda db: [*db.running(), *db.running_judgements()])
+        found = [each for each in found if each.participant in self._names]
+        gone, elsewhere = unseen(History(self._store), found)
+        return [(r, getattr(r, "scorer", None)) for r in found if r.worker not in gone | elsewhere]
 
 
 class _NotYet(InputError):

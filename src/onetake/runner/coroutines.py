@@ -42,7 +42,10 @@ async def run_coroutines(worker: Worker, options: Options, call: Callable[[Any],
             finally:
                 scheduler.say_fault()
             raise
-    return scheduler.conclude()
+    # The last comparison reads the store.
+    return (
+        await asyncio.to_thread(scheduler.conclude) if options["against"] else scheduler.conclude()
+    )
 
 
 class _TaskDriver:

@@ -207,7 +207,7 @@ def in_turn(
         if done and done[-1].ending in ("limit", "max_errors", "stopped", "interrupted"):
             return
         if done and limit is not None:
-            if (left := limit - sum(each.started for each in done)) < 1:
+            if (left := limit - sum(each.completed + len(each.errors) for each in done)) < 1:
                 return
             options = {**options, "limit": left}
         yield name, options
@@ -228,9 +228,11 @@ def judges_of(options: Options) -> list[tuple[Options, Callable[[Answer], Any]]]
         "without_folders",
         "allow_change",
         "rescore",
+        "where",
     )
     keywords = {name: value for name, value in options.items() if name in shared}
-    keywords["item"] = [*options["items"], *options["replays"]] or None
+    if not options["where"]:
+        keywords["item"] = [*options["items"], *options["replays"]] or None
     who = options["request"].participant, options["jobs"]
     scorers = options["scorers"] or {}
     for name in scorers:
@@ -256,6 +258,11 @@ def _check_against(given: Mapping[str, Any], request: Request, *, is_named: bool
     if request.scorer or rival == request.participant:
         raise InputError(
             "--against (against=) compares a run's attempts with another participant's."
+        )
+    if given["rescore"]:
+        raise InputError(
+            "rescore sets the verdicts on the rival aside too, so nothing could be compared. "
+            "Rescore everyone first, with `score`."
         )
     if request.order != "random" or is_named:
         raise InputError(

@@ -16,6 +16,7 @@ from onetake.ledger.rounds import POLL_S, Round
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.options import Options
+from onetake.runner.order import still_open
 from onetake.runner.result import Ending
 from onetake.text import notice
 
@@ -61,8 +62,10 @@ class Agenda:
             raise self.retired[0]
         self._targets: deque[str | None] = deque(named or ([] if self._replays else [None]))
         self._watched: set[str] = set()  # a scorer's named items, while answers may come
+        history = History(worker.store)
+        if options["where"]:
+            self._targets = deque(still_open(history, self._round.request, options["items"]))
         if named and self._round.request.scorer:
-            history = History(worker.store)
             self._watched, self._seen = set(named), history.seal.position
             if self._round.request.participant not in history.participants():
                 self._targets.clear()

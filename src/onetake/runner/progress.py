@@ -18,6 +18,7 @@ from onetake.ledger.records import EventBody
 from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.runner.options import Options, judges_of
+from onetake.runner.order import chosen_keys
 from onetake.runner.result import RunResult
 from onetake.text import printable, shortened
 
@@ -130,7 +131,9 @@ class Follower:
         self._store, self._position = worker.store, history.seal.position
         self._counts: list[Count] = []
         for options in works:
-            if options["items"] or options["replays"]:
+            if options["where"]:
+                keys = set(chosen_keys(history, options))
+            elif options["items"] or options["replays"]:
                 keys = {worker.pool.find(name).key for name in options["items"]}
             else:
                 keys = set(history.keys)
