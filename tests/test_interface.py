@@ -80,5 +80,6 @@ def test_the_command_and_the_report_use_no_private_attribute():
     used = {
         name for f in files for name in re.findall(r"(?<!self)\.(_[a-z]\w*)", f.read_text("utf-8"))
     }
-    printing = {"_blocks", "_figures"}  # what a result hands to whatever shows it
+    # What a result hands to whatever shows it. `_columns` spares making millions of items.
+    printing = {"_blocks", "_figures", "_columns"}
     assert used - printing <= {"_actions", "_asdict", "_replace"}  # argparse's and named tuples'

@@ -47,6 +47,12 @@ def test_the_tutorials_commands_print_what_it_shows(tmp_path):
     follow("docs/tutorial.md", shutil.copytree(ROOT / "examples" / "puzzles", tmp_path / "puzzles"))
 
 
+def test_the_guide_to_deciding_prints_what_it_shows(tmp_path):
+    (code,) = blocks("docs/deciding.md", "python")
+    subprocess.run([sys.executable, "-c", code], check=True)
+    follow("docs/deciding.md", tmp_path)
+
+
 @pytest.mark.parametrize(
     ("page", "printed"),
     [

@@ -1,8 +1,8 @@
-import re
 import csv
 import io
 import json
 import os
+import re
 import sys
 
 import pytest
