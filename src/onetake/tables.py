@@ -10,6 +10,7 @@ from onetake.text import printable
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$@#]|:(?=\w|/)|(?<=www)\.")  # GitHub's links and emoji too
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     **{char: f"{{{char}}}" for char in "[]*"},  # or they would be arguments of the \\ before
+    **{char: f"{{{char}}}" for char in "`'"},  # or they would make ligatures
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",

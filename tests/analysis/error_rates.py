@@ -1,17 +1,22 @@
-"""How often the gate passes a model whose true lead is exactly the margin.
+"""How often a verdict, a rank or a gate is wrong.
 
 `python -m tests.analysis.error_rates` prints the tables of docs/statistics.md.
 """
 
+import heapq
 import random
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
+from onetake.analysis import betting, compare
 from onetake.analysis.distributions import tango_interval
 from onetake.analysis.paired import PairedScores
+from onetake.analysis.ranking import Ranks
+from tests.analysis.support import summary_with
 
 PROMISE = 0.04
 MARGINS = (-0.1, -0.05, -0.02, 0, 0.02, 0.05, 0.1)
@@ -125,15 +130,179 @@ MISSED = {
 
 
 def simulated_rate(case, size, runs, margin=None):
-    rng, passes = random.Random(size), 0
+    rng, passed = random.Random(size), 0
     for _ in range(runs):
         scores = PairedScores(
             [case.draw(rng) for _ in range(size)],
             lower_is_better=case.lower_is_better,
             binary_trials=case.binary_trials,
         )
-        passes += scores.leads_by(case.margin if margin is None else margin).shown
-    return passes / runs
+        passed += scores.leads_by(case.margin if margin is None else margin).shown
+    return passed / runs
+
+
+BETS = np.array(betting._BETS)[:, None]
+JOBS = 32
+
+
+def passes(rng, size, count=2):
+    """Equal models' scores of 0 or 1, on items that vary in difficulty."""
+    return (rng.random((count, size)) < rng.beta(2, 1, size)).astype(int)
+
+
+def fractions(rng, size, count=2):
+    """The same in 0..1, in sixteenths."""
+    return rng.binomial(16, rng.beta(2, 1, size) * rng.random((count, size)) ** 0.5) / 16
+
+
+def apart(rng, size, lead, disagreement=0.2):
+    shares = [(disagreement + lead) / 2, (disagreement - lead) / 2, 1 - disagreement]
+    return np.array([[1, 0, 1], [0, 1, 1]])[:, rng.choice(3, size, p=shares)]
+
+
+def shifted(rng, size, lead):
+    level = rng.random(size)
+    return np.array([level + rng.normal(lead, 0.2, size), level])
+
+
+def gains(leads):
+    return np.log1p(BETS * leads)
+
+
+def wealth(log_gains):
+    """After each item. This is betting.py's rule for every look at once, as a test checks."""
+    return np.exp(np.minimum(log_gains, 100)).mean(axis=0)
+
+
+def settled_at(leads):
+    """The number of items at which a winner is first named, or None."""
+    most = np.maximum(*(wealth(gains(side * leads).cumsum(axis=1)) for side in (1, -1)))
+    return int(np.argmax(most >= 40)) + 1 if most.max() >= 40 else None
+
+
+def false_winners(runs, draw, size):
+    rng = np.random.default_rng(1)
+    return np.mean([bool(settled_at(np.subtract(*draw(rng, size)))) for _ in range(runs)])
+
+
+def items_to_settle(runs, lead, size=14_000):
+    rng = np.random.default_rng(2)
+    counts = (settled_at(np.subtract(*apart(rng, size, lead))) for _ in range(runs))
+    return np.median([count or size for count in counts])
+
+
+def order_of_ending(scores):
+    """With `JOBS` at once, where a score below a half takes ten times as long."""
+    free, ends = [0.0] * JOBS, []
+    for index, score in enumerate(scores.tolist()):
+        ends.append(free[0] + (10 if score < 0.5 else 1) * (1 + index * 0.618 % 0.2))
+        heapq.heapreplace(free, ends[-1])
+    return np.argsort(ends)
+
+
+def false_winners_among_slow_answers(runs, draw, size=400, *, sees_running=True):
+    """A plays against a finished B.
+
+    Of all the looks, `compare` is asked at those that favour either side most: with the running
+    items at their worst, and without them. It is not asked where the wealth is under half enough.
+    """
+    rng, wrong = np.random.default_rng(3), 0
+    for _ in range(runs):
+        ours, theirs = draw(rng, size)
+        order, looks = order_of_ending(ours), set()
+        last_started = np.minimum(np.arange(size) + JOBS, size - 1)
+        for leads, least in ((ours - theirs, -theirs), (theirs - ours, theirs - 1)):
+            ended, awaited = gains(leads)[:, order].cumsum(axis=1), gains(least)
+            running = awaited.cumsum(axis=1)[:, last_started] - awaited[:, order].cumsum(axis=1)
+            for each in (wealth(ended)[:-1], wealth(ended + running)[:-1]):
+                looks |= {each.argmax()} if each.max() >= 20 else set()
+        for look in sorted(looks):
+            done = set(order[: look + 1].tolist())
+            scores = [score if n in done else None for n, score in enumerate(ours.tolist())]
+            running = set(range(last_started[look] + 1)) - done if sees_running else ()
+            a = summary_with(scores, name="A", running=running)
+            if compare(a, summary_with(theirs.tolist(), name="B")).better:
+                wrong += 1
+                break
+    return wrong / runs
+
+
+def tables_that_tell_equals_apart(runs, draw, size=200, copies=1):
+    """With `copies`, as many columns hold the same results, and each item is one cluster."""
+    rng, wrong = np.random.default_rng(4), 0
+    clusters = range(size) if copies > 1 else None
+    for _ in range(runs):
+        scores = enumerate(draw(rng, size, 12).tolist())
+        columns = {str(n): [summary_with(own, clusters=clusters)] * copies for n, own in scores}
+        ranks = Ranks(columns)
+        wrong += any(ranks.of(name) != (1, 12) for name in columns)
+    return wrong / runs
+
+
+def red_nights(runs, draw, size):
+    rng = np.random.default_rng(5)
+    nights = (map(summary_with, draw(rng, size).tolist()) for _ in range(runs))
+    return np.mean([not compare(*sides, fail_if_worse=True).gate.passed for sides in nights])
+
+
+def power(runs, draw, lead):
+    """Each run asks a pilot of 300 items how many the lead needs, and then draws so many."""
+    rng = np.random.default_rng(6)
+
+    def scores(size):
+        pairs = list(zip(*draw(rng, size, lead).tolist(), strict=True))
+        return PairedScores(pairs, lower_is_better=False)
+
+    return np.mean([scores(scores(300).items_needed(lead)).leader == "a" for _ in range(runs)])
+
+
+class Promise(NamedTuple):
+    """Each of `rates` takes a number of runs: for scores of 0 or 1, and for other scores."""
+
+    least: float
+    most: float
+    runs: int
+    rates: list[Callable]
+
+
+def both(rate, **options):
+    return [partial(rate, draw=draw, **options) for draw in (passes, fractions)]
+
+
+def powers(lead):
+    return [partial(power, draw=draw, lead=lead) for draw in (apart, shifted)]
+
+
+PROMISES = {
+    "A winner among equals, looking after each of 1,000 items": Promise(
+        0, 0.05, 2000, both(false_winners, size=1000)
+    ),
+    "The same on 14,000 items": Promise(0, 0.05, 1000, both(false_winners, size=14_000)),
+    "The same on 400, with 32 jobs and wrong answers ten times as slow": Promise(
+        0, 0.05, 1000, both(false_winners_among_slow_answers)
+    ),
+    "Any two of 12 equals told apart, on 200 items": Promise(
+        0, 0.05, 1000, both(tables_that_tell_equals_apart)
+    ),
+    "`--fail-if-worse` red for an unchanged model, on 20 items": Promise(
+        0, 0.04, 2000, both(red_nights, size=20)
+    ),
+    "The same on 300": Promise(0, 0.04, 2000, both(red_nights, size=300)),
+    "A lead of 0.05 shown on `items_needed`, from a pilot of 300": Promise(
+        0.75, 0.85, 1000, powers(0.05)
+    ),
+    "The same for 0.15": Promise(0.75, 0.85, 1000, powers(0.15)),
+}
+
+
+def print_promises():
+    print(row("How often", "Aim", "0 or 1", "Other scores", "Runs"))
+    print("|---" * 5 + "|")
+    for name, (least, most, runs, rates) in PROMISES.items():
+        aim = f"{least:.0%}–{most:.0%}" if least else f"≤{most:.0%}"
+        print(row(name, aim, *(f"{rate(runs):.1%}" for rate in rates), f"{runs:,}"))
+    medians = (f"{items_to_settle(300, lead):,.0f}" for lead in (0.02, 0.05, 0.1))
+    print("\nItems to settle leads of 2, 5 and 10 points:", *medians, end="\n\n")
 
 
 def row(*cells):
@@ -150,15 +319,17 @@ def exact_cell(band, margin):
 
 
 def main():
+    print_promises()
     print(row("Margin", *(f"{band[0]} to {band[-1]} items" for band in BANDS)))
     print("|---" * (len(BANDS) + 1) + "|")
     for margin in MARGINS:
         print(row(margin, *(exact_cell(band, margin) for band in BANDS)))
     print()
-    print(row("Scores", "Margin", f"{SIZES[0]} items", *SIZES[1:]))
-    print("|---" * (len(SIZES) + 2) + "|")
+    sizes = (5, 20, 164, 500)
+    print(row("Scores", "Margin", f"{sizes[0]} items", *sizes[1:]))
+    print("|---" * (len(sizes) + 2) + "|")
     for name, case in (KEPT | MISSED).items():
-        print(row(name, case.margin, *(percent(simulated_rate(case, n, RUNS)) for n in SIZES)))
+        print(row(name, case.margin, *(percent(simulated_rate(case, n, RUNS)) for n in sizes)))
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def play(registry, name, outcomes, **options):
 
 def ranks(registry, **options):
     summaries = summaries_of(history_of(registry), registry.participants(), **options)
-    return {summary.participant: rank for rank, summary in ranking(summaries)}
+    return {summary.participant: rank for rank, summary, _ in ranking(summaries)}
 
 
 def assert_withheld(registry, kind, count, **options):
@@ -244,9 +244,9 @@ def test_failing_on_the_hard_half_is_not_being_better_on_the_rest(location, fail
 
 def test_items_that_were_never_attempted_are_not_doubtful_but_hold_the_gate(location):
     with pool(location, 60) as registry:
-        play(registry, "A", [1] * 30)
+        play(registry, "A", [1] * 45)
         play(registry, "B", SEVENTY)
-        registry.reserve("A", item="59")
+        registry.reserve("A", item="58")
         found = registry.compare("A", "B")
         assert (found.better, found.gate.passed, vars(found.doubts)) == ("A", False, CLEAN)
         assert registry.compare("A", "B", allow=["unfinished"]).gate.passed
@@ -308,9 +308,9 @@ def test_a_rank_is_wholly_above_another_only_if_the_lead_survives_its_restarts(l
     with pool(location, 30) as registry:
         recorded, at_worst = {}, {}
         for name in map(str, range(10)):
-            skill = rng.random()
+            skill = rng.choice([0.05, 0.95])
             scores = [int(rng.random() < skill) for _ in range(30)]
-            again = set(rng.sample(range(30), rng.choice([0, 1, 12])))
+            again = set(rng.sample(range(30), rng.choice([0, 1, 30])))
             play(registry, name, [[ERROR, s] if n in again else s for n, s in enumerate(scores)])
             recorded[name] = sum(scores)
             at_worst[name] = sum(s for n, s in enumerate(scores) if n not in again)

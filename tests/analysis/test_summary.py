@@ -12,6 +12,7 @@ import onetake
 from onetake.evidence import formats
 from tests.analysis.support import strict_json, summary_of
 from tests.support.processes import sample, until
+from tests.support.processes import cli
 from tests.support.workers import hold, play
 
 
@@ -135,12 +136,13 @@ def test_a_killed_attempt_is_abandoned_in_a_summary_and_running_in_an_export(
         assert evidence.summary("p").attempts.running == 2
 
 
-def test_a_printed_summary_shows_how_many_items_it_rests_on(registry):
-    assert str(registry.summary("p")) == "p: no scores; 0/3 items completed"
+def test_a_printed_summary_shows_how_many_items_it_rests_on(registry, location):
+    assert str(registry.summary("p")) == "p: 0/3 items completed\nattempts: none"
     play(registry, item="a")
     summary = registry.summary("p")
     assert str(summary.first) == "mean 1 (95% interval 0.2065 to 1) over 1 item"
-    assert str(summary) == f"p: {summary.first}; 1/3 items completed"
+    assert str(summary).startswith("p: 1/3 items completed\n")
+    assert f"{summary}\n" == cli("summary", location, "--as", "p").stdout
     assert type(summary.first.mean) is float
 
 

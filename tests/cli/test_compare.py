@@ -55,9 +55,9 @@ def test_a_margin_without_the_gate_says_that_it_guards_nothing(results):
 
 def test_an_unfinished_pool_is_said_so_and_fails_the_gate_and_names_stay_text(results):
     shown = cli("compare", results, "model", "[b]smoke\x1b[2J", "--gate", status=1).stdout
-    assert r"better than [b]smoke\x1b[2J, on the 4 items that both have a score for." in shown
+    assert r"no clear difference between model and [b]smoke\x1b[2J yet." in shown
     assert "left out: 6 items" in shown
-    assert "the sign test does not confirm it" in shown
+    assert "unfinished, so the interval is widened to hold however often you look" in shown
     assert "has completed only 4 of 10 items" in shown
     assert "\x1b" not in shown
 

@@ -1,4 +1,4 @@
-"""The controls of R12 to R14."""
+"""The controls of R12 to R15, and of ranks."""
 
 from tests.controls.harness import Control, Edit
 
@@ -8,28 +8,29 @@ def _control(fault, test, path, old, new):
 
 
 _DOUBT = "analysis/test_doubt.py::test_"
+_EARLY = "analysis/test_looking_early.py::test_"
 DOUBT = [
     _control(
         "a lead stands whatever is in doubt",
         _DOUBT
         + "a_function_that_raises_on_wrong_answers_and_is_resumed_is_not_better[sqlite-1-False]",
         "analysis/doubt.py",
-        "    if not doubtful:",
+        "    if not any(item.kinds(on) - {*allow} for item in leader._doubtful.values()):",
         "    if True:",
     ),
     _control(
         "the gate does not ask about doubt",
         _DOUBT + "retiring_the_items_that_a_model_lost_does_not_make_it_better[sqlite-False-0]",
         "analysis/comparison.py",
-        "if gate.shown and not lead_stands(",
-        "if False and not lead_stands(",
+        "if gate_in_doubt := gate.shown and",
+        "if gate_in_doubt := False and",
     ),
     _control(
         "a mean of part of the pool has a rank",
         _DOUBT + "a_scorer_that_raises_on_unsure_answers_makes_no_leader[sqlite]",
         "analysis/ranking.py",
-        "each.first.count == each.pool.size > 0",
-        "not each.remaining",
+        "summary.first.count == summary.pool.size > 0",
+        "not summary.remaining",
     ),
     _control(
         "a contested item raises no doubt",
@@ -37,6 +38,28 @@ DOUBT = [
         "analysis/doubt.py",
         "trial.rivals.append(row.value)",
         "pass",
+    ),
+    _control(
+        "an unfinished comparison has the interval for one look",
+        _EARLY + "equal_models_that_are_looked_at_again_and_again_seldom_have_a_winner",
+        "analysis/comparison.py",
+        "if early := a._is_unfinished or b._is_unfinished or in_trials:",
+        "if early := False:",
+    ),
+    _control(
+        "an early look ignores the items that are running",
+        _EARLY + "running_items_keep_quick_answers_from_making_a_winner",
+        "analysis/comparison.py",
+        "least=least, most=most, ",
+        "",
+    ),
+    _control(
+        "ranks are not corrected for comparing every pair",
+        "analysis/test_ranking.py::"
+        "test_the_pairs_that_are_told_apart_are_those_of_holms_method_in_statsmodels[0]",
+        "analysis/ranking.py",
+        "chances[index] * (len(pairs) - passed) >",
+        "chances[index] >",
     ),
 ]
 

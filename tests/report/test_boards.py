@@ -37,7 +37,7 @@ def test_another_metric_changes_every_figure_and_stays_chosen(view, priced):
     first = priced.summary("large", **options).first
     found = priced.compare("small", "large", **options)
     assert "usage.cost, lower is better" in page.inner_text("#leaderboard")
-    assert words(page, "#leaderboard tbody tr")[0] == f"1 large 6.500 {interval(first)} 8 of 8"
+    assert words(page, "#leaderboard tbody tr")[0] == f"1–2 large 6.500 {interval(first)} 8 of 8"
     assert words(page, "#pairs td.soft") == [interval(found).replace("to ", "to +")]
     assert words(page, ".count") == [str(found.wins), str(found.ties), str(found.losses)]
     page.click(".count.lost")
@@ -88,7 +88,7 @@ def test_no_other_cost_in_a_result_takes_the_place_of_the_models(registry, other
 def test_where_and_the_direction_hold_for_the_whole_page(priced):
     priced.reserve("third", item="q0").fail("of another topic")
     page = Written(priced, metric="usage.cost", higher_is_better=True, where={"topic": "y"})
-    assert page.rows("leaderboard")[0].startswith("1 small 8.000")
+    assert page.rows("leaderboard")[0].startswith("1–2 small 8.000")
     assert page.grid()["ids"] == ["q1", "q3", "q5", "q7"]
     assert "<li>8 attempts</li>" in page.source
     assert "of another topic" not in page.source
@@ -150,4 +150,4 @@ def test_a_metric_has_compares_direction_in_the_menu_and_when_asked_for(registry
     in_menu = {other["metric"]: other for other in Written(registry).grid()["others"]}
     assert in_menu[metric]["lowerIsBetter"] == lower
     asked = Written(registry, metric=metric)
-    assert asked.rows("leaderboard")[0].startswith("1 less" if lower else "1 more")
+    assert asked.rows("leaderboard")[0].startswith("1–2 less" if lower else "1–2 more")

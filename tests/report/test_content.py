@@ -12,8 +12,8 @@ def test_the_leaderboard_shows_means_intervals_and_coverage_and_ranks_only_the_f
     score(registry, "model", 1, 1, 0)
     page = Written(registry)
     assert page.rows("leaderboard") == [
-        "1 model 0.667 0.208 to 0.939 3 of 3",
-        "2 human 0.333 0.061 to 0.792 3 of 3",
+        "1–2 model 0.667 0.208 to 0.939 3 of 3",
+        "1–2 human 0.333 0.061 to 0.792 3 of 3",
         "– smoke mean 0.333 counting the rest as 0 1.000 0.207 to 1.000 1 of 3",
     ]
     assert "no clear difference between model and human" in page.text("leaderboard")
@@ -38,7 +38,7 @@ def test_restarted_items_stand_beside_each_mean(registry):
     score(registry, "<lucky>", 1, 1, 1)
     score(registry, "plain", 0, 1, 0)
     page = Written(registry)
-    assert page.rows("leaderboard")[0].startswith("1 <lucky> restarted 1 item 1.000")
+    assert page.rows("leaderboard")[0].startswith("1–2 <lucky> restarted 1 item 1.000")
 
 
 def test_the_same_lead_on_every_item_is_shown_without_an_interval(location):

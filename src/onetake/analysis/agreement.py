@@ -86,7 +86,7 @@ def agreement_of(history: History, a: str, b: str, participants: Sequence[str]) 
         ours, theirs = (figures.tallies(metric)[name] for metric in metrics)
         for key in history.keys:
             others = {row.number: row.value for row in theirs.rows(key)}
-            for row in (row for row in ours.rows(key) if row.status == "completed"):
+            for row in (r for r in ours.rows(key) if r.status == "completed" and not r.rival_of):
                 if row.value is not None and (other := others.get(row.number)) is not None:
                     pairs.append(Disagreement(name, history.ids[key], row.number, row.value, other))
     if not pairs:

@@ -1,6 +1,6 @@
 """Two participants, item by item."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, is_dataclass
 from itertools import compress
 from typing import Any, Literal, NamedTuple
@@ -13,8 +13,9 @@ from onetake.analysis.doubt import (
     check_allowed,
     doubts_of,
     lead_stands,
+    least_leads,
     possible_range,
-    score_at,
+    scores_of,
 )
 from onetake.analysis.gates import Gate, check_finite, not_worse, part_of_pool
 from onetake.analysis.paired import EarlyScores, Finding, PairedScores, gap
@@ -200,7 +201,8 @@ def compare(
         }
     options: dict[str, Any] = {"lower_is_better": a.lower_is_better, "clusters": clusters}
     options["binary_trials"] = bool(a.pass_at and b.pass_at)
-    if early := a._is_unfinished or b._is_unfinished:
+    in_trials = on == "trials" and bool(a.attempts.running or b.attempts.running)
+    if early := a._is_unfinished or b._is_unfinished or in_trials:
         scores: PairedScores = _early(a, b, pairs, on, options, failed=False)
         # An interrupt aborts the slow attempts, so the interval must allow for those too.
         weighed = "failed" not in allow and (a._doubtful or b._doubtful)
@@ -281,31 +283,18 @@ def _early(
 ) -> EarlyScores:
     """With `failed`, an item that one side tried in vain counts against that side."""
     low, high = possible_range(a.metric, (*a._extremes, *b._extremes))
-    sign = -1 if a.lower_is_better else 1
-    worst, best = sorted((sign * low, sign * high))
-
-    def ends(side: Summary, index: int) -> Interval | None:
-        if (score := score_at(side, index, on)) is not None:
-            return sign * score, sign * score
-        return (worst, best) if index in side._running else None
-
-    awaited = []
-    for index in a._running | b._running:
-        if (ours := ends(a, index)) and (theirs := ends(b, index)):
-            awaited.append((ours[0] - theirs[1], ours[1] - theirs[0]))
-    lost: list[list[float]] = [[], []]
-    for side, other, own in zip((a, b), (b, a), lost, strict=True) if failed else ():
-        own += [worst - theirs[1] for n in _failed(side) if (theirs := ends(other, n))]
-    least = [lead for lead, _ in awaited] + lost[0]
-    most = [lead for _, lead in awaited] + [-lead for lead in lost[1]]
+    ends = (high, low) if a.lower_is_better else (low, high)
+    ours, theirs = scores_of(a, on), scores_of(b, on)
+    lost = [_tried(side) if failed else side._running for side in (a, b)]
+    least = [*least_leads(ours, theirs, (lost[0], b._running), *ends)]
+    most = [-lead for lead in least_leads(theirs, ours, (lost[1], a._running), *ends)]
     return EarlyScores(pairs, scale=high - low, least=least, most=most, **options)
 
 
-def _failed(side: Summary) -> Iterator[int]:
-    for item in side._doubtful.values():
-        index = item.index_in_pool
-        if index is not None and side._columns.first[index] is None and index not in side._running:
-            yield index
+def _tried(side: Summary) -> frozenset[int]:
+    """Among them is every item that it has begun and has no value for."""
+    places = (item.index_in_pool for item in side._doubtful.values())
+    return side._running.union(index for index in places if index is not None)
 
 
 def _sign(value: float) -> int:

@@ -4,7 +4,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import chain
@@ -202,13 +202,34 @@ def scores_at_worst(
     summary: "Summary", worst: float, *, on: Basis, allow: Collection[str]
 ) -> list[float | None]:
     """Each item's, with the doubtful at their worst, and so the undone unless they are allowed."""
-    scores = [score_at(summary, index, on) for index in range(summary.pool.size)]
+    scores = scores_of(summary, on)
     for index in () if "unfinished" in allow else chain(summary._untried, summary._running):
         scores[index] = worst
     for _, place, value in values_at_worst(summary, worst, on=on, allow=allow):
         if place is not None:
             scores[place] = value
     return scores
+
+
+def least_leads(
+    ours: Sequence[float | None],
+    theirs: Sequence[float | None],
+    awaited: tuple[Collection[int], Collection[int]],
+    worst: float,
+    best: float,
+) -> Iterator[float]:
+    """The least that our lead can be on each item whose value is `awaited` from us or from them."""
+    for index in {*awaited[0], *awaited[1]}:
+        own, other = ours[index], theirs[index]
+        if own is None or other is None:
+            own = worst if own is None and index in awaited[0] else own
+            other = best if other is None and index in awaited[1] else other
+            if own is not None and other is not None:
+                yield own - other if worst < best else other - own
+
+
+def scores_of(summary: "Summary", on: Basis) -> list[float | None]:
+    return [score_at(summary, index, on) for index in range(summary.pool.size)]
 
 
 def score_at(summary: "Summary", index: int, on: Basis) -> float | None:

@@ -12,10 +12,11 @@ from onetake.analysis.doubt import (
     Basis,
     doubts_of,
     lead_stands,
+    least_leads,
     possible_range,
-    score_at,
     score_range,
     scores_at_worst,
+    scores_of,
 )
 from onetake.analysis.paired import EarlyScores, PairedScores
 from onetake.analysis.statistics import ROUNDING, mean
@@ -73,8 +74,8 @@ def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Colle
     name, sign = quoted(a.participant), -1 if a.lower_is_better else 1
     seen = (*a._extremes, *b._extremes)
     low, high = possible_range(a.metric, (*seen, *score_range(a, *seen)))
-    ours = scores_at_worst(a, (low, high)[::sign][0], on=on, allow=allow)
-    theirs = [score_at(b, index, on) for index in range(b.pool.size)]
+    worst, best = (low, high)[::sign]
+    ours, theirs = scores_at_worst(a, worst, on=on, allow=allow), scores_of(b, on)
     both = [None not in pair for pair in zip(theirs, ours, strict=True)]
     pairs: list[Any] = list(compress(zip(theirs, ours, strict=True), both))
     lacking = sum(
@@ -90,7 +91,8 @@ def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Colle
         "clusters": a._item_clusters and list(compress(a._item_clusters, both)),
     }
     if b._is_unfinished or ("unfinished" in allow and a._is_unfinished):
-        scores: PairedScores = EarlyScores(pairs, scale=high - low, **options)
+        least = [*least_leads(theirs, ours, (b._running, a._running), worst, best)]
+        scores: PairedScores = EarlyScores(pairs, scale=high - low, least=least, **options)
     else:
         scores = PairedScores(pairs, **options)
     lead = sign * (scores.mean_difference or 0)
@@ -100,7 +102,7 @@ def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Colle
     how = "worse" if not margin else f"behind by more than {-margin:g}"
     how = f"less than {margin:g} ahead" if margin > 0 else how
     reason = f"{name} is {'' if is_worse else 'not '}shown to be {how}"
-    if is_worse and ours != [score_at(a, index, on) for index in range(a.pool.size)]:
+    if is_worse and ours != scores_of(a, on):
         reason += f", with {_in_doubt(a, on)} at their worst; see --allow"
     return Gate(not is_worse, margin, reason)
 

@@ -59,10 +59,11 @@ class Leaderboard(Printed):
     baseline: str | None = None
     retired: int = 0
     scope: Scope = field(default_factory=Scope)
+    _in_doubt: tuple[str, ...] = field(default=(), repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         figures: dict[str, Any] = _with_lists(asdict(self))
-        del figures["scope"]
+        del figures["scope"], figures["_in_doubt"]
         return figures | self.scope.to_dict()
 
     def to_frame(self) -> Any:
@@ -110,6 +111,8 @@ class Leaderboard(Printed):
         yield from scope_lines(self.scope, None)
         if any(row.rank and row.rank[0] < row.rank[1] for row in self.rows):
             yield "a rank is the range that the results allow, corrected for comparing every pair"
+        if self._in_doubt:
+            yield f"doubtful items could explain a lead of {listed(self._in_doubt)}; see compare"
         if not all(row.rank for row in self.rows):
             yield "only those with a value for every item are ranked"
         if self.retired:
@@ -181,9 +184,8 @@ def tabulate(found: Mapping[str, Sequence[Summary]], baseline: str | None = None
     sign = 1 if first.lower_is_better else -1
     rows.sort(key=lambda r: (not r.rank, -r.count, sign * (r.mean or 0), r.participant))
     metric = ", ".join(dict.fromkeys(each.metric for each in firsts.values()))
-    return Leaderboard(
-        metric, first.lower_is_better, columns, tuple(rows), baseline, 0, first.scope
-    )
+    board = Leaderboard(metric, first.lower_is_better, columns, tuple(rows), baseline)
+    return replace(board, scope=first.scope, _in_doubt=tuple(sorted(ranks.in_doubt)))
 
 
 def _row(
@@ -193,28 +195,34 @@ def _row(
         column: Cell(s.first.mean, s.first.ci95, s.first.count, s.pool.size)
         for column, s in own.items()
     }
-    centre, bounds = _macro([(cell.mean, cell.ci95) for cell in cells.values()])
+    clusters = [set(each._item_clusters or ()) for each in own.values()]
+    related = len(set().union(*clusters)) < sum(map(len, clusters))
+    centre, bounds = _macro([(cell.mean, cell.ci95) for cell in cells.values()], related)
     count = sum(cell.count for cell in cells.values())
     row = LeaderboardRow(name, centre, bounds, count, ranks.of(name), cells)
     if baseline is None or baseline is own:
         return row
     versus = [compare(own[column], other) for column, other in baseline.items()]
-    centre, bounds = _macro([(each.mean_difference, each.ci95) for each in versus])
+    centre, bounds = _macro([(each.mean_difference, each.ci95) for each in versus], related)
     verdict = ranks.verdict(name, versus[0].b)
     return replace(row, difference=centre, difference_ci95=bounds, verdict=verdict)
 
 
 def _macro(
-    parts: Sequence[tuple[float | None, Interval | None]],
+    parts: Sequence[tuple[float | None, Interval | None]], related: bool
 ) -> tuple[float | None, Interval | None]:
-    """The mean of independent estimates. Their intervals' arms add in squares (Zou and Donner)."""
+    """The mean of estimates, whose intervals' arms add in squares (Zou and Donner).
+
+    If they are `related`, by clusters that they share, the arms add up whole, which is the most.
+    """
     means = [centre for centre, _ in parts if centre is not None]
     if len(parts) == 1 or len(means) < len(parts):
         return parts[0] if len(parts) == 1 else (None, None)
     arms = [(m - ci[0], ci[1] - m) for m, (_, ci) in zip(means, parts, strict=True) if ci]
     if len(arms) < len(parts):
         return mean(means), None
-    down, up = (math.hypot(*side) / len(parts) for side in zip(*arms, strict=True))
+    sides = zip(*arms, strict=True)
+    down, up = ((math.fsum(side) if related else math.hypot(*side)) / len(parts) for side in sides)
     return mean(means), (mean(means) - down, mean(means) + up)
 
 

@@ -95,21 +95,18 @@ class _Side:
 
     @cached_property
     def shares(self) -> tuple[float, ...]:
-        """What each item, or each cluster, adds to its mean."""
+        """What each item adds to its mean, or each cluster, which may lie in several columns."""
         shares: list[float] = []
         for each in self.columns:
             weight = 1 / (each.pool.size * len(self.columns))
-            own = [weight * (score or 0) for score in each._columns.first]
-            clusters = each._item_clusters
-            shares += own if clusters is None else map(math.fsum, by_cluster(own, clusters))
-        return tuple(shares)
+            shares += [weight * (score or 0) for score in each._columns.first]
+        clusters = [cluster for each in self.columns for cluster in each._item_clusters or ()]
+        return tuple(map(math.fsum, by_cluster(shares, clusters)) if clusters else shares)
 
     @cached_property
-    def values(self) -> set[float | None] | None:
-        """Those that it has, if it is one column of unrelated items. Three stand for any more."""
-        if self.columns[1:] or self.columns[0]._item_clusters is not None:
-            return None
-        return set(list(set(self.columns[0]._columns.first))[:3])
+    def values(self) -> set[float | None]:
+        """Those that it has. Three stand for any more."""
+        return set(list(set().union(*(each._columns.first for each in self.columns)))[:3])
 
     def stays_ahead_of(self, other: "_Side") -> bool:
         """With its doubtful items at their worst."""
@@ -121,14 +118,16 @@ def _chance(a: _Side, b: _Side) -> float:
     """The p-value of the difference between two means.
 
     Its score is the sum of the differences over the root of their squares' sum. For passes and
-    fails that is McNemar's test, and for other scores of one pool it gives Student's t.
+    fails that is McNemar's test, and for other scores it gives Student's t, as `compare` has them.
     """
     lead, count = a.merit - b.merit, len(a.shares)
     if lead <= ROUNDING * abs(a.merit) or not (length := math.dist(a.shares, b.shares)):
         return 1.0
     if (score := lead / length) < _NO_HOPE or not math.isfinite(score):
         return 1.0
-    if a.values is None or b.values is None or len(a.values | b.values) <= 2:
+    values = a.values | b.values
+    is_pass_or_fail = values <= {0, 1} or (len(values) == 2 and a.values & b.values)
+    if is_pass_or_fail and a.columns[0]._item_clusters is None:
         return t_test(score, math.inf)
     if (rest := count - score * score) < 1e-9 * count:  # the differences are all equal
         return sign_test(count, 0)
