@@ -148,12 +148,14 @@ def test_the_command_lists_items_and_says_how_many_a_difference_needs(location):
         load(registry, "A", [0] * 10 + [1] * 90)
         load(registry, "B", [1] * 90 + [0] * 10)
         assert registry.compare("A", "B").items_needed is None
+        extremes = [registry.compare("A", "B", detect=x).items_needed for x in (5e-324, 1e308)]
+        assert extremes == [None, 8]
         for wrong in ({"detect": 0}, {"detect": -1}, {"list": "draws"}):
             with pytest.raises(InputError):
                 registry.compare("A", "B", **wrong)
     asked = ("compare", location, "A", "B", "--list", "losses", "--detect", 0.05)
     lines = cli(*asked).stdout.splitlines()
-    assert "about 640 items would show a difference of 0.05 four times in five" in lines
+    assert "about 633 items would show a difference of 0.05 four times in five" in lines
     assert [line.split() for line in lines[-10:]] == [[str(n), "0", "1"] for n in range(10)]
     found = json.loads(cli(*asked, "--json").stdout)
-    assert (found["items_needed"], found["items"][0]) == (640, {"id": "0", "a": 0, "b": 1})
+    assert (found["items_needed"], found["items"][0]) == (633, {"id": "0", "a": 0, "b": 1})

@@ -135,7 +135,9 @@ def test_names_stay_text_in_every_format():
     assert "\x1b" not in str(board)
 
     latex = board.to_latex()
-    assert r"{[}1cm{]} \textbackslash{}input\{x\} 100\% \$a\textasciicircum{}b\$ \#1 -{}-{}-" in latex
+    assert (
+        r"{[}1cm{]} \textbackslash{}input\{x\} 100\% \$a\textasciicircum{}b\$ \#1 -{}-{}-" in latex
+    )
     assert [line.count(" & ") for line in latex.splitlines() if line.endswith(r"\\")] == [7] * 6
     for form, text in (("latex", latex), ("md", board.to_markdown())):
         cli("table", "results", "--baseline", HOSTILE[1], "--format", form, "-o", form)

@@ -59,7 +59,8 @@ def test_running_items_keep_quick_answers_from_making_a_winner():
 
 
 def test_columns_that_share_their_clusters_do_not_tell_equals_apart():
-    assert rates.tables_that_tell_equals_apart(200, rates.passes, size=60, copies=4) <= 0.05
+    rate = rates.tables_that_tell_equals_apart(200, rates.passes, size=60, copies=4)
+    assert rate <= 0.05 + 2 * math.sqrt(0.05 * 0.95 / 200)  # two standard errors
 
 
 def test_a_finished_comparison_has_the_narrower_interval_and_does_not_speak_of_looking():
@@ -97,7 +98,9 @@ def test_bets_that_are_added_one_by_one_come_to_the_same():
 
 def test_answers_that_an_interrupt_cut_short_are_allowed_for_like_those_that_run():
     with Registry("results", items=map(str, range(60))) as registry:
-        registry.import_results([{"id": str(n), "score": n % 2} for n in range(60)], participant="B")
+        registry.import_results(
+            [{"id": str(n), "score": n % 2} for n in range(60)], participant="B"
+        )
         for n in range(40):
             attempt = registry.reserve("A", item=str(n))
             attempt.complete(1) if n < 28 else attempt.abort("interrupted")

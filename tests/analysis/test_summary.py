@@ -11,8 +11,7 @@ import pytest
 import onetake
 from onetake.evidence import formats
 from tests.analysis.support import strict_json, summary_of
-from tests.support.processes import sample, until
-from tests.support.processes import cli
+from tests.support.processes import cli, sample, until
 from tests.support.workers import hold, play
 
 

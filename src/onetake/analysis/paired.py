@@ -116,9 +116,11 @@ class PairedScores:
         if self.mean_difference is None or not difference or (spread := stdev(self._leads)) is None:
             return None
         spread /= difference
-        if self._step:  # Connor's formula. Passes and fails that differ so much have some spread.
-            spread = max(spread, math.sqrt(max(self._step / difference - 1, 0)))
-            root, more = Z * math.hypot(spread, 1) + _Z_OF_POWER * spread, 0.0
+        if self._step:  # Miettinen's formula. Passes and fails that differ so much have a spread.
+            square = max(spread * spread + 1, self._step / difference, 1)
+            disagreeing = square * (difference / self._step) * (difference / self._step)
+            rest = max(square - 0.75 / disagreeing - 0.25, 0)
+            root, more = Z * math.sqrt(square) + _Z_OF_POWER * math.sqrt(rest), 0.0
         else:
             root, more = (Z + _Z_OF_POWER) * spread, Z * Z / 2  # for Student's wider interval
         needed = root * root * self._design_effect() + more
