@@ -48,10 +48,10 @@ def test_it_needs_a_known_name_and_a_reason(registry):
 
 
 @pytest.mark.parametrize("on_both_sides", [False, True])
-def test_a_merge_keeps_the_retirement(registry, site, on_both_sides):
+def test_a_merge_keeps_the_retirement(registry, on_both_sides):
     registry.run(one, "botched")
     registry.export("evidence")
-    onetake.restore("evidence", location := site.location("clone"))
+    onetake.restore("evidence", location := "clone")  # a server's registry is never rewritten
     registry.run(one, "kept")
     if on_both_sides:
         registry.retire(participant="botched", reason="theirs")

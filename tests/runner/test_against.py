@@ -218,6 +218,8 @@ def test_a_resumed_run_first_does_what_was_cut_short(location, spawn, how):
         child.kill() if how == "kill" else child.send_signal(signal.SIGINT)
         child.wait()
         Path("stall").unlink()
+        while registry._store.grace_s() and registry.history("new", status="running"):
+            registry.run(zero, "other", limit=1)  # which records the death, after a server's grace
         assert result_of(*together(spawn, location, run))["ending"] == "settled"
         attempts = registry.history("new")
         assert attempts[4].item in [each.item for each in attempts[5:]]
