@@ -57,6 +57,7 @@ __all__ = [
     "MarkerUnreadable",
     "Merge",
     "OnetakeError",
+    "OutputCounts",
     "PairedItem",
     "PendingClaim",
     "PoolBusy",
@@ -78,6 +79,7 @@ __all__ = [
     "StopRun",
     "StorageError",
     "Summary",
+    "Sync",
     "Verification",
     "aclaim_area",
     "claim_area",
@@ -89,6 +91,7 @@ __all__ = [
     "open_export",
     "release_area",
     "restore",
+    "sync",
     "verify",
     "waiters",
     "write_report",
@@ -96,19 +99,15 @@ __all__ = [
 
 # The registry is loaded on first use: a claim wraps other people's commands, and must start fast.
 _LATER = {
-    "leaderboard": "leaderboards",
-    "PairedItem": "analysis.comparison",
-    "LeaderboardRow": "analysis.leaderboard",
-    "Leaderboard": "analysis.leaderboard",
-    "Cell": "analysis.leaderboard",
-    "Disagreement": "analysis.agreement",
     "Agreement": "analysis.agreement",
     "Answer": "ledger.judgements",
     "Attempt": "ledger.attempt",
     "AttemptCounts": "analysis.summary",
     "AttemptRecord": "ledger.records",
+    "Cell": "analysis.leaderboard",
     "Comparison": "analysis",
     "Contest": "evidence.merge_result",
+    "Disagreement": "analysis.agreement",
     "Doubts": "analysis.doubt",
     "Event": "ledger.records",
     "Export": "evidence.export",
@@ -121,7 +120,11 @@ _LATER = {
     "ItemScores": "analysis.summary",
     "JudgementRecord": "ledger.judgements",
     "Layout": "sources.layout",
+    "Leaderboard": "analysis.leaderboard",
+    "LeaderboardRow": "analysis.leaderboard",
     "Merge": "evidence.merge_result",
+    "OutputCounts": "evidence.verification",
+    "PairedItem": "analysis.comparison",
     "PendingClaim": "claims.coroutines",
     "PoolChange": "ledger.records",
     "PoolSize": "analysis.summary",
@@ -130,21 +133,24 @@ _LATER = {
     "Report": "report",
     "Restarted": "analysis.comparison",
     "RunResult": "runner.result",
-    "ScorerStanding": "analysis.status",
     "Scope": "analysis.summary",
+    "ScorerStanding": "analysis.status",
     "Sides": "analysis.comparison",
     "Standing": "analysis.status",
     "Statistics": "analysis",
     "Status": "analysis.status",
     "Summary": "analysis",
+    "Sync": "evidence.syncing",
     "Verification": "evidence.verification",
     "aclaim_area": "claims.coroutines",
     "exclusive": "claims.coroutines",
     "holders": "claims.holders",
     "import_results": "importing",
+    "leaderboard": "leaderboards",
     "merge": "evidence.merge",
     "open_export": "export_reader",
     "restore": "evidence.locations",
+    "sync": "evidence.syncing",
     "verify": "evidence.locations",
     "waiters": "claims.queue",
     "write_report": "report",
@@ -167,7 +173,8 @@ if TYPE_CHECKING:
     from onetake.evidence.locations import restore, verify
     from onetake.evidence.merge import merge
     from onetake.evidence.merge_result import Contest, Merge
-    from onetake.evidence.verification import Problem, Verification
+    from onetake.evidence.syncing import Sync, sync
+    from onetake.evidence.verification import OutputCounts, Problem, Verification
     from onetake.export_reader import ExportReader, open_export
     from onetake.importing import Import, import_results
     from onetake.leaderboards import leaderboard

@@ -1,8 +1,10 @@
 """The reading methods, which a registry and an export share."""
 
 import copy
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal, NoReturn
 from urllib.parse import parse_qs
 
@@ -18,11 +20,12 @@ from onetake.analysis.selection import attempts_where
 from onetake.analysis.status import Status, status_of
 from onetake.analysis.summary import AttemptCounts
 from onetake.errors import InputError, Misuse
+from onetake.evidence.outputs import Outputs
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
 from onetake.ledger.chain import Seal
 from onetake.ledger.judgements import JudgementRecord
-from onetake.ledger.pool import Pool
+from onetake.ledger.pool import Pool, entries_named
 from onetake.ledger.records import (
     ENDINGS,
     AttemptRecord,
@@ -33,6 +36,7 @@ from onetake.ledger.request import check_name
 from onetake.ledger.store import Store
 from onetake.ledger.views import History, require_participant
 from onetake.sources.item import Item
+from onetake.system.storage.user_paths import expand_home
 from onetake.text import listed, notice, quoted
 
 
@@ -357,11 +361,44 @@ class HistoryReader:
         require_participant(participant, history.participants())
         return agreement_of(history, a, b, [participant])
 
-    def verify(self, seal: str | None = None) -> Verification:
+    def fetch(
+        self, item: str, output: str | os.PathLike[str], participant: str | None = None
+    ) -> AttemptRecord:
+        """Copy the files of an item's canonical attempt, check them, and return that attempt.
+
+        They come from its own folder if that is here and unchanged, and otherwise from a store.
+
+        Args:
+            item: An id, a unique file stem or a unique digest prefix.
+            output: A new or an empty folder.
+            participant: Whose. It may be left out if only one has completed the item.
+
+        Raises:
+            InputError: There is no such attempt, or it has no sealed output.
+            StorageError: No place has the files as they were sealed.
+        """
+        entry = entries_named(history := History(self._store), item)[-1]
+        if participant is not None:
+            require_participant(participant, history.participants())
+        attempts = history.attempts(participant, entry.id)
+        found = {a.participant: a for a in attempts if a.canonical and a.item_key == entry.key}
+        if len(found) != 1 and "default" not in found:
+            whose = (
+                f"has results of {listed(found)}. Choose one with --as"
+                if found
+                else "has no result"
+            )
+            raise InputError(f"item {quoted(entry.id)} {whose}.")
+        attempt = found.get("default") or next(iter(found.values()))
+        Outputs(history).fetch(attempt, Path(os.path.abspath(expand_home(output))))
+        return attempt
+
+    def verify(self, seal: str | None = None, *, outputs: bool = False) -> Verification:
         """Check that the history is whole. Damage is returned as `problems`, not raised.
 
         Args:
             seal: One that was noted earlier, to check also that the history has only grown.
+            outputs: Also check each attempt's sealed files, wherever they can be reached.
 
         Raises:
             InputError: `seal` is not a seal.
@@ -370,7 +407,9 @@ class HistoryReader:
             >>> registry.verify(registry.verify().seal).ok
             True
         """
-        return verify_store(self._store, None if seal is None else Seal.parse(seal))
+        found = verify_store(self._store, None if seal is None else Seal.parse(seal))
+        history = History(self._store)
+        return Outputs(history).check(history, found) if outputs and found.ok else found
 
 
 def history_of(registry: HistoryReader) -> History:

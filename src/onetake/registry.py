@@ -8,8 +8,7 @@ from typing import Any, Literal, Self, Unpack
 from onetake.errors import InputError, OnetakeError
 from onetake.evidence.export import Export, export
 from onetake.evidence.folder import folder_at
-from onetake.evidence.mirror import MirroredStore
-from onetake.evidence.open import open_or_create, remind_of_export
+from onetake.evidence.open import InStep, open_or_create, remind_of_export
 from onetake.importing import Import, ImportOptions, import_into
 from onetake.ledger.attempt import Attempt
 from onetake.ledger.judgements import Answer
@@ -59,6 +58,8 @@ class Registry(HistoryReader):
         lower_is_better: Whether a lower score is better. It is fixed when the registry is made.
         export: A folder of plain-text evidence to keep in step, in both directions. A handle
             that only reads leaves it as it is, unless it is new or damaged.
+        sync: Keep the export in step through git's remote: fetch and merge it, publish each
+            reservation before it is handed out, and publish each result.
         id_hash: For rows with no id: the field whose digest serves as one.
         layout: How to read a file that could be read in two ways.
         output: The folder under which commands' attempts keep their files. With None, it is
@@ -99,6 +100,7 @@ class Registry(HistoryReader):
         path_field: str | None = None,
         sha256_field: str | None = None,
         id_fields: str | Sequence[str] | None = None,
+        sync: bool = False,
     ) -> None:
         if where and items is None:  # or a run that was meant for a few would take them all
             raise InputError(
@@ -129,11 +131,13 @@ class Registry(HistoryReader):
         def read(settings: EventBody) -> Listing | None:
             return None if items is None else self._read(items, settings, self._reading)
 
-        self._store, given = open_or_create(location, evidence, read, create=items is not None)
+        self._store, given = open_or_create(
+            location, evidence, read, create=items is not None, sync=sync
+        )
         try:
             self._pool = Pool(self._store, self._base, self._own_folders)
-            self._mirror = self._store if isinstance(self._store, MirroredStore) else None
-            self._worker = Worker(self._store, self._pool)
+            self._mirror = self._store if isinstance(self._store, InStep) else None
+            self._worker = Worker(self._store, self._pool, is_synced=sync)
             self._open(given, lower_is_better)
         except BaseException:
             self._store.close()
@@ -308,6 +312,10 @@ class Registry(HistoryReader):
             max_errors: Stop after this many errors in a row. The default is 10; 0 is never.
             wait: Stay while other workers hold the rest, and pick up after those that die.
             output: A folder in which each attempt gets a `folder`. With None, it gets none.
+            store: A path or a URL of fsspec's at which each folder is kept too, before its result
+                is recorded. The registry remembers it, without credentials.
+            kill_after: For a command, the seconds between SIGTERM and SIGKILL. The default is 2.
+            take_over: With `sync`, take the `item` from the clone that holds it.
             scorers: Functions by name, as for `score`. `function` then returns its answer, any
                 JSON, which is recorded before any of them is called.
             rescore: A scorer has changed: set its verdicts aside, for everyone, and judge again.

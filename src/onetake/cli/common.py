@@ -86,18 +86,17 @@ def manifest_options(args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def open_registry(
-    args: argparse.Namespace, *, export: str | None = None, output: str | None = None
-) -> Registry:
+def open_registry(args: argparse.Namespace, **options: Any) -> Registry:
     """Open the registry of a command with the pool and manifest options, making it if need be."""
+    manifest = manifest_options(args)
+    manifest["where"] = manifest["where"] if args.items else None  # or else it is the run's
     return Registry(
         args.registry,
         items=args.items,
         lower_is_better=args.lower_is_better,
-        export=export,
-        output=output,
+        **options,
         **reading(args),
-        **manifest_options(args) | ({} if args.items else {"where": None}),
+        **manifest,
     )
 
 

@@ -53,7 +53,7 @@ def run_with(args: argparse.Namespace, scorer: str | None) -> int:
     # Checked before the registry is opened, so that a mistake makes nothing.
     name = "default" if args.participant is None else args.participant
     Command(args.command, **how).options(name, args.jobs, keywords, scorer)
-    with open_registry(args, export=args.export, output=args.output) as registry:
+    with open_registry(args, export=args.export, output=args.output, sync=args.sync) as registry:
         signum = None
         try:
             with raising_signals():
@@ -168,6 +168,11 @@ def add_run_options(parser: argparse.ArgumentParser, *, without: Container[str])
             how = {"choices": flag.metavar.split("|")}
         add[flag.group](f"--{name.replace('_', '-')}", default=flag.default, help=flag.help, **how)
     add["output"]("--export", metavar="FOLDER", help="keep a plain-text export in step")
+    add["output"](
+        "--sync",
+        action="store_true",
+        help="fetch, merge and publish the export through git, around each attempt",
+    )
     add["output"](
         "--json", action="store_true", help="print the counts, the errors and the summary as JSON"
     )

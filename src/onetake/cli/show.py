@@ -11,6 +11,7 @@ from typing import Any
 from onetake.cli.common import add_json_option, add_registry_argument, print_json, say
 from onetake.cli.exits import DONE
 from onetake.cli.log import attempt_line, judgements_in
+from onetake.evidence.outputs import Outputs
 from onetake.export_reader import ExportReader, open_to_read
 from onetake.ledger.pool import entries_named
 from onetake.ledger.records import PoolEntry
@@ -52,8 +53,7 @@ def run(args: argparse.Namespace) -> int:
 def _describe(
     history: History, entry: PoolEntry, participant: str | None, *, exported: bool
 ) -> Record:
-    def with_output(record: Record) -> Record:
-        return record | output_of(history, record["provenance"], exported=exported)
+    outputs = None if exported else Outputs(history)
 
     retirement = history.event(entry.retired) if entry.retired else None
     item = {
@@ -64,12 +64,13 @@ def _describe(
         "retired": retirement is not None,
         "reason": retirement and retirement.data["reason"],
     }
-    attempts = [
-        with_output(judged.attempt.to_dict())
-        | {"judgements": list(map(with_output, judgements_in(judged, history)))}
-        for judged in history.judged(participant, entry.id)
-        if judged.attempt.item_key == entry.key
-    ]
+    attempts = []
+    for judged in history.judged(participant, entry.id):
+        if judged.attempt.item_key == entry.key:
+            tries = zip(judgements_in(judged, history), judged.judgements, strict=True)
+            judgements = [shown | output_of(outputs, each) for shown, each in tries]
+            attempt = judged.attempt.to_dict() | output_of(outputs, judged.attempt)
+            attempts.append(attempt | {"judgements": judgements})
     return {"item": item, "attempts": attempts}
 
 
@@ -101,6 +102,7 @@ def _judgement_line(judgement: Record) -> str:
 def _details(record: Record, indent: str) -> Iterator[str]:
     for name in ("reason", "result", "folder"):
         yield from _field(name, record[name], indent)
+    yield from _field("output", record.get("unavailable"), indent)
     for name in STREAMS:
         yield from _field(name, record[name] or None, indent)
 

@@ -17,16 +17,22 @@ EXAMPLE = "onetake verify evidence"
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("location", metavar="REGISTRY|EXPORT", help="what to check")
     parser.add_argument("--seal", metavar="SEAL", help="a seal that was printed earlier")
+    parser.add_argument("--since", metavar="REF", help="the same, since this git revision")
+    parser.add_argument("--outputs", action="store_true", help="also check attempts' sealed files")
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    found = verify(args.location, seal=args.seal)
+    found = verify(args.location, seal=args.seal, since=args.since, outputs=args.outputs)
     if args.json:
         print_json(found.to_dict())
     elif found.ok:
-        since = ", and it has only grown since that seal" if args.seal else ""
+        since = f", and it has only grown since {args.since or 'that seal'}" * bool(
+            args.seal or args.since
+        )
         say(f"The history is whole ({counted(found.events, 'event')}){since}.")
+        if found.outputs:
+            say(f"{counted(found.outputs.checked, 'output')} checked.")
         say(f"seal: {found.seal}")
     else:
         for advice in dict.fromkeys(problem.advice for problem in found.problems):

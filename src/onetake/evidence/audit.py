@@ -1,6 +1,7 @@
 """Replaying a chain of events, to see that it is whole and that it obeys the rules."""
 
 import json
+import re
 import sys
 from array import array
 from bisect import bisect
@@ -31,6 +32,7 @@ from onetake.ledger.views import check_format
 ProblemSink = Callable[[str, str], None]
 """Takes the kind of a problem, and what is wrong."""
 
+_DIGEST = re.compile("[0-9a-f]{64}")
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -167,7 +169,7 @@ class Audit:
                 check_format(fact["format"], "this history")
             raise Broken(f"is of the unknown kind {kind!r}")
         version, fields, effect = KINDS[kind]
-        if "code" in fact or "set_aside" in fact:
+        if "code" in fact or "set_aside" in fact or "output_digest" in fact:
             version = max(version, 3)
         if version > self._formats[-1][1]:
             raise Broken("comes before the upgrade that it needs")
@@ -203,6 +205,8 @@ class Audit:
                     self.retired[key] = event.position
             case "plan" | "configure":
                 self._plan(fact, event.position)
+            case "note" if kind == "store-set":
+                require(isinstance(fact["store"], str) and fact["store"] != "", "names no store")
             case "late":
                 require(fact["attempt"] in self._abandoned, "is late for an attempt not abandoned")
         return None
@@ -259,6 +263,8 @@ class Audit:
         name, _, key, _, trial = own = identity(start)
         require(identity(fact) == own, "misdescribes its attempt")
         require_score(fact["score"])
+        if "output_digest" in fact:
+            require(bool(_DIGEST.fullmatch(fact["output_digest"])), "has a digest that is none")
         first = fact["kind"] == "completed" and key not in self._canonical[name]
         if first:
             self._canonical[name].add(key)

@@ -40,7 +40,7 @@ from onetake.system.locks.gate import GateLock
 from onetake.system.storage.durable import exists, make_subfolder, names_in, sync_file, write_whole
 from onetake.text import listed, notice, slug
 
-_ATTRIBUTES = b"# Git must not convert the line ends of this evidence.\n* -text\n"
+ATTRIBUTES = b"# Git must not convert the line ends of this evidence.\n* -text\n"
 _NAMING = ("attempt", "participant", "item_key", "number", "judgement", "scorer", "try_number")
 
 
@@ -87,9 +87,9 @@ def exporting(folder: ExportFolder) -> Iterator[None]:
         gate = GateLock(path, progress=folder.activity, signed=False)
         with contextlib.closing(gate), gate:
             held = folder.attributes.read_bytes()
-            if held != _ATTRIBUTES and _ATTRIBUTES.startswith(held):
+            if held != ATTRIBUTES and ATTRIBUTES.startswith(held):
                 with open(folder.attributes, "r+b") as file:
-                    file.write(_ATTRIBUTES)
+                    file.write(ATTRIBUTES)
             folder.writer = threading.current_thread()
             try:
                 yield
@@ -375,7 +375,7 @@ def _make(folder: ExportFolder) -> None:
 def _is_ours(folder: ExportFolder) -> bool:
     """An export begins with its .gitattributes, which a copy may have lost."""
     attributes = read_normalised(folder.attributes)
-    if attributes is not None and _ATTRIBUTES.startswith(attributes):
+    if attributes is not None and ATTRIBUTES.startswith(attributes):
         return True
     with contextlib.suppress(DamagedLine):
         return next(folder.events(), None) is not None

@@ -33,7 +33,8 @@ def record_document(record: AttemptRecord) -> dict[str, Any]:
     """An attempt's or a judgement's file. A later version's keys are there only if they are set."""
     if isinstance(record, JudgementRecord):
         return _pick(record, [*_JUDGEMENT, *_set(record, "set_aside", "merged")])
-    return _pick(record, [*_ATTEMPT, *(("merged", "contested") if record.merged else ())])
+    merged = ("merged", "contested") if record.merged else ()
+    return _pick(record, [*_ATTEMPT, *_set(record, "output_digest"), *merged])
 
 
 def summary_document(

@@ -3,36 +3,71 @@
 import contextlib
 import os
 
+from onetake.errors import InputError
 from onetake.evidence.export import Export
 from onetake.evidence.folder import ExportFolder, folder_at
+from onetake.evidence.outputs import Outputs
 from onetake.evidence.restoring import catch_up, checked_seal
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_export import verify_export
 from onetake.evidence.verify_store import verify_location
 from onetake.ledger.chain import Seal
+from onetake.ledger.views import History
 from onetake.stores import Location, local_folder, open_store
+from onetake.stores.sqlite.temporary import TemporaryStore
 
 
-def verify(location: Location, *, seal: str | None = None) -> Verification:
+def verify(
+    location: Location, *, seal: str | None = None, since: str | None = None, outputs: bool = False
+) -> Verification:
     """Check that a registry or an export is whole. Damage is returned as `problems`, not raised.
 
     Args:
         location: A registry's folder or URL, or an export's folder.
         seal: One that was noted earlier, to check also that the history has only grown.
+        since: A git revision, to check the same of an export since then.
+        outputs: Also check each attempt's sealed files, wherever they can be reached.
 
     Raises:
-        InputError: Nothing is there, its format is too new, or `seal` is not a seal.
+        InputError: Nothing is there, its format is too new, `seal` is not a seal, or git does
+            not know `since`.
 
     Example:
         >>> onetake.verify("results").ok
         True
     """
     earlier = None if seal is None else Seal.parse(seal)
-    if (path := local_folder(location)) is not None:
-        with (folder := ExportFolder(path)).reading():
-            if folder.exists():
-                return verify_export(folder, earlier)
-    return verify_location(location, earlier)
+    folder = None if (path := local_folder(location)) is None else ExportFolder(path)
+    with folder.reading() if folder else contextlib.nullcontext():
+        export = folder if folder and folder.exists() else None
+        if since is not None:
+            if seal is not None or not export:
+                raise InputError("--since (since=) is for an export in git, and takes no --seal.")
+            earlier = _seal_at(export, since)
+        found = verify_export(export, earlier) if export else verify_location(location, earlier)
+        if not outputs or found.seal is None:
+            return found
+        opened = TemporaryStore(export.path) if export else open_store(location, create=False)
+        with contextlib.closing(opened) as store:
+            if export:
+                catch_up(export, Seal.parse(found.seal), store)
+            return Outputs(history := History(store)).check(history, found)
+
+
+def _seal_at(export: ExportFolder, revision: str) -> Seal | None:
+    """None if there was no export yet."""
+    from onetake.evidence.revisions import Revisions  # subprocess is slow to import
+
+    with Revisions(export) as git:
+        if not git.knows(revision):
+            raise InputError(
+                f"git has no revision {revision!r} here. A shallow clone must fetch it first."
+            )
+        if not (sides := git.at(revision)) and git.has_export(revision):
+            raise InputError(
+                f"the export at {revision!r} does not verify. Name an earlier revision."
+            )
+        return sides[0].seal if sides else None
 
 
 def restore(

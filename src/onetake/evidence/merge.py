@@ -7,8 +7,9 @@ and the same merge finishes the job.
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import NoReturn
@@ -90,26 +91,14 @@ def merge(
         if not dry_run:
             store.transact(lambda tx: _refuse_workers(tx, store), durable=False)
         stack.enter_context(folder.reading() if dry_run else exporting(folder))
-        ours = _verified(store, store.location)
+        ours = verified(store, store.location)
         git = stack.enter_context(Revisions(folder))
         combining = git.combining()
         local = [side for name in combining for side in git.at(name)] + git.in_folder()
         kept = side_to_keep(git, local or _refuse(folder), ours.seal, keep)
 
-        draft, sources = temporary(), [ours]
-        if ours.passes_through(kept.seal):
-            draft.transact(lambda tx: _append_rest(tx, ours))
-        else:
-            catch_up(kept.folder, kept.seal, draft)
-        as_kept = History(draft)
-        # A commit may hold what the registry never caught up with.
-        while other := _next_source(git, folder, local, [History(draft), *sources]):
-            catch_up(other.folder, other.seal, committed := temporary())
-            sources.append(History(committed))
-        for source in sources:
-            if source.seal.position:
-                _bring(source, draft)
-        merged = _verified(draft, "the merged history")
+        next_source = partial(_next_source, git, folder, local)
+        as_kept, sources, merged = put_together(ours, kept, next_source, temporary)
         stale = stale_records(merged, folder, sources)
         rewrites = not merged.passes_through(ours.seal)
         if rewrites and store.folder is None:
@@ -118,9 +107,38 @@ def merge(
         done = result_of(ours, kept, merged, folder.path, backup, bool(combining), dry_run)
         done = replace(done, set_aside=newly_set_aside([as_kept, *sources], merged))
         if not dry_run:
-            _adopt(ours, merged, backup)
+            if backup and isinstance(store, SqliteStore):
+                store.copy_to(backup)
+            adopt(ours, merged)
             write_over(store, folder, stale)
         return done
+
+
+def put_together(
+    ours: History,
+    kept: Side,
+    next_source: Callable[[list[History]], Side | None],
+    temporary: Callable[[], Store],
+) -> tuple[History, list[History], History]:
+    """The kept history, all that is put on top of it, and the outcome, which is audited."""
+    draft, sources = temporary(), [ours]
+    if ours.passes_through(kept.seal):
+        draft.transact(lambda tx: _append_rest(tx, ours))
+    else:
+        catch_up(kept.folder, kept.seal, draft)
+    as_kept = History(draft)
+    # A commit may hold what the registry never caught up with.
+    while other := next_source([History(draft), *sources]):
+        catch_up(other.folder, other.seal, committed := temporary())
+        sources.append(History(committed))
+    for source in sources:
+        if source.seal.position:
+            _bring(source, draft)
+    return as_kept, sources, verified(draft, "the merged history")
+
+
+def not_held(sides: Iterable[Side], held: list[History]) -> Side | None:
+    return next((s for s in sides if not any(each.passes_through(s.seal) for each in held)), None)
 
 
 def _next_source(
@@ -133,8 +151,7 @@ def _next_source(
         if strays := folder.record_names(FORMAT).difference(map(folder.record_name, records)):
             yield from git.that_wrote(sorted(strays))
 
-    sides = chain(local, dropped())
-    return next((s for s in sides if not any(each.passes_through(s.seal) for each in held)), None)
+    return not_held(chain(local, dropped()), held)
 
 
 def _refuse(folder: ExportFolder) -> NoReturn:
@@ -154,7 +171,7 @@ def _refuse(folder: ExportFolder) -> NoReturn:
     raise InputError(f"{folder.path} changed while it was read. Try again.")
 
 
-def _verified(store: Store, name: str) -> History:
+def verified(store: Store, name: str) -> History:
     history = durable_history(store)
     if history.seal.position and (problems := verify_store(store, None).problems):
         raise InputError(f"{name} does not verify, so nothing was merged: {problems[0]}")
@@ -195,8 +212,8 @@ def _require_same_pool(source: History, kept: History) -> None:
         )
 
 
-def _refuse_workers(tx: Transaction, store: Store) -> None:
-    known = tx.workers()
+def _refuse_workers(tx: Transaction, store: Store, unaffected: Container[str] = ()) -> None:
+    known = {name for name in tx.workers() if name not in unaffected}
     if alive := known - tx.absent(known):
         raise PoolBusy(
             f"{store.location} has {counted(len(alive), 'worker')} running. Nothing was merged. "
@@ -209,30 +226,28 @@ def _backup_name(ours: History) -> Path:
     return Path(ours.store.folder or "", name)
 
 
-def _adopt(ours: History, merged: History, backup: Path | None) -> None:
-    """Make `merged` the registry's history. With a `backup`, it replaces what is there."""
-    store = ours.store
+def adopt(ours: History, merged: History, unaffected: Container[str] = ()) -> None:
+    """Make `merged` the registry's history. No worker may be alive, but for the `unaffected`."""
+    store, rewrites = ours.store, not merged.passes_through(ours.seal)
     if merged.seal == ours.seal:
         return
-    if backup and isinstance(store, SqliteStore):
-        store.copy_to(backup)
 
-    def adopt(tx: Transaction) -> None:
+    def replace_history(tx: Transaction) -> None:
         tx.lock_exclusive()
-        _refuse_workers(tx, store)
+        _refuse_workers(tx, store, unaffected)
         if tx.head() != ours.seal:
             raise PoolBusy(f"{store.location} changed meanwhile. Nothing was merged. Try again.")
         own = running_workers(tx) - tx.inherited_workers()
         running = chain(tx.running(), tx.running_judgements())
         saved = {each.id: tx.progress(each.id) for each in running}
-        if backup and isinstance(tx, SqliteTables):
+        if rewrites and isinstance(tx, SqliteTables):
             tx.start_over()
         drawn = _append_rest(tx, merged)
         inherit(tx, running_workers(tx) - own, drawn)
         for each in chain(tx.running(), tx.running_judgements()):
             tx.save_progress(each.id, saved.get(each.id))
 
-    store.transact(adopt)
+    store.transact(replace_history)
 
 
 def _append_rest(tx: Transaction, history: History) -> set[str]:

@@ -30,7 +30,7 @@ from onetake.text import listed
 _CITATION = ("attempt", "participant", "item", "item_key", "number", "trial")
 _NAMING = (*_CITATION, "judgement", "try_number")
 _DISPLACED = f"{PREFIX}displaced"
-_RETIREMENTS = ("scorer-retired", "participant-retired")
+_NOTES = ("imported", "scorer-retired", "participant-retired", "store-set")
 _LATE = ("late", f"{PREFIX}late")
 
 
@@ -62,7 +62,7 @@ class Merger:
         for record in chain(self._source.attempts(), self._source.judgements()):
             if self._is_since_split(record):
                 self._bring(record)
-        for fact in self._since_split("imported", *_RETIREMENTS, _DISPLACED, *_LATE):
+        for fact in self._since_split(*_NOTES, _DISPLACED, *_LATE):
             self._bring_note(fact)
 
     def _read_kept(self) -> None:
@@ -139,7 +139,7 @@ class Merger:
         held = self._held.get(first_id)
         if held and held.status == "running" and record.status != "running":
             if record.status != "completed" or self._may_complete(held):
-                self._end(held, _outcome(record), ended=record.ended)
+                self._end(held, Outcome.of(record), ended=record.ended)
                 return
             held = self._end(held, TAKEN_OVER)
         if held:
@@ -160,7 +160,7 @@ class Merger:
 
     def _bring_late(self, abandoned: AttemptRecord, record: AttemptRecord) -> None:
         """Keep how it ended in its own clone, or what it had saved there."""
-        outcome = _outcome(record)
+        outcome = Outcome.of(record)
         if record.status == "running":
             saved = self._source.store.read(lambda db: db.progress(record.id))
             outcome = Outcome("abandoned", result=saved)
@@ -193,7 +193,7 @@ class Merger:
             self._end(last, TAKEN_OVER)
         elif last and last.status in ("running", "completed"):
             if record.status != "running":  # R9 leaves it no row, so the chain alone keeps it
-                told = _start(placed) | ending(identity_of(placed), _outcome(record))
+                told = _start(placed) | ending(identity_of(placed), Outcome.of(record))
                 own = {"status": record.status, "canonical": False, "ended": record.ended}
                 self._append(told | own | {"kind": _DISPLACED})
             return
@@ -204,7 +204,7 @@ class Merger:
         if record.status == "running":
             self._hold(record)
         else:
-            self._end(record, _outcome(record), ended=record.ended)
+            self._end(record, Outcome.of(record), ended=record.ended)
 
     def _end(self, held: AttemptRecord, outcome: Outcome, **time: str | None) -> AttemptRecord:
         self._append(ending(identity_of(held), outcome) | time)
@@ -227,6 +227,10 @@ class Merger:
             return
         if fact["kind"] == "participant-retired":
             if fact["participant"] not in self._tx.retired_participants():
+                self._append(fact)
+            return
+        if fact["kind"] == "store-set":
+            if fact["store"] not in self._tx.stores():
                 self._append(fact)
             return
         if (key := _note_key(fact)) in self._notes:
@@ -291,10 +295,6 @@ class Merger:
 def _first_id(record: AttemptRecord) -> str:
     first: str = (record.merged or {}).get("id", record.id)
     return first
-
-
-def _outcome(record: AttemptRecord) -> Outcome:
-    return Outcome(record.status, record.score, record.result, record.reason)
 
 
 def _start(record: AttemptRecord) -> EventBody:

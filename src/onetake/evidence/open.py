@@ -4,9 +4,9 @@ import contextlib
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
-from onetake.errors import OnetakeError
+from onetake.errors import InputError, OnetakeError
 from onetake.evidence.export import warn_of_credentials
 from onetake.evidence.folder import DamagedLine, ExportFolder, ReadOnlyFolder, last_line
 from onetake.evidence.mirror import MirroredStore
@@ -22,12 +22,24 @@ from onetake.text import notice
 T = TypeVar("T")
 
 
+@runtime_checkable
+class InStep(Protocol):
+    """A store that is kept in step with an export."""
+
+    def refresh(self) -> None:
+        """Catch up, for work that reads the history before it writes."""
+
+    def finish(self) -> None:
+        """Before closing."""
+
+
 def open_or_create(
     location: Location,
     export: ExportFolder | None,
     prepare: Callable[[EventBody], T],
     *,
     create: bool = True,
+    sync: bool = False,
 ) -> tuple[Store, T]:
     """The store, made if it is missing and `create` allows, and what `prepare` returned.
 
@@ -37,11 +49,11 @@ def open_or_create(
     with contextlib.ExitStack() as on_failure:
         store, settings = None, {}
         with contextlib.suppress(*[NoRegistry] if create else []):
-            store = open_in_step(location, export, create=False)
+            store = open_in_step(location, export, create=False, sync=sync)
             on_failure.callback(store.close)
             settings = History(store).settings
         prepared = prepare(settings)
-        store = store or open_in_step(location, export, create=True)
+        store = store or open_in_step(location, export, create=True, sync=sync)
         on_failure.pop_all()
         return store, prepared
 
@@ -49,8 +61,16 @@ def open_or_create(
 _LAST_EXPORT = "export.txt"
 
 
-def open_in_step(location: Location, export: ExportFolder | None, *, create: bool) -> Store:
+def open_in_step(
+    location: Location, export: ExportFolder | None, *, create: bool, sync: bool = False
+) -> Store:
     """Open the store, caught up from `export`. One that is missing is restored from it."""
+    if sync:
+        from onetake.evidence.syncing import SyncedStore  # subprocess is slow to import
+
+        if export is None:
+            raise InputError("--sync (sync=) publishes an export. Name its folder with --export.")
+        return _remembering(SyncedStore(location, export, create=create), export)
     store = open_store(location, create=create or bool(export and export.has_history()))
     if export is None:
         return store
@@ -63,15 +83,19 @@ def open_in_step(location: Location, export: ExportFolder | None, *, create: boo
     except BaseException:
         store.close()
         raise
+    return _remembering(mirrored, export)
+
+
+def _remembering(store: Store, export: ExportFolder) -> Store:
     if store.folder:
         with contextlib.suppress(OSError):  # only a reminder depends on it
             (store.folder / _LAST_EXPORT).write_text(relative(export.path, store.folder), "utf-8")
-    return mirrored
+    return store
 
 
 def remind_of_export(store: Store) -> None:
     """After a change: say so, if the export that was last kept in step has not followed it."""
-    if not isinstance(store, MirroredStore) and (path := _last_export(store)):
+    if not isinstance(store, InStep) and (path := _last_export(store)):
         with contextlib.suppress(OSError, ValueError, OnetakeError):
             last = ExportFolder(path).last_event()
             if last and last.position < History(store).seal.position:

@@ -42,6 +42,9 @@ class _Copy(ExportFolder):
     def open_log(self, path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
         return contextlib.nullcontext(self._files[path])
 
+    def exists(self) -> bool:
+        return True
+
     def extent(self) -> Extent:
         return Extent(sys.maxsize, sys.maxsize, [])
 
@@ -64,6 +67,15 @@ class Revisions(contextlib.ExitStack):
             self._copies[ids] = copy, _seal_of(copy)
         folder, seal = self._copies[ids]
         return [Side(folder, seal, revision)] if seal else []
+
+    def has_export(self, revision: str) -> bool:
+        """Whether it verifies or not."""
+        return bool(self._events_in(revision))
+
+    def knows(self, revision: str) -> bool:
+        return not revision.startswith("-") and bool(
+            self._ask("rev-parse", "--verify", f"{revision}^{{commit}}")
+        )
 
     def combining(self) -> list[str]:
         """The revisions that git is in the middle of combining. A squash leaves only `:3`."""
@@ -89,7 +101,7 @@ class Revisions(contextlib.ExitStack):
 
     def default_branches(self) -> list[Side]:
         """Each remote's default branch, or all that might be it."""
-        remotes = [name for name in self._ask("remote").splitlines() if self._has_export(name)]
+        remotes = [name for name in self._ask("remote").splitlines() if self._is_on(name)]
         return [side for r in remotes for name in self._defaults(r) for side in self._sound(name)]
 
     def pushed(self) -> list[Side]:
@@ -106,7 +118,7 @@ class Revisions(contextlib.ExitStack):
         for commit in self._ask("rev-list", "--all", "--", *names[:_MOST_NAMES]).split():
             yield from self.at(commit)
 
-    def _has_export(self, remote: str) -> bool:
+    def _is_on(self, remote: str) -> bool:
         return bool(self._ask("rev-list", "-1", f"--remotes={remote}", "--", self._folder.log.name))
 
     def _defaults(self, remote: str) -> list[str]:

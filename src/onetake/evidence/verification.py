@@ -24,13 +24,14 @@ _ADVICE = {
     "docs/registry.md.",
     "file": "Export again from the registry. Without one, `onetake restore --from-events` makes a "
     "registry of the events that are there.",
+    "output": "Put the sealed files back. `onetake fetch` gives them, if another place has them.",
     "more": "Mend the problems above first.",
 }
 
 
 @dataclass(frozen=True)
 class Problem:
-    """`kind` is chain, rule, pool, seal, table, database or file; `more` stands for the rest."""
+    """`kind` is chain, rule, pool, seal, table, database, file or output; `more` is the rest."""
 
     kind: str
     message: str
@@ -44,6 +45,14 @@ class Problem:
 
 
 @dataclass(frozen=True)
+class OutputCounts:
+    """The sealed outputs that were `checked`, and those that were nowhere to be found."""
+
+    checked: int
+    unreachable: int
+
+
+@dataclass(frozen=True)
 class Verification:
     """`seal` is the end of the chain, to publish. It is None if there is any problem."""
 
@@ -52,10 +61,13 @@ class Verification:
     seal: str | None
     events: int
     notes: tuple[str, ...]
+    outputs: OutputCounts | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        problems = [problem.to_dict() for problem in self.problems]
-        return vars(self) | {"problems": problems, "notes": list(self.notes)}
+        figures = {
+            name: value for name, value in asdict(self).items() if value or name != "outputs"
+        }
+        return figures | {"problems": list(figures["problems"]), "notes": list(self.notes)}
 
 
 class Findings:

@@ -20,7 +20,7 @@ from onetake.stores.judgements import JudgementReads
 from onetake.stores.reads import Params, SqlRow
 
 # The columns of the `attempts` query. The `judgements` query adds five.
-_DETAILS, _POSITION, _SCORER = 8, 9, 17
+_DETAILS, _POSITION, _SCORER = 8, 9, 18
 _SHARED = ("participant", "item", "item_key", "number", "trial")
 _scorer_columns = itemgetter("scorer", "attempt", "try_number")
 _NO_FILTER = dict.fromkeys(["participant", "item", "scorer"])
@@ -126,7 +126,7 @@ class _Rows:
             self._next = next(self._rows, None)
 
     def _same_end(self, row: SqlRow, expected: AttemptEvents) -> bool:
-        status, canonical, score, text, reason, ended, position = row[_POSITION + 1 : _SCORER]
+        status, canonical, score, text, reason, ended, position = row[_POSITION + 1 : _SCORER - 1]
         end = expected.end or _RUNNING
         if position is not None and position > self._last:  # it has ended since the call began
             self._latest_end = max(self._latest_end, position)
@@ -135,6 +135,7 @@ class _Rows:
             (status, bool(canonical), score, reason)
             == (end["kind"].removeprefix(PREFIX), end["canonical"], end["score"], end["reason"])
             and (ended, position) == (end.get("ended", end["at"]), expected.end_position)
+            and row[_SCORER - 1] == end.get("output_digest")
             and (end["result"] is None if text is None else _holds(text, end["result"]))
         )
 

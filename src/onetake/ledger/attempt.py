@@ -36,6 +36,8 @@ class Supervising(Protocol):
 
     def screen(self, attempt: "Attempt", outcome: Outcome) -> Outcome: ...
 
+    def sealed(self, attempt: "Attempt", outcome: Outcome) -> Outcome: ...
+
     def waiting(self) -> contextlib.AbstractContextManager[None]: ...
 
     def write_progress(self, started: EventBody) -> None: ...
@@ -201,7 +203,8 @@ class Attempt:
                 waiting = self._job.waiting()
         self._offered = outcome
         with waiting, self._ending:
-            running = self._status == "running"
+            if (running := self._status == "running") and self._job:
+                outcome = self._job.sealed(self, outcome)
             self._settle(outcome, self._worker.end(self._started, outcome) if running else None)
 
     def _settle(self, outcome: Outcome, before: AttemptStatus | None) -> None:

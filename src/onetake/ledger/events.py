@@ -59,6 +59,7 @@ KINDS = {
     "scorer-rescored": _kind(3, "rescore", "scorer config code"),
     "scorer-retired": _kind(2, "retire_scorer", "scorer reason"),
     "participant-retired": _kind(3, "note", "participant reason"),
+    "store-set": _kind(3, "note", "store"),
     "judgement-started": _kind(
         2, "start", f"{_JUDGEMENT} {_ATTEMPT} worker config meta provenance"
     ),

@@ -63,8 +63,9 @@ class Answer:
     Attributes:
         item: Its item, with `id`, and `path` or `data`.
         result: What it recorded: the answer to judge.
-        folder: The folder with its files, or None if it had none.
-        participant, number, trial, id, score: As in its `AttemptRecord`.
+        folder: A checked copy of its files, which is the scorer's own until it returns. None if it
+            had no folder.
+        participant, number, trial, id, score, output_digest: As in its `AttemptRecord`.
     """
 
     item: Item
@@ -75,6 +76,7 @@ class Answer:
     trial: int | None
     id: str
     score: float | None
+    output_digest: str | None = None
 
 
 class Scorer(NamedTuple):

@@ -25,6 +25,7 @@ from onetake.ledger.records import AttemptRecord, AttemptStatus, EventBody, Slot
 from onetake.ledger.reservation import Dealer, Dealt, Start
 from onetake.ledger.result_file import left_result
 from onetake.ledger.store import DamagedRow, Transaction
+from onetake.system.processes.quoting import command_text
 from onetake.text import quoted
 
 TAKEN_OVER = Outcome("abandoned", reason="another clone took it over")
@@ -45,6 +46,10 @@ class Answers(NamedTuple):
 
     before: dict[End, AttemptStatus | None]
     dealt: dict[Start, Dealt]
+
+
+class HeldElsewhere(PoolBusy):
+    """Another clone has published its reservation (R17)."""
 
 
 class Refused(Exception):
@@ -89,13 +94,21 @@ def _deal(tx: Transaction, dealer: Dealer, start: Start, dealt: Dealt) -> None:
         held = _running_elsewhere(tx, start) if type(busy) is PoolBusy else None
         if held is None:
             raise
+        where = held.provenance
+        running = (
+            f"running in another clone ({where.get('user')} on {where.get('host')}, since "
+            f"{held.started})"
+        )
+        if not start.may_take_over:
+            raise HeldElsewhere(
+                f"item {quoted(held.item)} is {running}. If that will never end, take it with "
+                f"{command_text(['--item', held.item, '--take-over'])} (take_over=True)."
+            ) from None
         dealer.lock_exclusive()
         tx.append(ending(identity_of(held), TAKEN_OVER))
-        where = held.provenance
         dealt.notices.append(
-            f"item {quoted(held.item)} was running in another clone ({where.get('user')} on "
-            f"{where.get('host')}, since {held.started}), and is taken over. If it ends there "
-            "too, `onetake merge` keeps both."
+            f"item {quoted(held.item)} was {running}, and is taken over. If it ends there too, "
+            "`onetake merge` keeps both."
         )
         dealer.deal(start, dealt)
 
@@ -202,6 +215,7 @@ def ending(started: EventBody, outcome: Outcome) -> EventBody:
         score=outcome.score,
         result=outcome.result,
         reason=outcome.reason,
+        **({"output_digest": outcome.output_digest} if outcome.output_digest else {}),
     )
 
 

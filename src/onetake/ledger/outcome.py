@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from onetake.errors import InputError
 from onetake.jsontext import MAX_BYTES, storable
-from onetake.ledger.records import AttemptStatus
+from onetake.ledger.records import AttemptRecord, AttemptStatus
 from onetake.ledger.short_paths import with_short_paths
 from onetake.masking import mask_data
 from onetake.sources.item import Item
@@ -26,6 +26,11 @@ class Outcome(NamedTuple):
     score: float | None = None
     result: Any = None
     reason: str | None = None
+    output_digest: str | None = None
+
+    @classmethod
+    def of(cls, record: AttemptRecord) -> Self:
+        return cls(record.status, record.score, record.result, record.reason, record.output_digest)
 
     @classmethod
     def completed(cls, score: object, result: object) -> Self:

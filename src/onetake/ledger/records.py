@@ -23,6 +23,7 @@ class AttemptRecord:
     later one with the same id. `trial` is None for a replay. `position` and `end_position` are
     those of the events that started and ended it. If a merge brought it, `merged` has the `seal`
     of the history that it came from, and the `number` and `trial` that it was made as.
+    `output_digest` is that of its folder as it ended, if it had one and its worker ended it.
     """
 
     id: str
@@ -45,6 +46,7 @@ class AttemptRecord:
     ended: str | None = None
     end_position: int | None = None
     merged: dict[str, Any] | None = None
+    output_digest: str | None = None
 
     @property
     def contested(self) -> bool:
@@ -111,6 +113,7 @@ def ended_by(attempt: AttemptRecord, fact: EventBody, position: int) -> AttemptR
         reason=fact["reason"],
         ended=fact.get("ended", fact["at"]),
         end_position=position,
+        output_digest=fact.get("output_digest"),
     )
 
 
@@ -119,7 +122,7 @@ def as_of(attempt: Record, position: int) -> Record:
     if attempt.end_position is None or attempt.end_position <= position:
         return attempt
     unset: dict[str, Any] = dict.fromkeys(("score", "result", "reason", "ended", "end_position"))
-    return replace(attempt, status="running", canonical=False, **unset)
+    return replace(attempt, status="running", canonical=False, output_digest=None, **unset)
 
 
 @dataclass(frozen=True, slots=True)

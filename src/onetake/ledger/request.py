@@ -50,6 +50,7 @@ class Request:
     can_state_config: bool = True
     allow_change: bool = False
     rescore: bool = False
+    take_over: bool = False
     meta: Any = None
     max_attempts: int | None = None
     command: Sequence[str] | None = None

@@ -105,6 +105,7 @@ class Start:
     count: int = 1
     retry: int | None = None
     veto: Veto | None = None
+    may_take_over: bool = True  # from another clone
 
 
 @dataclass

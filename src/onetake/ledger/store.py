@@ -147,6 +147,9 @@ class Reader(Protocol):
     def retired_participants(self) -> dict[str, int]:
         """The position of the event that retired each."""
 
+    def stores(self) -> list[str]:
+        """Where outputs have been kept, the latest first."""
+
     def entries(self, after: int, limit: int) -> list[PoolEntry]:
         """A page of the pool, retired items included, by key."""
 

@@ -63,9 +63,13 @@ _held: dict[str, _Held] = {}
 
 
 class Worker:
-    """Safe to share between threads, and may hold many attempts."""
+    """Safe to share between threads, and may hold many attempts.
 
-    def __init__(self, store: Store, pool: Pool) -> None:
+    If it `is_synced`, each start goes to other clones before it is committed.
+    """
+
+    def __init__(self, store: Store, pool: Pool, *, is_synced: bool = False) -> None:
+        self._is_synced = is_synced
         self.store = store
         self.pool = pool
         self._circumstances: dict[str, Any] = {}
@@ -109,7 +113,8 @@ class Worker:
         self._names.add(worker := self.store.enlist())
         holder = Holder(provenance["pid"], fork_count(), worker, threading.current_thread())
         describe = partial(self._describe, request, worker, provenance)
-        return Start(request, bookmark, holder, describe, named, count, retry, veto)
+        may_take_over = request.take_over or not self._is_synced
+        return Start(request, bookmark, holder, describe, named, count, retry, veto, may_take_over)
 
     def commit(self, ends: Sequence[End], starts: Sequence[Start]) -> Answers:
         """Answer these in one transaction, along with whatever other threads have ready.
@@ -305,6 +310,9 @@ class Worker:
     def _commit(self, batch: Sequence[_Changes]) -> Answers:
         ends = [end for changes in batch for end in changes.ends]
         starts = [start for changes in batch for start in changes.starts]
+        if ends and starts and self._is_synced:  # a result must not wait for the network
+            before = self._commit([_Changes(ends, ())]).before
+            return self._commit([_Changes((), starts)])._replace(before=before)
         if stale := self._unacknowledged.intersection(starts):  # they may have been committed
             self._transact(_ends_of(stale, _UNACKNOWLEDGED), (), ())
             _forget((), stale)
@@ -388,14 +396,13 @@ class Worker:
     def _answer(self, attempt: AttemptRecord, item: Item) -> Answer:
         output = attempt.provenance.get("output")
         folder = Path(os.path.normpath(Path(self.store.folder or "", output))) if output else None
-        names = ("participant", "number", "trial", "id", "score")
+        names = ("participant", "number", "trial", "id", "score", "output_digest")
         return Answer(item, attempt.result, folder, *(getattr(attempt, name) for name in names))
 
     def _recorded(self, started: EventBody) -> Outcome:
         """What is stored, for a call that is repeated after its commit was not acknowledged."""
         self.store.sync()
-        attempt = self.store.read(lambda db: db.record_of(started))
-        return Outcome(attempt.status, attempt.score, attempt.result, attempt.reason)
+        return Outcome.of(self.store.read(lambda db: db.record_of(started)))
 
 
 def _say_abandoned(abandoned: list[EventBody]) -> None:

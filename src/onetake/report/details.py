@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
+from onetake.evidence.outputs import Outputs
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.views import History
 from onetake.runner.outputs import MOST_CHARACTERS, STREAMS, output_of, shown_outcome
@@ -30,6 +31,7 @@ def details_of(
     """
     from jinja2.utils import htmlsafe_json_dumps
 
+    outputs = None if exported else Outputs(history)
     order = sorted(rows, key=lambda key: key not in failed)
     ranks = {key: rank for rank, key in enumerate(order)}
     kept: dict[int, dict[str, Fields]] = {}
@@ -55,7 +57,7 @@ def details_of(
             tries = ((f"{name}/{n}", each) for n, each in enumerate(judgements))
             for label, record in ((name, attempt), *tries):
                 if fits(attempt.item_key):
-                    yield attempt.item_key, label, _content(history, record, exported)
+                    yield attempt.item_key, label, _content(history, record, outputs)
 
     for key, name, fields in chain(items(), records()):
         if (rank := ranks[key]) not in kept:
@@ -82,11 +84,12 @@ def fitted(text: str) -> str:
     return printable(text, keep="\n\t")
 
 
-def _content(history: History, record: AttemptRecord, exported: bool) -> Fields:
-    output = output_of(history, record.provenance, exported=exported)
+def _content(history: History, record: AttemptRecord, outputs: Outputs | None) -> Fields:
+    output = output_of(outputs, record)
     return [
         *_fields("result", shown_outcome(history, record).result),
         *_fields("host", record.provenance.get("host")),
+        *_fields("output", "The sealed files are not here." if "unavailable" in output else None),
         *(field for name in STREAMS for field in _fields(name, output[name] or None)),
     ]
 

@@ -4,9 +4,11 @@ import contextlib
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NoReturn
 
 from onetake.errors import InputError, RetryLater
+from onetake.evidence.outputs import Unavailable
 from onetake.ledger.judgements import Answer
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.result_file import read_result
@@ -22,8 +24,8 @@ class Elsewhere(Answer):
     unjudged: Outcome
     _asked: Callable[[], None]
 
-    def __init__(self, answer: Answer, asked: Callable[[], None]) -> None:
-        vars(self).update(vars(answer), unjudged=_unjudged(answer), _asked=asked)
+    def __init__(self, answer: Answer, unjudged: Outcome, asked: Callable[[], None]) -> None:
+        vars(self).update(vars(answer), unjudged=unjudged, _asked=asked)
 
     @property
     def folder(self) -> NoReturn:
@@ -39,26 +41,29 @@ class Elsewhere(Answer):
     __eq__, __hash__ = object.__eq__, object.__hash__
 
 
-def for_scorer(answer: Answer, options: Options, asked: Callable[[], None]) -> Answer | Outcome:
+def for_scorer(
+    answer: Answer, options: Options, copy: Callable[[], Path], asked: Callable[[], None]
+) -> Answer | Outcome:
     """The answer to give the scorer, or the outcome of not judging it here."""
-    if (folder := answer.folder) is None:
-        return answer
-    is_here = os.path.isdir(folder) and os.access(folder, os.R_OK | os.X_OK)
-    if answer.result is None and answer.score is None:
-        if not is_here:
-            return _unjudged(answer)
+    is_in_folder = answer.result is None and answer.score is None
+    if answer.folder is None or (options["without_folders"] and not is_in_folder):
+        return replace(answer, folder=None)
+    try:
+        folder = copy() if answer.output_digest else _unsealed(answer.folder)
+    except Unavailable as error:
+        # Aborted, because it is no failure of the scorer's or of the answer's.
+        advice = "" if is_in_folder else ". If the scorer needs no folder, give --without-folders"
+        unjudged = Outcome.unfinished("aborted", f"{NO_FOLDER}: {error}{advice}.")
+        is_needed = is_in_folder or options["request"].command
+        return unjudged if is_needed else Elsewhere(answer, unjudged, asked)
+    if is_in_folder:
         with contextlib.suppress(InputError, OSError):  # a command that answered in plain text
             answer = replace(answer, result=read_result(folder / STDOUT) or None)
-    if options["without_folders"]:
-        return replace(answer, folder=None)
-    if is_here:
-        return answer
-    return _unjudged(answer) if options["request"].command else Elsewhere(answer, asked)
+    return replace(answer, folder=None if options["without_folders"] else folder)
 
 
-def _unjudged(answer: Answer) -> Outcome:
-    """Aborted, because it is no failure of the scorer's or of the answer's."""
-    reason = f"{NO_FOLDER}: {answer.folder}. Score where it can"
-    if answer.result is not None or answer.score is not None:
-        reason += ", or if the scorer needs no folder, give --without-folders (without_folders=)"
-    return Outcome.unfinished("aborted", f"{reason}.")
+def _unsealed(folder: Path) -> Path:
+    """An older release's attempt has no digest, and is judged in its own folder."""
+    if not os.path.isdir(folder) or not os.access(folder, os.R_OK | os.X_OK):
+        raise Unavailable(str(folder))
+    return folder

@@ -96,13 +96,15 @@ class Command:
                     confirm = files.watch()
                     process = CommandRun(self, job.attempts[0], shared)
                 job.on_cut(process.cut_short)
-                job.finish(process.finish(job, confirm))
+                job.finish(process.finish(job, confirm), may_block=True)
 
         output = options["request"].output
         assert output is not None
         driver = ThreadDriver()
         with (
-            contextlib.closing(Children(worker.store.lifeline())) as children,
+            contextlib.closing(
+                Children(worker.store.lifeline(), options["kill_after"])
+            ) as children,
             contextlib.closing(disk_space.DiskWatch(output)) as disk,
         ):
             shared = Shared(children, disk, driver.await_stop, options["jobs"], deque(maxlen=20))

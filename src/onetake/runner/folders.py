@@ -77,8 +77,12 @@ def tail(path: str | Path, most_bytes: int) -> str:
         if size:
             with open(path, "rb") as file:
                 file.seek(max(size - most_bytes, 0))
-                return _shown([file.read(most_bytes).lstrip(_MID_CHARACTER)])
+                return end_as_text(file.read(most_bytes))
     return ""
+
+
+def end_as_text(end: bytes) -> str:
+    return _shown([end.lstrip(_MID_CHARACTER)])
 
 
 def _shown(blocks: list[bytes]) -> str:

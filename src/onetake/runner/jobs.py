@@ -5,6 +5,7 @@ import queue
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from onetake.errors import InputError, RetryLater, StorageError
@@ -20,6 +21,7 @@ from onetake.runner.pending import Goal, delay_after
 from onetake.runner.rate import Rate
 from onetake.runner.saves import Saves
 from onetake.runner.scores import by_error_field
+from onetake.runner.sealing import Sealer
 from onetake.text import counted
 
 MOST_DEFERRALS = 100
@@ -43,6 +45,7 @@ class Turn:
     may_retry: bool = True
     refusal: Outcome | None = None
     ended_at: str = ""
+    output_digest: str | None = None
 
 
 class Services(NamedTuple):
@@ -51,6 +54,7 @@ class Services(NamedTuple):
     worker: Worker
     timeouts: Timeouts
     saves: Saves
+    sealer: Sealer
     report: Callable[[Finished], None]
 
 
@@ -69,9 +73,11 @@ class Job:
         self.end: Ends | BaseException | None = None  # once it has finished
         self.stops_with: Exception | None = None  # a `StopRun`, or the error that ends the run
         self.loop_thread: int | None = None  # which it shares with the run's other jobs
-        self._worker, self._timeouts, self._saves, self._report = services
+        self._worker, self._timeouts, self._saves, self._sealer, self._report = services
         self._rate = rate
         self._deferrals = 0
+        self._copies = contextlib.ExitStack()
+        self._sealing = threading.Lock()
         self._on_cut: Callable[[Outcome], None] | None = None
         for turn in turns:
             turn.attempt._job = self
@@ -98,7 +104,8 @@ class Job:
                 turn.may_retry, turn.refusal = False, Outcome.unfinished("error", error)
                 continue
             if turn.attempt._answer:
-                given = for_scorer(turn.attempt._answer, self.options, self._needs_folders)
+                copy = partial(self._sealer.copy_for, turn.attempt, self._copies)
+                given = for_scorer(turn.attempt._answer, self.options, copy, self._needs_folders)
                 if isinstance(given, Outcome):
                     turn.refusal = given
                 else:
@@ -150,7 +157,17 @@ class Job:
                 given = attempt._offered
             return self._with_deferrals(self.screen(attempt, given))
 
-        return [turn.refusal or of(turn.attempt) for turn in self.turns]
+        given = ((turn, turn.refusal or of(turn.attempt)) for turn in self.turns)
+        return [
+            o._replace(output_digest=t.output_digest) if t.output_digest else o for t, o in given
+        ]
+
+    def sealed(self, attempt: Attempt, outcome: Outcome) -> Outcome:
+        """The outcome with its folder's digest, for an attempt that its function ends itself."""
+        if attempt.folder is None or attempt._answer:
+            return outcome
+        digest = self._sealer.seal(attempt, counts=outcome.status == "completed")
+        return outcome._replace(output_digest=digest)
 
     def on_cut(self, handler: Callable[[Outcome], None]) -> None:
         """Say how to make the work finish soon with a verdict. It may be called twice."""
@@ -173,12 +190,39 @@ class Job:
         """Let another job start, although this one has yet to finish."""
         self._report((self, None))
 
-    def finish(self, end: Ends | BaseException) -> None:
+    def finish(self, end: Ends | BaseException, *, may_block: bool = False) -> None:
         """The first call counts. An exception ends the run."""
         self.stop_clock()
         if self.end is None:
             self.end = end
-        self._report((self, end))
+        first = self.turns[0].attempt
+        if not first.folder and not self._has_copies():
+            self._report((self, end))
+        elif may_block:
+            self._put_away()
+        else:  # the caller may be an event loop, or be serving Ctrl-C
+            threading.Thread(target=self._put_away, name="onetake-seal", daemon=True).start()
+
+    def _has_copies(self) -> bool:
+        return any(
+            turn.attempt._answer and turn.attempt._answer.output_digest for turn in self.turns
+        )
+
+    def _put_away(self) -> None:
+        """Seal each attempt's folder and remove each scorer's copy, and then report the end."""
+        end = self.end
+        with self._sealing:
+            try:
+                self._copies.close()
+                if end is not None and not isinstance(end, BaseException):
+                    for turn, outcome in zip(self.turns, self.outcomes(end), strict=True):
+                        if turn.attempt.status == "running" and not (
+                            turn.refusal or turn.output_digest
+                        ):
+                            turn.output_digest = self.sealed(turn.attempt, outcome).output_digest
+            except Exception as fault:
+                end = fault
+            self._report((self, end))
 
     def _is_in_loop(self) -> bool:
         return threading.get_ident() == self.loop_thread

@@ -75,6 +75,9 @@ class Keywords(TypedDict, total=False):
             None, _WHICH, "play completed items again; a replay is never canonical", "ID", many=True
         ),
     ]
+    take_over: Annotated[
+        bool, Flag(False, _WHICH, "with --sync and --item: take it from the clone that holds it")
+    ]
     repeat: Annotated[int, Flag(1, _WHICH, "fill each item to K trials", "K", int)]
     order: Annotated[Order, Flag("random", _WHICH, "default: random", "random|pool")]
     seed: Annotated[int | None, Flag(None, _WHICH, "fix the random order", "N", int)]
@@ -100,6 +103,9 @@ class Keywords(TypedDict, total=False):
     timeout_score: Annotated[
         float | None, Flag(None, _EACH, "a timeout completes with X instead", "X", float)
     ]
+    kill_after: Annotated[
+        float, Flag(2.0, _EACH, "the seconds between SIGTERM and SIGKILL (default: 2)", "S", float)
+    ]
     retries: Annotated[int, Flag(0, _FAILURES, "retry an error N times in this run", "N", int)]
     max_attempts: Annotated[
         int | None, Flag(None, _FAILURES, "skip what has failed N times, in any runs", "N", int)
@@ -117,6 +123,10 @@ class Keywords(TypedDict, total=False):
     output: Annotated[
         str | os.PathLike[str] | None,
         Flag(None, "output", "for attempts' folders (REGISTRY/output)", "FOLDER"),
+    ]
+    store: Annotated[
+        str | os.PathLike[str] | None,
+        Flag(None, "output", "also keep each folder at this path or URL, from now on", "URL"),
     ]
 
 
@@ -162,6 +172,12 @@ def check_options(
     check_whole(jobs, "the number of jobs", 1, MAX_JOBS)
     check_whole(given["retries"], "the number of retries", 0)
     check_whole(given["max_errors"], "the most errors in a row", 0)
+    if not 0 <= check_finite(given["kill_after"], "kill_after") <= threading.TIMEOUT_MAX:
+        raise InputError(f"kill_after is a number of seconds, not {given['kill_after']!r}.")
+    if given["take_over"] and not items:
+        raise InputError("name the item to take over, with --item (item=).")
+    if given["store"] is not None and not (given["output"] or command or scorer):
+        raise InputError("a store keeps attempts' folders, so the run needs an output (output=).")
     if given["limit"] is not None:
         check_whole(given["limit"], "the limit", 1)
     if given["batch"] is not None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from onetake.errors import InputError, OnetakeError, PoolBusy, PoolComplete
 from onetake.ledger.attempt import Attempt
+from onetake.ledger.lifecycle import HeldElsewhere
 from onetake.ledger.placement import Track
 from onetake.ledger.pool import entries_named
 from onetake.ledger.reservation import Dealt, OnlyFailuresLeft, Start, Veto, Vetoed
@@ -76,6 +77,7 @@ class Agenda:
         self._retries: list[_Retry] = []
         self._allowance = options["limit"] or math.inf
         self._said_waiting = False
+        self._held_elsewhere = self._said_held = ""
 
     def put_first(self, ids: Sequence[str]) -> None:
         self._targets.extendleft(reversed(ids))
@@ -125,6 +127,8 @@ class Agenda:
             elif isinstance(dealt.refusal, OnlyFailuresLeft):
                 self._stuck.add(start.request.item)
             elif isinstance(dealt.refusal, PoolBusy):
+                if isinstance(dealt.refusal, HeldElsewhere):
+                    self._held_elsewhere = str(dealt.refusal)
                 self._blocked.append(start.request.item)
         if self._round.request.scorer:  # few items have a second answer, and batches stay full
             self._targets.extend(going_on)
@@ -174,7 +178,13 @@ class Agenda:
             return min(pause_s, POLL_S if self._options["wait"] else math.inf)
         if blocked and idle:
             self._round.say_if_held_here()
-        if blocked and (self._options["wait"] or (idle and self._round.holder_may_be_dead())):
+            if self._held_elsewhere != self._said_held:
+                notice(self._held_elsewhere)
+                self._said_held = self._held_elsewhere
+        if blocked and (
+            self._options["wait"]
+            or (idle and not self._said_held and self._round.holder_may_be_dead())
+        ):
             if idle and not self._said_waiting:
                 notice("the rest is reserved: waiting to see its workers finish or die")
                 self._said_waiting = True

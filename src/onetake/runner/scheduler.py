@@ -35,6 +35,7 @@ from onetake.runner.policy import Stream
 from onetake.runner.recording import PAUSE_S, Recorder
 from onetake.runner.result import Ending, RunResult
 from onetake.runner.saves import Saves
+from onetake.runner.sealing import Sealer
 from onetake.text import counted, notice
 
 CTRL_C = Outcome("aborted", reason="interrupted by Ctrl-C")
@@ -76,6 +77,7 @@ class Scheduler:
         } | {self._main: main.launch}
         for refusal in self._main.agenda.retired:
             notice(str(refusal))
+        self._sealer = Sealer(worker, options)
         self._timeouts = Timeouts(options)
         self._saves = Saves(worker, lambda: self._finished.put(None))
         self._recorder = Recorder(worker, patient=options["wait"] or options["attended"])
@@ -336,7 +338,9 @@ class Scheduler:
 
     def _launch_all(self, stream: Stream, dealt: Mapping[Start, Dealt]) -> None:
         batches, fault = stream.answers(dealt)
-        services = Services(self._worker, self._timeouts, self._saves, self._finished.put)
+        services = Services(
+            self._worker, self._timeouts, self._saves, self._sealer, self._finished.put
+        )
         jobs = [Job(turns, stream.options, stream.rate, services) for turns in batches]
         with self._lock:
             self._running.update(dict.fromkeys(jobs, stream))

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from onetake.errors import InputError
@@ -41,7 +41,7 @@ def list_folder(folder: Path, excluded: Excluded) -> Iterator[tuple[str, Path]]:
             f"Give the results a folder of their own, such as {folder / 'results'}."
         )
     with reading(folder):
-        for name in _visible_names(folder):
+        for name in visible_names(folder):
             if not excluded.fills(path := folder / name):
                 yield portable(name), path
 
@@ -90,11 +90,16 @@ def digest_path(path: Path, excluded: Excluded, line_end: bytes | None = None) -
         if not is_folder(path):
             os.stat(path)  # says why, if it is missing or a broken link
             raise InputError(f"{path} is not a file or a folder, so it cannot be an item.")
-        digest = hashlib.sha256(b"folder\0")
-        for name, file in walk(path, excluded):
-            entry = f"{name}\0{_digest_file(file, line_end)}\0"
-            digest.update(entry.encode(errors="surrogatepass"))
-        return digest.hexdigest()
+        files = walk(path, excluded)
+        return folder_digest((name, _digest_file(file, line_end)) for name, file in files)
+
+
+def folder_digest(files: Iterable[tuple[str, str]]) -> str:
+    """Of each file's name and SHA-256, in the order of `walk`."""
+    digest = hashlib.sha256(b"folder\0")
+    for name, own in files:
+        digest.update(f"{name}\0{own}\0".encode(errors="surrogatepass"))
+    return digest.hexdigest()
 
 
 def bare_digest(text: str) -> str:
@@ -151,7 +156,7 @@ def walk(
     real = _real(folder)
     if real in above:
         return
-    for name in _visible_names(folder):
+    for name in visible_names(folder):
         path = folder / name
         if is_file(path):
             yield prefix + portable(name), path
@@ -173,7 +178,7 @@ def _digest_file(path: Path, line_end: bytes | None) -> str:
     return digest.hexdigest()
 
 
-def _visible_names(folder: Path) -> list[str]:
+def visible_names(folder: str | Path) -> list[str]:
     names = (name for name in os.listdir(folder) if name[0] != "." and not _is_clutter(name))
     return sorted(names, key=portable)
 

@@ -10,7 +10,7 @@ from onetake.ledger.records import AttemptRecord, Event, EventBody, PoolEntry
 from onetake.ledger.store import Leftovers, Search
 from onetake.stores.reads import Reads, SqlRow, attempt_from
 
-_ATTEMPT_COLUMNS = 17
+_ATTEMPT_COLUMNS = 18
 _OWN_COLUMNS = ("scorer", "attempt", "try_number", "period")
 _ALL = (0, 2**62)
 

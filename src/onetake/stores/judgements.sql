@@ -19,7 +19,7 @@ judgements j LEFT JOIN attempts a ON a.position = j.answer LEFT JOIN items i ON 
 -- An attempt's columns, and five more.
 j.id, a.participant, i.id, a.item_key, a.number, a.trial, j.started, j.worker, j.details,
 j.position, j.status, j.status = 'completed', j.score, j.result, j.reason, j.ended,
-j.end_position, j.scorer, a.id, j.try_number, j.period,
+j.end_position, NULL, j.scorer, a.id, j.try_number, j.period,
 coalesce(j.period <> (SELECT period FROM scorers WHERE name = j.scorer), TRUE)
 
 -- part: select_judgements
@@ -99,6 +99,7 @@ AND (SELECT retired FROM items WHERE key = q.item_key) IS NULL
 -- part: select_unjudged
 SELECT q.id, q.participant, i.id, q.item_key, q.number, q.trial, q.started, q.worker, q.details,
        q.position, q.status, q.canonical, q.score, q.result, q.reason, q.ended, q.end_position,
+       q.output_digest,
        {entry_columns}, (SELECT coalesce(max(j.try_number), 0) + 1 FROM {its_tries})
 FROM attempts q {its_item}
 WHERE {is_unjudged} AND {may_be_tried}

@@ -173,5 +173,5 @@ VALUES ({position}, :attempt, :participant, :item_key, :number, :trial, :started
 -- name: end_attempt
 UPDATE attempts
 SET status = :status, canonical = :canonical, score = :score, result = :result, reason = :reason,
-    ended = :ended, end_position = {position}
+    ended = :ended, end_position = {position}, output_digest = :output_digest
 WHERE participant = :participant AND item_key = :item_key AND number = :number;

@@ -48,8 +48,12 @@ class Reads(ABC):
         return [Event(*row) for row in self.rows("rare_events", {"kind": kind})]
 
     def retired_participants(self) -> dict[str, int]:
-        events = (Event(*row) for row in self.rows("retired_participants", {}))
+        events = (Event(*row) for row in self.rows("settings", {"kind": "participant-retired"}))
         return {event.data["participant"]: event.position for event in events}
+
+    def stores(self) -> list[str]:
+        rows = sorted(map(tuple, self.rows("settings", {"kind": "store-set"})), reverse=True)
+        return list(dict.fromkeys(Event(*row).data["store"] for row in rows))
 
     def entries(self, after: int, limit: int) -> list[PoolEntry]:
         return [PoolEntry(*row) for row in self.page("entries", {"after": after, "limit": limit})]
@@ -207,7 +211,7 @@ def _score(value: Any) -> float | None:
 
 
 def attempt_from(row: SqlRow, parse: Callable[[str], Any] = _decode) -> AttemptRecord:
-    details, position, status, canonical, score, result, reason, ended, end_position = row[8:]
+    details, position, status, canonical, score, result, reason, ended, end_position = row[8:17]
     try:
         parsed = parse(details)[0]
         start = (*row[:8], parsed["config"], parsed["meta"], parsed["provenance"], position)
@@ -215,4 +219,4 @@ def attempt_from(row: SqlRow, parse: Callable[[str], Any] = _decode) -> AttemptR
     except _DAMAGE as error:
         raise damaged_attempt(position, error) from error
     values: tuple[Any, ...] = (*start, status, bool(canonical), *outcome, parsed.get("merged"))
-    return AttemptRecord(*values)
+    return AttemptRecord(*values, *row[17:])

@@ -15,8 +15,10 @@ SELECT position, kind, hash, body {page_of_events};
 -- name: size_of_events
 SELECT count(*), sum(size) FROM (SELECT length(body) AS size {page_of_events}) page;
 
--- name: retired_participants
-SELECT position, kind, hash, body FROM events WHERE kind = 'participant-retired';
+-- name: settings
+-- The first condition repeats the partial index's, so that the index is used.
+SELECT position, kind, hash, body FROM events
+WHERE (kind = 'participant-retired' OR kind = 'store-set') AND kind = :kind;
 
 -- name: rare_events
 -- The first condition repeats the partial index's, so that the index is used.
@@ -69,7 +71,8 @@ SELECT coalesce(max(key), 0) FROM items;
 -- part: select_attempts
 -- A left join, so that `verify` still sees an attempt whose item was removed.
 SELECT a.id, a.participant, i.id, a.item_key, a.number, a.trial, a.started, a.worker, a.details,
-       a.position, a.status, a.canonical, a.score, a.result, a.reason, a.ended, a.end_position
+       a.position, a.status, a.canonical, a.score, a.result, a.reason, a.ended, a.end_position,
+       a.output_digest
 FROM attempts a LEFT JOIN items i ON i.key = a.item_key
 
 -- part: page_of_attempts

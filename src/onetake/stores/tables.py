@@ -144,7 +144,7 @@ class Tables(JudgementReads):
             self.extend_chain("started", each.start)
             self.write("start_attempt", row | {"worker": None, "states_config": False})
             self.extend_chain(each.status, each.end)
-            self.write("end_attempt", row)
+            self.write("end_attempt", row | {"output_digest": None})
             if planned:
                 self.write("leave_queue", row)
                 if each.status != "completed":
@@ -177,6 +177,7 @@ class Tables(JudgementReads):
             "status": fact["kind"].removeprefix(PREFIX),
             "result": None if fact["result"] is None else encode(fact["result"]),
             "ended": fact.get("ended", fact["at"]),
+            "output_digest": fact.get("output_digest"),
         }
         if "judgement" in fact:
             self.write("end_judgement", fact | columns)

@@ -2,7 +2,9 @@
 
 CREATE INDEX retired_items ON items (retired) WHERE retired > 0;
 
-CREATE INDEX retired_participants ON events (kind) WHERE kind = 'participant-retired';
+ALTER TABLE attempts ADD COLUMN output_digest TEXT;
+
+CREATE INDEX settings ON events (kind) WHERE kind = 'participant-retired' OR kind = 'store-set';
 
 -- Format 2 marked the attempts that followed a change of script, timeout or commit.
 CREATE INDEX changed_attempts ON attempts (position) WHERE details LIKE '%"changed":%';

@@ -15,7 +15,6 @@ from functools import lru_cache, partial
 
 from onetake.system.processes import guardian
 
-_GRACE_S = 2.0  # for a command that was asked to stop to save what it has
 _MARK_VARIABLE = "ONETAKE_MARK"
 
 # Popen could only do this in a preexec_fn, which can deadlock in a process that has threads.
@@ -35,8 +34,11 @@ except OSError as error:
 class Child:
     """A command and all that it starts."""
 
-    def __init__(self, process: subprocess.Popen[bytes], forget: Callable[[], None]) -> None:
+    def __init__(
+        self, process: subprocess.Popen[bytes], forget: Callable[[], None], grace_s: float
+    ) -> None:
         self._process = process
+        self._grace_s = grace_s
         self._forget = forget
         self._stopping = threading.Lock()
         self._killer: threading.Timer | None = None
@@ -62,7 +64,7 @@ class Child:
             if self._has_ended():
                 return False
             if self._killer is None:
-                self._killer = threading.Timer(_GRACE_S, guardian.kill_groups, [[group]])
+                self._killer = threading.Timer(self._grace_s, guardian.kill_groups, [[group]])
                 self._killer.daemon = True
                 self._killer.start()
                 guardian.signal_group(group, signal.SIGINT if interrupt else signal.SIGTERM)
@@ -85,7 +87,8 @@ class Child:
 class Children:
     """Made in the main thread, it starts children from any thread."""
 
-    def __init__(self, lifeline: int | None) -> None:
+    def __init__(self, lifeline: int | None, grace_s: float = 2.0) -> None:
+        self._grace_s = grace_s  # for a command that was asked to stop to save what it has
         if signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
             # Some launchers leave it so. Exit statuses would be lost, and every one read as 0.
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -136,7 +139,7 @@ class Children:
             guardian.kill_groups([process.pid])
             process.wait()
             raise
-        return Child(process, forget)
+        return Child(process, forget, self._grace_s)
 
     def close(self) -> None:
         """Kill whatever is left, and wait until it is gone."""

@@ -149,7 +149,7 @@ class Child:
 class Children:
     """Starts children, from any thread."""
 
-    def __init__(self, lifeline: int | None) -> None:
+    def __init__(self, lifeline: int | None, grace_s: float = 0) -> None:
         self._starting = threading.Lock()
         self._jobs: set[Job] = set()
         self._closed = False

@@ -50,10 +50,15 @@ def make_durable_folder(folder: Path) -> None:
     """Make a folder and its parents, so that a power cut cannot take them and their content."""
     new = [path for path in (folder, *folder.parents) if not exists(path)]
     folder.mkdir(parents=True, exist_ok=True)
+    for path in new:
+        sync_names(path.parent)
+
+
+def sync_names(folder: Path) -> None:
+    """Wait until a power cut cannot take a new name out of the folder."""
     if sys.platform != "win32":  # NTFS journals names, and a folder cannot be opened
-        for path in new:
-            with contextlib.suppress(OSError):  # some mounts cannot sync a folder
-                _sync(path.parent, os.O_RDONLY)
+        with contextlib.suppress(OSError):  # some mounts cannot sync a folder
+            _sync(folder, os.O_RDONLY)
 
 
 def make_subfolder(folder: Path) -> None:

@@ -1,0 +1,287 @@
+"""A store that is kept in step with an export on a git remote (R17).
+
+A start is pushed inside its transaction, so it is made only if no other clone came first. Anything
+else is committed first and pushed afterwards, so that no result waits for the network. If another
+clone has pushed meanwhile, the two histories are merged. That never moves a running attempt, since
+its start is in the remote's history, which is kept.
+"""
+
+import contextlib
+import os
+import random
+import time
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from onetake.errors import InputError, OnetakeError, StorageError
+from onetake.evidence.export import ATTRIBUTES, write_over
+from onetake.evidence.folder import ExportFolder, folder_at
+from onetake.evidence.merge import adopt, not_held, put_together, verified
+from onetake.evidence.remote import GitFailed, Remote
+from onetake.evidence.restoring import catch_up, checked_seal
+from onetake.evidence.revisions import Revisions, Side
+from onetake.ledger.chain import EMPTY, Seal
+from onetake.ledger.events import KINDS
+from onetake.ledger.lifecycle import abandon_dead
+from onetake.ledger.records import FORMAT
+from onetake.ledger.store import Reader, Store, Transaction
+from onetake.ledger.views import History, paged
+from onetake.stores import Location, local_folder, open_store
+from onetake.stores.sqlite.temporary import TemporaryStore
+from onetake.system.storage.durable import make_durable_folder, names_in, sync_names
+from onetake.text import counted, notice
+
+T = TypeVar("T")
+
+_FRESH_S = 5.0  # for so long, what was fetched is good enough to say that there is no work
+_MOST_RACES, _MOST_REFUSALS = 100, 5
+
+
+@dataclass(frozen=True)
+class Sync:
+    """The `seal` of registry and remote, the remote's `commit`, and the events it gained."""
+
+    seal: str
+    commit: str
+    published: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+def sync(location: Location, export: str | os.PathLike[str]) -> Sync:
+    """Fetch, merge and publish an export through the current branch's remote.
+
+    Only the export is published, and never by force. It is safe to kill and to repeat.
+
+    Args:
+        location: The registry's folder. One that is missing is made from the export.
+        export: The export's folder, in a git clone.
+
+    Raises:
+        InputError: The branch has no remote, or as for `merge`.
+        StorageError: The remote could not be reached, or refused. Nothing is lost.
+    """
+    with contextlib.closing(SyncedStore(location, folder_at(export), create=False)) as store:
+        try:
+            store.publish()
+            store.remote.update_branch()
+        except GitFailed as error:
+            raise StorageError(
+                f"could not sync with {store.remote}: {error}\nNothing is lost."
+            ) from None
+        return Sync(str(History(store).seal), store.remote.tip, store.published)
+
+
+class SyncedStore:
+    """Implements `ledger.store.Store`. The export's own folder changes only in `finish`."""
+
+    def __init__(self, location: Location, export: ExportFolder, *, create: bool) -> None:
+        if (home := local_folder(location)) is None:
+            raise InputError(
+                "sync is for clones that each have a registry in a folder. Workers on PostgreSQL "
+                "share theirs already: leave sync out, and commit the export with git."
+            )
+        self.remote, self._export = Remote(export), export
+        self._staging, self._own_workers = home / "sync" / "staging", home / "sync" / "workers"
+        self._remote_seal, self._fetched_at, self.published = EMPTY, 0.0, 0
+        self._merged_tip, self._said_unpublished = "", False
+        try:
+            self._fetch()
+        except GitFailed as error:
+            raise self._unreachable(error) from None
+        export.path.mkdir(parents=True, exist_ok=True)  # git is asked from there
+        with Revisions(export) as git:
+            local = git.in_folder() if export.has_history() else []
+            if not local and export.has_history():
+                checked_seal(export, events_only=True, undone="synced")
+            local += git.at("HEAD")
+            self._store = open_store(location, create=create or bool(local or self._sides(git)))
+            self.location, self.folder = self._store.location, self._store.folder
+            try:
+                self._take_in(git, local)
+            except BaseException:
+                self._store.close()
+                raise
+
+    def refresh(self) -> None:
+        """Fetch, and merge what has come."""
+        self._fetch()
+        if self._merged_tip != self.remote.tip:
+            with Revisions(self._export) as git:
+                self._take_in(git, [])
+
+    def publish(self) -> None:
+        self._racing(partial(self._store.transact, self._push))
+
+    def finish(self) -> None:
+        if self._try_to_publish():
+            try:
+                self.remote.update_branch()
+            except (GitFailed, OSError) as error:
+                notice(f"all is published, but {self._export.path} was not updated: {error}")
+
+    def transact(self, work: Callable[[Transaction], T], *, durable: bool = True) -> T:
+        def starting(tx: Transaction) -> T:
+            before = tx.head().position
+            done = work(tx)
+            events = paged(tx.events, attrgetter("position"), before)
+            if any(KINDS[e.kind].effect == "start" and e.data["worker"] for e in events):
+                self._push(tx)
+            return done
+
+        if not durable and time.monotonic() > self._fetched_at + _FRESH_S:
+            with contextlib.suppress(StorageError):  # a start would find that out
+                self.refresh()
+        before = self._store.read(lambda db: db.head())
+        try:
+            done = self._racing(partial(self._store.transact, starting, durable=durable))
+        except GitFailed as error:
+            raise self._unreachable(error) from None
+        if self._store.read(lambda db: db.head()) != before:
+            self._try_to_publish()
+        return done
+
+    def read(self, work: Callable[[Reader], T]) -> T:
+        return self._store.read(work)
+
+    def sync(self) -> None:
+        self._store.sync()
+
+    def enlist(self) -> str:
+        """Noted first: after a kill, its start may come back from the remote alone."""
+        if not (note := self._own_workers / self._store.enlist()).exists():
+            make_durable_folder(self._own_workers)
+            note.touch()
+            sync_names(self._own_workers)
+        return note.name
+
+    def lifeline(self) -> int | None:
+        self.enlist()
+        return self._store.lifeline()
+
+    def absent(self, workers: Collection[str]) -> set[str]:
+        return self._store.absent(workers)
+
+    def grace_s(self) -> float:
+        return self._store.grace_s()
+
+    def close(self) -> None:
+        self._store.close()
+
+    def _fetch(self) -> None:
+        self.remote.fetch()
+        self._fetched_at = time.monotonic()
+
+    def _sides(self, git: Revisions) -> list[Side]:
+        if not (found := git.at(self.remote.tip)) and git.has_export(self.remote.tip):
+            raise InputError(
+                f"the export on {self.remote} does not verify, so nothing was synced. `git pull`, "
+                "and `onetake verify` says what is wrong."
+            )
+        return found
+
+    def _take_in(self, git: Revisions, local: list[Side]) -> None:
+        """The remote's history is kept, with the registry's and the `local` ones on top."""
+        store, tip, theirs = self._store, self.remote.tip, self._sides(git)
+        own = set(names_in(self._own_workers))
+
+        def abandon_own(tx: Transaction) -> None:
+            for worker in own & tx.inherited_workers():
+                tx.set_inherited("worker", worker, False)
+            if abandoned := abandon_dead(tx, store.folder):
+                notice(f"a worker died: {counted(len(abandoned), 'attempt')} abandoned")
+
+        for kept in (theirs or local)[:1]:
+            if kept.begins_with(History(store).seal):
+                catch_up(kept.folder, kept.seal, store)
+            if not_held([kept, *local], [History(store)]):
+                store.transact(abandon_own)  # or they would be merged as running
+                ours = verified(store, store.location)
+                with contextlib.ExitStack() as stack:
+
+                    def temporary() -> Store:
+                        return stack.enter_context(
+                            contextlib.closing(TemporaryStore(self._staging))
+                        )
+
+                    *_, merged = put_together(ours, kept, partial(not_held, local), temporary)
+                    adopt(ours, merged, unaffected=own)
+        store.transact(abandon_own)
+        self._merged_tip, self._remote_seal = tip, theirs[0].seal if theirs else EMPTY
+
+    def _push(self, tx: Transaction) -> None:
+        """In a transaction, which is also the lock on the staging folder."""
+        if (seal := tx.head()) == self._remote_seal:
+            return
+        history = History(view := cast(Store, _Uncommitted(tx, self._store.folder)))
+        if self._merged_tip != self.remote.tip or not history.passes_through(self._remote_seal):
+            raise GitFailed("it has history that this clone has yet to merge")
+        folder = ExportFolder(self._staging / self.remote.prefix)
+        with folder.writing():
+            folder.path.mkdir(parents=True, exist_ok=True)
+            folder.attributes.write_bytes(ATTRIBUTES)
+            records = map(folder.record_name, chain(history.attempts(), history.judgements()))
+            write_over(view, folder, folder.record_names(FORMAT).difference(records))
+        self.remote.push(self._staging, _message(history, self._remote_seal))
+        self.published += seal.position - self._remote_seal.position
+        self._merged_tip, self._remote_seal = self.remote.tip, seal
+
+    def _racing(self, pushing: Callable[[], T]) -> T:
+        """If a push is rejected, merge what came first, and try again."""
+        refusals = races = 0
+        while True:
+            built_on = self._merged_tip
+            try:
+                return pushing()
+            except GitFailed:
+                self.refresh()
+                refusals, races = refusals + (self.remote.tip == built_on), races + 1
+                if refusals == _MOST_REFUSALS or races == _MOST_RACES:
+                    raise
+                time.sleep(random.uniform(0, min(0.05 * races, 1)))
+
+    def _try_to_publish(self) -> bool:
+        try:
+            self.publish()
+        except OnetakeError as error:
+            if not self._said_unpublished:
+                later = "The next `onetake sync`, or run with --sync, publishes it."
+                notice(f"all is recorded here, but not yet published: {error}\n{later}")
+            self._said_unpublished = True
+            return False
+        return True
+
+    def _unreachable(self, error: GitFailed) -> StorageError:
+        return StorageError(
+            f"could not sync with {self.remote}: {error}\nNothing is lost. To play offline, leave "
+            "out --sync (sync=), and run `onetake sync` afterwards. Someone else may then play the "
+            "same item."
+        )
+
+
+class _Uncommitted:
+    """What a transaction sees, as far as writing an export needs a store."""
+
+    def __init__(self, tx: Transaction, folder: Path | None) -> None:
+        self._tx, self.folder, self.location = tx, folder, str(folder)
+
+    def read(self, work: Callable[[Reader], T]) -> T:
+        return work(self._tx)
+
+    def sync(self) -> None:
+        """If a power cut takes it back, the remote has it."""
+
+
+def _message(history: History, since: Seal) -> str:
+    """It names no item and no score: players read the log."""
+    kinds = Counter(event.kind for event in history.events(since.position))
+    words = {"started": "start", "completed": "result", "judgement-completed": "judgement"}
+    told = [counted(kinds[kind], word) for kind, word in words.items() if kinds[kind]]
+    return f"Record {', '.join(told) or counted(kinds.total(), 'event')}\n\nSeal: {history.seal}"
