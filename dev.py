@@ -52,6 +52,7 @@ DEPENDENCY_TESTS = [
     "tests/cli/test_report.py",
     "tests/cli/test_run_terminal.py",
     "tests/ledger/test_lifecycle.py",
+    "tests/runner/test_output_store.py::test_any_file_system_of_fsspecs_is_a_store",
     "tests/sources/test_arrow.py",
     "tests/sources/test_workbooks.py",
     "tests/stores/postgres/test_connecting.py",

@@ -20,7 +20,17 @@ import onetake
 from bench import table
 from bench.cycle import sync_seconds
 
-SECTIONS = ("claims", "cycle", "running", "postgresql", "reading", "opening", "scale", "growth")
+SECTIONS = (
+    "claims",
+    "cycle",
+    "running",
+    "sealing",
+    "postgresql",
+    "reading",
+    "opening",
+    "scale",
+    "growth",
+)
 
 
 def main():

@@ -81,7 +81,7 @@ def test_a_scorer_gets_every_completed_attempt_on_a_live_item(registry):
         ("b", 2, 2, 2),
         ("b", 3, None, 3),
     ]
-    assert all(a.folder.is_dir() if a.trial else a.folder is None for a in seen)
+    assert all(not a.folder.exists() if a.trial else a.folder is None for a in seen)  # copies
     assert registry.score(lambda answer: 0, "p", scorer="j", allow_change=True).started == 0
 
 

@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with open_to_read(args.registry) as registry:
+    with open_to_read(args.registry, as_it_is=True) as registry:
         attempt = registry.fetch(args.item, args.output, args.participant)
     if args.json:
         print_json(attempt.to_dict() | {"folder": args.output})

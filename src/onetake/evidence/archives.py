@@ -4,16 +4,22 @@ The digest is the one that a folder has as an item. So hidden files are no part 
 what a link leads to outside the folder: it could be anything on this machine.
 """
 
+import contextlib
+import errno
 import hashlib
+import io
 import os
 import stat
 from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from onetake.sources.files import folder_digest, portable, visible_names
 
 _CHUNK_BYTES = 1 << 20
+_MOST_LEVELS = 200  # Python makes and removes folders by recursion
+# No wait would mend these, unlike a disk's or a mount's failure.
+_UNREADABLE = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG)
 
 
 class Altered(Exception):
@@ -46,12 +52,6 @@ class File:
 Files = Generator[File, None, None]
 
 
-class _Place(NamedTuple):
-    path: str
-    prefix: str = ""
-    above: tuple[str, ...] = ()  # where links were followed, so that none leads round in a circle
-
-
 def digest_of(files: Iterable[File], visit: Callable[[File], object] = id) -> str:
     """`visit` may read each file as it passes."""
 
@@ -65,51 +65,46 @@ def digest_of(files: Iterable[File], visit: Callable[[File], object] = id) -> st
 
 def in_folder(folder: Path) -> Files:
     """Those that can be read. A folder that is missing has none."""
-    return _below(_Place(os.fspath(folder)), folder)
+    return _at(os.fspath(folder), "", ())
 
 
-def _below(place: _Place, top: Path) -> Files:
+def _at(path: str, name: str, above: tuple[str, ...]) -> Files:
+    """`above` are the folders that led here. A link is spelt as its target is, to show a circle."""
     try:
-        names = visible_names(place.path)
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
-        return
-    for name in names:
-        path, shown, above = place.path + os.sep + name, place.prefix + portable(name), place.above
-        try:
-            facts = os.lstat(path)
-            if stat.S_ISLNK(facts.st_mode) or getattr(facts, "st_reparse_tag", False):
-                real, here = (Path(os.path.realpath(each)) for each in (path, place.path))
-                leads_back = here.is_relative_to(real) or str(real) in above
-                if (
-                    leads_back
-                    or not real.is_relative_to(os.path.realpath(top))
-                    or not real.exists()
-                ):
-                    continue
-                facts, above = real.stat(), (*above, str(real))
+        facts = os.lstat(path) if above else os.stat(path)
+        if stat.S_ISLNK(facts.st_mode) or (above and getattr(facts, "st_reparse_tag", False)):
+            real, top = Path(os.path.realpath(path)), os.path.realpath(above[0])
+            if not real.is_relative_to(top):
+                return
+            facts = os.stat(path := str(above[0] / real.relative_to(top)))
+        if stat.S_ISDIR(facts.st_mode) and path not in above and len(above) < _MOST_LEVELS:
+            prefix, above = name and f"{name}/", (*above, path)
+            for each in visible_names(path):
+                yield from _at(path + os.sep + each, prefix + portable(each), above)
+        elif stat.S_ISREG(facts.st_mode) and above:
             # An empty one need not be opened, and most attempts have one.
-            opened = open(path, "rb", 0) if stat.S_ISREG(facts.st_mode) and facts.st_size else None  # noqa: SIM115
-        except (FileNotFoundError, PermissionError):
-            continue
-        if opened:
-            with opened:
-                yield File(shown, facts.st_size, facts.st_mode, opened.read)
-        elif stat.S_ISREG(facts.st_mode):
-            yield File(shown, 0, facts.st_mode, bytes)
-        elif stat.S_ISDIR(facts.st_mode):
-            yield from _below(_Place(path, f"{shown}/", above), top)
+            with open(path, "rb", 0) if facts.st_size else io.BytesIO() as opened:
+                yield File(name, facts.st_size, facts.st_mode, opened.read)
+    except OSError as error:
+        if error.errno not in _UNREADABLE:
+            raise
 
 
-def in_archive(archive: IO[bytes]) -> Files:
+@contextlib.contextmanager
+def in_archive(archive: IO[bytes]) -> Iterator[Files]:
     import tarfile
 
+    def files() -> Files:
+        for member in iter(tar.next, None):
+            if member.type != tarfile.REGTYPE or member.issparse() or member.size < 0:
+                raise Altered
+            yield File(member.name, member.size, member.mode, tar.extractfile(member).read)
+            tar.members.clear()  # or memory grows with the number of files
+
+    tar: Any
     try:
-        with tarfile.open(fileobj=archive, mode="r|", bufsize=1 << 16) as members:
-            for member in members:
-                content = members.extractfile(member) if member.type == tarfile.REGTYPE else None
-                if content is None or member.issparse():
-                    raise Altered
-                yield File(member.name, member.size, member.mode, content.read)
+        with tarfile.open(fileobj=archive, mode="r|", bufsize=1 << 16) as tar:
+            yield files()
     except tarfile.TarError:
         raise Altered from None
 
@@ -121,19 +116,24 @@ def pack(files: Iterable[File], archive: IO[bytes]) -> str:
     def add(file: File) -> None:
         member = tarfile.TarInfo(file.name)
         member.size, member.mode = file.size, file.mode
-        source: Any = file
-        members.addfile(member, source)
+        tar.addfile(member, file)
+        tar.members.clear()
 
-    with tarfile.open(fileobj=archive, mode="w|", bufsize=1 << 16) as members:
+    tar: Any
+    with tarfile.open(fileobj=archive, mode="w|", bufsize=1 << 16) as tar:
         return digest_of(files, add)
 
 
 def unpack(file: File, folder: Path) -> None:
-    """Write one file below `folder`, which holds no link."""
-    parts = file.name.split("/")
-    is_plain = all(Path(part).name == part and part.strip(". ") for part in parts)
-    if not is_plain or "\0" in file.name or (os.name == "nt" and ":" in file.name):
+    """Write one file below `folder`, which is absolute and holds no link."""
+    path = os.sep.join([str(folder), *(parts := file.name.split("/"))])
+    # `abspath` changes what holds `..`, and on Windows a device's name or a last dot.
+    is_odd = any(sign in file.name for sign in ("\0\\:" if os.name == "nt" else "\0"))
+    if is_odd or os.path.abspath(path) != path or len(parts) > _MOST_LEVELS:
         raise Altered
-    (path := folder.joinpath(*parts)).parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, file.mode)) as copy:
-        copy.writelines(file.chunks())
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, file.mode)) as copy:
+            copy.writelines(file.chunks())
+    except (FileExistsError, NotADirectoryError):  # no folder has one name twice
+        raise Altered from None

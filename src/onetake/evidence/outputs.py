@@ -80,15 +80,19 @@ class Outputs:
             )
         if os.path.lexists(target) and (not target.is_dir() or any(target.iterdir())):
             raise InputError(f"{target} is in use. Give a new or an empty folder.", path=target)
-        draft = target.with_name(f".onetake-{new_id()}")
+        # One that is there stays: it may be a mount, or somebody's current folder.
+        draft = (target if target.is_dir() else target.parent) / f".onetake-{new_id()}"
         try:
             self.copy(record, draft)
-            with contextlib.suppress(FileNotFoundError):
-                target.rmdir()
-            draft.rename(target)
+            if draft.parent == target:
+                for name in os.listdir(draft):
+                    (draft / name).rename(target / name)
+            else:
+                draft.rename(target)
         except (Unavailable, OSError) as error:
-            shutil.rmtree(draft, ignore_errors=True)
             raise StorageError(f"the output of {what} could not be fetched: {error}.") from None
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
     def check(self, history: History, found: Verification) -> Verification:
         """`found`, with a problem for each place in which an output differs."""

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from onetake.errors import InputError, RetryLater, StorageError
-from onetake.ledger.attempt import Attempt
+from onetake.ledger.attempt import Attempt, outcome_of
 from onetake.ledger.events import now
 from onetake.ledger.outcome import Outcome
 from onetake.ledger.records import EventBody
@@ -88,6 +88,11 @@ class Job:
         return [t.attempt for t in self.turns if not t.refusal and t.attempt.status == "running"]
 
     @property
+    def is_at_work(self) -> bool:
+        """Sealing is part of it: a large folder takes its time."""
+        return self.end is None or self._sealing.locked()
+
+    @property
     def may_defer(self) -> bool:
         return self._deferrals < MOST_DEFERRALS
 
@@ -163,7 +168,7 @@ class Job:
         ]
 
     def sealed(self, attempt: Attempt, outcome: Outcome) -> Outcome:
-        """The outcome with its folder's digest, for an attempt that its function ends itself."""
+        """The outcome with its folder's digest, once the folder is in the store."""
         if attempt.folder is None or attempt._answer:
             return outcome
         digest = self._sealer.seal(attempt, counts=outcome.status == "completed")
@@ -211,15 +216,14 @@ class Job:
     def _put_away(self) -> None:
         """Seal each attempt's folder and remove each scorer's copy, and then report the end."""
         end = self.end
+        assert end is not None
         with self._sealing:
             try:
                 self._copies.close()
-                if end is not None and not isinstance(end, BaseException):
-                    for turn, outcome in zip(self.turns, self.outcomes(end), strict=True):
-                        if turn.attempt.status == "running" and not (
-                            turn.refusal or turn.output_digest
-                        ):
-                            turn.output_digest = self.sealed(turn.attempt, outcome).output_digest
+                outcomes = self.outcomes(outcome_of(end) if isinstance(end, BaseException) else end)
+                for turn, outcome in zip(self.turns, outcomes, strict=True):
+                    if turn.attempt.status == "running" and not turn.output_digest:
+                        turn.output_digest = self.sealed(turn.attempt, outcome).output_digest
             except Exception as fault:
                 end = fault
             self._report((self, end))

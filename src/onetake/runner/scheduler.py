@@ -164,7 +164,7 @@ class Scheduler:
         """Not once it is over, nor after a stop if a store that hangs has only aborts to take."""
         if self._stopping.is_set():
             with self._lock:
-                is_at_work = any(job.end is None for job in self._running)
+                is_at_work = any(job.is_at_work for job in self._running)
             in_hand, now = self._in_hand(), time.monotonic()
             if is_at_work or in_hand:
                 self._needed_at = now
@@ -372,7 +372,9 @@ class Scheduler:
         return None
 
     def _free_jobs(self) -> int:
-        return self._options["jobs"] - len(self._running) + len(self._making_way)
+        # One that waits for the store takes its place back, or answers would pile up unkept.
+        aside = sum(job.end is None for job in self._making_way)
+        return max(0, self._options["jobs"] - len(self._running) + aside)
 
     def _has_answers_for_judges(self) -> bool:
         """Those that are being recorded. The judges get the free jobs first, in the next commit."""
