@@ -155,6 +155,7 @@ class Registry(HistoryReader):
         code: _Code = None,
         meta: Any = None,
         allow_change: bool = False,
+        take_over: bool = False,
     ) -> Attempt:
         """Start a first attempt on an item that no live worker of this participant holds.
 
@@ -170,6 +171,7 @@ class Registry(HistoryReader):
                 `run` pins that of its function. With None, no code is checked.
             meta: Your own JSON, saved with the attempt.
             allow_change: Accept a config or code other than that pinned, and record the change.
+            take_over: With `sync`, take the `item` from the clone that holds it.
 
         Raises:
             PoolComplete: Every item that was asked for has its result.
@@ -180,6 +182,8 @@ class Registry(HistoryReader):
             >>> with registry.reserve("model-a") as attempt:
             ...     attempt.complete(score=1, result={"answer": attempt.item.id})
         """
+        if take_over and item is None:
+            raise InputError("name the item to take over, with item=.")
         return self._worker.reserve(
             Request(
                 participant=participant,
@@ -191,6 +195,7 @@ class Registry(HistoryReader):
                 code=_code_of(code, participant),
                 meta=meta,
                 allow_change=allow_change,
+                take_over=take_over,
             )
         )
 
@@ -315,7 +320,7 @@ class Registry(HistoryReader):
             store: A path or a URL of fsspec's at which each folder is kept too, before its result
                 is recorded. The registry remembers it, without credentials.
             kill_after: For a command, the seconds between SIGTERM and SIGKILL. The default is 2.
-            take_over: With `sync`, take the `item` from the clone that holds it.
+            take_over: As for `reserve`.
             scorers: Functions by name, as for `score`. `function` then returns its answer, any
                 JSON, which is recorded before any of them is called.
             rescore: A scorer has changed: set its verdicts aside, for everyone, and judge again.

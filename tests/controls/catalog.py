@@ -456,6 +456,17 @@ CLONES = [
         "tests/evidence/test_merge.py::test_rows_that_both_sides_imported_come_once",
         [Edit("src/onetake/evidence/merging.py", "held = self._held.get(first_id)", "held = None")],
     ),
+    Control(
+        "a start is pushed only after it is committed",
+        "tests/evidence/test_sync_with_faults.py"
+        "::test_clones_that_race_and_are_killed_play_each_item_once[1]",
+        [Edit("src/onetake/evidence/syncing.py", "    self._push(tx)\n", "    pass\n")],
+    ),
+    Control(
+        "a push is forced",
+        "tests/evidence/test_sync_with_faults.py::test_a_start_that_loses_the_race_is_never_played",
+        [Edit("src/onetake/evidence/remote.py", 'f"{commit}:', 'f"+{commit}:')],
+    ),
 ]
 
 CONTROLS = CLAIMS + QUEUE + REGISTRY + POSTGRES + RUNNER + SCORING + CLONES

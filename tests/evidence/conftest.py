@@ -1,6 +1,9 @@
+from functools import partial
+
 import pytest
 
 from onetake import Registry
+from tests.support.clones import players_in
 from tests.support.workers import play, play_all
 
 
@@ -18,3 +21,16 @@ def eventful(location):
         play_all(registry, "q", repeat=2, seed=1)
         registry.reserve("p", item="d", config={"m": 2})
         yield registry
+
+
+@pytest.fixture
+def team(tmp_path, monkeypatch):
+    """Makes players, whose git reads no settings but these, and converts line ends."""
+    (settings := tmp_path / "gitconfig").write_text(
+        "[user]\nname = t\nemail = t@example.invalid\nuseConfigOnly = true\n"
+        "[core]\nautocrlf = true\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+    )
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(settings))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_TERMINAL_PROMPT", "0")
+    return partial(players_in, tmp_path / "the team")

@@ -9,8 +9,8 @@ import pytest
 
 import onetake
 from onetake import Registry
-from tests.support.processes import need
-from tests.support.workers import tree
+from tests.support.processes import cli, need, python
+from tests.support.workers import play, rows, tree
 
 _SETTINGS = ("user.name=t", "user.email=t@example.invalid", "core.autocrlf=true", "gc.auto=0")
 
@@ -75,3 +75,71 @@ def is_refused(error, match):
         onetake.merge("results", "evidence")
     assert not list(Path("results").glob("before-merge*"))
     return (onetake.verify("results").seal, tree(Path("evidence"))) == before
+
+
+class Player(Clone):
+    """A clone that syncs. Its git has the settings of the `team` fixture."""
+
+    def open(self, **options):
+        return super().open(**{"sync": True} | options)
+
+    def play(self, item=None, **options):
+        with self.open(**options) as registry:
+            return play(registry, item=item).item.id
+
+    def publish(self):
+        return onetake.sync(self.location, self.evidence)
+
+    def run(self, *words, status=0, code="print(1)", command="run"):
+        shared = ("results", "--export", "evidence", "--sync", "--as", "p")
+        return cli(command, *shared, *words, "--", *python(code), status=status, cwd=self.folder)
+
+    def says(self, *words):
+        return self.git(*words).stdout.decode().strip("\n")
+
+    def write(self, name, text="mine"):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_text(text)
+
+    def share(self, name, text="theirs"):
+        """Push a file that is no part of the export."""
+        self.git("pull")
+        self.write(name, text)
+        self.git("add", "--", name)
+        self.git("commit", "-m", "Edit the game")
+        self.git("push")
+
+    def rows(self, *fields):
+        with Registry(self.location) as registry:
+            return sorted(rows(registry, *fields or ("item", "status")))
+
+
+def players_in(folder, count, items="abcde"):
+    """Clones of `folder / "remote"`, by a relative URL. Unless `items` is None it has an export."""
+
+    def make(first):
+        (first.folder / "game.txt").write_text("rules")
+        if items:
+            first.open(items=list(items)).close()
+
+    folder.mkdir(exist_ok=True)
+    players = [Player(each.folder) for each in clones_of(folder, count, make)]
+    for each in players:
+        each.git("remote", "set-url", "origin", "../remote")
+    return players
+
+
+def set_hook(remote, script):
+    """What the remote runs before it accepts a push."""
+    (hook := remote / "hooks" / "pre-receive").parent.mkdir(exist_ok=True)
+    hook.write_bytes(f"#!/bin/sh\n{script}\n".encode())
+    hook.chmod(0o755)
+
+
+def agree(*players):
+    """Whether a plain pull leaves each clean, with one history in every export and registry."""
+    for each in players:
+        each.git("pull")
+        assert each.says("status", "--porcelain") == ""
+    seals = {onetake.verify(path).seal for p in players for path in (p.evidence, p.location)}
+    return len(seals) == 1 and None not in seals

@@ -82,7 +82,8 @@ def warn_of_credentials(store: Store, what: str) -> None:
 def exporting(folder: ExportFolder) -> Iterator[None]:
     """Have the folder to this process. The lock is on a file that an export holds anyway."""
     with folder.writing():
-        _make(folder)
+        require_own_folder(folder)
+        folder.path.mkdir(parents=True, exist_ok=True)
         path = str(folder.attributes)
         gate = GateLock(path, progress=folder.activity, signed=False)
         with contextlib.closing(gate), gate:
@@ -355,7 +356,7 @@ def _lacking(history: History, folder: ExportFolder, what: str) -> InputError:
     )
 
 
-def _make(folder: ExportFolder) -> None:
+def require_own_folder(folder: ExportFolder) -> None:
     if folder.path.is_file() or exists(folder.path / "registry.db"):
         raise InputError(
             f"{folder.path} is a file or a registry. An export needs a folder of its own.",
@@ -369,7 +370,6 @@ def _make(folder: ExportFolder) -> None:
             f"{folder.path} holds other things. An export needs a folder of its own.",
             path=folder.path,
         )
-    folder.path.mkdir(parents=True, exist_ok=True)
 
 
 def _is_ours(folder: ExportFolder) -> bool:

@@ -41,8 +41,13 @@ def verify(
     with folder.reading() if folder else contextlib.nullcontext():
         export = folder if folder and folder.exists() else None
         if since is not None:
-            if seal is not None or not export:
-                raise InputError("--since (since=) is for an export in git, and takes no --seal.")
+            if seal is not None:
+                raise InputError("give --since (since=) or --seal (seal=), not both.")
+            if not export:
+                raise InputError(
+                    "--since (since=) checks an export in git, and there is none here. If one "
+                    "was deleted, `git log` shows where."
+                )
             earlier = _seal_at(export, since)
         found = verify_export(export, earlier) if export else verify_location(location, earlier)
         if not outputs or found.seal is None:

@@ -9,9 +9,10 @@ its start is in the remote's history, which is kept.
 import contextlib
 import os
 import random
+import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -20,20 +21,22 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from onetake.errors import InputError, OnetakeError, StorageError
-from onetake.evidence.export import ATTRIBUTES, write_over
-from onetake.evidence.folder import ExportFolder, folder_at
+from onetake.evidence.export import require_own_folder, write_over
+from onetake.evidence.folder import ExportFolder, folder_at, last_line
 from onetake.evidence.merge import adopt, not_held, put_together, verified
 from onetake.evidence.remote import GitFailed, Remote
 from onetake.evidence.restoring import catch_up, checked_seal
 from onetake.evidence.revisions import Revisions, Side
 from onetake.ledger.chain import EMPTY, Seal
 from onetake.ledger.events import KINDS
-from onetake.ledger.lifecycle import abandon_dead
+from onetake.ledger.judgements import id_in, identity_of
+from onetake.ledger.lifecycle import UNACKNOWLEDGED, abandon_dead, ending
 from onetake.ledger.records import FORMAT
 from onetake.ledger.store import Reader, Store, Transaction
 from onetake.ledger.views import History, paged
 from onetake.stores import Location, local_folder, open_store
 from onetake.stores.sqlite.temporary import TemporaryStore
+from onetake.system.locks.file_locks import LockFile
 from onetake.system.storage.durable import make_durable_folder, names_in, sync_names
 from onetake.text import counted, notice
 
@@ -70,8 +73,7 @@ def sync(location: Location, export: str | os.PathLike[str]) -> Sync:
     """
     with contextlib.closing(SyncedStore(location, folder_at(export), create=False)) as store:
         try:
-            store.publish()
-            store.remote.update_branch()
+            store.update_clone()
         except GitFailed as error:
             raise StorageError(
                 f"could not sync with {store.remote}: {error}\nNothing is lost."
@@ -88,65 +90,76 @@ class SyncedStore:
                 "sync is for clones that each have a registry in a folder. Workers on PostgreSQL "
                 "share theirs already: leave sync out, and commit the export with git."
             )
+        require_own_folder(export)
         self.remote, self._export = Remote(export), export
         self._staging, self._own_workers = home / "sync" / "staging", home / "sync" / "workers"
         self._remote_seal, self._fetched_at, self.published = EMPTY, 0.0, 0
         self._merged_tip, self._said_unpublished = "", False
-        try:
-            self._fetch()
-        except GitFailed as error:
-            raise self._unreachable(error) from None
-        export.path.mkdir(parents=True, exist_ok=True)  # git is asked from there
-        with Revisions(export) as git:
-            local = git.in_folder() if export.has_history() else []
-            if not local and export.has_history():
-                checked_seal(export, events_only=True, undone="synced")
-            local += git.at("HEAD")
-            self._store = open_store(location, create=create or bool(local or self._sides(git)))
-            self.location, self.folder = self._store.location, self._store.folder
+        self._unanswered: set[str] = set()  # starts that were pushed, maybe, and not committed
+        self._holder: threading.Thread | None = None
+        with self._alone(), self._revisions() as git, contextlib.ExitStack() as on_failure:
+            self._clone = self.remote.head(), last_line(export.log)
             try:
-                self._take_in(git, local)
-            except BaseException:
-                self._store.close()
-                raise
+                self._fetch()
+            except GitFailed as error:
+                raise self._unreachable(error) from None
+            local = self._local_sides(git)
+            self._store = open_store(location, create=create or bool(local or self._sides(git)))
+            on_failure.callback(self._store.close)
+            self.location, self.folder = self._store.location, self._store.folder
+            self._take_in(git, local)
+            on_failure.pop_all()
 
     def refresh(self) -> None:
         """Fetch, and merge what has come."""
-        self._fetch()
-        if self._merged_tip != self.remote.tip:
-            with Revisions(self._export) as git:
-                self._take_in(git, [])
+        with self._alone():
+            self._fetch()
+            if self._merged_tip != self.remote.tip:
+                with self._revisions() as git:
+                    self._take_in(git, [])
 
-    def publish(self) -> None:
-        self._racing(partial(self._store.transact, self._push))
+    def update_clone(self) -> None:
+        """Publish, and only then replace what the clone's branch and folder hold of the export."""
+        with self._alone():
+            clone = self.remote.head(), last_line(self._export.log)
+            if clone != self._clone or self._unanswered:
+                self._fetch()
+                with self._revisions() as git:
+                    self._take_in(git, self._local_sides(git))
+            self._publish()
+            self.remote.update_branch(clone[0])
 
     def finish(self) -> None:
         if self._try_to_publish():
             try:
-                self.remote.update_branch()
-            except (GitFailed, OSError) as error:
-                notice(f"all is published, but {self._export.path} was not updated: {error}")
+                self.update_clone()
+            except (OnetakeError, OSError) as error:
+                notice(f"every result is published, but {self._export.path} is behind: {error}")
 
     def transact(self, work: Callable[[Transaction], T], *, durable: bool = True) -> T:
-        def starting(tx: Transaction) -> T:
+        def starting(tx: Transaction) -> tuple[T, set[str]]:
             before = tx.head().position
             done = work(tx)
             events = paged(tx.events, attrgetter("position"), before)
-            if any(KINDS[e.kind].effect == "start" and e.data["worker"] for e in events):
+            starts = (event.data for event in events if KINDS[event.kind].effect == "start")
+            if ids := {id_in(each) for each in starts if each["worker"]}:
+                self._unanswered |= ids
                 self._push(tx)
-            return done
+            return done, ids
 
-        if not durable and time.monotonic() > self._fetched_at + _FRESH_S:
-            with contextlib.suppress(StorageError):  # a start would find that out
-                self.refresh()
-        before = self._store.read(lambda db: db.head())
-        try:
-            done = self._racing(partial(self._store.transact, starting, durable=durable))
-        except GitFailed as error:
-            raise self._unreachable(error) from None
-        if self._store.read(lambda db: db.head()) != before:
-            self._try_to_publish()
-        return done
+        with self._alone():
+            before = self._store.read(lambda db: db.head())
+            if not durable and time.monotonic() > self._fetched_at + _FRESH_S:
+                with contextlib.suppress(StorageError):  # a start would find that out
+                    self.refresh()
+            try:
+                done, ids = self._racing(partial(self._store.transact, starting, durable=durable))
+            except GitFailed as error:
+                raise self._unreachable(error) from None
+            self._unanswered -= ids
+            if self._store.read(lambda db: db.head()) != before:
+                self._try_to_publish()
+            return done
 
     def read(self, work: Callable[[Reader], T]) -> T:
         return self._store.read(work)
@@ -175,12 +188,37 @@ class SyncedStore:
     def close(self) -> None:
         self._store.close()
 
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[None]:
+        """One thread of a clone at a time: a write in the middle of a merge would undo that."""
+        if self._holder is threading.current_thread():
+            yield
+            return
+        with contextlib.ExitStack() as stack:
+            with self._export.writing():
+                file = LockFile(str(self.remote.lock_file), os.O_RDWR | os.O_CREAT)
+                stack.enter_context(file).lock(lambda _: True)
+            stack.callback(setattr, self, "_holder", None)
+            self._holder = threading.current_thread()
+            yield
+
+    def _revisions(self) -> Revisions:
+        with self._export.writing():
+            self._export.path.mkdir(parents=True, exist_ok=True)  # git is asked from there
+        return Revisions(self._export)
+
     def _fetch(self) -> None:
+        self._fetched_at = time.monotonic()  # a remote that is down is not asked more often
         self.remote.fetch()
-        self._fetched_at = time.monotonic()
+
+    def _local_sides(self, git: Revisions) -> list[Side]:
+        found = git.in_folder() if self._export.has_history() else []
+        if not found and self._export.has_history():
+            checked_seal(self._export, events_only=True, undone="synced")
+        return found + git.at("HEAD")
 
     def _sides(self, git: Revisions) -> list[Side]:
-        if not (found := git.at(self.remote.tip)) and git.has_export(self.remote.tip):
+        if not (found := git.at(self.remote.tip)) and self.remote.has_export():
             raise InputError(
                 f"the export on {self.remote} does not verify, so nothing was synced. `git pull`, "
                 "and `onetake verify` says what is wrong."
@@ -195,6 +233,9 @@ class SyncedStore:
         def abandon_own(tx: Transaction) -> None:
             for worker in own & tx.inherited_workers():
                 tx.set_inherited("worker", worker, False)
+            for each in (*tx.running(), *tx.running_judgements()):
+                if each.id in self._unanswered:  # its worker lives, and does not know of it
+                    tx.append(ending(identity_of(each), UNACKNOWLEDGED))
             if abandoned := abandon_dead(tx, store.folder):
                 notice(f"a worker died: {counted(len(abandoned), 'attempt')} abandoned")
 
@@ -222,16 +263,20 @@ class SyncedStore:
             return
         history = History(view := cast(Store, _Uncommitted(tx, self._store.folder)))
         if self._merged_tip != self.remote.tip or not history.passes_through(self._remote_seal):
+            self._merged_tip = ""
             raise GitFailed("it has history that this clone has yet to merge")
         folder = ExportFolder(self._staging / self.remote.prefix)
         with folder.writing():
             folder.path.mkdir(parents=True, exist_ok=True)
-            folder.attributes.write_bytes(ATTRIBUTES)
             records = map(folder.record_name, chain(history.attempts(), history.judgements()))
             write_over(view, folder, folder.record_names(FORMAT).difference(records))
-        self.remote.push(self._staging, _message(history, self._remote_seal))
+            self.remote.push(self._staging, _message(history, self._remote_seal))
         self.published += seal.position - self._remote_seal.position
         self._merged_tip, self._remote_seal = self.remote.tip, seal
+
+    def _publish(self) -> None:
+        with self._alone():
+            self._racing(partial(self._store.transact, self._push))
 
     def _racing(self, pushing: Callable[[], T]) -> T:
         """If a push is rejected, merge what came first, and try again."""
@@ -249,7 +294,7 @@ class SyncedStore:
 
     def _try_to_publish(self) -> bool:
         try:
-            self.publish()
+            self._publish()
         except OnetakeError as error:
             if not self._said_unpublished:
                 later = "The next `onetake sync`, or run with --sync, publishes it."

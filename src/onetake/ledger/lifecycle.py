@@ -29,6 +29,7 @@ from onetake.system.processes.quoting import command_text
 from onetake.text import quoted
 
 TAKEN_OVER = Outcome("abandoned", reason="another clone took it over")
+UNACKNOWLEDGED = Outcome("aborted", reason="its start was not acknowledged")
 
 
 @dataclass(eq=False)

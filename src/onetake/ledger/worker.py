@@ -33,7 +33,6 @@ from onetake.text import counted, listed, notice, quoted, slug
 IDLE_PATIENCE_S = 65.0  # longer than the longest delay of a retry
 
 _POLL_S = 0.25
-_UNACKNOWLEDGED = Outcome("aborted", reason="its start was not acknowledged")
 
 
 class ItemChanged(InputError):
@@ -169,7 +168,7 @@ class Worker:
             for own_id in [each for each in starts if tx.status(starts[each]) == "running"]:
                 tx.save_progress(own_id, kept[own_id].result)
 
-        self.store.transact(keep, durable=False)
+        self.store.transact(keep, durable=self._is_synced)  # which then does not fetch first
         self._written.update(each for each in last.items() if each[0] in self._saved)
 
     def was_forked(self, started: EventBody) -> bool:
@@ -314,7 +313,7 @@ class Worker:
             before = self._commit([_Changes(ends, ())]).before
             return self._commit([_Changes((), starts)])._replace(before=before)
         if stale := self._unacknowledged.intersection(starts):  # they may have been committed
-            self._transact(_ends_of(stale, _UNACKNOWLEDGED), (), ())
+            self._transact(_ends_of(stale, lifecycle.UNACKNOWLEDGED), (), ())
             _forget((), stale)
         self._unacknowledged.update(starts)
         refused: dict[Start, Dealt] = {}
@@ -382,6 +381,12 @@ class Worker:
         slot: Slot | Unjudged,
         seed: int | None,
     ) -> EventBody:
+        if self._is_synced:  # the pool comes through the export, and its files only with a pull
+            try:
+                self.pool.check(self.pool.item(slot.entry))
+            except InputError as error:
+                pull = "It was not reserved. If it came from another clone, `git pull` first."
+                raise InputError(f"{error}\n{pull}", path=error.path) from None
         details = {"worker": worker, "config": request.config, "meta": request.meta}
         details["provenance"] = provenance | {"seed": seed}
         if isinstance(slot, Slot):

@@ -158,6 +158,8 @@ def check_options(
     scorer: str | None = None,
 ) -> Options:
     """Fill in the defaults. Bad options are refused here, before anything is written."""
+    if "sync" in keywords:
+        raise TypeError("sync= belongs to the registry: Registry(..., export=FOLDER, sync=True).")
     if unknown := sorted(keywords.keys() - _DEFAULTS.keys()):
         raise TypeError(f"a run has no option {unknown[0]!r}. It has jobs, {', '.join(_DEFAULTS)}.")
     given = {**_DEFAULTS, **keywords}
