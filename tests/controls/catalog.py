@@ -5,6 +5,7 @@ the wrong result itself and not the database's refusal.
 """
 
 from tests.controls.harness import Control, Edit
+from tests.controls.outputs import OUTPUTS
 from tests.controls.right_by_default import CREDENTIALS, DOUBT, IMPORTING, SET_UPS
 
 BUDGET = "src/onetake/runner/budget.py"
@@ -470,4 +471,4 @@ CLONES = [
 ]
 
 CONTROLS = CLAIMS + QUEUE + REGISTRY + POSTGRES + RUNNER + SCORING + CLONES
-CONTROLS += DOUBT + SET_UPS + IMPORTING + CREDENTIALS
+CONTROLS += DOUBT + SET_UPS + IMPORTING + CREDENTIALS + OUTPUTS

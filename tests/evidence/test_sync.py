@@ -30,11 +30,15 @@ def test_a_fresh_clone_needs_one_command_and_meets_no_warning(team):
     done = bob.run("--item", "b")
     assert done.stderr.splitlines() == ["onetake: 1 attempt: 1 completed."]
     assert bob.says("status", "--porcelain", "--branch").count("\n") == 0
-    assert bob.says("log", "-2", "--format=%s").splitlines() == ["Record 1 result", "Record 1 start"]
+    assert bob.says("log", "-2", "--format=%s").splitlines() == [
+        "Record 1 result",
+        "Record 1 start",
+    ]
     said = cli("sync", "results", "--export", "evidence", "--json", cwd=ann.folder).stdout
     seal, commit = onetake.verify(bob.evidence).seal, bob.says("rev-parse", "HEAD")
     assert json.loads(said) == {"seal": seal, "commit": commit, "published": 0}
-    assert agree(ann, bob) and ann.rows() == BOTH
+    assert agree(ann, bob)
+    assert ann.rows() == BOTH
 
 
 @pytest.mark.parametrize("others_edit", [False, True])
@@ -65,7 +69,9 @@ def test_the_users_own_work_is_neither_published_nor_lost(team, others_edit):
     ann.git("merge-base", "--is-ancestor", own_commit, "HEAD")
     assert not published(bob) & {*committed, *untracked, "staged.txt"}
     bob.publish()
-    assert agree(bob) and bob.rows() == BOTH and bob.says("tag") == ""
+    assert agree(bob)
+    assert bob.rows() == BOTH
+    assert bob.says("tag") == ""
     assert (bob.folder / "game.txt").read_text() == "rules"
     assert (bob.evidence / "attempts" / "README.md").read_text() == "theirs"
     assert "png" not in (bob.evidence / ".gitattributes").read_text()
@@ -75,7 +81,8 @@ def test_the_teams_own_attributes_stay(team):
     (ann,) = team(1)
     ann.share("evidence/.gitattributes", "* -text\n*.png binary\n")
     ann.play()
-    assert agree(ann) and "png" in ann.says("show", "@{upstream}:evidence/.gitattributes")
+    assert agree(ann)
+    assert "png" in ann.says("show", "@{upstream}:evidence/.gitattributes")
 
 
 def test_a_folder_that_is_no_export_is_left_alone(team):
@@ -121,7 +128,8 @@ def test_an_export_whose_registry_is_gone_is_published_too(team):
     shutil.rmtree(ann.location)
     bob.play("b")
     assert ann.publish().published
-    assert agree(ann) and ann.rows() == BOTH
+    assert agree(ann)
+    assert ann.rows() == BOTH
 
 
 def test_a_pull_while_the_registry_is_open_is_not_undone(team):
@@ -130,7 +138,8 @@ def test_a_pull_while_the_registry_is_open_is_not_undone(team):
         play(registry, item="a")
         bob.play("b")
         ann.git("pull")
-    assert ann.says("rev-parse", "HEAD") == bob.says("rev-parse", "HEAD") and agree(ann, bob)
+    assert ann.says("rev-parse", "HEAD") == bob.says("rev-parse", "HEAD")
+    assert agree(ann, bob)
 
 
 def test_a_branch_that_is_checked_out_during_play_is_left_alone(team, capsys):
@@ -156,7 +165,8 @@ def test_two_who_make_the_registry_at_once_end_with_one(team):
     with bob.open(items=items()) as registry:
         assert play(registry, order="pool").item.id == "b"
     ann.publish()
-    assert agree(ann, bob) and ann.rows() == BOTH
+    assert agree(ann, bob)
+    assert ann.rows() == BOTH
 
 
 def test_a_clean_during_play_does_not_hide_the_remotes_history(team):
@@ -192,7 +202,8 @@ def test_an_item_that_another_clone_holds_is_never_taken_unasked(team):
                 his.reserve("p", take_over=True)
         attempt.complete(1)
     bob.publish()
-    assert agree(ann, bob) and bob.rows() == [("a", "completed")]
+    assert agree(ann, bob)
+    assert bob.rows() == [("a", "completed")]
 
 
 @pytest.mark.parametrize("by_command", [False, True])
@@ -207,14 +218,17 @@ def test_a_result_that_comes_after_a_take_over_is_kept_as_contested(team, by_com
         attempt.complete(0)
     bob.publish()
     found = [row[1:] for row in bob.rows("status", "canonical", "contested", "score")]
-    assert found == [(False, False, None), (False, True, 0), (True, False, 1)] and agree(ann, bob)
+    assert found == [(False, False, None), (False, True, 0), (True, False, 1)]
+    assert agree(ann, bob)
 
 
 def test_wait_picks_up_what_another_clone_gives_back(team, spawn):
     ann, bob = team(2, "a")
     words = ["run", "results", "--export", "evidence", "--sync", "--as", "p", "--wait"]
     with ann.open() as registry, registry.reserve("p"):
-        waiter = spawn([*ONETAKE, *words, "--allow-change", "--", *python("print(1)")], cwd=bob.folder)
+        waiter = spawn(
+            [*ONETAKE, *words, "--allow-change", "--", *python("print(1)")], cwd=bob.folder
+        )
         assert "another clone" in waiter.stderr.readline()
     waiter.finish()
     assert bob.rows() == [("a", "aborted"), ("a", "completed")]
@@ -229,7 +243,8 @@ def test_without_the_remote_play_is_refused_and_a_result_is_safe(team):
     (ann.folder.parent / "gone").rename(ann.folder.parent / "remote")
     assert ann.publish().published == 1
     bob.publish()
-    assert agree(ann, bob) and bob.rows() == [("a", "completed")]
+    assert agree(ann, bob)
+    assert bob.rows() == [("a", "completed")]
 
 
 def test_a_protected_branch_refuses_play_in_the_remotes_words(team):
@@ -261,9 +276,8 @@ def test_what_cannot_sync_is_refused_and_makes_nothing(team):
 
 
 def test_sync_is_said_to_belong_to_the_registry():
-    with Registry("results", items=["a"]) as registry:
-        with pytest.raises(TypeError, match="Registry"):
-            registry.run(print, sync=True)
+    with Registry("results", items=["a"]) as registry, pytest.raises(TypeError, match="Registry"):
+        registry.run(print, sync=True)
 
 
 @pytest.mark.parametrize("user", ["ann:opensesame", "opensesame"])
@@ -334,7 +348,8 @@ def test_runs_of_two_clones_at_once_answer_and_judge_each_item_once(team, option
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(work, players))
     assert sorted(answered) == sorted(judged) == list("abcde")
-    assert players[0].publish().seal == players[1].publish().seal and agree(*players)
+    assert players[0].publish().seal == players[1].publish().seal
+    assert agree(*players)
 
 
 def test_one_clone_scores_the_files_that_another_has_stored(team, tmp_path):
@@ -351,7 +366,8 @@ def test_one_clone_scores_the_files_that_another_has_stored(team, tmp_path):
 def test_an_interactive_run_plays_one_item(team):
     (ann,) = team(1)
     ann.run("--interactive", code="import os; open(os.environ['ONETAKE_RESULT'], 'w').write('1')")
-    assert agree(ann) and [status for _, status in ann.rows()] == ["completed"]
+    assert agree(ann)
+    assert [status for _, status in ann.rows()] == ["completed"]
 
 
 def test_verify_since_passes_growth_and_catches_a_revert_a_rewrite_and_a_deletion(team):
@@ -368,10 +384,12 @@ def test_verify_since_passes_growth_and_catches_a_revert_a_rewrite_and_a_deletio
     assert "only grown since empty" in since("empty", 0)
     assert "no revision 'nothing'" in since("nothing", 2)
     ann.git("revert", "--no-edit", "HEAD", "HEAD~1")
-    assert onetake.verify(ann.evidence).ok and "problem" in since("played", 1)
+    assert onetake.verify(ann.evidence).ok
+    assert "problem" in since("played", 1)
     shutil.rmtree(ann.location)
     for item in "ab":
         ann.play(item, sync=False)
-    assert onetake.verify(ann.evidence).ok and not onetake.verify(ann.evidence, since="played").ok
+    assert onetake.verify(ann.evidence).ok
+    assert not onetake.verify(ann.evidence, since="played").ok
     shutil.rmtree(ann.evidence)
     assert "deleted" in since("played", 2)

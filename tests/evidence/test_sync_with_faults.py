@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import pytest
 
@@ -113,7 +113,8 @@ def test_clones_that_race_and_are_killed_play_each_item_once(team, seed):
     for each in players:
         each.publish()
     assert counted(said, "played") == Counter(items) + counted(said, "lost")
-    assert any(word == "lost" for word, _ in said) and len(counted(said, "fault")) > 1
+    assert any(word == "lost" for word, _ in said)
+    assert len(counted(said, "fault")) > 1
     assert agree(*players)
     attempts = players[0].rows("item", "status", "canonical", "contested")
     assert [each for each in attempts if each[1] not in ("abandoned", "aborted")] == [
@@ -151,7 +152,8 @@ def test_a_kill_at_any_step_is_mended_by_the_next_run(team, tmp_path):
         assert {status for _, status in attempts} <= {"completed", "abandoned"}, steps[number - 1]
         if counted(said, "played") and not counted(said, "lost"):
             assert ("d", "completed") in attempts  # the result had been safe
-        assert agree(again) and again.says("diff", "--name-only", "@{upstream}") == "notes.txt"
+        assert agree(again)
+        assert again.says("diff", "--name-only", "@{upstream}") == "notes.txt"
 
 
 def test_a_start_that_loses_the_race_is_never_played(team):
@@ -162,7 +164,8 @@ def test_a_start_that_loses_the_race_is_never_played(team):
         for each in attempts:
             each.complete(1)
     ann.publish()
-    assert agree(ann, bob) and ann.rows() == [("a", "completed"), ("b", "completed")]
+    assert agree(ann, bob)
+    assert ann.rows() == [("a", "completed"), ("b", "completed")]
 
 
 def test_a_start_that_was_published_unawares_is_given_back(team, monkeypatch):
@@ -177,18 +180,21 @@ def test_a_start_that_was_published_unawares_is_given_back(team, monkeypatch):
         return done
 
     with ann.open() as registry:
-        with monkeypatch.context() as patch, pytest.raises(onetake.StorageError):
-            patch.setattr(subprocess, "run", cut_off)
+        monkeypatch.setattr(subprocess, "run", cut_off)
+        with pytest.raises(onetake.StorageError):
             registry.reserve("p", item="a")
+        monkeypatch.setattr(subprocess, "run", run)
         shutil.move("gone", remote)
         registry.reserve("p", item="a").complete(1)
-    assert ann.rows() == [("a", "aborted"), ("a", "completed")] and agree(ann)
+    assert ann.rows() == [("a", "aborted"), ("a", "completed")]
+    assert agree(ann)
 
 
 def test_two_processes_of_one_clone_and_another_clone_share_the_pool(team):
     ann, bob = team(2, "abcdefghi")
     with ThreadPoolExecutor(3) as threads:
-        said = sum(threads.map(lambda each: session(each, games=9), (ann, ann, bob)), [])
+        said = [*chain(*threads.map(lambda each: session(each, games=9), (ann, ann, bob)))]
     assert counted(said, "played") == Counter("abcdefghi")
-    ann.publish(), bob.publish()
-    assert agree(ann, bob) and ann.rows() == [(item, "completed") for item in "abcdefghi"]
+    assert ann.publish().seal == bob.publish().seal
+    assert agree(ann, bob)
+    assert ann.rows() == [(item, "completed") for item in "abcdefghi"]

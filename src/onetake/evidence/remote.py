@@ -181,7 +181,9 @@ class Remote:
             raise GitFailed(mask_text(str(error))) from None
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip()
-            raise GitFailed(mask_text(re.sub(r"(?<=://)[^/\s]*@", "", said)))  # a user may be a token
+            raise GitFailed(
+                mask_text(re.sub(r"(?<=://)[^/\s]*@", "", said))
+            )  # a user may be a token
         return os.fsdecode(done.stdout).strip("\r\n")
 
 
