@@ -203,7 +203,8 @@ class Attempt:
                 waiting = self._job.waiting()
         self._offered = outcome
         with waiting, self._ending:
-            if (running := self._status == "running") and self._job:
+            running = self._status == "running"
+            if running and self._job:
                 outcome = self._job.sealed(self, outcome)
             self._settle(outcome, self._worker.end(self._started, outcome) if running else None)
 
