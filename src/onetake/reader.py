@@ -12,7 +12,7 @@ from onetake.analysis import Comparison, Summary, compare
 from onetake.analysis.agreement import Agreement, agreement_of
 from onetake.analysis.comparison import Listing
 from onetake.analysis.doubt import check_allowed
-from onetake.analysis.figures import announce_limits, summaries_of
+from onetake.analysis.figures import announce_limits, say_if_retired, summaries_of
 from onetake.analysis.frame import frame_of
 from onetake.analysis.gates import threshold
 from onetake.analysis.leaderboard import Leaderboard, leaderboard_of
@@ -285,6 +285,7 @@ class HistoryReader:
         history = History(self._store)
         for name in (a, b):
             require_participant(name, history.participants())
+        say_if_retired(history, (a, b))
         ours, theirs = summaries_of(
             history,
             [a, b],
@@ -341,12 +342,20 @@ class HistoryReader:
             where=where,
         )
 
-    def agree(self, a: str, b: str, participant: str | None = None) -> Agreement:
+    def agree(
+        self,
+        a: str,
+        b: str,
+        participant: str | None = None,
+        *,
+        where: Mapping[str, Any] | None = None,
+    ) -> Agreement:
         """How far two metrics agree, over the completed attempts that have both.
 
         Args:
             a, b: Metrics, as for `summary`: as a rule two scorers, such as a judge and a person.
             participant: Only this one's attempts. None is everyone who is not retired.
+            where: As for `summary`.
 
         Raises:
             InputError: A metric or the participant is unknown.
@@ -357,9 +366,9 @@ class HistoryReader:
         """
         history = History(self._store)
         if participant is None:
-            return agreement_of(history, a, b, history.listed_participants())
+            return agreement_of(history, a, b, history.listed_participants(), where)
         require_participant(participant, history.participants())
-        return agreement_of(history, a, b, [participant])
+        return agreement_of(history, a, b, [participant], where)
 
     def fetch(
         self, item: str, output: str | os.PathLike[str], participant: str | None = None

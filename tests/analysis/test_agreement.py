@@ -71,3 +71,11 @@ def test_a_judge_is_checked_on_the_attempts_that_have_a_label(location):
     assert cli("agree", location, "judge", "labels", "--as", "p").stdout == f"{found}\n"
     printed = cli("agree", "evidence", "judge", "labels", "--as", "p", "--json").stdout
     assert json.loads(printed) == found.to_dict()
+
+
+def test_agreement_on_a_split(tmp_path):
+    items = [{"id": n, "split": "dev" if n < 3 else "test"} for n in range(8)]
+    with Registry(tmp_path / "r", items=items) as registry:
+        registry.run(lambda attempt: {"score": 1, "other": attempt.item.data["split"] == "dev"})
+        found = registry.agree("score", "other", where={"split": "dev"})
+    assert (found.count, found.agreement) == (3, 1)

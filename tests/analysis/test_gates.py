@@ -67,9 +67,10 @@ def test_quick_answers_of_a_run_that_is_under_way_do_not_turn_it_red():
     whole = summary_with([0, 1] * 40)
     right = summary_with([1] * 30 + [None] * 50, running=range(30, 60))
     wrong = summary_with([0] * 30 + [None] * 50, running=range(30, 60))
-    assert compare(whole, right, fail_if_worse=True).gate.passed
+    assert compare(whole, right, fail_if_worse=True, allow=["unfinished"]).gate.passed
     assert compare(wrong, whole, fail_if_worse=True, allow="unfinished").gate.passed
-    assert not compare(whole, summary_with([1] * 30 + [None] * 50), fail_if_worse=True).gate.passed
+    stopped = summary_with([1] * 30 + [None] * 50)
+    assert not compare(whole, stopped, fail_if_worse=True, allow="unfinished").gate.passed
 
 
 def test_the_command_exits_1_for_a_regression_and_2_for_a_baseline_without_results(location):
@@ -159,3 +160,10 @@ def test_the_command_lists_items_and_says_how_many_a_difference_needs(location):
     assert [line.split() for line in lines[-10:]] == [[str(n), "0", "1"] for n in range(10)]
     found = json.loads(cli(*asked, "--json").stdout)
     assert (found["items_needed"], found["items"][0]) == (633, {"id": "0", "a": 0, "b": 1})
+
+
+def test_a_baseline_that_lacks_most_of_the_pool_is_refused():
+    candidate, baseline = summary_with([0] * 20), summary_with([1] * 3 + [None] * 17)
+    with pytest.raises(InputError, match="has a value on 3 of 20 items"):
+        compare(candidate, baseline, fail_if_worse=True)
+    assert compare(candidate, baseline, fail_if_worse=True, allow=["unfinished"]).gate.passed

@@ -162,3 +162,12 @@ def test_the_report_has_the_tables_ranks_and_no_word_against_them():
     assert "Taken alone, top is better than next." in page.text("leaderboard")
     assert "their ranks still overlap" in page.text("leaderboard")
     assert "Each pair stands alone" in page.text("pairs")
+
+
+def test_a_row_says_how_many_items_failed_and_a_retired_name_is_said_to_be(tmp_path, capsys):
+    with onetake.Registry(tmp_path / "r", items=list("abcd")) as registry:
+        registry.run(lambda attempt: 1 / (attempt.item.id != "a"), "p")
+        registry.retire(participant="p", reason="a bad key")
+        board = registry.leaderboard(["p"])
+    assert (board.rows[0].failed, "3 of 4, 1 failed" in str(board)) == (1, True)
+    assert "'p' was retired" in capsys.readouterr().err

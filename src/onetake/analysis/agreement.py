@@ -77,14 +77,20 @@ class Agreement(Printed):
             yield f"and {more:,} more, which --json lists"
 
 
-def agreement_of(history: History, a: str, b: str, participants: Sequence[str]) -> Agreement:
+def agreement_of(
+    history: History,
+    a: str,
+    b: str,
+    participants: Sequence[str],
+    where: Mapping[str, Any] | None = None,
+) -> Agreement:
     metrics = [parse_metric(history, name) for name in (a, b)]
-    figures = Figures(history, participants)
+    figures = Figures(history, participants, where=where)
     figures.read(metrics)
     pairs = []
     for name in participants:
         ours, theirs = (figures.tallies(metric)[name] for metric in metrics)
-        for key in history.keys:
+        for key in figures.selection.keys:
             others = {row.number: row.value for row in theirs.rows(key)}
             for row in (r for r in ours.rows(key) if r.status == "completed" and not r.rival_of):
                 if row.value is not None and (other := others.get(row.number)) is not None:

@@ -14,7 +14,7 @@ from onetake.analysis.tally import Tally, add_page
 from onetake.errors import InputError
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.views import ANY_LENGTH, History
-from onetake.text import counted, notice
+from onetake.text import counted, notice, quoted
 
 
 class Figures:
@@ -161,6 +161,11 @@ def announce_limits(summary: Summary, clusters: int | None) -> None:
     if clusters and clusters < FEW_CLUSTERS:
         effect = "the interval may be too narrow" if clusters > 1 else "there is no interval"
         notice(f"only {counted(clusters, 'cluster')} of {scope.cluster!r}: with so few, {effect}")
+
+
+def say_if_retired(history: History, names: Iterable[str]) -> None:
+    for name in history.retired_participants.intersection(names):
+        notice(f"{quoted(name)} was retired. `onetake log --events` says why.")
 
 
 def _direction(lower: bool | None, higher: bool | None) -> bool | None:

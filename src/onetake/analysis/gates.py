@@ -66,10 +66,12 @@ def part_of_pool(a: "Summary", b: "Summary", on: Basis, allow: Collection[str]) 
 
 def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Collection[str]) -> Gate:
     """Passes unless B is shown to lead, with A's undone and doubtful items at their worst."""
-    if b.first.count < 2:
+    may_lack = {"failed", "unfinished"} & {*allow}
+    if b.first.count < 2 or (2 * b.first.count < b.pool.size and not may_lack):
         raise InputError(
-            f"{quoted(b.participant)} has a value on {counted(b.first.count, 'item')}, so nothing "
-            "could be shown to be worse. Run the baseline first, and score it."
+            f"{quoted(b.participant)} has a value on {b.first.count:,} of "
+            f"{counted(b.pool.size, 'item')}, so little could be shown to be worse. Run the "
+            "baseline first, and score it; or judge on those items with --allow unfinished."
         )
     name, sign = quoted(a.participant), -1 if a.lower_is_better else 1
     seen = (*a._extremes, *b._extremes)
@@ -81,7 +83,7 @@ def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Colle
     lacking = sum(
         x is not None and y is None for x, y in zip(theirs, a._columns.first, strict=True)
     )
-    lacks_most = 2 * lacking > b.first.count and not {"failed", "unfinished"} & {*allow}
+    lacks_most = 2 * lacking > b.first.count and not may_lack
     if lacks_most or len(pairs) < 2:
         of = counted(b.first.count, "item")
         return Gate(False, margin, f"{name} has no value on {lacking:,} of the baseline's {of}")

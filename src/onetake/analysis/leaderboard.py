@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from onetake.analysis.comparison import Verdict, compare
-from onetake.analysis.figures import Figures, announce_limits
+from onetake.analysis.doubt import doubts_of
+from onetake.analysis.figures import Figures, announce_limits, say_if_retired
 from onetake.analysis.printing import scope_lines
 from onetake.analysis.ranking import Rank, Ranks
 from onetake.analysis.statistics import Interval, mean
@@ -34,7 +35,8 @@ class LeaderboardRow:
 
     `rank` is the best and the worst that the results allow, or None unless it has a value for every
     item. `difference` is from the baseline, on the items that both have. Its `verdict` comes from
-    the same corrected tests as the ranks, so it too is None without a rank.
+    the same corrected tests as the ranks, so it too is None without a rank. `failed` counts the
+    items that were tried and have no value.
     """
 
     participant: str
@@ -46,6 +48,7 @@ class LeaderboardRow:
     difference: float | None = None
     difference_ci95: Interval | None = None
     verdict: Verdict | None = None
+    failed: int = 0
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,8 @@ class Leaderboard(Printed):
             yield f"doubtful items could explain a lead of {listed(self._in_doubt)}; see compare"
         if not all(row.rank for row in self.rows):
             yield "only those with a value for every item are ranked"
+            if self.baseline is not None:
+                yield "a difference is over the items that both have; `compare` judges the unranked"
         if self.retired:
             yield f"{counted(self.retired, 'participant')} retired, and left out"
 
@@ -122,7 +127,8 @@ class Leaderboard(Printed):
         size = sum(cell.size for cell in row.cells.values())
         shown = ["–".join(map(str, dict.fromkeys(row.rank or "-"))), row.participant]
         shown += [number(row.mean), interval(row.ci95)]
-        shown += [f"{row.count:,}" + (f" of {size:,}" if row.count < size else "")]
+        failed = f", {row.failed:,} failed" if row.failed else ""
+        shown += [f"{row.count:,}" + (f" of {size:,}{failed}" if row.count < size else "")]
         for cell in map(row.cells.__getitem__, columns):
             part = f" ({cell.count:,} of {cell.size:,})" if 0 < cell.count < cell.size else ""
             shown.append(number(cell.mean) + part)
@@ -147,6 +153,8 @@ def leaderboard_of(
     names = list(dict.fromkeys([*names, *([] if baseline is None else [baseline])]))
     for name in names:
         require_participant(name, known)
+    for history in histories.values():
+        say_if_retired(history, names)
     scope = {name: options.pop(name, None) for name in ("by", "cluster", "where")}
     found = {
         place: Figures(history, names, **scope).summaries(**options) if names else []
@@ -199,7 +207,8 @@ def _row(
     related = len(set().union(*clusters)) < sum(map(len, clusters))
     centre, bounds = _macro([(cell.mean, cell.ci95) for cell in cells.values()], related)
     count = sum(cell.count for cell in cells.values())
-    row = LeaderboardRow(name, centre, bounds, count, ranks.of(name), cells)
+    failed = sum(doubts_of(each).failed for each in own.values())
+    row = LeaderboardRow(name, centre, bounds, count, ranks.of(name), cells, failed=failed)
     if baseline is None or baseline is own:
         return row
     versus = [compare(own[column], other) for column, other in baseline.items()]

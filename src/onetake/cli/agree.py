@@ -6,7 +6,13 @@ disagreements. Scores with many values get the rank correlation and the mean dif
 
 import argparse
 
-from onetake.cli.common import add_json_option, add_registry_argument, print_json
+from onetake.cli.common import (
+    add_json_option,
+    add_registry_argument,
+    add_where_option,
+    print_json,
+    where_from,
+)
 from onetake.cli.display import show
 from onetake.cli.exits import DONE
 from onetake.export_reader import open_to_read
@@ -19,12 +25,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("a", metavar="METRIC_A", help="a scorer, or any other metric")
     parser.add_argument("b", metavar="METRIC_B", help="another one")
     parser.add_argument("--as", dest="participant", metavar="NAME", help="only this participant")
+    add_where_option(parser, "only those items")
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     with open_to_read(args.registry) as registry:
-        found = registry.agree(args.a, args.b, args.participant)
+        found = registry.agree(args.a, args.b, args.participant, where=where_from(args))
     if args.json:
         print_json(found.to_dict())
     else:

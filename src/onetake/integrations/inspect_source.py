@@ -392,6 +392,7 @@ def _outcome_of(
         "metadata": None if metadata == plain(given.metadata or {}) else metadata,
         "usage": {model: without(plain(usage)) for model, usage in sample.model_usage.items()},
         "eval_id": spec.eval_id,
+        "transcript": f"sample {sample.id}, epoch {sample.epoch} in the log *_{spec.task_id}.*",
         "scorer_error": scorer_error and with_short_paths(scorer_error),
     }
     return _headline(metrics, spec), metrics | {"inspect": without(kept)}
