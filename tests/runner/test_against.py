@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import signal
+import sys
 import threading
 from pathlib import Path
 
@@ -348,3 +349,13 @@ def test_the_bar_shows_the_interval(pool, location):
         Path("go").touch()
         screen.expect("Settled on")
         screen.finish()
+
+
+def test_a_run_that_could_never_settle_is_refused_by_its_cause(tmp_path):
+    with Registry(tmp_path / "r", items=list("abcd")) as registry:
+        registry.run(lambda attempt: {"score": 1, "exact": 1}, "base")
+        with pytest.raises(InputError, match=r"no metric 'exatc'.*'exact'"):
+            registry.run(lambda attempt: 1, "new", against="base", metric="exatc")
+        with pytest.raises(InputError, match="no score to settle"):
+            registry.run_command([sys.executable, "-V"], "new", against="base", score="none")
+        assert registry.participants() == ["base"]

@@ -14,8 +14,8 @@ from typing import Literal
 from onetake.analysis import Comparison, Summary, compare, direction
 from onetake.analysis.betting import Bets
 from onetake.analysis.doubt import possible_range
-from onetake.analysis.figures import Figures, summaries_of, unseen
-from onetake.analysis.metrics import Metric, choose_metric
+from onetake.analysis.figures import Figures, say_if_retired, summaries_of, unseen
+from onetake.analysis.metrics import SCORE, Metric, choose_metric, require_known
 from onetake.analysis.paired import gap
 from onetake.analysis.tally import Tally, stage_of
 from onetake.errors import InputError
@@ -76,7 +76,11 @@ class Against:
         self._settled: Comparison | None = None
         self._is_metric_known = self._is_rival_known = self._said_waiting = False
         self._began = time.monotonic()
-        self._read(History(self._store))
+        self._read(history := History(self._store))
+        say_if_retired(history, self._names)
+        is_unscored = options["request"].command and options["request"].config["score"] == "none"
+        if is_unscored and self.metric == SCORE:
+            raise InputError("with --score none there is no score to settle. Name a --metric.")
         if not self._is_sample(tried := self._sides[0].tried):
             raise InputError(
                 f"{quoted(self._names[0])} has tried {counted(len(tried), 'item')} out of this "
@@ -160,6 +164,8 @@ class Against:
         if self._is_at_work(theirs):
             return
         if not any(value is not None for value in theirs.ended.values()):
+            if theirs.ended and self.metric.scorer is None:  # it has results, without this number
+                require_known(history, self.metric)
             raise _NotYet(
                 f"{name} has no value of {self.metric.name}. Run it, and score it, first."
             )

@@ -71,6 +71,7 @@ def _ending(result: RunResult, options: Options) -> str:
                 side = "above" if found.gate.passed else "below"
                 what = f"the lead of {quoted(found.a)} over {quoted(found.b)} is {side} {margin:g}"
             spared = counted(result.spared or 0, "item")
+            what += "" if found.metric == "score" else f" in {found.metric}"
             return f"Settled on {counted(found.pairs, 'item')}: {what}. That spared {spared}."
         case "budget":
             return "Stopped at the budget. Run it again with a larger one to go on."
