@@ -93,6 +93,7 @@ __all__ = [
     "restore",
     "sync",
     "verify",
+    "view",
     "waiters",
     "write_report",
 ]
@@ -152,6 +153,7 @@ _LATER = {
     "restore": "evidence.locations",
     "sync": "evidence.syncing",
     "verify": "evidence.locations",
+    "view": "viewer",
     "waiters": "claims.queue",
     "write_report": "report",
 }
@@ -186,6 +188,7 @@ if TYPE_CHECKING:
     from onetake.runner.result import Failure, RunResult
     from onetake.sources.item import Item
     from onetake.sources.layout import Layout
+    from onetake.viewer import view
 else:
 
     def __getattr__(name: str) -> object:

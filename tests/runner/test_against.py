@@ -196,7 +196,7 @@ def test_several_runners_stop_together(location, spawn):
         found = registry.compare("new", "base")
     assert [result["ending"] for result in results] == ["settled"] * 3
     assert found.verdict == "better"
-    assert found.pairs == sum(result["started"] for result in results) < 50
+    assert found.pairs == sum(result["started"] for result in results) < len(ITEMS)
 
 
 def test_two_processes_that_name_each_other_stop_on_the_same_items(location, spawn):
@@ -276,7 +276,7 @@ def test_a_lead_that_failures_could_explain_settles_nothing(pool, monkeypatch):
         ({"against": "base", "order": "pool"}, "random order"),
         ({"against": "base", "item": "q1"}, "random order"),
         ({"against": "base", "replay": "q1"}, "random order"),
-        ({"against": "base", "metric": "scroe"}, "has no value of scroe"),
+        ({"against": "base", "metric": "scroe"}, "no metric 'scroe'"),
         ({"against": "base", "margin": float("nan")}, "finite"),
         ({"against": "base", "scorers": {"exact": is_right}}, "score it, first"),
         ({"against": "base", "scorers": {"exact": is_right}, "rescore": True}, "Rescore everyone"),

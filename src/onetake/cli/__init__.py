@@ -21,39 +21,65 @@ TYPE_CHECKING = False  # importing typing would slow `hold` down
 if TYPE_CHECKING:
     from typing import NoReturn
 
-COMMANDS = {
-    "hold": "run a command while holding a claim on an area",
-    "who": "show who holds an area",
-    "clear": "remove a marker that is not provably live",
-    "doctor": "test locks, the process listing and storage here",
-    "init": "make a registry from a pool of items",
-    "add": "add items to the pool",
-    "retire": "take faulty items, a scorer or a participant out of the figures",
-    "run": "run a command on each item that has no result yet",
-    "score": "judge each completed attempt with a command",
-    "status": "show progress, who is running what, and what failed",
-    "summary": "show a participant's statistics",
-    "log": "list every attempt, or every event",
-    "show": "show one item, with its attempts, judgements and output",
-    "fetch": "copy an attempt's files, checked against the seal",
-    "compare": "say whether one participant is better than another",
-    "table": "rank the participants, over groups or several registries",
-    "agree": "check a judge against another, or against labels",
-    "report": "write the results as one HTML file",
-    "verify": "check that a registry or an export is whole, and print its seal",
-    "export": "write the history as plain text",
-    "restore": "make a registry from an export",
-    "merge": "give a registry and an export that have diverged one history",
-    "sync": "fetch, merge and publish an export through git",
-    "upgrade": "bring a registry to the newest format version",
-    "import": "bring in results that other tools have recorded",
-    "completion": "print the script that completes onetake's commands in a shell",
+_BY_JOB = {
+    "run and score": {
+        "run": "run a command on each item that has no result yet",
+        "score": "judge each completed attempt with a command",
+        "init": "make a registry from a pool of items",
+        "add": "add items to the pool",
+        "retire": "take faulty items, a scorer or a participant out of the figures",
+        "import": "bring in results that other tools have recorded",
+    },
+    "decide": {
+        "compare": "say whether one participant is better than another",
+        "table": "rank the participants, over groups or several registries",
+        "summary": "show a participant's statistics",
+        "agree": "check a judge against another, or against labels",
+    },
+    "look": {
+        "view": "follow runs, read answers and label them, in a browser",
+        "status": "show progress, who is running what, and what failed",
+        "show": "show one item, with its attempts, judgements and output",
+        "log": "list every attempt, or every event",
+        "report": "write the results as one HTML file",
+        "fetch": "copy an attempt's files, checked against the seal",
+    },
+    "keep the evidence": {
+        "verify": "check that a registry or an export is whole, and print its seal",
+        "export": "write the history as plain text",
+        "restore": "make a registry from an export",
+        "merge": "give a registry and an export that have diverged one history",
+        "sync": "fetch, merge and publish an export through git",
+        "upgrade": "bring a registry to the newest format version",
+    },
+    "one run at a time": {
+        "hold": "run a command while holding a claim on an area",
+        "who": "show who holds an area",
+        "clear": "remove a marker that is not provably live",
+        "doctor": "test locks, the process listing and storage here",
+    },
+    "set up": {
+        "completion": "print the script that completes onetake's commands in a shell",
+    },
 }
+COMMANDS = {name: purpose for job in _BY_JOB.values() for name, purpose in job.items()}
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> "NoReturn":
         super().error(printable(mask_text(message)))  # it may quote a URL
+
+    def format_help(self) -> str:
+        """argparse cannot put commands into groups."""
+        if self.prog != "onetake":
+            return super().format_help()
+        jobs = (
+            "".join([f"{job}:", *(f"\n  {name:12}{purpose}" for name, purpose in commands.items())])
+            for job, commands in _BY_JOB.items()
+        )
+        return "\n\n".join(
+            [f"{self.format_usage()}\n{self.description}", *jobs, f"{self.epilog}\n"]
+        )
 
 
 def build_parser(wanted: Container[str] = COMMANDS) -> argparse.ArgumentParser:
