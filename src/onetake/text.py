@@ -18,8 +18,12 @@ _AS_WRITTEN = (
     "\u3000"  # the full-width space
     f"|(?<={_JOINING})[\u200c\u200d](?={_JOINING})"
     f"|(?:(?<={_EMOJI})|(?<={_EMOJI}\ufe0f))\u200d(?={_EMOJI})"
+    "|\U0001f3f4\U000e0067\U000e0062"  # the flags of England, Scotland and Wales
+    "(\U000e0065\U000e006e\U000e0067|\U000e0073\U000e0063\U000e0074"
+    "|\U000e0077\U000e006c\U000e0073)\U000e007f"
     "|[\U0001f300-\U0001faff]"  # emoji that are newer than this Python
 )
+_SPACES = "\xa0\u202f\u205f" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
 def detect_encoding(data: bytes) -> str | None:
@@ -40,11 +44,18 @@ def printable(text: str, *, keep: str = "") -> str:
     """Spell out whatever could deceive a reader or act on a terminal, except what is in `keep`."""
     if text.isprintable():
         return text
-    fit = set() if text.isascii() else {each.start() for each in re.finditer(_AS_WRITTEN, text)}
+    if text.translate(dict.fromkeys(map(ord, keep))).isprintable():
+        return text
+    fit = {at for each in re.finditer(_AS_WRITTEN, text) for at in range(*each.span())}
     return "".join(
         c if c.isprintable() or c in keep or at in fit else ascii(c)[1:-1]
         for at, c in enumerate(text)
     )
+
+
+def legible(text: str, *, keep: str = "") -> str:
+    """`printable`, for text that is there to be read: its no-break and thin spaces stay."""
+    return printable(text, keep=keep + _SPACES)
 
 
 def notice(message: str) -> None:

@@ -108,7 +108,7 @@ def test_a_scorers_scores_are_shown_where_there_are_no_others_with_each_try(view
     assert words(page, "#leaderboard [data-label=Mean]") == ["0.188"]
     assert [cells(page, row)[1] for row in range(3)] == ["0.25", "unscored", "0.125"]
     page.click("#cell_0_1")
-    assert [text.split()[:2] for text in words(page, "article > dl")] == [["judge", "0.25"]] * 2
+    assert words(page, ".judgement") == ["judge score 0.25"] * 2
     page.click("#close")
     page.click("text=1 without a score")
     page.click("#cell_0_1")

@@ -30,9 +30,9 @@ def test_only_details_hold_the_item_result_host_and_output_and_never_a_credentia
     for text in ("six by seven", "forty-two", '"host"', "api_key"):
         assert text not in plain
     page = view(solved, details=True, link="#item=a")
-    assert "data.question six by seven" in words(page, "#cell-item")[0]
+    assert "question six by seven" in words(page, "#cell-item")[0]
     (attempt,) = words(page, "article")
-    for text in ("result.answer forty-two", f"host {socket.gethostname()}", "29 api_key=***"):
+    for text in ("answer forty-two", f"host {socket.gethostname()}", "29 api_key=***"):
         assert text in attempt
     for text in ("first words", PRINTED, RETURNED):
         assert text not in page.content()
@@ -73,6 +73,7 @@ def test_over_the_limit_whole_items_are_kept_with_failures_first_and_the_page_sa
     view, monkeypatch
 ):
     monkeypatch.setattr(details, "MOST_BYTES", 20_000)
+    monkeypatch.setattr(details, "MOST_CHARACTERS", 4000)
     with onetake.Registry("large", items=[*"abcdef"]) as registry:
         registry.reserve("q", item="e").fail("crashed")
         for name in "pq":

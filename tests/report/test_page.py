@@ -81,11 +81,11 @@ def test_the_grid_shows_the_chosen_kind_of_score_and_a_cells_attempts(view, play
         "Attempt 2 completed trial 1, counts",
         "Attempt 3 completed replay",
     ]
-    shown = words(page, "#left-attempts article dl")
+    shown = words(page, "#left-attempts article")
     for text, record in zip(shown, played.history("human", item="q2"), strict=True):
-        assert text.startswith("reason gave up" if record.reason else f"score {record.score:g} ")
+        assert ("reason gave up" if record.reason else f"score {record.score:g} ") in text
         assert f"started {record.started[:10]} " in text
-    assert words(page, "#right-attempts article dl")[0].startswith("score 10 duration ")
+    assert words(page, "#right-attempts .score") == ["score 10"]
 
 
 def test_where_lower_is_better_the_least_score_is_bold_and_has_the_strongest_colour(view):
@@ -189,7 +189,7 @@ def test_nothing_spills_sideways_at_any_width_however_long_the_names(view):
             score(registry, name, 1e10 * index, -123_456_789.5, 3)
             registry.replay(name, item="b").complete(98_765_432_100)
         page = view(registry, title="t" * 300)
-    page.click("summary")
+    page.click("#failures summary")
     page.click("#cell_0_1")
     for width in (320, 390, 768, 1001, 1024, 1600):
         page.set_viewport_size({"width": width, "height": 800})
@@ -235,7 +235,7 @@ def test_ten_thousand_items_by_ten_participants_are_drawn_a_screen_at_a_time(vie
     assert cursor_is_in_sight(page)
     press(page, "Enter")
     assert page.inner_text("#cell-id") == "task/9999"
-    assert words(page, "#left-attempts dl") == [f"score {own[-1]}"]
+    assert words(page, "#left-attempts .score") == [f"score {own[-1]:.14g}"]
     press(page, "Escape")
     press(page, "PageUp", "PageUp", *["ArrowLeft"] * 5)
     assert cursor_is_in_sight(page)

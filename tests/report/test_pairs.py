@@ -123,8 +123,8 @@ def test_a_tap_opens_a_cell_in_view_on_a_phone(view):
     assert page.locator("#viewport").bounding_box()["y"] < 400
     page.tap("#cell_9_1")
     left, right = (page.locator(f"#{side}-attempts").bounding_box() for side in ("left", "right"))
-    assert 0 < left["y"] == right["y"] < 400
-    assert 0 < left["x"] < right["x"] < 390 - right["width"]
+    assert 0 < left["y"] < right["y"] < 400
+    assert left["width"] == right["width"] > 360
     page.tap("#close")
     assert not page.is_visible("#cell")
 

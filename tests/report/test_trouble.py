@@ -67,8 +67,8 @@ def test_counts_leave_out_retired_items_whose_attempts_can_still_be_opened(view,
     assert page.locator("#failures").count() == 0
     page.select_option("#which", "retired")
     page.click("#cell_0_1")
-    first, second = words(page, "article dl")
-    assert (first[:25], second[:7]) == ("reason the item is broken", "score 5")
+    assert words(page, "article dl")[0].startswith("reason the item is broken")
+    assert words(page, "article .score") == ["score 5"]
 
 
 def test_a_retired_item_shows_the_scores_that_it_had_in_every_metric_and_kind(view, registry):

@@ -1,6 +1,6 @@
 """Show one item, and each attempt on it with its result, judgements and the end of its output.
 
-Credentials in the output are masked. Long values are cut short, and --json has them whole.
+A chat is printed turn by turn, and values are whole. Credentials in the output are masked.
 """
 
 import argparse
@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from onetake.cli.common import add_json_option, add_registry_argument, print_json, say
+from onetake.cli.common import add_json_option, add_registry_argument, print_json
 from onetake.cli.exits import DONE
 from onetake.cli.log import attempt_line, judgements_in
 from onetake.evidence.outputs import Outputs
@@ -17,10 +17,14 @@ from onetake.ledger.pool import entries_named
 from onetake.ledger.records import PoolEntry
 from onetake.ledger.views import History, require_participant
 from onetake.reader import history_of
-from onetake.runner.outputs import MOST_CHARACTERS, STREAMS, located, output_of
+from onetake.report.turns import fields_of
+from onetake.runner.outputs import STREAMS, located, output_of
 from onetake.tables import number
+from onetake.text import legible
 
 EXAMPLE = "onetake show results level-07 --as model-a"
+
+_PARTS = {"text": "", "thinking": "thinks", "call": "calls", "result": "result", "data": "data"}
 
 Record = dict[str, Any]
 
@@ -44,9 +48,8 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print_json(newest | {"earlier": earlier})
         return DONE
-    for described in earlier:
-        say(*_lines(described), "")
-    say(*_lines(newest))
+    for line in (*(line for each in earlier for line in (*_lines(each), "")), *_lines(newest)):
+        print(legible(line))
     return DONE
 
 
@@ -109,21 +112,27 @@ def _details(record: Record, indent: str) -> Iterator[str]:
 
 def _field(name: str, value: Any, indent: str) -> Iterator[str]:
     """A labelled value. Further lines are marked, so that none can pass for one of onetake's."""
-    if value is None:
-        return
-    if isinstance(value, dict) and value and name in ("data", "result"):
-        for key, inner in value.items():
-            yield from _labelled(f"{indent}{name}.{key}", inner, indent)
-    else:
-        yield from _labelled(indent + name, value, indent)
+    for label, inner in () if value is None else fields_of(name, value):
+        if not isinstance(inner, list):
+            yield from _labelled(label, str(inner), indent)
+            continue
+        yield f"{indent}{label}:"
+        for place, (role, parts) in enumerate(inner, start=1):
+            yield f"{indent}  [{place}] {role}"
+            for kind, title, text in parts:
+                if heading := f"{_PARTS[kind]} {title}".strip():
+                    yield from _labelled(heading, text, f"{indent}    ")
+                else:
+                    yield from _marked(text, f"{indent}  ")
 
 
-def _labelled(label: str, value: Any, indent: str) -> Iterator[str]:
-    text = value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
-    if (more := len(text) - MOST_CHARACTERS) > 0:
-        text = f"{text[:MOST_CHARACTERS]}... ({more:,} more characters)"
-    if len(lines := text.expandtabs(4).replace("\r\n", "\n").split("\n")) == 1:
-        yield f"{label}: {lines[0]}"
+def _labelled(label: str, text: str, indent: str) -> Iterator[str]:
+    if "\n" in text:
+        yield from (f"{indent}{label}:", *_marked(text, indent))
     else:
-        yield f"{label}:"
-        yield from (f"{indent}  | {line}".rstrip(" ") for line in lines)
+        yield f"{indent}{label}: {text.expandtabs(4)}"
+
+
+def _marked(text: str, indent: str) -> Iterator[str]:
+    lines = text.expandtabs(4).replace("\r\n", "\n").split("\n")
+    return (f"{indent}  | {line}".rstrip(" ") for line in lines)

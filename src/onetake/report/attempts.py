@@ -10,13 +10,14 @@ from typing import Any
 from onetake.analysis.figures import unseen
 from onetake.analysis.metrics import Metric
 from onetake.errors import InputError
+from onetake.ledger.outcome import MAX_REASON
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.views import History, Judged
 from onetake.report.details import fitted
 from onetake.report.timeline import RETIRED, Span, Try, parse_time
 from onetake.runner.outputs import shown_outcome
 from onetake.sources.fields import leaves
-from onetake.text import printable, shortened
+from onetake.text import legible, shortened
 
 _SAYS_WHY = re.compile(r"(^|[._ ])(error|reason|message|exception)(\.|$)", re.IGNORECASE)
 
@@ -44,7 +45,7 @@ def spans_of(
             continue
         tries = (
             Try(
-                printable(each.scorer) + RETIRED * (each.scorer in retired_scorers),
+                legible(each.scorer) + RETIRED * (each.scorer in retired_scorers),
                 each.try_number,
                 status(each),
                 each.score,
@@ -113,7 +114,7 @@ def _reason(history: History, record: AttemptRecord) -> str:
                 is_quoted = repr(shortened(text)) in reason
                 if is_quoted or (isinstance(value, str) and _SAYS_WHY.search(path)):
                     lines.append(f"{path}: {text}")
-    return fitted("\n".join(lines))
+    return fitted("\n".join(lines), MAX_REASON)
 
 
 def _value(metric: Metric, judged: Judged) -> float | None:

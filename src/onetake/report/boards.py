@@ -15,6 +15,7 @@ from onetake.analysis.ranking import Place, ranking
 from onetake.analysis.statistics import Interval
 from onetake.errors import InputError
 from onetake.report.scale import Scale
+from onetake.report.scatter import spread
 
 MOST_METRICS = 12
 _MOST_COSTS = 3
@@ -29,6 +30,7 @@ class Tradeoff(NamedTuple):
     points: list[tuple[Summary, Summary]]
     across: Scale
     up: Scale
+    lettered: list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,9 @@ class Board:
             points = [(s, spent) for s, spent in pairs if spent.first.count]
             if points[1:]:
                 across = Scale([0, *(spent.first.mean or 0 for _, spent in points)])
-                yield Tradeoff(name, points, across, self.scale)
+                means = ((spent.first.mean or 0, s.first.mean or 0) for s, spent in points)
+                lettered = spread((across.at(x), self.scale.down(y)) for x, y in means)
+                yield Tradeoff(name, points, across, self.scale, lettered)
 
 
 def boards_of(figures: Figures, options: Mapping[str, Any]) -> tuple[list[Board], list[str]]:

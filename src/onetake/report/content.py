@@ -1,5 +1,6 @@
 """All that the page shows, read from one moment of a history."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,10 +21,11 @@ from onetake.report.timeline import Lane, Span, lane_of, parse_time
 
 MOST_FAILURES = 200
 _MOST_REASONS = 10
+_NUMBERED = re.compile(r"((?<![\w.-])[\w.-]*\d(?:[\w.-]*\w)?|\d+)", re.ASCII)
 
 
 class Retirement(NamedTuple):
-    items: list[str]
+    names: list[str]
     reason: str
     at: datetime | None
 
@@ -33,7 +35,8 @@ class Content:
     """As in a summary, attempts that are contested or on retired items are in no count.
 
     `trouble` counts each participant's `Span.events`, and as `failed` the items that it tried in
-    vain. `failures` are the latest attempts that did not complete, with crashes taking precedence.
+    vain. `failures` are the latest attempts and judgements that did not complete, with crashes
+    taking precedence, and `failure_counts` has how many there are of each.
     """
 
     registry_id: str
@@ -46,11 +49,13 @@ class Content:
     trouble: dict[str, Counter[str]]
     lanes: list[Lane]
     failures: list[Span]
-    common_reasons: list[tuple[tuple[str, str], int]]
+    failure_counts: Counter[str]
+    common_reasons: list[tuple[Span, str, int]]
     grid: dict[str, Any]
     attempts: list[dict[str, Any]]
     details: dict[int, Any] | None
     retirements: list[Retirement]
+    retired_scorers: list[Retirement]
     config_changes: list[tuple[str, datetime | None]]
     imported: Counter[str]
     late: int
@@ -79,9 +84,8 @@ def content_of(
     everything = [span for own in counted.values() for span in own]
     rows = rows_of(pool, retired)
     columns = {name: index for index, name in enumerate(spans)}
-    failed = {span.item_key for span in everything if span.failed}
-    reasons = Counter((span.participant, span.headline) for span in everything if span.failed)
-    retirements = (_fact_at(history, position) for position in sorted({*history.retired.values()}))
+    failures = [failure for span in everything for failure in span.failures]
+    failed = {span.item_key for span in failures}
     changes = (event.data for event in history.rare_events("reconfigured"))
     return Content(
         registry_id=history.settings["registry"],
@@ -93,14 +97,14 @@ def content_of(
         statuses=Counter(span.status for span in everything),
         trouble={name: _trouble(own) for name, own in counted.items()},
         lanes=[lane_of(name, own) for name, own in counted.items()],
-        failures=_failures(everything),
-        common_reasons=[each for each in reasons.most_common(_MOST_REASONS) if each[1] > 1],
+        failures=_latest(failures),
+        failure_counts=Counter("judgement" if span.scorer else "attempt" for span in failures),
+        common_reasons=_common_reasons(failures),
         grid=grid_of(selection, pool, retired, rows, boards, spans) if boards else {},
         attempts=[attempts_table(own, rows) for own in spans.values()],
         details=details_of(history, rows, columns, failed, exported=exported) if details else None,
-        retirements=[
-            Retirement(f["items"], mask_data(f["reason"]), parse_time(f["at"])) for f in retirements
-        ],
+        retirements=[_retirement(history, at) for at in sorted({*history.retired.values()})],
+        retired_scorers=[_retirement(history, s.retired) for s in history.scorers if s.retired],
         config_changes=[(change["participant"], parse_time(change["at"])) for change in changes],
         imported=Counter(span.participant for span in everything if span.imported),
         late=len(history.rare_events("late")),
@@ -114,10 +118,31 @@ def _trouble(spans: Sequence[Span]) -> Counter[str]:
     return Counter(event for span in spans for event in span.events) + Counter(failed=len(failed))
 
 
-def _failures(spans: Iterable[Span]) -> list[Span]:
-    failed = [span for span in spans if span.failed]
-    failed.sort(key=lambda span: (span.status in ("abandoned", "gone"), span.position))
+def _latest(failures: Iterable[Span]) -> list[Span]:
+    failed = sorted(
+        failures, key=lambda span: (span.status in ("abandoned", "gone"), span.position)
+    )
     return sorted(failed[-MOST_FAILURES:], key=lambda span: span.position)
+
+
+def _common_reasons(failures: Iterable[Span]) -> list[tuple[Span, str, int]]:
+    """Reasons that differ only in numbers or ids are one, with a mark where they differ."""
+    alike: dict[tuple[str, ...], list[tuple[Span, list[str]]]] = {}
+    for span in failures:
+        pieces = _NUMBERED.split(span.headline)
+        alike.setdefault((span.participant, span.scorer, *pieces[::2]), []).append((span, pieces))
+    found = []
+    for group in sorted(alike.values(), key=len, reverse=True)[:_MOST_REASONS]:
+        columns = zip(*(pieces for _, pieces in group), strict=True)
+        reason = "".join(each[0] if len(set(each)) == 1 else "…" for each in columns)
+        found += [(group[0][0], reason, len(group))] if group[1:] else []
+    return found
+
+
+def _retirement(history: History, position: int) -> Retirement:
+    fact = _fact_at(history, position)
+    names = [fact["scorer"]] if "scorer" in fact else fact["items"]
+    return Retirement(names, mask_data(fact["reason"]), parse_time(fact["at"]))
 
 
 def _fact_at(history: History, position: int) -> EventBody:

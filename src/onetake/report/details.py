@@ -7,14 +7,17 @@ from itertools import chain
 from typing import Any
 
 from onetake.evidence.outputs import Outputs
-from onetake.ledger.records import AttemptRecord
+from onetake.ledger.records import AttemptRecord, PoolEntry
 from onetake.ledger.views import History
-from onetake.runner.outputs import MOST_CHARACTERS, STREAMS, output_of, shown_outcome
-from onetake.text import printable
+from onetake.report.turns import Field, Part, Turn, fields_of
+from onetake.runner.outputs import STREAMS, output_of, shown_outcome
+from onetake.sources.vocabulary import ORDER, SCORE_FIELDS
+from onetake.text import legible
 
 MOST_BYTES = 20_000_000
+MOST_CHARACTERS = 200_000  # of one value, or of one part of a turn
 
-Fields = list[tuple[str, str]]
+Fields = list[Field]
 
 
 def details_of(
@@ -45,9 +48,7 @@ def details_of(
     def items() -> Iterator[tuple[int, str, Fields]]:
         for entry in history.entries():
             if fits(entry.key):
-                row = _fields("data", entry.data and json.loads(entry.data))
-                name = entry.path and entry.path.rpartition("/")[2]
-                yield entry.key, "item", _fields("file", name) + row
+                yield entry.key, "item", fields_for(history, entry, outputs)
 
     def records() -> Iterator[tuple[int, str, Fields]]:
         for attempt, judgements in history.judged():
@@ -57,7 +58,7 @@ def details_of(
             tries = ((f"{name}/{n}", each) for n, each in enumerate(judgements))
             for label, record in ((name, attempt), *tries):
                 if fits(attempt.item_key):
-                    yield attempt.item_key, label, _content(history, record, outputs)
+                    yield attempt.item_key, label, fields_for(history, record, outputs)
 
     for key, name, fields in chain(items(), records()):
         if (rank := ranks[key]) not in kept:
@@ -75,34 +76,62 @@ def details_of(
     return {rows[order[rank]]: fields for rank, fields in kept.items()}
 
 
-def fitted(text: str) -> str:
+def fields_for(
+    history: History,
+    subject: PoolEntry | AttemptRecord,
+    outputs: Outputs | None,
+    *,
+    whole: bool = False,
+) -> Fields:
+    """What there is to read of an item, an attempt or a judgement, as reading.js takes it.
+
+    Only the end of an output is given, even if values are wanted `whole`.
+    """
+    if isinstance(subject, PoolEntry):
+        name = subject.path and subject.path.rpartition("/")[2]
+        row = subject.data and json.loads(subject.data)
+        if isinstance(row, dict):
+            row = {k: v for k, v in row.items() if (k, str(v)) != ("id", subject.id)} or None
+        values = {"file": name, "data": row}
+    else:
+        output = output_of(outputs, subject)
+        values = {
+            "result": _news(subject, shown_outcome(history, subject).result),
+            "host": subject.provenance.get("host"),
+            "output": "The sealed files are not here." if "unavailable" in output else None,
+            **{name: output[name] or None for name in STREAMS},
+        }
+
+    def fit(value: Any) -> Any:
+        if isinstance(value, list):
+            return [Turn(fit(r), [Part(*map(fit, part)) for part in parts]) for r, parts in value]
+        if isinstance(value, str):
+            return fitted(value, None if whole else MOST_CHARACTERS)
+        return value
+
+    found = (fields_of(name, value) for name, value in values.items() if value is not None)
+    return [(fit(label), fit(value)) for label, value in chain(*found)]
+
+
+def fitted(text: str, most: int | None) -> str:
     """A long text loses its middle, since an error's cause comes last."""
     text = text.replace("\r\n", "\n")
-    if (more := len(text) - MOST_CHARACTERS) > 0:
-        half = MOST_CHARACTERS // 2
-        text = f"{text[:half]}\n... ({more:,} more characters) ...\n{text[-half:]}"
-    return printable(text, keep="\n\t")
+    if most and (more := len(text) - most) > 0:
+        text = f"{text[: most // 2]}\n... ({more:,} more characters) ...\n{text[-most // 2 :]}"
+    return legible(text, keep="\n\t")
 
 
-def _content(history: History, record: AttemptRecord, outputs: Outputs | None) -> Fields:
-    output = output_of(outputs, record)
-    return [
-        *_fields("result", shown_outcome(history, record).result),
-        *_fields("host", record.provenance.get("host")),
-        *_fields("output", "The sealed files are not here." if "unavailable" in output else None),
-        *(field for name in STREAMS for field in _fields(name, output[name] or None)),
-    ]
+def _news(record: AttemptRecord, result: Any) -> Any:
+    """A result without what the page shows already: its score, and a row's id and trial."""
+    if not isinstance(result, dict):
+        return result
+    is_row = "imported" in record.provenance
 
+    def is_shown(key: str, value: Any) -> bool:
+        if key == "score" or (is_row and key in SCORE_FIELDS):
+            return value == record.score or str(value) in (f"{record.score}", f"{record.score}.0")
+        is_id = key.endswith("id") and str(value) == record.item
+        is_trial = bool(ORDER.fullmatch(key)) and key != "number" and str(value).isdigit()
+        return is_row and (is_id or is_trial)
 
-def _fields(name: str, value: Any) -> Fields:
-    """A value's labelled text: one for each key of a mapping."""
-    if value is None:
-        return []
-    parts = {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {}
-    return [
-        (
-            fitted(label),
-            fitted(part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)),
-        )
-        for label, part in (parts or {name: value}).items()
-    ]
+    return {key: value for key, value in result.items() if not is_shown(key, value)} or None

@@ -12,7 +12,7 @@ from onetake.analysis.summary import ItemScores
 from onetake.report.boards import Board
 from onetake.report.pairs import pairings_of
 from onetake.report.timeline import Span
-from onetake.text import printable
+from onetake.text import legible
 
 MOST_ROWS = 100_000  # a page of many more is slow to open, and taller than browsers can scroll
 
@@ -38,13 +38,13 @@ def grid_of(
     for each, pairings in zip(scores, pairings_of(boards, columns), strict=True):
         each["pairings"] = pairings
     for column, (name, own) in zip(first["columns"], spans.items(), strict=True):
-        column |= {"name": printable(name), **_counts(own, rows)}
+        column |= {"name": legible(name), **_counts(own, rows)}
     groups = {name: index for index, name in enumerate(selection.groups or ())}
     return first | {
         "others": others,
-        "ids": [printable(pool[key]) for key in live],
-        "retired": [printable(retired[key]) for key in rows if key in retired],
-        "groups": list(map(printable, groups)),
+        "ids": [legible(pool[key]) for key in live],
+        "retired": [legible(retired[key]) for key in rows if key in retired],
+        "groups": list(map(legible, groups)),
         "groupOf": [groups[selection.group_of(key)] for key in live] if groups else [],
         "isCut": len(live) < len(pool),
     }
@@ -62,7 +62,7 @@ def _scores(
     ]
     low, high = min(ends, default=0), max(ends, default=0)
     return {
-        "metric": printable(board.metric),
+        "metric": legible(board.metric),
         "lowerIsBetter": board.lower_is_better,
         "worst": high if board.lower_is_better else low,
         "best": low if board.lower_is_better else high,

@@ -13,13 +13,12 @@ from onetake.evidence.verification import Problem
 from onetake.report import details
 from onetake.report.content import Content
 from onetake.report.numbers import Digits, duration, letters, moment, p_value
-from onetake.runner.outputs import MOST_CHARACTERS
 from onetake.sources.where import label_text
-from onetake.text import counted, printable, shortened
+from onetake.text import counted, legible, shortened
 
 # They become one module, so each sees the names of those before it.
-_SCRIPTS = ("format", "state", "pairs", "cell", "grid", "report")
-_STYLES = ("report", "grid")
+_SCRIPTS = ("format", "reading", "state", "pairs", "cell", "grid", "print", "report")
+_STYLES = ("report", "reading", "grid")
 
 
 def render(
@@ -30,7 +29,7 @@ def render(
     def finalize(value: object) -> object:
         # Control characters and lone surrogates are spelled out, as on the terminal.
         markup = hasattr(value, "__html__")
-        return printable(value, keep="\n\t") if isinstance(value, str) and not markup else value
+        return legible(value, keep="\n\t") if isinstance(value, str) and not markup else value
 
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_read),
@@ -43,7 +42,7 @@ def render(
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(
-        printable=printable,
+        legible=legible,
         label=label_text,
         p_value=p_value,
         moment=moment,
@@ -58,7 +57,7 @@ def render(
         doubts_of=doubts_of,
         FEW_CLUSTERS=FEW_CLUSTERS,
         DETAILS_MB=f"{details.MOST_BYTES / 1e6:g}",
-        DETAILS_CHARACTERS=MOST_CHARACTERS,
+        DETAILS_CHARACTERS=details.MOST_CHARACTERS,
     )
     style = "\n".join(_read(f"{name}.css") for name in _STYLES)
     script = "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
@@ -71,6 +70,7 @@ def render(
         content=content,
         seal=seal,
         problems=problems,
+        problem_count=sum(map(_count, problems)),
         style=style,
         script=script,
         policy=policy,
@@ -79,6 +79,11 @@ def render(
     page = io.BytesIO()  # as one text, a large page would take several times its size
     page.writelines(piece.encode() for piece in pieces)
     return page.getvalue()
+
+
+def _count(problem: Problem) -> int:
+    """The last of many problems stands for "and 1,234 more"."""
+    return int("".join(filter(str.isdigit, problem.message))) if problem.kind == "more" else 1
 
 
 def _read(name: str) -> str:

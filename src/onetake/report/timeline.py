@@ -32,7 +32,8 @@ class Span(NamedTuple):
     """What the page needs of an attempt. An imported one may have no times.
 
     As in a `Standing`, a running one's status may be `gone` or `elsewhere`. `values` are those of
-    the page's metrics, unless the grid has them already.
+    the page's metrics, unless the grid has them already. With a `scorer`, it stands for a try at
+    judging the attempt.
     """
 
     participant: str
@@ -49,6 +50,7 @@ class Span(NamedTuple):
     contested: bool = False
     values: Sequence[float | None] | None = None
     tries: Sequence[Try] = ()
+    scorer: str = ""
 
     @property
     def events(self) -> Iterator[str]:
@@ -59,9 +61,19 @@ class Span(NamedTuple):
             yield "contested" if self.contested else "replay"
         failed = [each.scorer for each in self.tries if each.status in FAILURES]
         yield from ["failed judgement"] * len(failed)
-        for scorer in set(failed) - {t.scorer for t in self.tries if t.status not in FAILURES}:
-            if not scorer.endswith(RETIRED):
-                yield "no verdict"
+        for last in {each.scorer: each for each in self.tries}.values():
+            if last.status in FAILURES and not last.scorer.endswith(RETIRED):
+                yield "judge gone" if last.status == "gone" else "no verdict"
+
+    @property
+    def failures(self) -> Iterator["Span"]:
+        """Itself if it failed, and each failed try of a scorer that is not retired."""
+        if self.failed:
+            yield self
+        for scorer, number, status, _, reason in self.tries:
+            if status in FAILURES and not scorer.endswith(RETIRED):
+                own = self._replace(scorer=scorer, number=number, status=status, reason=reason)
+                yield own._replace(started=None, ended=None)
 
     @property
     def headline(self) -> str:

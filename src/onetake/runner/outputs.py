@@ -14,9 +14,8 @@ from onetake.masking import mask_data
 from onetake.runner import folders
 
 STREAMS = (folders.STDOUT, folders.STDERR)
-MOST_CHARACTERS = 4000
 
-_MOST_LINES = 20
+_MOST_LINES, _MOST_CHARACTERS = 20, 4000
 _BYTES_READ = 1 << 16  # far more than is shown, so that no credential is cut off from its name
 
 
@@ -59,4 +58,4 @@ def _tail(file: File) -> tuple[str, str] | None:
 
 
 def _last_lines(text: str) -> str:
-    return "\n".join(mask_data(text).splitlines()[-_MOST_LINES:])[-MOST_CHARACTERS:]
+    return "\n".join(mask_data(text).splitlines()[-_MOST_LINES:])[-_MOST_CHARACTERS:]

@@ -1,4 +1,4 @@
-// The dialog with an item's attempts, for two participants side by side.
+// The dialog in which an item and its attempts are read, for one participant or two.
 
 const STATUSES = {
   gone: "gone (runner died)", abandoned: "abandoned (crash)", elsewhere: "running in another clone",
@@ -8,6 +8,7 @@ const KINDS = { first: "first", trials: "mean over trials", latest: "latest", be
 let tables, details; // parsed when the first cell opens
 
 function attemptsOf(participant, item) {
+  const fieldsOf = (...path) => details?.[item]?.[[participant, ...path].join("/")] ?? [];
   const { count, origin, reasons, fields } = tables[participant];
   const at = (values, index) => values[values.length > 1 ? index : 0];
   const found = [];
@@ -16,23 +17,27 @@ function attemptsOf(participant, item) {
     const own = Object.fromEntries(Object.entries(fields).map(([name, all]) => [name, at(all, index)]));
     const started = own.started === null ? null : Date.parse(origin) + own.started;
     const ended = own.took === null ? null : (started ?? Date.parse(origin)) + own.took;
-    found.push({ ...own, started, ended, reason: reasons[own.reason] });
+    const tries = own.tries.map(([scorer, number, status, score, reason], n) => (
+      { scorer, number, status, score, reason, fields: fieldsOf(own.number, n) }
+    ));
+    found.push({ ...own, started, ended, reason: reasons[own.reason], fields: fieldsOf(own.number), tries });
   }
   return found.sort((a, b) => a.number - b.number);
 }
 
+// All that the dialog knows of an item beyond the grid. `lacking` says why there are no fields.
+async function contentOf(item) {
+  tables ??= dataOf("attempt-data");
+  details ??= dataOf("detail-data");
+  let lacking = "";
+  if (!details) lacking = "With --details, the report also holds the item, results, hosts and output.";
+  else if (!details[item]) lacking = "This item’s details are over the page’s limit. `onetake show` has them.";
+  const attempts = names.map((_, participant) => attemptsOf(participant, item));
+  return { fields: details?.[item]?.item ?? [], attempts, lacking };
+}
+
 const moment = (time) => `${new Date(time).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 const statusOf = (status) => [element("i", { className: `swatch ${status}` }), STATUSES[status] ?? status];
-
-// Labelled values. A long one has the whole width, and keeps its lines.
-function facts(pairs) {
-  const fact = ([label, value]) => {
-    const className = /\n|.{40}/.test(value) ? "long" : "";
-    const text = element("dd", { dir: "auto" }, `${value}`);
-    return element("div", { className }, element("dt", {}, element("bdi", {}, label)), text);
-  };
-  return element("dl", {}, ...pairs.filter(([, value]) => value !== null).map(fact));
-}
 
 function roleOf({ status, trial, contested }, item) {
   if (contested) return "contested, does not count";
@@ -40,66 +45,96 @@ function roleOf({ status, trial, contested }, item) {
   return `trial ${trial}${trial === 1 && status === "completed" && item < data.ids.length ? ", counts" : ""}`;
 }
 
-function attemptCard(participant, item, attempt) {
-  const { number, status, started, ended, reason, tries, imported } = attempt;
-  const more = (...path) => details?.[item]?.[[participant, number, ...path].join("/")] ?? [];
+const scoreView = ([name, value]) =>
+  value !== null && element("span", { className: "score" }, name, " ", element("b", {}, `${tidy(value)}`));
+
+function judgementView({ scorer, number, status, score, reason, fields }) {
+  const isPlain = number === 1 && status === "completed";
+  const heading = element("h4", {}, named(scorer), ...(isPlain ? [] : [`, try ${number} `, ...statusOf(status)]));
+  return element(
+    "div", { className: "judgement" },
+    element("header", {}, heading, " ", scoreView(["score", score])),
+    fieldsView([["reason", reason || null], ...fields]),
+  );
+}
+
+// The verdicts come before the answer, which may be many screens long. `above` is shown already.
+function attemptView(participant, item, attempt, above, lacking) {
+  const { number, status, started, ended, reason, tries, imported, fields } = attempt;
   const values = attempt.values ?? boards.map(({ columns }) => columns[participant].first[item]);
-  const judgement = ([scorer, tryNumber, status, score, reason], n) =>
-    element(
-      "div", { className: "judgement" },
-      element("h4", {}, named(scorer), `, try ${tryNumber} `, ...statusOf(status)),
-      facts([["score", score], ["reason", reason || null], ...more(n)]),
-    );
+  const metrics = boards.map(({ metric }, n) => [metric, values[n] ?? null])
+    .filter(([metric]) => !tries.some(({ scorer }) => scorer === metric));
+  // An imported row has its own id, number and score, which the heading gives.
+  const isRepeat = ([metric, value]) =>
+    imported && (/^(trial|epoch|attempt)$|(^|_)id$/.test(metric) || (metric === "reward" && value === score));
+  const score = Object.fromEntries(metrics).score;
+  const isMain = ([metric]) => metric === "score" || metric === state.metric;
+  const taken = [...above, ...metrics.filter((each) => isMain(each) && each[1] !== null).map(([name]) => `result.${name}`)];
+  const heading = element(
+    "h4", {}, `Attempt ${number} `, element("span", {}, ...statusOf(status)), " ",
+    element("span", { className: "tag" }, roleOf(attempt, item)), " ",
+    imported && element("span", { className: "tag" }, "imported"),
+  );
   return element(
     "article", {},
-    element(
-      "h4", {}, `Attempt ${number} `, element("span", {}, ...statusOf(status)), " ",
-      element("span", { className: "tag" }, roleOf(attempt, item)), " ",
-      imported && element("span", { className: "tag" }, "imported"),
-    ),
-    facts([
+    element("header", {}, heading, " ", ...metrics.filter(isMain).map(scoreView)),
+    ...tries.map(judgementView),
+    fieldsView([
       ["reason", reason || null],
-      ...boards.map(({ metric }, n) => [metric, values[n]]),
+      ...metrics.filter((each) => !isMain(each) && !isRepeat(each) && (lacking || each[0] === "duration")),
+      ...fields.filter(([label]) => !taken.includes(label)),
       ["started", started === null ? null : moment(started)],
       ["ended", ended === null ? null : moment(ended)],
-      ...more(),
     ]),
-    ...tries.map(judgement),
   );
 }
 
-function drawSide(side, participant, item) {
-  if (!byId(side).length) byId(side).append(...names.map(option));
+function drawSide(side, participant, item, { attempts, lacking }, above) {
+  offer(byId(side), names);
   byId(side).value = names[participant];
-  const attempts = attemptsOf(participant, item);
-  const kinds = Object.entries(KINDS).map(([kind, label]) => {
-    const score = scoreOf(participant, item, kind);
-    return [label, kind === "trials" && score !== null ? brief(score) : score];
-  });
+  byId(`${side}-name`).replaceChildren(named(names[participant]));
+  const kinds = Object.entries(KINDS).map(([kind, label]) => [label, scoreOf(participant, item, kind)]);
   byId(`${side}-attempts`).replaceChildren(
-    element("h3", {}, named(names[participant])),
-    data.columns[participant].completed[item] > 1 ? facts(kinds) : "",
-    ...attempts.map((attempt) => attemptCard(participant, item, attempt)),
-    attempts.length ? "" : element("p", { className: "about" }, "No attempts."),
+    completed(participant, item) > 1 ? fieldsView(kinds) : "",
+    ...attempts[participant].map((attempt) => attemptView(participant, item, attempt, above, lacking)),
+    attempts[participant].length ? "" : element("p", { className: "about" }, "No attempts."),
   );
 }
 
-function drawCell(item) {
+// Imported results each carry the question and the expected answer, which belong with the item.
+function sharedFields({ fields, attempts }) {
+  const asked = attempts.flat().flatMap((attempt) => attempt.fields)
+    .filter(([label]) => QUESTION.test(label) || EXPECTED.test(label));
+  const isShared = ([label, value]) =>
+    asked.every(([other, its]) => other !== label || JSON.stringify(its) === JSON.stringify(value));
+  return fields.length ? [] : [...new Map(asked)].filter(isShared);
+}
+
+let drawnItem; // the reader keeps their place while it stays the same
+
+async function drawCell(item) {
   const dialog = byId("cell");
-  if (item < 0) return dialog.close();
-  tables ??= dataOf("attempt-data");
-  details ??= dataOf("detail-data");
+  if (item < 0) {
+    drawnItem = null;
+    return dialog.close();
+  }
+  const content = await contentOf(item);
+  if (item !== openItem()) return;
   const retired = item >= data.ids.length && element("span", { className: "tag warn" }, "retired");
   byId("cell-id").replaceChildren(element("bdi", {}, ids[item]), retired || "");
-  let lacking = "";
-  if (!details) lacking = "With --details, the report also holds the item, results, hosts and output.";
-  else if (!details[item]) lacking = "This item’s details are over the page’s limit. `onetake show` has them.";
-  byId("cell-item").replaceChildren(
-    lacking ? element("p", { className: "footnote" }, lacking) : facts(details[item].item ?? []),
-  );
+  const shared = sharedFields(content);
+  byId("cell-fields").replaceChildren(fieldsView([...content.fields, ...shared]));
+  byId("cell-item").hidden = !content.fields.length && !shared.length;
+  byId("cell-note").textContent = content.lacking;
   const left = Math.max(names.indexOf(state.left), 0);
-  const others = [names.indexOf(state.right), baseline(), names.indexOf(state.of), 0, 1];
-  drawSide("left", left, item);
-  if (names.length > 1) drawSide("right", others.find((each) => each >= 0 && each !== left), item);
+  const rival = [baseline(), names.indexOf(state.of), 0, 1].find((each) => each >= 0 && each !== left);
+  const sides = { left };
+  if (names.length > 1 && state.layout === "two") sides.right = state.right ? names.indexOf(state.right) : rival;
+  byId("right-side").hidden = !("right" in sides);
+  for (const [side, participant] of Object.entries(sides)) {
+    drawSide(side, participant, item, content, shared.map(([label]) => label));
+  }
   if (!dialog.open) dialog.showModal();
+  if (item !== drawnItem) dialog.scrollTop = 0;
+  drawnItem = item;
 }

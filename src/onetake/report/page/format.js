@@ -18,26 +18,50 @@ function shape(tag, attributes, ...children) {
 }
 
 const named = (name) => element("bdi", { className: "name" }, name);
-const option = (name) => element("option", { value: name }, name);
 
-const formats = [0, 1, 2, 3].map((n) => new Intl.NumberFormat("en", { maximumFractionDigits: n }));
-const thousands = formats[0].format;
-
-// A score in a cell of the grid.
-function brief(score) {
-  const size = Math.abs(score);
-  if (size >= 1e9 || (size > 0 && size < 1e-3)) return score.toExponential(2);
-  if (size < 1) return `${+score.toPrecision(3)}`;
-  return formats[size < 1000 ? 3 : size < 1e6 ? 2 : 1].format(score);
+// A menu is left alone if it has these options already: the reader may have it open.
+function offer(select, values) {
+  if (JSON.stringify(values) === JSON.stringify(Array.from(select.options, ({ value }) => value))) return;
+  select.replaceChildren(...values.map((value) => element("option", { value }, value)));
 }
 
-// Names and ids often differ only at the end, so a long one loses its middle.
-function elided(text, most) {
+const formats = [];
+const withDecimals = (n) => (formats[n] ??= new Intl.NumberFormat("en", { maximumFractionDigits: n }));
+const thousands = withDecimals(0).format;
+
+// Without the dust of binary arithmetic: 0.1 + 0.2 is 0.3.
+const tidy = (number) => +number.toPrecision(14);
+
+// How to write these scores: all in one notation, with the fewest digits that tell them apart.
+function formatFor(scores) {
+  const isExtreme = scores.map(Math.abs).some((size) => size >= 1e9 || (size > 0 && size < 1e-6));
+  for (let more = 0; ; more++) {
+    const format = (score) => {
+      const size = Math.abs(score);
+      if (isExtreme && size) return score.toExponential(2 + more);
+      if (size < 1) return `${+score.toPrecision(3 + more)}`;
+      return withDecimals((size < 1000 ? 3 : size < 1e6 ? 2 : 1) + more).format(score);
+    };
+    if (more > 11 || new Set(scores.map(format)).size === new Set(scores).size) return format;
+  }
+}
+
+// A long name keeps its start, its end, and each place where it parts from one of the `others`.
+function elided(text, most, others) {
   if (text.length <= most) return text;
-  const letters = Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
+  const letters = [...new Intl.Segmenter().segment(text)];
   if (letters.length <= most) return text;
-  const head = Math.floor(most / 3);
-  return [...letters.slice(0, head), "…", ...letters.slice(head + 1 - most)].join("");
+  const forks = new Set([0]);
+  for (const other of others.filter((other) => other !== text)) {
+    let at = 0;
+    while (text[at] === other[at]) at++;
+    forks.add(at);
+  }
+  const distances = letters.map(({ index }) =>
+    Math.min((text.length - 1 - index) / 2, ...Array.from(forks, (at) => Math.abs(index - at))),
+  );
+  const kept = new Set([...letters.keys()].sort((a, b) => distances[a] - distances[b]).slice(0, most - 1));
+  return letters.map(({ segment }, n) => (kept.has(n) ? segment : kept.has(n - 1) ? "…" : "")).join("");
 }
 
 // For searching: a keyboard may lack a full-width space, a joiner or a variation selector, and

@@ -13,22 +13,34 @@ const [viewport, head, body] = ["viewport", "head", "body"].map(byId);
 let shown = [];
 let across = [];
 let cursor = null;
-let searchable;
+let searchable, restarts;
+
+function prepareGrid() {
+  searchable = null;
+  restarts = data.columns.map((column) => new Set(column.restarts));
+  for (const column of boards.flatMap(({ columns }) => columns)) {
+    column.doubtful = column.doubtful.map((rows) => new Set(rows)); // on first attempts, and on all trials
+  }
+  viewport.style.setProperty("--columns", names.length);
+  viewport.style.setProperty("--longest", greatest([0, ...ids.map(widthOf)]));
+  viewport.style.setProperty("--row", `${ROW_PX}px`);
+  offer(byId("group"), ["", ...data.groups]);
+  byId("group").options[0].text = "All groups";
+}
+
+// Chinese, Japanese and Korean letters take the room of two.
+const widthOf = (id) => id.length + (id.match(/[\u2e80-\ud7ff\uff00-\uff60]/g)?.length ?? 0);
 
 function scoreOf(participant, item, kind = state.kind) {
   const column = board().columns[participant];
   return (column[kind] ?? column.first)[item] ?? null;
 }
 
-const restarts = data.columns.map((column) => new Set(column.restarts));
-for (const column of boards.flatMap(({ columns }) => columns)) {
-  column.doubtful = column.doubtful.map((rows) => new Set(rows)); // on first attempts, and on all trials
-}
 const completed = (participant, item) => data.columns[participant].completed[item];
 const had = (participant, item, ...events) =>
   events.some((event) => data.columns[participant].other[item]?.[event]);
 const distinctScores = (item) =>
-  new Set(across.map((each) => scoreOf(each, item)).filter((score) => score !== null));
+  new Set(across.map((each) => scoreOf(each, item)).filter((score) => score !== null).map(tidy));
 
 // Each holds for one participant on one item.
 const FILTERS = {
@@ -41,7 +53,7 @@ const FILTERS = {
   repeated: (p, item) => completed(p, item) > 1,
   replayed: (p, item) => had(p, item, "replay"),
   contested: (p, item) => had(p, item, "contested"),
-  gone: (p, item) => had(p, item, "gone"),
+  gone: (p, item) => had(p, item, "gone", "judge gone"),
 };
 const OUTCOMES = { won: "won against", tied: "tied with", lost: "lost to" };
 
@@ -92,6 +104,8 @@ function filterGrid() {
   if (cursor) cursor.row = -1;
   const all = state.which === "retired" ? data.retired : data.ids;
   byId("count").textContent = `Showing ${thousands(shown.length)} of ${thousands(all.length)}.`;
+  byId("shows").replaceChildren(`${byId("kind").selectedOptions[0].text}, in the metric `, named(state.metric), ".");
+  byId("id-list").textContent = shown.map((item) => ids[item]).join("\n");
   const whose = paired
     ? ["Where ", named(state.of), ` ${OUTCOMES[state.which]} `, named(names[baseline()])]
     : ["For ", named(state.of)];
@@ -120,7 +134,7 @@ function drawHead() {
     const title = nameAt(column) || "Item";
     const sign = state.sort.slice(1) === nameAt(column) && state.sort[0];
     const ariaSort = { "+": "ascending", "-": "descending" }[sign] ?? null;
-    return element("div", { role: "columnheader", title, ariaSort }, element("bdi", {}, elided(title, 64)));
+    return element("div", { role: "columnheader", title, ariaSort }, element("bdi", {}, elided(title, 64, names)));
   };
   head.replaceChildren(rowOf(-1, Array.from({ length: across.length + 1 }, heading)));
 }
@@ -134,20 +148,27 @@ function shade(score) {
 }
 
 function withoutScore(participant, item) {
-  if (completed(participant, item)) return "unscored";
+  if (completed(participant, item)) return had(participant, item, "judge gone") ? "gone" : "unscored";
   if (had(participant, item, "gone")) return "gone";
   if (had(participant, item, "running", "elsewhere")) return "running";
   return had(participant, item, ...FAILURES) ? "failed" : "–";
 }
 
-function scoreCell(participant, item, top) {
+function scoreTexts(item) {
+  const format = formatFor([...distinctScores(item)]);
+  return across.map((participant) => {
+    const score = scoreOf(participant, item);
+    return score === null ? withoutScore(participant, item) : format(tidy(score));
+  });
+}
+
+function scoreCell(participant, item, text, top) {
   const score = scoreOf(participant, item);
-  const text = score === null ? withoutScore(participant, item) : brief(score);
   const title = Object.keys(data.columns[participant].other[item] ?? {}).join(", ");
   const cell = element("div", { role: "gridcell", title }, text);
   const isFirm = score !== null && !board().columns[participant].doubtful[+(state.kind !== "first")].has(item);
   cell.classList.toggle("soft", !isFirm);
-  cell.classList.toggle("ahead", isFirm && score === top);
+  cell.classList.toggle("ahead", isFirm && tidy(score) === top);
   cell.classList.toggle("failed", FILTERS.failed(participant, item));
   cell.classList.toggle("again", had(participant, item, "replay", "contested"));
   if (isFirm) cell.style.setProperty("--shade", shade(score) / SHADES);
@@ -156,23 +177,24 @@ function scoreCell(participant, item, top) {
 
 function itemRow(row) {
   const item = shown[row];
-  const id = element("bdi", {}, elided(ids[item], MOST_LETTERS));
   const scores = [...distinctScores(item)];
   const top = scores.length > 1 ? (board().lowerIsBetter ? least : greatest)(scores) : undefined;
-  const name = element("div", { role: "rowheader", title: ids[item] }, id);
-  return rowOf(row, [name, ...across.map((participant) => scoreCell(participant, item, top))]);
+  const name = element("div", { role: "rowheader", title: ids[item] }, element("bdi"));
+  return rowOf(row, [name, ...scoreTexts(item).map((text, n) => scoreCell(across[n], item, text, top))]);
 }
 
 // An id breaks at its hyphens and spaces. If it is then too tall it breaks anywhere, and then loses
-// more and more of its middle. All are measured before any is changed, which saves layouts.
+// more of what is not its own. All are measured before any is changed, which saves layouts.
 function fitIds(texts) {
+  const whole = texts.map((text) => text.parentElement.title);
+  for (const text of texts) text.textContent = elided(text.parentElement.title, MOST_LETTERS, whole);
   const tall = () => texts.map((text) => [text, text.offsetHeight]).filter(([, px]) => px > ROW_PX);
   for (const [text] of tall()) text.className = "tight";
   const letters = new Map(texts.map((text) => [text, text.textContent.length]));
   for (let found; (found = tall().filter(([text]) => letters.get(text) > 3)).length; ) {
     for (const [text, px] of found) {
       letters.set(text, Math.max(Math.floor(letters.get(text) * Math.min((1.5 * ROW_PX) / px, 0.9)), 3));
-      text.textContent = elided(text.parentElement.title, letters.get(text));
+      text.textContent = elided(text.parentElement.title, letters.get(text), whole);
     }
   }
 }
@@ -221,7 +243,7 @@ function activate({ row, column }) {
   const name = nameAt(column);
   const isPair = state.which in OUTCOMES && column <= 2; // which keeps the order of its columns
   const left = isPair || !name ? nameAt(1) : name;
-  if (row >= 0) return choose({ ...CELL, item: ids[shown[row]], left });
+  if (row >= 0) return choose({ ...CELL, item: ids[shown[row]], left }, "pushState");
   choose({ sort: { [`+${name}`]: `-${name}`, [`-${name}`]: "" }[state.sort] ?? `+${name}` });
 }
 
@@ -258,8 +280,3 @@ viewport.addEventListener("click", (event) => {
 viewport.addEventListener("keyup", () => cursor || moveTo(-1, 0));
 viewport.addEventListener("scroll", drawGrid, { passive: true });
 addEventListener("resize", drawGrid);
-
-viewport.style.setProperty("--columns", names.length);
-viewport.style.setProperty("--longest", greatest([0, ...ids.map((id) => id.length)]));
-viewport.style.setProperty("--row", `${ROW_PX}px`);
-byId("group").append(...data.groups.map(option));

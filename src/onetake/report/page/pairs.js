@@ -1,13 +1,10 @@
-// The table of paired differences for the chosen baseline, as pairs.html writes it for the top two.
-// Every figure, word and place comes from pairs.py.
-
-const plot = (tone, drawing) => element("td", { className: `plot ${tone}`, ariaHidden: true }, drawing);
+// Fills the table that pairs.html wrote with the chosen baseline's rows, from pairs.py.
 
 function axis(ticks) {
   const label = ([, text]) => element("span", {}, text);
   const all = ticks.flatMap((tick, n) => [n > 1 && n < ticks.length - 1 && element("i"), label(tick)]);
   const between = element("div", { className: "between" }, element("div", {}, ...all));
-  return plot("", element("div", { className: "axis" }, label(ticks[0]), label(ticks.at(-1)), between));
+  return [label(ticks[0]), label(ticks.at(-1)), between];
 }
 
 function estimate(centre, range) {
@@ -20,13 +17,7 @@ function estimate(centre, range) {
   );
 }
 
-function figure(label, className, ...children) {
-  const cell = element("td", { className: `n ${className}` }, ...children);
-  cell.dataset.label = label;
-  return cell;
-}
-
-function pairRow(row, trouble) {
+function pairRow(pattern, row, trouble) {
   const [participant, tone, verdict, notes, difference, pairs, interval, centre, range, counts, p, unconfirmed] = row;
   const small = (text) => element("small", {}, ` ${text}`);
   const mean = element("b", {}, difference);
@@ -40,44 +31,38 @@ function pairRow(row, trouble) {
     made.className = `count ${which}`;
     return made;
   });
-  return element(
-    "tr", {},
-    element(
-      "th", { scope: "row" },
-      named(names[participant]), " ", element("span", { className: `tag verdict ${tone}` }, verdict), trouble,
-      ...notes.map(small),
-    ),
-    figure("Difference", "", mean),
-    figure("95% interval", "soft", interval),
-    plot(tone, estimate(centre, range)),
-    figure("Won · tied · lost", "", won, " · ", tied, " · ", lost),
-    figure("Sign test p", "", p, unconfirmed && small("does not confirm")),
-  );
+  const tag = element("span", { className: `tag verdict ${tone}` }, verdict);
+  const cells = [
+    [named(names[participant]), " ", tag, trouble, ...notes.map(small)],
+    [mean],
+    [interval],
+    [estimate(centre, range)],
+    [won, " · ", tied, " · ", lost],
+    [p, unconfirmed ? small("does not confirm") : ""],
+  ].map((content, n) => {
+    const cell = pattern.cells[n].cloneNode();
+    cell.append(...content);
+    return cell;
+  });
+  cells[3].className = `plot ${tone}`;
+  return element("tr", {}, ...cells);
 }
 
 function drawPairs() {
   if (!byId("baseline")) return;
-  if (!byId("baseline").length) byId("baseline").append(...pairings().map(([each]) => option(names[each])));
+  offer(byId("baseline"), pairings().map(([each]) => names[each]));
   byId("baseline").value = names[baseline()];
   const troubles = document.querySelectorAll("#leaderboard .trouble"); // in the order of `scored`
   const troubleOf = (participant) => troubles[board().scored.indexOf(participant)].cloneNode(true);
   const [, ticks, , others] = pairing();
-  const heading = (text) => element("th", { className: "n" }, text);
+  const table = byId("pairing").querySelector("table");
+  table.querySelector(".axis").replaceChildren(...axis(ticks));
+  table.tBodies[0].replaceChildren(...others.map((row) => pairRow(table.rows[1], row, troubleOf(row[0]))));
   const basis = state.on === "first" ? "first attempts" : "each item’s mean over its trials";
-  const headings = [
-    element("th", {}, "Participant"), heading("Difference"), heading("95% interval"), axis(ticks),
-    heading("Won · tied · lost"), heading("Sign test p"),
-  ];
-  const rows = others.map((row) => pairRow(row, troubleOf(row[0])));
-  byId("pairing").replaceChildren(
-    element(
-      "p", { className: "about" },
-      "Each participant minus ", named(names[baseline()]), `, item by item, on ${basis}. `,
-      !data.isCut && "A count opens its items.", troubleOf(baseline()),
-    ),
-    element(
-      "table", { className: "chart" },
-      element("thead", {}, element("tr", {}, ...headings)), element("tbody", {}, ...rows),
-    ),
+  const about = element(
+    "p", { className: "about" },
+    "Each participant minus ", named(names[baseline()]), `, item by item, on ${basis}. `,
+    !data.isCut && "A count opens its items.", troubleOf(baseline()),
   );
+  byId("pairing").replaceChildren(about, table);
 }

@@ -10,34 +10,52 @@ const boardElements = [
 // Draws again only the parts whose choices have changed.
 function show(choices) {
   const before = { ...state };
-  settle(choices);
+  const missing = [...new Set(settle(choices))].join(", ");
+  for (const note of document.querySelectorAll(".missing")) {
+    note.textContent = missing && `The link names what this page does not have: ${missing}.`;
+  }
   const changed = (...which) => which.some((name) => state[name] !== before[name]);
   if (changed("metric")) {
     const next = boardElements[boards.indexOf(board())];
     if (!next.isConnected) byId("board").replaceWith(next);
     for (const part of document.querySelectorAll(".scripted")) part.hidden = false;
   }
-  for (const name of ["metric", "on", "search", "which", "group", "kind"]) {
+  for (const name of ["metric", "on", "search", "which", "group", "kind", "layout"]) {
     if (byId(name) && byId(name).value !== state[name]) byId(name).value = state[name];
   }
+  byId("kind").disabled = state.which in OUTCOMES;
   if (changed("metric", "baseline", "on")) drawPairs();
   if (changed("metric", "baseline", "on", "kind", "sort", ...Object.keys(FILTER))) filterGrid();
   const item = openItem();
-  byId("previous").disabled = shown.indexOf(item) < 1;
-  byId("next").disabled = [-1, shown.length - 1].includes(shown.indexOf(item));
+  const row = shown.indexOf(item);
+  if (row >= 0 && row !== cursor?.row) moveTo(row, cursor?.column ?? across.indexOf(names.indexOf(state.left)) + 1);
+  byId("previous").disabled = row < 1;
+  byId("next").disabled = row < 0 || row === shown.length - 1;
   drawCell(item);
 }
 
-// A link is a step that the browser's Back undoes. Typing is not.
+let isGoingBack = false; // the browser takes its time, and the reader's next choice must outlast it
+
+// A link or a cell is a step that the browser's Back undoes. Typing is not.
 function choose(choices, record = "replaceState") {
   show(choices);
-  history[record](null, "", address());
+  const isCellsStep = state.item !== "" && (record === "pushState" || history.state);
+  if (!isGoingBack) history[record](isCellsStep, "", address());
+}
+
+function closeCell() {
+  if (!state.item) return;
+  if (history.state && !isGoingBack) {
+    isGoingBack = true;
+    history.back();
+  }
+  choose(CELL);
 }
 
 function follow() {
-  const choices = choicesIn(location.hash);
-  show({ ...DEFAULTS, ...choices });
-  return choices;
+  if (!isGoingBack) return show({ ...DEFAULTS, ...choicesIn(location.hash) });
+  isGoingBack = false;
+  choose({}, state.item ? "pushState" : "replaceState");
 }
 
 document.addEventListener("input", ({ target: { id, value } }) => {
@@ -57,14 +75,18 @@ document.addEventListener("click", (event) => {
 });
 
 for (const [id, step] of [["previous", -1], ["next", 1]]) {
-  byId(id).addEventListener("click", () => {
-    moveTo(shown.indexOf(openItem()) + step, cursor?.column ?? 0);
-    choose({ item: ids[shown[cursor.row]] });
-  });
+  byId(id).addEventListener("click", () => choose({ item: ids[shown[shown.indexOf(openItem()) + step]] }));
 }
-byId("close").addEventListener("click", () => choose(CELL));
-byId("cell").addEventListener("cancel", () => choose(CELL));
-byId("cell").addEventListener("close", ({ target }) => target.open || !state.item || choose(CELL));
-addEventListener("hashchange", follow);
+byId("close").addEventListener("click", closeCell);
+byId("cell").addEventListener("cancel", closeCell);
+byId("cell").addEventListener("close", ({ target }) => target.open || drawnItem === null || closeCell());
+addEventListener("popstate", follow);
 
-if (Object.keys(follow()).some((name) => name in FILTER)) byId("items").scrollIntoView();
+useData(dataOf("grid-data"));
+follow();
+// A link leads to its items, but never past a warning.
+const isNarrowed = Object.keys(choicesIn(location.hash)).some((name) => name in FILTER || name === "item");
+if (isNarrowed && !document.querySelector("#damage, .missing:not(:empty)")) {
+  byId("items").scrollIntoView();
+  if (state.item) viewport.focus({ preventScroll: true });
+}

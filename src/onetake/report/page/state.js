@@ -2,37 +2,54 @@
 // reload and can be sent as a link.
 
 const dataOf = (id) => JSON.parse(byId(id).textContent);
-const data = dataOf("grid-data");
-const boards = [data, ...data.others];
-const names = data.columns.map(({ name }) => name);
-const ids = [...data.ids, ...data.retired];
+let data, boards, names, ids;
 
 const FILTER = { search: "", which: "all", of: "", group: "" };
 const CELL = { item: "", left: "", right: "" };
 const DEFAULTS = {
-  metric: data.metric, baseline: "", on: "first", ...FILTER, kind: "first", sort: "", ...CELL,
+  metric: "", baseline: "", on: "first", ...FILTER, kind: "first", sort: "", layout: "two", ...CELL,
 };
 const state = {};
+
+// Whatever is derived from the data is derived here, so that newer data can take its place.
+function useData(given) {
+  data = given;
+  boards = [data, ...data.others];
+  names = data.columns.map(({ name }) => name);
+  ids = [...data.ids, ...data.retired];
+  DEFAULTS.metric = data.metric;
+  prepareGrid();
+}
 
 function choicesIn(hash) {
   const given = [...new URLSearchParams(hash.slice(1))];
   return Object.fromEntries(given.filter(([name]) => Object.hasOwn(DEFAULTS, name)));
 }
 
-// A link may be of an older report, whose choices this one does not have.
+// A link may be of another report. This gives those of its choices that had to be dropped.
 function settle(choices) {
   Object.assign(state, choices);
   const offered = (id) => Array.from(byId(id).options, ({ value }) => value);
-  const allowed = {
-    metric: boards.map(({ metric }) => metric), on: ["first", "trials"],
-    which: offered("which"), kind: offered("kind"), group: data.groups,
-    baseline: names, of: names, left: names, right: names,
+  const missing = [];
+  const allow = (name, values, what = name) => {
+    if (state[name] === DEFAULTS[name] || values.includes(state[name])) return;
+    if (name in choices) missing.push(`the ${what} “${state[name]}”`);
+    state[name] = DEFAULTS[name];
   };
-  for (const [name, values] of Object.entries(allowed)) {
-    if (!values.includes(state[name])) state[name] = DEFAULTS[name];
-  }
+  allow("metric", boards.map(({ metric }) => metric));
+  allow("on", ["trials"], "basis");
+  allow("which", offered("which"), "filter");
+  allow("kind", offered("kind"), "kind of score");
+  allow("layout", offered("layout"));
+  allow("group", data.groups);
+  allow("item", ids);
+  allow("sort", ["", ...names].flatMap((name) => [`+${name}`, `-${name}`]), "order");
+  allow("baseline", "baseline" in choices ? pairings().map(([each]) => names[each]) : names);
+  for (const name of ["of", "left", "right"]) allow(name, names, "participant");
   const isAgainstItself = state.which in OUTCOMES && state.of === names[baseline()];
   if (isAgainstItself) Object.assign(state, { which: "all", of: "" });
+  if (state.which in OUTCOMES) state.kind = state.on; // the scores by which they won or lost
+  return missing;
 }
 
 function address() {
