@@ -21,7 +21,7 @@ from onetake.errors import (
     StorageError,
 )
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Agreement",
