@@ -20,6 +20,7 @@ from onetake.analysis.selection import attempts_where
 from onetake.analysis.status import Status, status_of
 from onetake.analysis.summary import AttemptCounts
 from onetake.errors import InputError, Misuse
+from onetake.evidence.output_store import OutputStore
 from onetake.evidence.outputs import Outputs
 from onetake.evidence.verification import Verification
 from onetake.evidence.verify_store import verify_store
@@ -371,7 +372,12 @@ class HistoryReader:
         return agreement_of(history, a, b, [participant], where)
 
     def fetch(
-        self, item: str, output: str | os.PathLike[str], participant: str | None = None
+        self,
+        item: str,
+        output: str | os.PathLike[str],
+        participant: str | None = None,
+        *,
+        store: str | os.PathLike[str] | None = None,
     ) -> AttemptRecord:
         """Copy the files of an item's canonical attempt, check them, and return that attempt.
 
@@ -381,6 +387,7 @@ class HistoryReader:
             item: An id, a unique file stem or a unique digest prefix.
             output: A new or an empty folder.
             participant: Whose. It may be left out if only one has completed the item.
+            store: Look here first, as when the store has moved.
 
         Raises:
             InputError: There is no such attempt, or it has no sealed output.
@@ -399,7 +406,9 @@ class HistoryReader:
             )
             raise InputError(f"item {quoted(entry.id)} {whose}.")
         attempt = found.get("default") or next(iter(found.values()))
-        Outputs(history).fetch(attempt, Path(os.path.abspath(expand_home(output))))
+        Outputs(history, None if store is None else OutputStore(store)).fetch(
+            attempt, Path(os.path.abspath(expand_home(output)))
+        )
         return attempt
 
     def verify(self, seal: str | None = None, *, outputs: bool = False) -> Verification:

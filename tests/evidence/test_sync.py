@@ -385,7 +385,7 @@ def test_verify_since_passes_growth_and_catches_a_revert_a_rewrite_and_a_deletio
     assert "no revision 'nothing'" in since("nothing", 2)
     ann.git("revert", "--no-edit", "HEAD", "HEAD~1")
     assert onetake.verify(ann.evidence).ok
-    assert "problem" in since("played", 1)
+    assert "problem: the history at played is not the start" in since("played", 1)
     shutil.rmtree(ann.location)
     for item in "ab":
         ann.play(item, sync=False)

@@ -298,3 +298,14 @@ def test_workers_that_share_no_disk_meet_in_s3_and_postgresql(s3, location, spaw
     assert "4 outputs checked" in cli("verify", location, "--outputs").stdout
     typo = ["--as", "other", "--store", "s3://evlas/mazes", "--", *script("print(1)")]
     assert "could not be written" in cli("run", location, *typo, status=74).stderr
+
+
+def test_a_store_that_has_moved_can_be_named():
+    with Registry("results", items=["a"]) as registry:
+        registry.run(write, output="out", store="store")
+        shutil.rmtree("out")
+        os.rename("store", "moved")
+        (note,) = registry.verify(outputs=True).notes
+    assert note.endswith(f"in their own folders or in {os.path.abspath('store')}")
+    cli("fetch", "results", "a", "-o", "copy", "--store", "moved")
+    assert Path("copy", "transcript").read_text() == "a" * 2000

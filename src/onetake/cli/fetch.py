@@ -17,12 +17,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("item", metavar="ITEM", help="an id, a file's stem or a digest's start")
     parser.add_argument("--as", dest="participant", metavar="NAME", help="the participant")
     parser.add_argument("-o", "--output", metavar="FOLDER", required=True, help="a new folder")
+    parser.add_argument("--store", metavar="URL", help="look here, if the store has moved")
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     with open_to_read(args.registry, as_it_is=True) as registry:
-        attempt = registry.fetch(args.item, args.output, args.participant)
+        attempt = registry.fetch(args.item, args.output, args.participant, store=args.store)
     if args.json:
         print_json(attempt.to_dict() | {"folder": args.output})
     else:

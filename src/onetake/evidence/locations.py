@@ -2,13 +2,14 @@
 
 import contextlib
 import os
+from dataclasses import replace
 
 from onetake.errors import InputError
 from onetake.evidence.export import Export
 from onetake.evidence.folder import ExportFolder, folder_at
 from onetake.evidence.outputs import Outputs
 from onetake.evidence.restoring import catch_up, checked_seal
-from onetake.evidence.verification import Verification
+from onetake.evidence.verification import Problem, Verification
 from onetake.evidence.verify_export import verify_export
 from onetake.evidence.verify_store import verify_location
 from onetake.ledger.chain import Seal
@@ -50,6 +51,8 @@ def verify(
                 )
             earlier = _seal_at(export, since)
         found = verify_export(export, earlier) if export else verify_location(location, earlier)
+        if since is not None:
+            found = replace(found, problems=tuple(_since(since, each) for each in found.problems))
         if not outputs or found.seal is None:
             return found
         opened = TemporaryStore(export.path) if export else open_store(location, create=False)
@@ -57,6 +60,13 @@ def verify(
             if export:
                 catch_up(export, Seal.parse(found.seal), store)
             return Outputs(history := History(store)).check(history, found)
+
+
+def _since(revision: str, problem: Problem) -> Problem:
+    if problem.kind != "seal":
+        return problem
+    advice = "Pull, if this clone is only behind. Otherwise `git log` shows what undid it."
+    return Problem("seal", f"the history at {revision} is not the start of this one", advice)
 
 
 def _seal_at(export: ExportFolder, revision: str) -> Seal | None:

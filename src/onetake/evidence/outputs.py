@@ -107,13 +107,14 @@ class Outputs:
             )
             checked, unreachable = checked + is_reached, unreachable + (not is_reached)
         problems = found.problems + findings.conclude(history.seal).problems
-        notes = [f"{counted(unreachable, 'output')} could not be reached"] * bool(unreachable)
+        places = " or in ".join(["their own folders", *map(str, self.stores)])
+        notes = [f"{counted(unreachable, 'output')} could not be reached, in {places}"]
         return replace(
             found,
             ok=not problems,
             problems=problems,
             seal=None if problems else found.seal,
-            notes=(*found.notes, *notes),
+            notes=(*found.notes, *notes * bool(unreachable)),
             outputs=OutputCounts(checked, unreachable),
         )
 

@@ -87,8 +87,9 @@ def _ending(result: RunResult, options: Options) -> str:
             )
         case "failures" if any(NO_FOLDER in (each.reason or "") for each in result.errors):
             return (
-                "What is left stays open. Score each answer where its files are or, if the scorer "
-                "needs only results, give --without-folders (without_folders=)."
+                "What is left stays open. Score each answer where its files are, or name their "
+                "--store (store=) or, if the scorer needs only results, give --without-folders "
+                "(without_folders=)."
             )
         case "failures" if options["request"].max_attempts:
             return (

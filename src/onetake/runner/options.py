@@ -126,7 +126,9 @@ class Keywords(TypedDict, total=False):
     ]
     store: Annotated[
         str | os.PathLike[str] | None,
-        Flag(None, "output", "also keep each folder at this path or URL, from now on", "URL"),
+        Flag(
+            None, "output", "keep each folder there too, from now on; a scorer only reads it", "URL"
+        ),
     ]
 
 
