@@ -99,10 +99,13 @@ SCORE = Metric.of(None, "score")
 
 
 def choose_metric(history: History, name: str | None, participants: Sequence[str]) -> Metric:
-    """The default is `score` or, where none of their attempts has one, the first live scorer."""
+    """The default is `score` or, where none of their attempts has one, the first live scorer.
+
+    People's labels are of a sample, so they come after every other scorer.
+    """
     if name is not None:
         return parse_metric(history, name)
-    live = live_scorers(history)
+    live = sorted(live_scorers(history), key=label_scorers(history).__contains__)
     if not live or any(map(history.has_score, participants)):
         return SCORE
     return Metric.of(live[0], "score")
@@ -118,6 +121,10 @@ def parse_metric(history: History, name: str) -> Metric:
 
 def live_scorers(history: History) -> list[str]:
     return [scorer.name for scorer in history.scorers if not scorer.retired]
+
+
+def label_scorers(history: History) -> list[str]:
+    return [scorer.name for scorer in history.scorers if scorer.is_labels]
 
 
 def sample(history: History, participant: str, scorer: str | None = None) -> Iterable[Columns]:

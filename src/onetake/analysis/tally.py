@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple, Self
 
-from onetake.analysis.metrics import Metric, Unreadable
+from onetake.analysis.metrics import Metric, Unreadable, label_scorers
 from onetake.ledger.records import AttemptRecord, AttemptStatus
 from onetake.ledger.store import USUAL, Columns
 from onetake.ledger.views import History
@@ -107,7 +107,7 @@ def add_page(
     rows: Iterable[Any] = zip(*page[:4], metric.column(page), strict=True)
     tries: Mapping[int, Sequence[AttemptStatus]] = {}
     if metric.scorer:
-        rows, tries = _verdicts(tallies, page, rows)
+        rows, tries = _verdicts(tallies, page, rows, metric.scorer in label_scorers(history))
     for at, name, key, state, value in rows:
         if state is USUAL and type(value) in _NUMBERS and not marks:  # the same, sooner
             tallies[name].plain[key] = value
@@ -127,15 +127,20 @@ def add_page(
 
 
 def _verdicts(
-    tallies: Mapping[str, Tally], page: Columns, rows: Iterable[Any]
+    tallies: Mapping[str, Tally], page: Columns, rows: Iterable[Any], are_labels: bool
 ) -> tuple[Iterable[Any], Mapping[int, Sequence[AttemptStatus]]]:
-    """One row for each attempt, with its verdict's value; and by position, the tries at it."""
+    """One row for each attempt, with its verdict's value; and by position, the tries at it.
+
+    An answer that a person was shown and did not label is untried, and no failure.
+    """
     attempts: dict[int, Any] = {}
     tries: dict[int, list[AttemptStatus]] = {}
     for row, tried in zip(rows, page.tried, strict=True):
         at, name, key, _, value = row
         own = tries.setdefault(at, [])
-        if tried and not tried.set_aside:
+        if are_labels and tried and tried.status in ("aborted", "abandoned"):
+            value = None
+        elif tried and not tried.set_aside:
             own.append(tried.status)
             tallies[name].imported |= tried.imported
             if tried.status == "completed":

@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from onetake.errors import InputError
+from onetake.jsontext import encode_sorted
 from onetake.ledger.events import new_event
 from onetake.ledger.records import AttemptRecord, EventBody, PoolEntry
 from onetake.sources.item import Item
 
 PREFIX = "judgement-"  # of the kinds of its events, which otherwise are an attempt's
+LABELS = {"labels": "onetake view"}  # the config of a scorer whose verdicts people give
 
 _SHOWN = (
     *(
@@ -92,6 +94,10 @@ class Scorer(NamedTuple):
     retired: int | None
     code: str | None = None
     period: int = 0
+
+    @property
+    def is_labels(self) -> bool:
+        return self.code is None and self.config == encode_sorted(LABELS)
 
 
 class Unjudged(NamedTuple):
