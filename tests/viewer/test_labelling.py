@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import onetake
+from onetake.analysis.doubt import doubts_of
 from onetake.viewer.labelling import labelling
 from tests.report.conftest import browser  # noqa: F401
 from tests.support.processes import posix_only, python, until
@@ -134,7 +135,7 @@ def test_a_label_outlives_a_kill_and_an_answer_that_was_only_seen_is_no_failure(
     until(lambda: tab.send("skip") and labels(results))  # a server's worker is given its grace
     assert labels(results) == {given.fields["result.answer"]: {"score": 7, "note": "nearly"}}
     assert {"aborted", "abandoned"} < set(statuses(results))
-    assert not any(results.summary(name, metric="human").doubts for name in MODELS)
+    assert not any(doubts_of(results.summary(name, metric="human")) for name in MODELS)
     standings = [s for each in results.status().participants for s in each.scorers]
     assert [s.failed for s in standings] == [0] * 4
 
@@ -170,7 +171,7 @@ def test_nothing_hidden_is_in_any_response(location, serve):
     plain = {"model_output": "plain", "modelName": "SECRET", "tries": 0.8125, "grade": "SECRET"}
     script = (
         "import os; print('in', os.path.dirname(os.environ['ONETAKE_RESULT']));"
-        "print('first', *range(30), sep='\\n'); print('{\"score\": 0.8125, \"why\": \"SEC' 'RET\"}')"
+        "print('first', *range(30), sep='\\n'); print('{\"score\": 0.8125, \"why\": \"SECRET\"}')"
     )
     row = {"id": "q", "completion": "imported", "correct": "0.8125", "remark": "SECRET"}
     with onetake.Registry(location, items=[{"id": "q", "question": "Why?"}]) as registry:

@@ -28,6 +28,8 @@ _WHOSE = (
     "|host|hostname|folder|dir|path|usage|token|cost"
 )
 _JUDGE = r"judg[a-z]*|grad(e|er|ing)|scor(e|er|ing)|eval(uation|uator)?|verdict|critic|feedback"
+_REASONS = "why|explanation|reason|reasoning|rationale|comment|note|remark|message|status|outcome"
+_KINDS = ("assistant", "system", "thinking", "reasoning")  # which may name a participant too
 _ARGUMENTS = ("arguments", "args", "input")  # of a tool's call, whose names mean something else
 _WORD = re.compile(r"[^\W\d_]{1,5}|.{1,2}|default")  # as a name, it would blot out ordinary text
 
@@ -62,7 +64,7 @@ def _answer(fields: Fields, *, is_judged: bool) -> Fields:
         if is_in(f"{_SAID}|{_ASKED}|{_EXPECTED}", label, value) or not (has_answer or is_judged):
             return True
         is_figure = str(value).lower() in SCORE_WORDS or read_number(str(value), ".") is not None
-        return not is_figure and not (has_answer and is_judged)
+        return not is_figure and not (is_judged and (has_answer or _has(_REASONS, label)))
 
     return [field for field in fields if field[1] != "{}" and is_shown(*field)]
 
@@ -76,7 +78,7 @@ def _cleaned(value: Any, tells: Callable[[str], bool], hide: Callable[[str], str
     return {
         key: _cleaned(inner, (lambda _: False) if key in _ARGUMENTS else tells, hide)
         for key, inner in kept.items()
-    } | {key: value[key] for key in ("role", "type") if key in value and "content" in value}
+    } | {key: value[key] for key in ("role", "type") if value.get(key) in _KINDS}
 
 
 def _tells(key: str) -> bool:

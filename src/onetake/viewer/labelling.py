@@ -166,8 +166,9 @@ class _Desk:
                 both._blocks(),
             )
             differing = [(ids[each[:3]], each.item, each.a, each.b) for each in both.disagreements]
+            differing.sort(key=lambda each: (-abs(each[2] - each[3]), each[0]))  # not by participant
             blocks = [b.cells() if isinstance(b, Table) else b for b in figures if b]
-            found.append({"other": other, "figures": blocks, "disagreements": sorted(differing, key=lambda d: (-abs(d[2] - d[3]), d[0]))})
+            found.append({"other": other, "figures": blocks, "disagreements": differing})
         return found
 
     def given(self, label_id: str) -> dict[str, Any]:
