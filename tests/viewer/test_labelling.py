@@ -167,7 +167,9 @@ def test_a_slow_reader_gets_the_released_answer_back_and_a_repeated_key_labels_n
 
 def test_nothing_hidden_is_in_any_response(location, serve):
     call = {"function": {"name": "open", "arguments": {"path": "notes.txt"}}}
-    chat = [{"role": "assistant", "content": "I am north-7b", "model": "SECRET", "tool_calls": [call]}]
+    chat = [
+        {"role": "assistant", "content": "I am north-7b", "model": "SECRET", "tool_calls": [call]}
+    ]
     plain = {"model_output": "plain", "modelName": "SECRET", "tries": 0.8125, "grade": "SECRET"}
     script = (
         "import os; print('in', os.path.dirname(os.environ['ONETAKE_RESULT']));"
@@ -290,7 +292,9 @@ def test_a_person_labels_by_keyboard_and_reads_the_disagreements(
     for key in ("Enter", "7", "Backspace", "Enter", "3", "c", *"say 1"):
         page.keyboard.press(key)
     running = results.judgements(scorer="human")[0].id
-    until(lambda: (results._store.read(lambda db: db.progress(running)) or {}).get("note") == "say 1")
+    until(
+        lambda: (results._store.read(lambda db: db.progress(running)) or {}).get("note") == "say 1"
+    )
     page.reload()
     assert on_screen(page, 0) == first
     assert page.inner_text("#scores [aria-pressed=true]") == "3"

@@ -73,18 +73,20 @@ def labelling(
             Route("/label", lambda _: HTMLResponse(page)),
             Route("/label/tab", act, methods=["POST"]),
             Route("/label/agreement", lambda _: JSONResponse(desk.agreement())),
-            Route("/label/given/{id}", lambda asked: JSONResponse(desk.given(asked.path_params["id"]))),
+            Route(
+                "/label/given/{id}", lambda asked: JSONResponse(desk.given(asked.path_params["id"]))
+            ),
         ]
 
 
 async def _checked(request: WebRequest) -> dict[str, Any]:
-    sent = None
+    sent: Any = None
     if request.headers.get("content-type", "").startswith("application/json"):
         with contextlib.suppress(ValueError, RecursionError):
             sent = await request.json()
     if not isinstance(sent, dict) or sent.get("action") not in _ACTIONS:
         raise InputError(f"send a JSON object whose action is one of {', '.join(_ACTIONS)}.")
-    sent = {"tab": None, "visit": "", "turn": 0, "score": None, "note": ""} | sent
+    sent = {"tab": None, "visit": "", "turn": 0, "score": None, "note": "", **sent}
     for name, most in _LONGEST.items():
         if not isinstance(sent[name], str) or len(sent[name]) > most:
             raise InputError(f"the {name} must be text, of at most {most:,} characters.")
@@ -166,7 +168,9 @@ class _Desk:
                 both._blocks(),
             )
             differing = [(ids[each[:3]], each.item, each.a, each.b) for each in both.disagreements]
-            differing.sort(key=lambda each: (-abs(each[2] - each[3]), each[0]))  # not by participant
+            differing.sort(
+                key=lambda each: (-abs(each[2] - each[3]), each[0])
+            )  # not by participant
             blocks = [b.cells() if isinstance(b, Table) else b for b in figures if b]
             found.append({"other": other, "figures": blocks, "disagreements": differing})
         return found

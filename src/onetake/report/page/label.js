@@ -71,7 +71,7 @@ function disagreementView([id, item, ours, theirs], other) {
   const values = element("span", { className: "soft" }, ` labelled ${ours}, `, named(other), ` ${tidy(theirs)}`);
   const box = element("details", {}, element("summary", {}, named(item), values));
   const verdictView = ([scorer, value, fields]) => card(`${scorer}: ${value ?? "no score"}`, fieldsView(fields));
-  const add = (given) => box.append(...answerView(given), ...given.verdicts.map(verdictView));
+  const add = (given) => box.append(...given.verdicts.map(verdictView), ...answerView(given));
   box.addEventListener("toggle", () => ask(`given/${id}`).then(add, complain), { once: true });
   return box;
 }
