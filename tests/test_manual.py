@@ -39,36 +39,104 @@ def follow(page, folder):
         assert re.search(pattern, printed, flags=re.DOTALL), f"$ {line}\n{printed}"
 
 
-def test_the_readmes_commands_print_what_it_shows(tmp_path):
-    follow("README.md", shutil.copytree(ROOT / "examples" / "puzzles", tmp_path / "puzzles"))
+def run(code, folder=None):
+    return subprocess.check_output([sys.executable, "-c", code], text=True, cwd=folder)
 
 
-def test_the_tutorials_commands_print_what_it_shows(tmp_path):
-    follow("docs/tutorial.md", shutil.copytree(ROOT / "examples" / "puzzles", tmp_path / "puzzles"))
+@pytest.fixture
+def puzzles(tmp_path):
+    """Where the guides' examples run."""
+    return shutil.copytree(ROOT / "examples", tmp_path / "examples") / "puzzles"
+
+
+def test_the_manual_is_short_enough_to_finish():
+    assert len(MANUAL.split()) <= 27_000
+
+
+def test_each_guide_begins_with_code():
+    index = PAGES[0].read_text("utf-8").partition("## Guides")[2].partition("## Reference")[0]
+    guides = re.findall(r"\((docs/\w+\.md)\)", index)
+    assert "docs/tutorial.md" in guides
+    for guide in guides:
+        before, fence, _ = (ROOT / guide).read_text("utf-8").partition("```")
+        assert fence, guide
+        assert len(before.split()) <= 70, guide
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tutorial.md", "docs/running.md", "docs/sources.md"]
+)
+def test_the_commands_print_what_the_page_shows(page, puzzles):
+    follow(page, puzzles)
 
 
 def test_the_guide_to_deciding_prints_what_it_shows(tmp_path):
     (code,) = blocks("docs/deciding.md", "python")
-    subprocess.run([sys.executable, "-c", code], check=True)
+    run(code)
     follow("docs/deciding.md", tmp_path)
+
+
+def test_the_readmes_evaluation_ends_in_its_verdict_and_two_guides_go_on_from_it(tmp_path):
+    (code,) = blocks("README.md", "python")
+    assert [run(code)] == blocks("README.md", "text")
+    follow("docs/evidence.md", tmp_path)
+    follow("docs/looking.md", tmp_path)
+    pytest.importorskip("pandas")
+    (frame,) = blocks("docs/looking.md", "python")
+    assert re.search(r"large +0.90\nsmall +0.67", run(frame))
 
 
 @pytest.mark.parametrize(
     ("page", "printed"),
     [
-        ("README.md", ["0.666"]),
-        ("docs/recipes.md", ["judge", "'4': 1.0"]),
+        ("docs/claims.md", ["rebuilding\njudge is already running"]),
         ("docs/functions.md", ["2 []", "1 0 1 stopped", "c 2; a 1; a 2;"]),
-        ("docs/scoring.md", ["0.5", "4.0"]),
+        ("docs/importing.md", ["2\n"]),
+        ("docs/metrics.md", ["0.25"]),
+        ("docs/outputs.md", ["True"]),
+        ("docs/scoring.md", ["'4': 1.0", "4.0"]),
     ],
 )
 def test_the_python_examples_run(page, printed):
     for code, expected in zip(blocks(page, "python"), printed, strict=True):
-        assert expected in subprocess.check_output([sys.executable, "-c", code], text=True)
+        assert expected in run(code)
+
+
+def test_the_guide_to_clones_publishes_a_result(puzzles, tmp_path):
+    need(shutil.which("git"), "git")
+    for line in (
+        "init --bare ../remote.git",
+        "init --initial-branch main",
+        "config user.name Ada",
+        "config user.email ada@example.org",
+        "remote add origin ../remote.git",
+        "add .",
+        "commit --message start",
+        "push --set-upstream origin main",
+    ):
+        subprocess.run(["git", *line.split()], cwd=puzzles, check=True, capture_output=True)
+    follow("docs/clones.md", puzzles)
+    subprocess.run(["git", "clone", "-b", "main", puzzles.parent / "remote.git", "bob"], check=True)
+    with onetake.open_export(tmp_path / "bob" / "evidence") as evidence:
+        assert [each.status for each in evidence.history()] == ["completed"]
+
+
+def test_the_command_for_a_cluster_completes_the_pool(puzzles, location):
+    words = shlex.split(blocks("docs/postgresql.md", "sh")[0].replace("\\\n", ""))
+    words = [sys.executable if word == "python" else word for word in words]
+    assert "20/20 items completed" in cli("run", location, *words[3:], cwd=puzzles).stdout
+
+
+def test_the_guide_to_pytest_records_a_suite(tmp_path):
+    (line,) = blocks("docs/pytest.md", "sh")
+    (tmp_path / "test_model.py").write_text("def test_answer(): assert 2 + 2 == 4")
+    subprocess.run([sys.executable, "-m", *shlex.split(line)], check=True)
+    with onetake.Registry("results") as registry:
+        assert [each.score for each in registry.history("model-a")] == [1]
 
 
 def test_the_evaluation_recipe_keeps_its_answers_when_its_scorer_fails():
-    recipe = blocks("docs/recipes.md", "python")[1]
+    recipe = blocks("docs/scoring.md", "python")[0]
     faulty = recipe.replace('data["answer"]', 'data["typo"]').replace(
         '"retries": 3', '"retries": 0'
     )
@@ -80,7 +148,7 @@ def test_the_evaluation_recipe_keeps_its_answers_when_its_scorer_fails():
 
 
 def test_the_gpu_recipe_gives_each_command_a_gpu_that_nobody_else_has(tmp_path):
-    (recipe,) = (each for each in blocks("docs/recipes.md", "sh") if "--slot-env" in each)
+    (recipe,) = (each for each in blocks("docs/claims.md", "sh") if "--slot-env" in each)
     (tmp_path / "questions.jsonl").write_text("".join(f'{{"id": {n}}}\n' for n in range(8)))
     (tmp_path / "evaluate.py").write_text(
         "import os\nos.mkdir(gpu := os.environ['CUDA_VISIBLE_DEVICES'])\nos.rmdir(gpu)\nprint(gpu)"
