@@ -4,7 +4,9 @@ import base64
 import hashlib
 import io
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
+from typing import TYPE_CHECKING, Any
 
 from onetake import __version__
 from onetake.analysis.doubt import doubts_of
@@ -16,14 +18,53 @@ from onetake.report.numbers import Digits, duration, letters, moment, p_value
 from onetake.sources.where import label_text
 from onetake.text import counted, legible, shortened
 
-# They become one module, so each sees the names of those before it.
-_SCRIPTS = ("format", "reading", "state", "pairs", "cell", "grid", "print", "report")
-_STYLES = ("report", "reading", "grid")
+if TYPE_CHECKING:
+    import jinja2
+
+SCRIPTS = ("format", "reading", "state", "pairs", "cell", "grid", "print", "report")
+STYLES = ("report", "reading", "grid")
 
 
 def render(
     title: str, content: Content | None, seal: str | None, problems: Sequence[Problem]
 ) -> bytes:
+    values: dict[str, Any] = {
+        "title": title,
+        "content": content,
+        "seal": seal,
+        "problems": problems,
+    }
+    return fill("report.html", SCRIPTS, STYLES, problem_count=sum(map(_count, problems)), **values)
+
+
+def fill(
+    template: str,
+    scripts: Sequence[str],
+    styles: Sequence[str],
+    *,
+    served: bool = False,
+    **values: Any,
+) -> bytes:
+    """The template also gets `script`, `style`, the `policy` that admits them, and `served`.
+
+    The scripts become one module, so each sees the names of those before it. Only a page that is
+    `served` may make requests, and only to where it came from.
+    """
+    style = "\n".join(_read(f"{name}.css") for name in styles)
+    script = "\n".join(_read(f"{name}.js") for name in scripts)
+    policy = (
+        f"default-src 'none'; style-src {_allow(style)}; script-src {_allow(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'" + "; connect-src 'self'" * served
+    )
+    values |= {"style": style, "script": script, "policy": policy, "served": served}
+    pieces = _environment().get_template(template).generate(values)
+    page = io.BytesIO()  # as one text, a large page would take several times its size
+    page.writelines(piece.encode() for piece in pieces)
+    return page.getvalue()
+
+
+@cache
+def _environment() -> "jinja2.Environment":
     import jinja2
 
     def finalize(value: object) -> object:
@@ -53,32 +94,14 @@ def render(
         thousands="{:,}".format,
     )
     environment.globals.update(
+        version=__version__,
         digits_suiting=Digits.suiting,
         doubts_of=doubts_of,
         FEW_CLUSTERS=FEW_CLUSTERS,
         DETAILS_MB=f"{details.MOST_BYTES / 1e6:g}",
         DETAILS_CHARACTERS=details.MOST_CHARACTERS,
     )
-    style = "\n".join(_read(f"{name}.css") for name in _STYLES)
-    script = "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
-    policy = (
-        f"default-src 'none'; style-src {_allow(style)}; script-src {_allow(script)}; "
-        "img-src data:; base-uri 'none'; form-action 'none'"
-    )
-    pieces = environment.get_template("report.html").generate(
-        title=title,
-        content=content,
-        seal=seal,
-        problems=problems,
-        problem_count=sum(map(_count, problems)),
-        style=style,
-        script=script,
-        policy=policy,
-        version=__version__,
-    )
-    page = io.BytesIO()  # as one text, a large page would take several times its size
-    page.writelines(piece.encode() for piece in pieces)
-    return page.getvalue()
+    return environment
 
 
 def _count(problem: Problem) -> int:
@@ -87,7 +110,9 @@ def _count(problem: Problem) -> int:
 
 
 def _read(name: str) -> str:
-    return (files(__package__) / "page" / name).read_text(encoding="utf-8")
+    """One of the report's files, or of the viewer's."""
+    paths = (files("onetake") / package / "page" / name for package in ("report", "viewer"))
+    return next(path for path in paths if path.is_file()).read_text(encoding="utf-8")
 
 
 def _allow(inline: str) -> str:
