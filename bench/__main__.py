@@ -28,6 +28,7 @@ SECTIONS = (
     "postgresql",
     "reading",
     "opening",
+    "viewer",
     "scale",
     "growth",
 )

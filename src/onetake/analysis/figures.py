@@ -1,9 +1,9 @@
 """The one way from a history to its figures: read the columns once, and add them up."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 from onetake.analysis import direction
 from onetake.analysis.metrics import Metric, choose_metric, in_order, metrics_of, require_known
@@ -16,24 +16,45 @@ from onetake.ledger.records import AttemptRecord
 from onetake.ledger.views import ANY_LENGTH, History
 from onetake.text import counted, notice, quoted
 
+T = TypeVar("T")
+
+Kept = dict[str, dict[Hashable, Any]]
+"""By participant, what has been worked out from its attempts."""
+
 
 class Figures:
-    """Some participants' results on the same items. `scope` is as for `Selection`."""
+    """Some participants' results on the same items. `scope` is as for `Selection`.
 
-    def __init__(self, history: History, participants: Sequence[str], **scope: Any) -> None:
+    `kept` carries the work over from earlier figures of that scope. Whoever holds it must drop
+    each participant that has had an event since, and all of them if the pool or a scorer has.
+    """
+
+    def __init__(
+        self, history: History, participants: Sequence[str], kept: Kept | None = None, **scope: Any
+    ) -> None:
         self.history, self.participants = history, list(dict.fromkeys(participants))
         self.selection = Selection(history, **scope)
         self._unread = [each for each in self.selection.labels.values() if each.source]
-        self._tallies: dict[Metric, dict[str, Tally]] = {}
+        # Labels in one participant's results bear on everyone's figures.
+        kept = {} if kept is None or self._unread else kept
+        self._kept = {name: kept.setdefault(name, {}) for name in self.participants}
+
+    def once(self, participant: str, what: Hashable, make: Callable[[], T]) -> T:
+        """`make()`, unless that is kept already."""
+        if what not in (own := self._kept[participant]):
+            own[what] = make()
+        found: T = own[what]
+        return found
 
     def read(self, metrics: Iterable[Metric], *, as_recorded: bool = False) -> None:
         """One pass for the attempts' own values and labels, and one for each scorer's.
 
         An attempt whose worker has died counts as abandoned, unless it is wanted `as_recorded`.
         """
-        history, names = self.history, self.participants
-        new = [metric for metric in dict.fromkeys(metrics) if metric not in self._tallies]
-        self._tallies |= {m: {name: Tally(m, history.added) for name in names} for m in new}
+        history, kept = self.history, self._kept
+        new = [m for m in dict.fromkeys(metrics) if any(m not in own for own in kept.values())]
+        names = [n for n in kept if self._unread or any(m not in kept[n] for m in new)]
+        tallies = {m: {name: Tally(m, history.added) for name in names} for m in new}
         labels = [(each, each.source) for each in self._unread if each.source]
         gone = set() if as_recorded or not new else self._gone
         for scorer in dict.fromkeys(each.scorer for each in (*new, *(m for _, m in labels))):
@@ -43,16 +64,18 @@ class Figures:
             content = bool(longest) or any(metric.part == "duration" for metric in own)
             for page in history.columns(names, scorer, content=content, longest=longest):
                 for metric in own:
-                    add_page(history, self._tallies[metric], page, gone)
+                    add_page(history, tallies[metric], page, gone)
                 for each, part in fields:
                     each.add(page, part)
+        for name in names:
+            kept[name] |= {metric: tallies[metric][name] for metric in new}
         while self._unread:
             self._unread.pop(0).finish(names)
 
     def tallies(self, metric: Metric) -> dict[str, Tally]:
         """By participant."""
         self.read([metric])
-        return self._tallies[metric]
+        return {name: own[metric] for name, own in self._kept.items()}
 
     def summaries(
         self,
@@ -71,22 +94,31 @@ class Figures:
             of_scores = self.history.settings["lower_is_better"]
             lower = direction.lower_is_better(chosen, of_scores, certain=certain)
         tallies = self.tallies(chosen)
-        has_values = [self._has_values(tally) for tally in tallies.values()]
+        has_values = [
+            self.once(name, ("has values", chosen), partial(self._has_values, tally))
+            for name, tally in tallies.items()
+        ]
         if not any(has_values):
             require_known(self.history, chosen)
+        conditions = self.history.scorer_condition_changes(chosen.scorer) if chosen.scorer else 0
         return [
-            self._summary(name, tally, lower, {chosen.name} if has_any else set())
+            self.once(
+                name,
+                ("summary", chosen, lower, conditions),
+                partial(self._summary, name, tally, lower, has_any, conditions),
+            )
             for (name, tally), has_any in zip(tallies.items(), has_values, strict=True)
         ]
 
     @cached_property
     def metrics(self) -> dict[str, set[str]]:
         """The names of those that each participant is seen to have."""
-        found = {name: metrics_of(self.history, name) for name in self.participants}
-        for name, own in found.items():
-            if "score" not in own and self.history.has_score(name):
-                own.add("score")
-        return found
+
+        def seen(name: str) -> set[str]:
+            own = metrics_of(self.history, name)
+            return own | {"score"} if "score" not in own and self.history.has_score(name) else own
+
+        return {name: self.once(name, "metrics", partial(seen, name)) for name in self.participants}
 
     @cached_property
     def _gone(self) -> set[int]:
@@ -108,13 +140,14 @@ class Figures:
             notice(f"{counted(len(odd), 'value')} left out, as unscored: {refusal}")
         return has_any
 
-    def _summary(self, name: str, tally: Tally, lower: bool, known: set[str]) -> Summary:
+    def _summary(
+        self, name: str, tally: Tally, lower: bool, has_values: bool, conditions: int
+    ) -> Summary:
         history, selection = self.history, self.selection
-        changes, conditions = history.config_changes[name], 0
+        changes = history.config_changes[name]
         if scorer := tally.metric.scorer:
             changes += history.scorer_config_changes(scorer)
-            conditions = history.scorer_condition_changes(scorer)
-        metrics = in_order(self.metrics[name] | known)
+        metrics = in_order(self.metrics[name] | ({tally.metric.name} if has_values else set()))
 
         def add_up(keys: Sequence[int], retired: Sequence[int]) -> Summary:
             found = summarize(

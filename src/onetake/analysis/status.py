@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -93,10 +94,17 @@ class Status:
 
 
 def status_of(history: History) -> Status:
-    figures, keys = Figures(history, history.listed_participants()), history.keys
+    standings = standings_of(Figures(history, history.listed_participants()), as_recorded=True)
+    retired = len(history.retired), len(history.retired_participants)
+    return Status(len(history.keys), retired[0], tuple(standings), retired[1])
+
+
+def standings_of(figures: Figures, *, as_recorded: bool = False) -> list[Standing]:
+    """Over the whole pool. Unless they are read `as_recorded`, `gone` leaves out replays."""
+    history, keys = figures.history, figures.history.keys
     verdicts = [Metric.of(name, "score") for name in live_scorers(history)]
     costs = {name: _costs(history, names) for name, names in figures.metrics.items()}
-    figures.read([SCORE, *verdicts, *chain(*costs.values())], as_recorded=True)
+    figures.read([SCORE, *verdicts, *chain(*costs.values())], as_recorded=as_recorded)
     judging = history.store.read(lambda db: db.running_judgements())
     absent, elsewhere = unseen(history, [*history.store.read(lambda db: db.running()), *judging])
     lost = {(j.scorer, j.participant, j.item_key, j.number) for j in judging if j.worker in absent}
@@ -145,10 +153,10 @@ def status_of(history: History) -> Status:
             seconds_left=pace and pace * (len(keys) - completed),
         )
 
-    standings = (standing(*each) for each in figures.tallies(SCORE).items())
-    return Status(
-        len(keys), len(history.retired), tuple(standings), len(history.retired_participants)
-    )
+    return [
+        figures.once(name, "standing", partial(standing, name, tally))
+        for name, tally in figures.tallies(SCORE).items()
+    ]
 
 
 def _costs(history: History, names: Iterable[str]) -> list[Metric]:

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import sys
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -23,9 +23,9 @@ _SAYS_WHY = re.compile(r"(^|[._ ])(error|reason|message|exception)(\.|$)", re.IG
 
 
 def spans_of(
-    history: History, metrics: Sequence[Metric], keys: Container[int] | None
+    history: History, every: Iterable[Judged], metrics: Sequence[Metric]
 ) -> Iterator[Span]:
-    """The attempts on the items with these keys, or on all, oldest first."""
+    """One for each of these attempts."""
     running: list[AttemptRecord] = history.store.read(lambda db: db.running())
     if history.scorers:
         running += history.store.read(lambda db: db.running_judgements())
@@ -39,10 +39,8 @@ def spans_of(
             whereabouts.get(record.worker or "", "running") if is_running else record.status
         )
 
-    for judged in history.judged():
+    for judged in every:
         attempt, key = judged.attempt, judged.attempt.item_key
-        if keys is not None and key not in keys:
-            continue
         tries = (
             Try(
                 legible(each.scorer) + RETIRED * (each.scorer in retired_scorers),

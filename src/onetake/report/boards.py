@@ -126,10 +126,8 @@ def boards_of(figures: Figures, options: Mapping[str, Any]) -> tuple[list[Board]
     history = figures.history
     if not (summaries := figures.summaries(**options)):
         return [], []
-    names = in_order({name for s in summaries for name in s.metrics})
     scorers = [scorer.name for scorer in history.scorers]
-    costs = likeliest_costs(n for n in names if not Metric.parse(n, scorers).scorer)[:_MOST_COSTS]
-    time = [name for name in names if name == "duration"]
+    names, costs, time = metrics_in(summaries, scorers)
     boards = [Board(ranking(summaries), costs + time)]
     foremost = [name for name in names if name == "score" or name in scorers]
     foremost += costs[:1] + time + costs[1:]
@@ -145,6 +143,15 @@ def boards_of(figures: Figures, options: Mapping[str, Any]) -> tuple[list[Board]
                 boards.append(board)
     shown = {board.metric for board in boards}
     return boards, [name for name in others if name not in shown]
+
+
+def metrics_in(
+    summaries: Sequence[Summary], scorers: Sequence[str]
+) -> tuple[Sequence[str], list[str], list[str]]:
+    """All their names, and those to chart the others against: of costs, and of time."""
+    names = in_order({name for s in summaries for name in s.metrics})
+    costs = likeliest_costs(n for n in names if not Metric.parse(n, scorers).scorer)[:_MOST_COSTS]
+    return names, costs, [name for name in names if name == "duration"]
 
 
 def _firm(places: Sequence[Place]) -> set[str]:

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -16,7 +16,8 @@ from onetake.masking import mask_data
 from onetake.report.attempts import attempts_table, spans_of
 from onetake.report.boards import Board, boards_of
 from onetake.report.details import details_of
-from onetake.report.grid import grid_of, rows_of
+from onetake.report.grid import counts_of, grid_of, rows_of
+from onetake.report.pairs import Pairing, pairings_of
 from onetake.report.timeline import Lane, Span, lane_of, parse_time
 
 MOST_FAILURES = 200
@@ -28,6 +29,16 @@ class Retirement(NamedTuple):
     names: list[str]
     reason: str
     at: datetime | None
+
+
+class Track(NamedTuple):
+    """What the page shows of one participant's attempts, besides their scores."""
+
+    lane: Lane
+    trouble: Counter[str]
+    failures: list[Span]
+    imported: int
+    counts: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -44,7 +55,7 @@ class Content:
     pool_size: int
     scope: Scope
     boards: list[Board]
-    metrics_left_out: list[str]
+    charted: list[Board]  # those that the others may be charted against
     statuses: Counter[str]
     trouble: dict[str, Counter[str]]
     lanes: list[Lane]
@@ -52,14 +63,15 @@ class Content:
     failure_counts: Counter[str]
     common_reasons: list[tuple[Span, str, int]]
     grid: dict[str, Any]
-    attempts: list[dict[str, Any]]
-    details: dict[int, Any] | None
     retirements: list[Retirement]
     retired_scorers: list[Retirement]
     config_changes: list[tuple[str, datetime | None]]
     imported: Counter[str]
     late: int
     retired_participants: int
+    metrics_left_out: list[str] = field(default_factory=list)
+    attempts: list[dict[str, Any]] = field(default_factory=list)
+    details: dict[int, Any] | None = None
 
 
 def content_of(
@@ -70,43 +82,61 @@ def content_of(
     figures = Figures(history, history.listed_participants(), **scope)
     boards, left_out = boards_of(figures, {k: v for k, v in options.items() if k not in scope})
     selection = figures.selection
-    pool, retired = (
-        {key: history.ids[key] for key in ks} for ks in (selection.keys, selection.retired)
-    )
-    keys = pool.keys() | retired.keys()
+    pool, rows = set(selection.keys), rows_of(selection.keys, selection.retired)
+    keys = pool.union(selection.retired)
+    chosen = (each for each in history.judged() if each.attempt.item_key in keys)
     spans: dict[str, list[Span]] = {name: [] for board in boards[:1] for name in board.summaries}
-    for span in spans_of(history, [parse_metric(history, b.metric) for b in boards], keys):
+    for span in spans_of(history, chosen, [parse_metric(history, b.metric) for b in boards]):
         spans.get(span.participant, []).append(span)
-    counted = {
-        name: [span for span in own if span.item_key in pool and not span.contested]
-        for name, own in spans.items()
-    }
-    everything = [span for own in counted.values() for span in own]
-    rows = rows_of(pool, retired)
+    tracks = {name: track_of(name, own, pool, rows) for name, own in spans.items()}
     columns = {name: index for index, name in enumerate(spans)}
-    failures = [failure for span in everything for failure in span.failures]
-    failed = {span.item_key for span in failures}
+    failed = {span.item_key for track in tracks.values() for span in track.failures}
+    return replace(
+        content_from(figures, boards, tracks, pairings_of(boards, columns)),
+        metrics_left_out=left_out,
+        attempts=[attempts_table(own, rows) for own in spans.values()],
+        details=details_of(history, rows, columns, failed, exported=exported) if details else None,
+    )
+
+
+def track_of(
+    name: str, spans: Sequence[Span], pool: Container[int], rows: Mapping[int, int]
+) -> Track:
+    own = [span for span in spans if span.item_key in pool and not span.contested]
+    failures = [failure for span in own for failure in span.failures]
+    imported = sum(span.imported for span in own)
+    return Track(lane_of(name, own), _trouble(own), failures, imported, counts_of(spans, rows))
+
+
+def content_from(
+    figures: Figures,
+    boards: list[Board],
+    tracks: Mapping[str, Track],
+    pairings: Sequence[dict[str, list[Pairing]]],
+) -> Content:
+    """All but what a cell opens. `tracks` are in the first board's order."""
+    history, selection = figures.history, figures.selection
+    failures = [failure for track in tracks.values() for failure in track.failures]
+    counts = {name: track.counts for name, track in tracks.items()}
     changes = (event.data for event in history.rare_events("reconfigured"))
     return Content(
         registry_id=history.settings["registry"],
         as_of=parse_time(_fact_at(history, history.seal.position)["at"]),
-        pool_size=len(pool),
+        pool_size=len(selection.keys),
         scope=selection.scope,
         boards=boards,
-        metrics_left_out=left_out,
-        statuses=Counter(span.status for span in everything),
-        trouble={name: _trouble(own) for name, own in counted.items()},
-        lanes=[lane_of(name, own) for name, own in counted.items()],
+        charted=boards,
+        statuses=sum((track.lane.statuses for track in tracks.values()), Counter()),
+        trouble={name: track.trouble for name, track in tracks.items()},
+        lanes=[track.lane for track in tracks.values()],
         failures=_latest(failures),
         failure_counts=Counter("judgement" if span.scorer else "attempt" for span in failures),
         common_reasons=_common_reasons(failures),
-        grid=grid_of(selection, pool, retired, rows, boards, spans) if boards else {},
-        attempts=[attempts_table(own, rows) for own in spans.values()],
-        details=details_of(history, rows, columns, failed, exported=exported) if details else None,
+        grid=grid_of(selection, history.ids, boards, counts, pairings) if boards else {},
         retirements=[_retirement(history, at) for at in sorted({*history.retired.values()})],
         retired_scorers=[_retirement(history, s.retired) for s in history.scorers if s.retired],
         config_changes=[(change["participant"], parse_time(change["at"])) for change in changes],
-        imported=Counter(span.participant for span in everything if span.imported),
+        imported=+Counter({name: track.imported for name, track in tracks.items()}),
         late=len(history.rare_events("late")),
         retired_participants=len(history.retired_participants),
     )

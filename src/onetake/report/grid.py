@@ -10,7 +10,7 @@ from onetake.analysis.doubt import Basis, doubtful_keys, retired_scores
 from onetake.analysis.selection import Selection
 from onetake.analysis.summary import ItemScores
 from onetake.report.boards import Board
-from onetake.report.pairs import pairings_of
+from onetake.report.pairs import Pairing
 from onetake.report.timeline import Span
 from onetake.text import legible
 
@@ -25,28 +25,29 @@ def rows_of(pool: Iterable[int], retired: Iterable[int]) -> dict[int, int]:
 
 def grid_of(
     selection: Selection,
-    pool: Mapping[int, str],
-    retired: Mapping[int, str],
-    rows: Mapping[int, int],
+    ids: Sequence[str],
     boards: Sequence[Board],
-    spans: Mapping[str, Sequence[Span]],
+    counts: Mapping[str, dict[str, Any]],
+    pairings: Sequence[dict[str, list[Pairing]]],
 ) -> dict[str, Any]:
-    """The first board's scores are at the top, and the rest in `others`. `spans` orders columns."""
-    live = [key for key in rows if key in pool]
-    columns = {name: index for index, name in enumerate(spans)}
-    first, *others = scores = [_scores(board, columns, rows, len(live)) for board in boards]
-    for each, pairings in zip(scores, pairings_of(boards, columns), strict=True):
-        each["pairings"] = pairings
-    for column, (name, own) in zip(first["columns"], spans.items(), strict=True):
-        column |= {"name": legible(name), **_counts(own, rows)}
+    """The first board's scores are at the top, and the rest in `others`. `counts` has the order."""
+    rows, live = rows_of(selection.keys, selection.retired), selection.keys[:MOST_ROWS]
+    columns = {name: index for index, name in enumerate(counts)}
+    first: dict[str, Any]
+    first, *others = (
+        _scores(board, columns, rows, len(live)) | {"pairings": own}
+        for board, own in zip(boards, pairings, strict=True)
+    )
+    for column, (name, own) in zip(first["columns"], counts.items(), strict=True):
+        column |= {"name": legible(name), **own}
     groups = {name: index for index, name in enumerate(selection.groups or ())}
     return first | {
         "others": others,
-        "ids": [legible(pool[key]) for key in live],
-        "retired": [legible(retired[key]) for key in rows if key in retired],
+        "ids": [legible(ids[key]) for key in live],
+        "retired": [legible(ids[key]) for key in islice(rows, len(live), None)],
         "groups": list(map(legible, groups)),
         "groupOf": [groups[selection.group_of(key)] for key in live] if groups else [],
-        "isCut": len(live) < len(pool),
+        "isCut": len(live) < len(selection.keys),
     }
 
 
@@ -88,7 +89,7 @@ def _column(summary: Summary, rows: Mapping[int, int], live: int) -> dict[str, A
     return scores | {"doubtful": [doubtful("first"), doubtful("trials")]}
 
 
-def _counts(spans: Sequence[Span], rows: Mapping[int, int]) -> dict[str, Any]:
+def counts_of(spans: Sequence[Span], rows: Mapping[int, int]) -> dict[str, Any]:
     """`completed` has an entry for each row, and `other` for the few where more has happened."""
     completed = [0] * len(rows)
     other: dict[int, Counter[str]] = {}

@@ -49,11 +49,21 @@ def pairings_of(
     """For each board and basis, its top participants as baselines. The first has half the room."""
     found = []
     for board in boards:
-        bases: list[Basis] = ["first", "trials"] if board.has_trials else ["first"]
         shares = min(len(boards), 2) if board is boards[0] else 2 * (len(boards) - 1)
-        count = max(_room(board, shares * len(bases)), 2 if board is boards[0] else 1)
-        found.append({str(on): _pairings(board, on, count, columns) for on in bases})
+        count = max(_room(board, shares * len(_bases(board))), 2 if board is boards[0] else 1)
+        found.append(pairings_for(board, range(len(board.scored))[:count], columns))
     return found
+
+
+def pairings_for(
+    board: Board, baselines: Sequence[int], columns: Mapping[str, int]
+) -> dict[str, list[Pairing]]:
+    """For each basis. `baselines` are places among the scored."""
+    return {on: _pairings(board, on, baselines, columns) for on in _bases(board)}
+
+
+def _bases(board: Board) -> list[Basis]:
+    return ["first", "trials"] if board.has_trials else ["first"]
 
 
 def _room(board: Board, shares: int) -> int:
@@ -66,7 +76,9 @@ def _room(board: Board, shares: int) -> int:
     )
 
 
-def _pairings(board: Board, on: Basis, count: int, columns: Mapping[str, int]) -> list[Pairing]:
+def _pairings(
+    board: Board, on: Basis, baselines: Sequence[int], columns: Mapping[str, int]
+) -> list[Pairing]:
     sides = [replace(summary, groups=None) for summary in board.scored]
     digits = Digits.suiting(board.means)
 
@@ -81,7 +93,7 @@ def _pairings(board: Board, on: Basis, count: int, columns: Mapping[str, int]) -
         rows = [_row(each, name, scale, digits, columns) for each in found]
         return Pairing(columns[name], scale.ticks, scale.at(0), rows)
 
-    return [against(baseline) for baseline in range(len(sides))[:count]]
+    return list(map(against, baselines))
 
 
 def _lead(found: Comparison, baseline: str) -> tuple[float | None, Interval | None]:

@@ -49,13 +49,21 @@ def serve(routes: Sequence[BaseRoute], port: int, first_page: str, *, open_brows
         lifespan="off",
         ws="none",
         proxy_headers=False,
-        timeout_graceful_shutdown=1,
+        timeout_graceful_shutdown=30,
     )
     with listener, contextlib.suppress(KeyboardInterrupt):
         print(address, flush=True)
         if open_browser:  # which may not return until it is closed
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        uvicorn.Server(settings).run([listener])
+        _Server(settings).run([listener])
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """A page that waits for news would otherwise be waited for."""
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+        await super().shutdown(sockets)
 
 
 def _refusal(request: Request, error: Exception) -> Response:

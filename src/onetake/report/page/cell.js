@@ -26,7 +26,7 @@ function attemptsOf(participant, item) {
 }
 
 // All that the dialog knows of an item beyond the grid. `lacking` says why there are no fields.
-async function contentOf(item) {
+function storedContentOf(item) {
   tables ??= dataOf("attempt-data");
   details ??= dataOf("detail-data");
   let lacking = "";
@@ -48,21 +48,21 @@ function roleOf({ status, trial, contested }, item) {
 const scoreView = ([name, value]) =>
   value !== null && element("span", { className: "score" }, name, " ", element("b", {}, `${tidy(value)}`));
 
-function judgementView({ scorer, number, status, score, reason, fields }) {
+function judgementView({ scorer, number, status, score, reason, fields, files }) {
   const isPlain = number === 1 && status === "completed";
   const heading = element("h4", {}, named(scorer), ...(isPlain ? [] : [`, try ${number} `, ...statusOf(status)]));
   return element(
     "div", { className: "judgement" },
     element("header", {}, heading, " ", scoreView(["score", score])),
-    fieldsView([["reason", reason || null], ...fields]),
+    fieldsView([["reason", reason || null], ...fields]), files?.(),
   );
 }
 
 // The verdicts come before the answer, which may be many screens long. `above` is shown already.
 function attemptView(participant, item, attempt, above, lacking) {
-  const { number, status, started, ended, reason, tries, imported, fields } = attempt;
+  const { number, status, started, ended, reason, tries, imported, fields, files } = attempt;
   const values = attempt.values ?? boards.map(({ columns }) => columns[participant].first[item]);
-  const metrics = boards.map(({ metric }, n) => [metric, values[n] ?? null])
+  const metrics = (attempt.metrics ?? boards.map(({ metric }, n) => [metric, values[n] ?? null]))
     .filter(([metric]) => !tries.some(({ scorer }) => scorer === metric));
   // An imported row has its own id, number and score, which the heading gives.
   const isRepeat = ([metric, value]) =>
@@ -86,19 +86,20 @@ function attemptView(participant, item, attempt, above, lacking) {
       ["started", started === null ? null : moment(started)],
       ["ended", ended === null ? null : moment(ended)],
     ]),
+    files?.(),
   );
 }
 
-function drawSide(side, participant, item, { attempts, lacking }, above) {
+function drawSide(side, participant, item, { attempts, lacking, isFailure }, above) {
   offer(byId(side), names);
-  byId(side).value = names[participant];
-  byId(`${side}-name`).replaceChildren(named(names[participant]));
+  setValue(side, names[participant]);
+  patch(byId(`${side}-name`), [named(names[participant])]);
   const kinds = Object.entries(KINDS).map(([kind, label]) => [label, scoreOf(participant, item, kind)]);
-  byId(`${side}-attempts`).replaceChildren(
+  patch(byId(`${side}-attempts`), [
     completed(participant, item) > 1 ? fieldsView(kinds) : "",
     ...attempts[participant].map((attempt) => attemptView(participant, item, attempt, above, lacking)),
-    attempts[participant].length ? "" : element("p", { className: "about" }, "No attempts."),
-  );
+    attempts[participant].length || isFailure ? "" : element("p", { className: "about" }, "No attempts."),
+  ]);
 }
 
 // Imported results each carry the question and the expected answer, which belong with the item.
@@ -111,25 +112,26 @@ function sharedFields({ fields, attempts }) {
 }
 
 let drawnItem; // the reader keeps their place while it stays the same
+let drawings = 0; // only the latest may finish
 
 async function drawCell(item) {
-  const dialog = byId("cell");
+  const [dialog, drawing] = [byId("cell"), ++drawings];
   if (item < 0) {
     drawnItem = null;
     return dialog.close();
   }
-  const content = await contentOf(item);
-  if (item !== openItem()) return;
-  const retired = item >= data.ids.length && element("span", { className: "tag warn" }, "retired");
-  byId("cell-id").replaceChildren(element("bdi", {}, ids[item]), retired || "");
-  const shared = sharedFields(content);
-  byId("cell-fields").replaceChildren(fieldsView([...content.fields, ...shared]));
-  byId("cell-item").hidden = !content.fields.length && !shared.length;
-  byId("cell-note").textContent = content.lacking;
   const left = Math.max(names.indexOf(state.left), 0);
   const rival = [baseline(), names.indexOf(state.of), 0, 1].find((each) => each >= 0 && each !== left);
   const sides = { left };
   if (names.length > 1 && state.layout === "two") sides.right = state.right ? names.indexOf(state.right) : rival;
+  const content = await source.contentOf(item, Object.values(sides));
+  if (drawing !== drawings) return;
+  const retired = item >= data.ids.length && element("span", { className: "tag warn" }, "retired");
+  patch(byId("cell-id"), [element("bdi", {}, ids[item]), retired]);
+  const shared = sharedFields(content);
+  patch(byId("cell-fields"), [fieldsView([...content.fields, ...shared])]);
+  byId("cell-item").hidden = !content.fields.length && !shared.length;
+  byId("cell-note").textContent = content.lacking;
   byId("right-side").hidden = !("right" in sides);
   for (const [side, participant] of Object.entries(sides)) {
     drawSide(side, participant, item, content, shared.map(([label]) => label));

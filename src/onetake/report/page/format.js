@@ -17,13 +17,44 @@ function shape(tag, attributes, ...children) {
   return made;
 }
 
+// As `replaceChildren`, but a node that is there already stays, and is brought up to date. So a
+// selection, the focus and whatever is open or scrolled outlast it. Those that match `spared` are
+// not looked into.
+function patch(parent, children, spared) {
+  const rowName = (node) => node.nodeName === "TR" && node.querySelector(".name")?.textContent;
+  const keyOf = (node) => node.dataset?.key ?? (node.id || `${node.nodeName} ${rowName(node)}`);
+  const spare = new Map();
+  for (const node of parent.childNodes) spare.get(keyOf(node))?.push(node) ?? spare.set(keyOf(node), [node]);
+  const nodes = [...children].filter(Boolean).map((child) => {
+    const fresh = child instanceof Node ? child : new Text(child);
+    const old = spare.get(keyOf(fresh))?.shift();
+    if (!old || old.isEqualNode(fresh) || (spared && old.matches?.(spared))) return old ?? fresh;
+    if (!old.attributes) return Object.assign(old, { data: fresh.data });
+    for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+      const value = fresh.getAttribute(name);
+      if (name === "open" || value === old.getAttribute(name)) continue;
+      if (name === "style") old.style.cssText = value ?? ""; // the policy forbids the attribute
+      else if (value === null) old.removeAttribute(name);
+      else old.setAttribute(name, value);
+    }
+    patch(old, fresh.childNodes, spared);
+    return old;
+  });
+  for (const node of [...spare.values()].flat()) node.remove();
+  nodes.forEach((node, n) => node === parent.childNodes[n] || parent.insertBefore(node, parent.childNodes[n] ?? null));
+}
+
 const named = (name) => element("bdi", { className: "name" }, name);
 
-// A menu is left alone if it has these options already: the reader may have it open.
+// A menu is left alone if it has these options already, or while the reader may have it open.
 function offer(select, values) {
-  if (JSON.stringify(values) === JSON.stringify(Array.from(select.options, ({ value }) => value))) return;
+  const text = (all) => JSON.stringify(select === document.activeElement ? all.toSorted() : all);
+  if (text(values) === text(Array.from(select.options, ({ value }) => value))) return;
   select.replaceChildren(...values.map((value) => element("option", { value }, value)));
 }
+
+// Setting the same value again would move a caret, or the highlight in an open menu.
+const setValue = (id, value) => byId(id) && byId(id).value !== value && Object.assign(byId(id), { value });
 
 const formats = [];
 const withDecimals = (n) => (formats[n] ??= new Intl.NumberFormat("en", { maximumFractionDigits: n }));

@@ -91,29 +91,34 @@ function comparator() {
     (scores[a] === null) - (scores[b] === null) || direction * (scores[a] - scores[b]);
 }
 
-function filterGrid() {
+function toTop() {
+  if (cursor) cursor.row = -1;
+  viewport.scrollTop = 0;
+}
+
+// `place` puts the reader among the new rows.
+function filterGrid(place = toTop) {
   const of = names.indexOf(state.of);
   const paired = state.which in OUTCOMES;
   across = [...new Set([...(of < 0 ? [] : paired ? [of, baseline()] : [of]), ...names.keys()])];
   shown = chosenItems(of);
   const [wanted, group] = [folded(state.search).trim(), data.groups.indexOf(state.group)];
   if (wanted) searchable ??= ids.map(folded);
-  if (wanted) shown = shown.filter((item) => searchable[item].includes(wanted));
+  if (wanted) shown = shown.filter((item) => searchable[item].includes(wanted) || source.isInAnswers(item));
   if (group >= 0) shown = shown.filter((item) => data.groupOf[item] === group);
   if (state.sort) shown.sort(comparator());
-  if (cursor) cursor.row = -1;
   const all = state.which === "retired" ? data.retired : data.ids;
-  byId("count").textContent = `Showing ${thousands(shown.length)} of ${thousands(all.length)}.`;
-  byId("shows").replaceChildren(`${byId("kind").selectedOptions[0].text}, in the metric `, named(state.metric), ".");
-  byId("id-list").textContent = shown.map((item) => ids[item]).join("\n");
+  patch(byId("count"), [`Showing ${thousands(shown.length)} of ${thousands(all.length)}.`]);
+  patch(byId("shows"), [`${byId("kind").selectedOptions[0].text}, in the metric `, named(board().metric), "."]);
+  patch(byId("id-list"), [shown.map((item) => ids[item]).join("\n")]);
   const whose = paired
     ? ["Where ", named(state.of), ` ${OUTCOMES[state.which]} `, named(names[baseline()])]
     : ["For ", named(state.of)];
   const narrowed = of < 0 ? [] : [...whose, ". ", link({ which: "all" }, "Show all")];
-  byId("chosen").replaceChildren(...narrowed);
+  patch(byId("chosen"), narrowed);
   viewport.ariaRowCount = shown.length + 1;
   body.style.height = `${shown.length * ROW_PX}px`;
-  viewport.scrollTop = 0;
+  place();
   drawHead();
   drawGrid();
 }
@@ -125,8 +130,9 @@ const nameAt = (column) => (column ? names[across[column - 1]] : "");
 function rowOf(row, cells) {
   cells.forEach((cell, column) => {
     cell.id = `cell_${row}_${column}`;
+    cell.dataset.key = nameAt(column);
   });
-  return element("div", { role: "row", ariaRowIndex: row + 2 }, ...cells);
+  return element("div", { id: `row_${shown[row] ?? "head"}`, role: "row", ariaRowIndex: row + 2 }, ...cells);
 }
 
 function drawHead() {
@@ -136,7 +142,7 @@ function drawHead() {
     const ariaSort = { "+": "ascending", "-": "descending" }[sign] ?? null;
     return element("div", { role: "columnheader", title, ariaSort }, element("bdi", {}, elided(title, 64, names)));
   };
-  head.replaceChildren(rowOf(-1, Array.from({ length: across.length + 1 }, heading)));
+  patch(head, [rowOf(-1, Array.from({ length: across.length + 1 }, heading))]);
 }
 
 function shade(score) {
@@ -179,7 +185,7 @@ function itemRow(row) {
   const item = shown[row];
   const scores = [...distinctScores(item)];
   const top = scores.length > 1 ? (board().lowerIsBetter ? least : greatest)(scores) : undefined;
-  const name = element("div", { role: "rowheader", title: ids[item] }, element("bdi"));
+  const name = element("div", { role: "rowheader", title: ids[item] }, element("bdi", {}, ids[item]));
   return rowOf(row, [name, ...scoreTexts(item).map((text, n) => scoreCell(across[n], item, text, top))]);
 }
 
@@ -187,7 +193,7 @@ function itemRow(row) {
 // more of what is not its own. All are measured before any is changed, which saves layouts.
 function fitIds(texts) {
   const whole = texts.map((text) => text.parentElement.title);
-  for (const text of texts) text.textContent = elided(text.parentElement.title, MOST_LETTERS, whole);
+  for (const text of texts) patch(text, [elided(text.parentElement.title, MOST_LETTERS, whole)]);
   const tall = () => texts.map((text) => [text, text.offsetHeight]).filter(([, px]) => px > ROW_PX);
   for (const [text] of tall()) text.className = "tight";
   const letters = new Map(texts.map((text) => [text, text.textContent.length]));
@@ -210,8 +216,8 @@ function drawGrid() {
   const end = Math.min(first + Math.ceil(innerHeight / ROW_PX) + SPARE_ROWS, shown.length);
   const rows = Array.from({ length: end - first }, (_, offset) => itemRow(first + offset));
   body.style.paddingTop = `${first * ROW_PX}px`;
-  body.replaceChildren(...rows);
-  fitIds(rows.map((row) => row.firstChild.firstChild));
+  patch(body, rows);
+  fitIds([...body.querySelectorAll("bdi")]);
   fitScores();
   head.querySelector(".cursor")?.classList.remove("cursor");
   const active = cursor && byId(`cell_${cursor.row}_${cursor.column}`);

@@ -50,19 +50,19 @@ function pairRow(pattern, row, trouble) {
 
 function drawPairs() {
   if (!byId("baseline")) return;
-  offer(byId("baseline"), pairings().map(([each]) => names[each]));
-  byId("baseline").value = names[baseline()];
+  offer(byId("baseline"), baselines());
+  setValue("baseline", baselines().includes(state.baseline) ? state.baseline : names[baseline()]);
   const troubles = document.querySelectorAll("#leaderboard .trouble"); // in the order of `scored`
   const troubleOf = (participant) => troubles[board().scored.indexOf(participant)].cloneNode(true);
   const [, ticks, , others] = pairing();
   const table = byId("pairing").querySelector("table");
-  table.querySelector(".axis").replaceChildren(...axis(ticks));
-  table.tBodies[0].replaceChildren(...others.map((row) => pairRow(table.rows[1], row, troubleOf(row[0]))));
+  patch(table.querySelector(".axis"), axis(ticks));
+  patch(table.tBodies[0], others.map((row) => pairRow(table.rows[1], row, troubleOf(row[0]))));
   const basis = state.on === "first" ? "first attempts" : "each item’s mean over its trials";
   const about = element(
     "p", { className: "about" },
     "Each participant minus ", named(names[baseline()]), `, item by item, on ${basis}. `,
     !data.isCut && "A count opens its items.", troubleOf(baseline()),
   );
-  byId("pairing").replaceChildren(about, table);
+  patch(byId("pairing"), [about, table]);
 }

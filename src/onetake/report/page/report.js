@@ -20,12 +20,19 @@ function show(choices) {
     if (!next.isConnected) byId("board").replaceWith(next);
     for (const part of document.querySelectorAll(".scripted")) part.hidden = false;
   }
-  for (const name of ["metric", "on", "search", "which", "group", "kind", "layout"]) {
-    if (byId(name) && byId(name).value !== state[name]) byId(name).value = state[name];
-  }
-  byId("kind").disabled = state.which in OUTCOMES;
+  drawControls();
   if (changed("metric", "baseline", "on")) drawPairs();
   if (changed("metric", "baseline", "on", "kind", "sort", ...Object.keys(FILTER))) filterGrid();
+  drawOpenItem();
+  source.onChoice();
+}
+
+function drawControls() {
+  for (const name of ["metric", "on", "search", "which", "group", "kind", "layout"]) setValue(name, state[name]);
+  byId("kind").disabled = state.which in OUTCOMES;
+}
+
+function drawOpenItem() {
   const item = openItem();
   const row = shown.indexOf(item);
   if (row >= 0 && row !== cursor?.row) moveTo(row, cursor?.column ?? across.indexOf(names.indexOf(state.left)) + 1);

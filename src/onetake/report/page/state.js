@@ -11,13 +11,17 @@ const DEFAULTS = {
 };
 const state = {};
 
+// What a file does, and a served page does otherwise.
+const source = { contentOf: (item) => storedContentOf(item), isInAnswers: () => false, onChoice() {} };
+
 // Whatever is derived from the data is derived here, so that newer data can take its place.
 function useData(given) {
   data = given;
   boards = [data, ...data.others];
   names = data.columns.map(({ name }) => name);
   ids = [...data.ids, ...data.retired];
-  DEFAULTS.metric = data.metric;
+  data.metrics ??= boards.map(({ metric }) => metric);
+  DEFAULTS.metric = data.metrics[0];
   prepareGrid();
 }
 
@@ -36,7 +40,7 @@ function settle(choices) {
     if (name in choices) missing.push(`the ${what} “${state[name]}”`);
     state[name] = DEFAULTS[name];
   };
-  allow("metric", boards.map(({ metric }) => metric));
+  allow("metric", data.metrics);
   allow("on", ["trials"], "basis");
   allow("which", offered("which"), "filter");
   allow("kind", offered("kind"), "kind of score");
@@ -44,7 +48,7 @@ function settle(choices) {
   allow("group", data.groups);
   allow("item", ids);
   allow("sort", ["", ...names].flatMap((name) => [`+${name}`, `-${name}`]), "order");
-  allow("baseline", "baseline" in choices ? pairings().map(([each]) => names[each]) : names);
+  allow("baseline", "baseline" in choices ? baselines() : names);
   for (const name of ["of", "left", "right"]) allow(name, names, "participant");
   const isAgainstItself = state.which in OUTCOMES && state.of === names[baseline()];
   if (isAgainstItself) Object.assign(state, { which: "all", of: "" });
@@ -60,9 +64,12 @@ function address() {
 const link = (choices, ...children) =>
   element("a", { href: `#${new URLSearchParams(choices)}` }, ...children);
 
-const board = () => boards.find(({ metric }) => metric === state.metric);
+// A served page has one board and one baseline, which stay until the chosen ones arrive.
+const board = () => boards.find(({ metric }) => metric === state.metric) ?? data;
 
 const pairings = () => board().pairings[state.on] ?? board().pairings.first;
+
+const baselines = () => (data.keys ? data.scored : pairings().map(([each]) => each)).map((each) => names[each]);
 
 // Participants go by their index in `names`.
 const pairing = () => pairings().find(([each]) => names[each] === state.baseline) ?? pairings()[0];
