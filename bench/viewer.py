@@ -21,15 +21,15 @@ _PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))
 _OPEN = """async (row) => {
     const began = performance.now();
     document.getElementById(`cell_${row}_1`).click();
-    while (!document.querySelector("dialog[open] article")) await new Promise(requestAnimationFrame);
-    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    while (!document.querySelector("[open] article")) await new Promise(requestAnimationFrame);
+    await PAINTED;
     return (performance.now() - began) / 1000;
-}"""
+}""".replace("PAINTED", _PAINTED)
 _IDLE_S = 4
 
 
 def rows(folder, sized):
-    _fill(location := folder / "results", items := sized(10_000, least=20))
+    _fill(location := folder / "results", sized(10_000, least=20))
     command = [sys.executable, "-m", "onetake", "view", location, "--no-browser"]
     with sync_playwright() as playwright, onetake.Registry(location) as registry:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
@@ -46,7 +46,7 @@ def rows(folder, sized):
                 yield _row("Opening an item", median(_open(tab, row) for row in range(5)), 0.2)
                 cost = _processor_seconds(psutil.Process(viewer.pid), tab) / _IDLE_S
                 yield _row("Processor time in an idle second", cost, 0.01)
-                yield _row("Showing a new result", _follow(registry, tab, 20 * items), 2)
+                yield _row("Showing a new result", _follow(registry, tab), 2)
             finally:
                 viewer.kill()
 
@@ -68,14 +68,14 @@ def _processor_seconds(process, tab):
     return sum(process.cpu_times()[:2]) - before
 
 
-def _follow(registry, tab, attempts):
+def _follow(registry, tab):
     """The median of three, each made as soon as the one before it shows."""
     times = []
-    for count in range(attempts + 1, attempts + 4):
+    for _ in range(3):
+        before = " ".join(tab.text_content("#now").split())
         registry.reserve("new").complete(1, result={"cost": 0.01})
         began = time.perf_counter()
-        shown = f"document.querySelector('.facts').textContent.includes('{count:,} attempts')"
-        while not tab.evaluate(shown):
+        while "runs 1 item" in (now := " ".join(tab.text_content("#now").split())) or now == before:
             tab.wait_for_timeout(50)
         times.append(time.perf_counter() - began)
     return median(times)

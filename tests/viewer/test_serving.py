@@ -115,14 +115,16 @@ def test_a_large_registry_comes_in_two_steps_whose_figures_agree(spawn):
 
 
 @pytest.mark.parametrize("store", ["sqlite", "server"])
-def test_a_worker_is_seen_to_start_and_to_die(store, request, spawn, _round_trip):
+def test_a_worker_is_seen_to_start_and_to_die(store, request, spawn):
     location = "results"
     if store == "server":
-        _round_trip.append(site := ServerSite(request.getfixturevalue("server_url")))
+        site = ServerSite(request.getfixturevalue("server_url"))
+        request.getfixturevalue("_round_trip").append(site)
         location = site.location("results")
     onetake.Registry(location, items=[*"abcd"]).close()
     viewer = Viewer(spawn, location)
-    assert "No attempts yet" in (page := viewer.page()).text("empty")
+    page = viewer.page()
+    assert "No attempts yet" in page.text("empty")
     worker = hold(spawn, location, "p", "c")
     page = viewer.page(after=page.version)
     assert re.search(r"pid \d+, runs 1 item: c", page.text("now"))

@@ -101,8 +101,9 @@ def test_an_update_leaves_the_reader_where_they_are(watch):
             getSelection().selectAllChildren(document.querySelector("#cell_31_0 bdi"))""")
         place = """() => [
             Math.round(document.querySelector(".cursor").getBoundingClientRect().top),
-            document.querySelector(".cursor").parentElement.firstChild.textContent, `${getSelection()}`,
-            document.activeElement.id, menu.isConnected, failures.open, which.value]"""
+            document.querySelector(".cursor").parentElement.firstChild.textContent,
+            `${getSelection()}`, document.activeElement.id,
+            menu.isConnected, failures.open, which.value]"""
         before = page.evaluate(place)
         assert before[1:] == ["q31", "q32", "baseline", True, True, "open"]
         score(registry, "new", *[1] * 9)
@@ -164,7 +165,7 @@ def test_several_registries_make_one_table_with_a_page_behind_each(watch):
         load(maths, p=[1, 1], q=[0, 1])
         load(code, p=[1, 0, 0, 0])
         page = watch("maths", "code")
-        assert words(page, "#table tbody b") == ["0.625", "1.000", "0.250", "–", "0.500", "–"]
+        assert words(page, "#table tbody b") == ["0.625", "1.000", "0.250", "0.500"]
         load(code, q=[1, 1, 1, 1])
         shows(page, "#table", "0.750")
         means = [f"{row.mean:.3f}" for row in onetake.leaderboard([maths, code]).rows]

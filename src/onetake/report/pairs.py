@@ -1,7 +1,7 @@
 """Everyone against each baseline, as `compare` has it, in the words that the page shows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -56,10 +56,27 @@ def pairings_of(
 
 
 def pairings_for(
-    board: Board, baselines: Sequence[int], columns: Mapping[str, int]
+    board: Board,
+    baselines: Sequence[int],
+    columns: Mapping[str, int],
+    compare: Callable[..., Comparison] = compare,
 ) -> dict[str, list[Pairing]]:
     """For each basis. `baselines` are places among the scored."""
-    return {on: _pairings(board, on, baselines, columns) for on in _bases(board)}
+    sides = [replace(summary, groups=None) for summary in board.scored]
+    digits = Digits.suiting(board.means)
+
+    @cache
+    def between(upper: int, lower: int, on: Basis) -> Comparison:
+        return compare(sides[upper], sides[lower], on=on)
+
+    def against(baseline: int, on: Basis) -> Pairing:
+        name = sides[baseline].participant
+        found = [between(*sorted((n, baseline)), on) for n in range(len(sides)) if n != baseline]
+        scale = Scale([0, *extent([(each.pairs, *_lead(each, name)) for each in found])])
+        rows = [_row(each, name, scale, digits, columns) for each in found]
+        return Pairing(columns[name], scale.ticks, scale.at(0), rows)
+
+    return {on: [against(baseline, on) for baseline in baselines] for on in _bases(board)}
 
 
 def _bases(board: Board) -> list[Basis]:
@@ -74,26 +91,6 @@ def _room(board: Board, shares: int) -> int:
         and shares * (count * others - math.comb(count, 2)) * size <= _MOST_SCORES
         for count in range(1, min(others + 1, MOST_BASELINES) + 1)
     )
-
-
-def _pairings(
-    board: Board, on: Basis, baselines: Sequence[int], columns: Mapping[str, int]
-) -> list[Pairing]:
-    sides = [replace(summary, groups=None) for summary in board.scored]
-    digits = Digits.suiting(board.means)
-
-    @cache
-    def between(upper: int, lower: int) -> Comparison:
-        return compare(sides[upper], sides[lower], on=on)
-
-    def against(baseline: int) -> Pairing:
-        name = sides[baseline].participant
-        found = [between(*sorted((n, baseline))) for n in range(len(sides)) if n != baseline]
-        scale = Scale([0, *extent([(each.pairs, *_lead(each, name)) for each in found])])
-        rows = [_row(each, name, scale, digits, columns) for each in found]
-        return Pairing(columns[name], scale.ticks, scale.at(0), rows)
-
-    return list(map(against, baselines))
 
 
 def _lead(found: Comparison, baseline: str) -> tuple[float | None, Interval | None]:

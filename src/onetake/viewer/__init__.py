@@ -34,13 +34,12 @@ def view(
     """
     with needs_extra("view", "the viewer", "Starlette and uvicorn"):
         from onetake.viewer.server import serve
+    from onetake.viewer.labelling import labelling
     from onetake.viewer.site import site
 
     with contextlib.ExitStack() as stack:
         routes, first_page = [], ""
         if label is not None:
-            from onetake.viewer.labelling import labelling
-
             routes += stack.enter_context(labelling(registries, label, options.get("where")))
             first_page = "label"
         routes += stack.enter_context(site(registries, options, has_labels=label is not None))

@@ -19,7 +19,7 @@ class Moment(NamedTuple):
     """All that a page depends on. A worker's death is no event, so those `gone` are part of it."""
 
     history: History
-    gone: frozenset[str]
+    gone: frozenset[tuple[str, str | None]]  # each participant, and its worker
 
     @property
     def version(self) -> str:
@@ -29,7 +29,7 @@ class Moment(NamedTuple):
 class Followed:
     """A registry, an export, or a read-only copy. The last two are opened again as they change.
 
-    `active` are the participants that have had an event since it was first read.
+    `active` are the participants that have been seen at work, whose progress stays in sight.
     """
 
     def __init__(self, reader: HistoryReader, options: Mapping[str, Any]) -> None:
@@ -65,7 +65,9 @@ class Followed:
         history = history_of(self.reader)
         running = history.store.read(lambda db: [*db.running(), *db.running_judgements()])
         workers = {each.worker for each in running if each.worker}
-        return Moment(history, frozenset(history.store.absent(workers) if workers else ()))
+        absent = history.store.absent(workers) if workers else set()
+        gone = ((each.participant, each.worker) for each in running if each.worker in absent)
+        return Moment(history, frozenset(gone))
 
     def figures(self, moment: Moment, participants: Sequence[str]) -> Figures:
         """For one thread at a time."""
@@ -73,20 +75,20 @@ class Followed:
             self._kept.clear()
         for name in changed or ():
             self._kept.pop(name, None)
-            self.active.add(name)
         self._read = moment
         return Figures(moment.history, participants, self._kept, **self._scope)
 
     def _changed(self, moment: Moment) -> set[str] | None:
         """Whose figures, since they were last read. None is everyone's."""
-        if self._read is None or self._read.gone != moment.gone:
+        if self._read is None:
             return None
         history, last = moment.history, self._read.history.seal
         if history.seal.position - last.position > _MOST_EVENTS or not history.passes_through(last):
             return None
-        names = set()
+        names = {name for name, _ in self._read.gone ^ moment.gone}
         for event in history.events(last.position):
-            if KINDS[event.kind].effect not in _OF_ONE_PARTICIPANT:
+            if KINDS[event.kind].effect in _OF_ONE_PARTICIPANT:
+                names.add(event.data["participant"])
+            elif event.kind != "imported":
                 return None
-            names.add(event.data["participant"])
         return names

@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from onetake.analysis import Comparison, Summary, compare
+from onetake.analysis.doubt import Basis
 from onetake.analysis.figures import Figures
 from onetake.analysis.leaderboard import tabulate
 from onetake.analysis.metrics import Metric, choose_metric, live_scorers
@@ -72,10 +74,13 @@ def registry_page(
     scored = [legible(each.participant) for each in board.scored]
     baseline = scored.index(asked["baseline"]) if asked.get("baseline") in scored else 0
     columns = {name: index for index, name in enumerate(tracks)}
-    pairings = pairings_for(board, [baseline] if scored else [], columns)
+    pairings = pairings_for(
+        board, [baseline] if scored else [], columns, partial(_compare, figures)
+    )
     content = replace(content_from(figures, [board], tracks, [pairings]), charted=charted)
     content.grid.update(keys=list(rows), metrics=[*map(legible, dict.fromkeys([first, *names]))])
-    now = standings and [s for s in standings if _is_busy(s) or s.participant in followed.active]
+    followed.active.update(s.participant for s in standings or () if _is_busy(s))
+    now = standings and [s for s in standings if s.participant in followed.active]
     versus = {
         board.places[row.column].summary.participant: row
         for pairing in pairings["first"]
@@ -107,6 +112,17 @@ def table_page(
 
 def _filled(template: str, scripts: Sequence[str], **values: Any) -> bytes:
     return fill(template, scripts, (*STYLES, "live"), served=True, seal=None, problems=(), **values)
+
+
+def _compare(figures: Figures, a: Summary, b: Summary, on: Basis) -> Comparison:
+    """It is kept with A's figures, and holds for as long as B's are the same."""
+    kept: dict[str, Any] = figures.once(
+        a.participant, ("against", b.participant, a.metric, on), dict
+    )
+    if kept.get("theirs") is not b._columns:
+        kept |= {"theirs": b._columns, "found": compare(a, b, on=on)}
+    found: Comparison = kept["found"]
+    return found
 
 
 def _is_busy(standing: Standing) -> bool:

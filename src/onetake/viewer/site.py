@@ -125,8 +125,9 @@ class _Page:
             try:
                 page = self._make(moments, asked, whole, version)
             finally:
-                rest = max(2 * (time.thread_time() - began), _LEAST_REST_S)
-                self._turns.rested_at = time.monotonic() + rest
+                is_starting = not last or last.endswith(_PARTIAL)  # which happens only once
+                rest = 0 if is_starting else 2 * (time.thread_time() - began)
+                self._turns.rested_at = time.monotonic() + max(rest, _LEAST_REST_S)
             self._last = version, asked, page
             return page
 
