@@ -34,6 +34,8 @@ def render(
         "seal": seal,
         "problems": problems,
     }
+    values["DETAILS_MB"] = f"{details.MOST_BYTES / 1e6:g}"
+    values["DETAILS_CHARACTERS"] = details.MOST_CHARACTERS
     return fill("report.html", SCRIPTS, STYLES, problem_count=sum(map(_count, problems)), **values)
 
 
@@ -98,8 +100,6 @@ def _environment() -> "jinja2.Environment":
         digits_suiting=Digits.suiting,
         doubts_of=doubts_of,
         FEW_CLUSTERS=FEW_CLUSTERS,
-        DETAILS_MB=f"{details.MOST_BYTES / 1e6:g}",
-        DETAILS_CHARACTERS=details.MOST_CHARACTERS,
     )
     return environment
 
