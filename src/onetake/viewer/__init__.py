@@ -1,7 +1,7 @@
 """The report's page, served: it follows runs, loads each item whole, and takes labels."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from onetake.extras import needs_extra
@@ -37,6 +37,8 @@ def view(
     from onetake.viewer.labelling import labelling
     from onetake.viewer.site import site
 
+    if isinstance(registries, Iterator):  # it is read twice
+        registries = list(registries)
     with contextlib.ExitStack() as stack:
         routes, first_page = [], ""
         if label is not None:
