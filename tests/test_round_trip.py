@@ -28,7 +28,7 @@ def test_it(made):
 """
 # Faults of onetake, each of which lasts until the check.
 FORGETS_CHANGES = "onetake.AttemptRecord.changed_after = None"
-FORGETS_SCORES = "onetake.AttemptRecord.contested = True"
+FORGETS_SCORES = "import onetake.analysis.figures as figures; figures.add_page = lambda *page: None"
 DAMAGES = """
 def test_it(registry):
     registry.reserve("p").complete(1)

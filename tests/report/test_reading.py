@@ -43,6 +43,8 @@ def test_a_chat_is_read_whole_as_turns_under_its_question_and_verdict(view, chat
     page.locator("#cell").evaluate("e => e.scrollTo(0, 900)")
     page.click("#next")
     assert (page.inner_text("#cell-id"), page.evaluate("cell.scrollTop")) == ("b", 0)
+    page.press("#close", "ArrowLeft")
+    page.wait_for_selector("#cell-id >> text='a'")
 
 
 def test_only_a_huge_value_is_cut_and_not_if_it_is_wanted_whole(registry):

@@ -210,3 +210,5 @@ def test_search_finds_text_in_any_case_and_script_and_goes_on_where_it_stopped(r
     more = viewer.json("r/answers", text="line", of="q", after=first["after"])
     assert (first["keys"], more["keys"], more["isFresh"], more["isDone"]) == ([4], [1], False, True)
     assert viewer.json("r/answers", text="line", of="q", after="3:of another")["keys"] == [1, 4]
+    results.score(lambda answer: {"score": 0, "why": "Off by one"}, "q", scorer="judge")
+    assert viewer.json("r/answers", text="off by")["keys"] == [1]

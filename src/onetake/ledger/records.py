@@ -61,6 +61,8 @@ class AttemptRecord:
 
     def to_dict(self) -> dict[str, Any]:
         shown = {name: getattr(self, name) for name in _SHOWN}
+        if self.output_digest:
+            shown["output_digest"] = self.output_digest
         if self.merged:
             shown |= {"merged": self.merged, "contested": self.contested}
         return shown
@@ -78,7 +80,9 @@ def changed_after(provenance: dict[str, Any]) -> str | None:
 
 Record = TypeVar("Record", bound=AttemptRecord)
 
-_FIELDS = tuple(field.name for field in fields(AttemptRecord) if field.name != "merged")
+_FIELDS = tuple(
+    field.name for field in fields(AttemptRecord) if field.name not in ("merged", "output_digest")
+)
 _FIRST = ("participant", "item", "number", "status", "canonical", "trial", "score", "result")
 _SHOWN = tuple(dict.fromkeys((*_FIRST, "reason", "started", "ended", *_FIELDS)))
 

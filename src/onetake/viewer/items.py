@@ -7,6 +7,7 @@ from typing import Any
 
 from onetake.analysis.metrics import values_in
 from onetake.errors import InputError
+from onetake.ledger.judgements import PREFIX
 from onetake.ledger.records import ENDINGS, AttemptRecord, PoolEntry
 from onetake.ledger.views import History, Judged
 from onetake.report.attempts import spans_of
@@ -61,7 +62,7 @@ def item_content(history: History, key: str, participants: Sequence[str]) -> dic
 
 
 def search(history: History, text: str, participant: str, after: str) -> dict[str, Any]:
-    """The keys of items on which a result or a reason holds the text, whatever its case.
+    """The keys of items on which a result, a verdict or a reason holds the text, in any case.
 
     It reads for a moment, and goes on `after` where it stopped. That makes it keep up with a run.
     A merge may have replaced what was read by then, and it then begins afresh.
@@ -79,7 +80,8 @@ def search(history: History, text: str, participant: str, after: str) -> dict[st
     is_plain = wanted.isascii() and wanted.isprintable() and not {'"', "\\"} & {*wanted}
     for last in history.events(last.position if last else 0):  # noqa: B020
         body = last.body
-        if last.kind in ENDINGS and (not is_plain or "\\u" in body or wanted in _folded(body)):
+        is_end = last.kind.removeprefix(PREFIX) in ENDINGS
+        if is_end and (not is_plain or "\\u" in body or wanted in _folded(body)):
             fact = last.data
             is_theirs = participant in ("", legible(fact["participant"]))
             if is_theirs and _holds([fact["result"], fact["reason"]], wanted):

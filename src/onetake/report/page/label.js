@@ -5,7 +5,7 @@ const visit = crypto.randomUUID();
 const tab = sessionStorage.getItem("label-tab") ?? visit;
 sessionStorage.removeItem("label-tab");
 
-let shown = {}, score = null, isMoving = false, sending = Promise.resolve();
+let shown = {}, score = null, isMoving = false, sent = 0, sending = Promise.resolve();
 
 const complain = (error) => {
   const isCutOff = error instanceof TypeError;
@@ -25,10 +25,10 @@ function post(action) {
 
 // In order. While the next answer is on its way no key counts: it has not been seen yet.
 function send(action) {
-  const moves = action !== "give", { turn } = shown;
+  const moves = action !== "give", { turn } = shown, own = ++sent;
   isMoving ||= moves;
   sending = sending.then(async () => {
-    if (turn !== shown.turn) return;
+    if (turn !== shown.turn || (!moves && own !== sent)) return; // a later one says it all
     const reply = await post(action);
     byId("trouble").textContent = reply.was_late ? "That answer was recorded or passed on while this tab was idle." : "";
     if ("turn" in reply) draw(reply);

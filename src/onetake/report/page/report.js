@@ -84,6 +84,10 @@ document.addEventListener("click", (event) => {
 for (const [id, step] of [["previous", -1], ["next", 1]]) {
   byId(id).addEventListener("click", () => choose({ item: ids[shown[shown.indexOf(openItem()) + step]] }));
 }
+byId("cell").addEventListener("keydown", ({ key, target, altKey, shiftKey, metaKey }) => {
+  const id = { ArrowLeft: "previous", ArrowRight: "next" }[key];
+  if (id && !altKey && !shiftKey && !metaKey && target.tagName !== "SELECT") byId(id).click();
+});
 byId("close").addEventListener("click", closeCell);
 byId("cell").addEventListener("cancel", closeCell);
 byId("cell").addEventListener("close", ({ target }) => target.open || drawnItem === null || closeCell());
