@@ -10,6 +10,7 @@ from tests.support import meddling
 from tests.support.length import SOAK
 from tests.support.processes import posix_only
 from tests.support.swarm import Swarm
+from tests.support.workers import hold
 
 WORKERS, ITEMS, KILLS = (32, 100_000, 1000) if SOAK else (8, 1000, 30)
 MEDDLING_PAUSE_S = 120 if SOAK else 0.2  # the soak's database grows to hundreds of megabytes
@@ -17,9 +18,10 @@ MEDDLING_PAUSE_S = 120 if SOAK else 0.2  # the soak's database grows to hundreds
 
 @pytest.mark.soak
 @posix_only("fork, and no signal that stops a process")
-def test_random_kills_and_stops_lose_and_double_nothing(location, tmp_path):
+def test_random_kills_and_stops_lose_and_double_nothing(location, tmp_path, spawn):
     rng = random.Random(6)
     Registry(location, items=map(str, range(ITEMS))).close()
+    hold(spawn, location, "p", "0").crash()  # few random kills may all fall between attempts
     with Swarm(location, WORKERS, tmp_path, MEDDLING_PAUSE_S) as swarm:
         for step in range(KILLS):
             swarm.await_ends(step * ITEMS // KILLS)
@@ -36,7 +38,7 @@ def test_random_kills_and_stops_lose_and_double_nothing(location, tmp_path):
         history = swarm.reckon()
     abandoned = sum(attempt.status == "abandoned" for attempt in history)
     print(f"{len(history):,} attempts, {KILLS:,} kills, {abandoned:,} abandoned")
-    assert 0 < abandoned <= KILLS, "only a killed worker's attempt is given up"
+    assert 0 < abandoned <= KILLS + 1, "only a killed worker's attempt is given up"
 
 
 @pytest.mark.soak

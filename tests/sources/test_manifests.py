@@ -87,8 +87,8 @@ def test_the_commands_take_the_same_flags(rows):
     assert "Added 1 item; 3 already" in added.stdout
     shown = cli("show", "results", f"sha256:{rows[3]['sha']}", "--json")
     assert json.loads(shown.stdout)["item"]["data"] == rows[3]
-    unfiltered = cli("run", "results", "--where", "pool=human", "--", *command, status=2)
-    assert "needs --items" in unfiltered.stderr
+    part = cli("run", "results", "--where", "pool=human", "--", *command)
+    assert "3/3 items completed" in part.stdout  # and not the fourth, which is a machine's
 
 
 def test_an_item_is_named_by_id_stem_or_digest_unless_several_fit(rows, capsys):

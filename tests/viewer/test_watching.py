@@ -217,7 +217,7 @@ def test_in_firefox_a_run_is_followed_and_an_answer_is_found_and_read(tmp_path, 
         firefox.type("#search", "paris")
         registry.reserve("new", item="c").complete(1, result={"answer": "It is Paris."})
         until(lambda: firefox.texts("[role=rowheader]") == ["c"])
-        assert "1 of 4" in firefox.texts("#now tbody")[0]
+        until(lambda: "1 of 4" in "".join(firefox.texts("#now tbody")))
         firefox.click("#cell_0_2")
         until(lambda: "It is Paris." in firefox.texts("#left-attempts dd"))
         firefox.type("#close", ESCAPE)

@@ -133,7 +133,8 @@ def unpack(file: File, folder: Path) -> None:
         raise Altered
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, file.mode)) as copy:
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+        with open(os.open(path, flags | getattr(os, "O_BINARY", 0), file.mode), "wb") as copy:
             copy.writelines(file.chunks())
     except (FileExistsError, NotADirectoryError):  # no folder has one name twice
         raise Altered from None
