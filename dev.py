@@ -58,7 +58,7 @@ DEPENDENCY_TESTS = [
     "tests/stores/postgres/test_connecting.py",
     "tests/system/test_processes.py",
     "tests/viewer/test_serving.py::test_it_writes_nothing_and_ctrl_c_ends_it_quietly_while_a_page_waits",
-    "tests/test_manual.py::test_the_tutorials_commands_print_what_it_shows",
+    "tests/test_manual.py::test_the_commands_print_what_the_page_shows",
     "tests/test_manual.py::test_bash_completes_commands_flags_and_paths",
 ]
 
