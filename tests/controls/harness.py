@@ -44,9 +44,10 @@ class Copy:
     def __init__(self, folder):
         self.root = folder.resolve()
         junk = shutil.ignore_patterns("__pycache__")
-        for name in ("src", "tests", "examples"):
+        for name in ("src", "tests", "examples", "docs"):
             shutil.copytree(ROOT / name, self.root / name, ignore=junk)
-        shutil.copy(ROOT / "pyproject.toml", self.root)
+        for name in ("pyproject.toml", "README.md", "CHANGELOG.md"):  # some tests run the manual
+            shutil.copy(ROOT / name, self.root)
         home = self.root / "venv"
         venv.create(home, symlinks=not WINDOWS)
         paths = sysconfig.get_paths("venv", vars={"base": home, "platbase": home})
