@@ -74,8 +74,9 @@ PLAYER = """
                 attempt.complete(1)
     except (onetake.PoolBusy, onetake.PoolComplete):
         print("nothing left")
-    except onetake.StorageError as error:
-        assert seed and "could not sync" in str(error), error
+    except onetake.OnetakeError as error:
+        if not seed or "could not sync" not in str(error):
+            print("unexpected", error)
 """
 
 
@@ -84,6 +85,7 @@ def session(player, *, seed=0, games=1, last_step=0):
     command = python(PLAYER, seed, games, last_step)
     done = subprocess.run(command, cwd=player.folder, capture_output=True, text=True)
     assert done.returncode in (0, KILLED), done.stderr
+    assert "unexpected" not in done.stdout, done.stdout[-500:]
     return [tuple(line.split()) for line in done.stdout.splitlines()]
 
 
