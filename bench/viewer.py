@@ -1,4 +1,6 @@
-"""`onetake view` on 10,000 items and 20 participants, in a Chromium that is already open."""
+"""`onetake view` on 10,000 items and 20 participants, in a Chromium that is already open.
+The new results bring a metric that nobody had, so everyone's figures are read again.
+"""
 
 import random
 import shutil
