@@ -1,5 +1,5 @@
 """`onetake view` on 10,000 items and 20 participants, in a Chromium that is already open.
-The new results bring a metric that nobody had, so everyone's figures are read again.
+The first new result brings a metric that nobody had, so everyone's figures are read again.
 """
 
 import random
@@ -48,7 +48,9 @@ def rows(folder, sized):
                 yield _row("Opening an item", median(_open(tab, row) for row in range(5)), 0.2)
                 cost = _processor_seconds(psutil.Process(viewer.pid), tab) / _IDLE_S
                 yield _row("Processor time in an idle second", cost, 0.01)
-                yield _row("Showing a new result", _follow(registry, tab), 2)
+                first, *later = (_follow(registry, tab) for _ in range(4))
+                yield _row("Showing a result with a new metric", first, 2)
+                yield _row("Showing the next results", median(later), 2)
             finally:
                 viewer.kill()
 
@@ -71,16 +73,12 @@ def _processor_seconds(process, tab):
 
 
 def _follow(registry, tab):
-    """The median of three, each made as soon as the one before it shows."""
-    times = []
-    for _ in range(3):
-        before = " ".join(tab.text_content("#now").split())
-        registry.reserve("new").complete(1, result={"cost": 0.01})
-        began = time.perf_counter()
-        while "runs 1 item" in (now := " ".join(tab.text_content("#now").split())) or now == before:
-            tab.wait_for_timeout(50)
-        times.append(time.perf_counter() - began)
-    return median(times)
+    before = " ".join(tab.text_content("#now").split())
+    registry.reserve("new").complete(1, result={"cost": 0.01})
+    began = time.perf_counter()
+    while "runs 1 item" in (now := " ".join(tab.text_content("#now").split())) or now == before:
+        tab.wait_for_timeout(50)
+    return time.perf_counter() - began
 
 
 def _fill(location, items):

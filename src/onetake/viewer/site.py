@@ -82,10 +82,15 @@ def site(
 
 
 class _Turns:
-    """One page is made at a time, and news waits twice as long again: a third of a core at most."""
+    """One page is made at a time, and news waits twice as long again: about a third of a core."""
 
     def __init__(self) -> None:
-        self.lock, self.rested_at = threading.Lock(), 0.0
+        self.lock, self.rested_at, self._last_s = threading.Lock(), 0.0, 0.0
+
+    def rest_after(self, work_s: float) -> None:
+        """One slow page, as when a new metric is read, does not hold up the next."""
+        self.rested_at = time.monotonic() + max(2 * min(work_s, self._last_s), _LEAST_REST_S)
+        self._last_s = work_s
 
 
 class _Page:
@@ -126,8 +131,7 @@ class _Page:
                 page = self._make(moments, asked, whole, version)
             finally:
                 is_starting = not last or last.endswith(_PARTIAL)  # which happens only once
-                rest = 0 if is_starting else 2 * (time.thread_time() - began)
-                self._turns.rested_at = time.monotonic() + max(rest, _LEAST_REST_S)
+                self._turns.rest_after(0 if is_starting else time.thread_time() - began)
             self._last = version, asked, page
             return page
 
