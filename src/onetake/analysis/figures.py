@@ -61,8 +61,8 @@ class Figures:
             own = [metric for metric in new if metric.scorer == scorer]
             fields = [(each, source.part) for each, source in labels if source.scorer == scorer]
             longest = ANY_LENGTH if fields or any(metric.is_in_result for metric in own) else 0
-            content = bool(longest) or any(metric.part == "duration" for metric in own)
-            for page in history.columns(names, scorer, content=content, longest=longest):
+            times = any(metric.part == "duration" for metric in own)
+            for page in history.columns(names, scorer, times=times, longest=longest):
                 for metric in own:
                     add_page(history, tallies[metric], page, gone)
                 for each, part in fields:

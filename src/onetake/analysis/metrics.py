@@ -130,7 +130,7 @@ def label_scorers(history: History) -> list[str]:
 def sample(history: History, participant: str, scorer: str | None = None) -> Iterable[Columns]:
     """The two ends of a participant's history, without any large result."""
     options: dict[str, Any] = {"longest": _SAMPLED_LENGTH, "ends": LISTED_FROM}
-    return history.columns([participant], scorer, content=True, **options)
+    return history.columns([participant], scorer, times=True, **options)
 
 
 def metrics_of(history: History, participant: str | None) -> set[str]:
@@ -138,7 +138,7 @@ def metrics_of(history: History, participant: str | None) -> set[str]:
     scorers = [scorer.name for scorer in history.scorers]
     names = set(live := live_scorers(history))
     for scorer in (None, *live):
-        pages = history.columns(history.participants(), scorer, content=True, longest=ANY_LENGTH)
+        pages = history.columns(history.participants(), scorer, times=True, longest=ANY_LENGTH)
         for page in pages if participant is None else sample(history, participant, scorer):
             for part in _parts_in(page):
                 taken = scorer is None and Metric.parse(part, scorers).scorer is not None
@@ -190,8 +190,7 @@ def _parts(
     if seconds is not None:
         found["duration"] = seconds
     fields = result if isinstance(result, dict) else {"result": result}
-    is_flat = dict not in map(type, fields.values())
-    for path, value in fields.items() if is_flat else leaves(fields, whole=True):
+    for path, value in leaves(fields, whole=True):
         number: Any = value if type(value) is float and value % 1 > 0 else None
         if number is None and (isinstance(value, int | float) or (imported and type(value) is str)):
             number = _number(value, imported, decimals and look_up(decimals, "result", path))

@@ -167,7 +167,7 @@ def _costs(history: History, names: Iterable[str]) -> list[Metric]:
 
 def _seconds_per_item(history: History, participant: str) -> float | None:
     """Over its latest attempts, back to the last break in its work."""
-    pages = history.columns([participant], content=True, ends=_PACE_FROM)
+    pages = history.columns([participant], times=True, ends=_PACE_FROM)
     rows = [row for page in pages for row in zip(page.times, page.state, strict=True)]
     times = (each.split(" ") for each, state in rows[-_PACE_FROM:] if each and not state.imported)
     spans = sorted([datetime.fromisoformat(time).timestamp() for time in pair] for pair in times)

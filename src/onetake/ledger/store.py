@@ -56,15 +56,15 @@ USUAL = State()
 class Wanted(NamedTuple):
     """Which `Columns` to read: these participants', as they stood at `position`.
 
-    With a `scorer`, the tries of any but this `period` are set aside. Times come only with
-    `content`, and so do results of up to `longest` characters.
+    With a `scorer`, the tries of any but this `period` are set aside. The `times` come only if
+    they are asked for, and results only if they have up to `longest` characters.
     """
 
     participants: Sequence[str]
     position: int
     scorer: str | None = None
     period: int = 0
-    content: bool = False
+    times: bool = False
     longest: int = 0
 
 
@@ -292,11 +292,8 @@ class Transaction(Reader, Protocol):
     def leftovers(self, search: Search) -> Leftovers:
         """What is left when `open_trials` finds nothing."""
 
-    def settled_up_to(self, participant: str) -> int:
-        """The last position up to which none of the participant's attempts is running."""
-
     def unjudged(self, search: Search, after: int, limit: int) -> list[Unjudged]:
-        """The next attempts, by position, for the request's scorer that nobody else has taken."""
+        """The next in the scorer's queue, by rank, that no other transaction has taken."""
 
     def unjudged_on_item(
         self, search: Search, item_key: int, number: int | None, limit: int

@@ -25,7 +25,7 @@ from onetake.ledger.store import Columns, Reader, Store, Wanted
 from onetake.text import listed, quoted
 
 PAGE_ROWS = 1000
-NARROW_PAGES = 10  # a page of columns has so many times the rows
+NARROW_PAGES = 10  # a page of ids, or of columns without results, has so many times the rows
 ANY_LENGTH = 2**31 - 1
 
 T = TypeVar("T")
@@ -258,19 +258,19 @@ class History:
         participants: Sequence[str],
         scorer: str | None = None,
         *,
-        content: bool = False,
+        times: bool = False,
         longest: int = 0,
         ends: int | None = None,
     ) -> Iterator[Columns]:
         """What figures are made of, as for `Wanted`. With `ends`, one's first and last so many."""
         period = self.periods.get(scorer, 0) if scorer else 0
-        wanted = Wanted(participants, self.seal.position, scorer, period, content, longest)
+        wanted = Wanted(participants, self.seal.position, scorer, period, times, longest)
         if unknown := [name for name in participants if name not in self._spans]:
             self._spans |= self._read(lambda db: db.spans(unknown, wanted.position))
         if not (span := [at for name in participants for at in self._spans.get(name, ())]):
             return
         after, last = min(span) - 1, max(span)
-        most = limit = ends or NARROW_PAGES * PAGE_ROWS
+        most = limit = ends or (1 if longest else NARROW_PAGES) * PAGE_ROWS
         tail = self._read(lambda db: db.latest(participants[0], last, most)) - 1 if ends else None
         while page := self._read(lambda db: db.columns(wanted, last, after, limit)):  # noqa: B023
             yield page

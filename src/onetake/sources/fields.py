@@ -39,11 +39,10 @@ def field(row: Any, dotted_name: str) -> Any:
     differs only in case, or in space for underscore, is taken if it is the only one.
     """
     data = row.data if isinstance(row, Row) else row
-    if type(data) is dict and dotted_name in data:
-        return data[dotted_name]
-    first, dot, rest = dotted_name.partition(".")
-    if dot and type(data) is dict and first in data and "." not in "".join(map(str, data)):
-        return field(data[first], rest)  # the usual path, which can be read in only one way
+    try:
+        return _plainly(data, dotted_name)
+    except (KeyError, TypeError):
+        pass
     try:
         return _member(data, dotted_name)
     except KeyError:
@@ -81,14 +80,11 @@ def has_score(data: Any) -> bool:
 
 def look_up(data: Any, prefix: str, name: str) -> Any:
     """As `field`, but None if it is missing or empty. The name may start with `prefix`."""
-    if type(data) is dict and name in data:
-        value = data[name]
-    else:
-        try:
-            value = field(data, name)
-        except KeyError:
-            within = {prefix: data.data if isinstance(data, Row) else data}
-            value = field(within, name) if has_field(within, name) else None
+    try:
+        value = field(data, name)
+    except KeyError:
+        within = {prefix: data.data if isinstance(data, Row) else data}
+        value = field(within, name) if has_field(within, name) else None
     return None if value in EMPTY else value
 
 
@@ -100,7 +96,11 @@ def leaves(data: Any, start: str = "", *, whole: bool = False) -> Iterator[tuple
     if isinstance(data, dict):
         most = None if whole or not start else _MOST_MEMBERS * (start.count(".") < _DEEPEST)
         for key, value in islice(data.items(), most):
-            yield from leaves(value, f"{start}.{key}" if start else str(key), whole=whole)
+            path = f"{start}.{key}" if start else str(key)
+            if isinstance(value, (dict, list)):
+                yield from leaves(value, path, whole=whole)
+            else:
+                yield path, value
     elif isinstance(data, list) and not whole:
         for entry in data[:_MOST_MEMBERS]:
             if label := label_of(entry):
@@ -260,6 +260,18 @@ def id_problem(text: object) -> str | None:
         advice = "Rename it or, if the file is UTF-16, give --encoding."
         return f"holds a NUL or bytes that are not text: {shortened(text)!r}. {advice}"
     return None
+
+
+def _plainly(data: Any, path: str) -> Any:
+    """The usual field, whose path can be read in only one way."""
+    while type(data) is dict:
+        if path in data:
+            return data[path]
+        if "." in "".join(data):
+            break
+        first, _, path = path.partition(".")
+        data = data[first]
+    raise KeyError(path)
 
 
 def _member(data: Any, name: str) -> Any:

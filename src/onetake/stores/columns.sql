@@ -31,7 +31,7 @@ SELECT {attempt_columns}, CASE WHEN a.end_position <= :position THEN a.score END
 
 -- name: columns
 SELECT {attempt_columns}, CASE WHEN a.end_position <= :position THEN a.score END,
-       CASE WHEN a.end_position <= :position THEN a.started || ' ' || a.ended END,
+       CASE WHEN :times AND a.end_position <= :position THEN a.started || ' ' || a.ended END,
        CASE WHEN :longest > 0 AND a.end_position <= :position AND length(a.result) <= :longest
             THEN a.result END,
        CASE WHEN a.worker IS NULL AND a.details LIKE '%"decimals":%' THEN a.details END
@@ -48,7 +48,7 @@ WHERE a.position IN (SELECT a.position {page_of_theirs}) AND a.position > :after
 
 -- name: judged_columns
 SELECT {attempt_columns}, CASE WHEN j.end_position <= :position THEN j.score END,
-       CASE WHEN :content AND j.end_position <= :position THEN j.started || ' ' || j.ended END,
+       CASE WHEN :times AND j.end_position <= :position THEN j.started || ' ' || j.ended END,
        CASE WHEN :longest > 0 AND j.end_position <= :position AND length(j.result) <= :longest
             THEN j.result END,
        CASE WHEN j.worker IS NULL AND j.details LIKE '%"decimals":%' THEN j.details END,

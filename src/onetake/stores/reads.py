@@ -4,6 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
+from operator import itemgetter
 from typing import Any, cast
 
 from onetake.errors import InputError
@@ -112,7 +113,8 @@ class Reads(ABC):
     def columns(self, wanted: Wanted, last: int, after: int, limit: int) -> Columns | None:
         params = wanted._asdict() | {"last": last, "after": after, "limit": limit}
         params["names"] = _names(wanted.participants)
-        name = "judged_columns" if wanted.scorer else "columns" if wanted.content else "scores"
+        own = "columns" if wanted.times or wanted.longest else "scores"
+        name = "judged_columns" if wanted.scorer else own
         if not (rows := self.page(name, params) if wanted.longest else self.rows(name, params)):
             return None
         try:
@@ -175,7 +177,7 @@ def _names(participants: Sequence[str]) -> str:
 
 
 def _columns(rows: Sequence[SqlRow]) -> Columns:
-    page: Any = Columns(*zip(*rows, strict=True))
+    page: Any = Columns(*(list(map(itemgetter(n), rows)) for n in range(len(rows[0]))))
     scores = {score: _score(score) for score in set(page.score)}
     details = _parse_all(page.decimals) if any(page.decimals) else page.decimals
     return Columns._make(page)._replace(

@@ -182,7 +182,7 @@ def _judged(history: History, positions: list[int], with_tries: set[int]) -> Ite
 
 def _spans(history: History, name: str) -> Iterator[Span]:
     """Without reasons or judgements."""
-    for page in history.columns([name], content=True):
+    for page in history.columns([name], times=True):
         for at, key, state, times in zip(
             page.position, page.item_key, page.state, page.times, strict=True
         ):
