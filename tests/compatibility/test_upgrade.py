@@ -302,7 +302,7 @@ def test_a_worker_that_was_cut_off_has_its_grace_to_come_back(site, old, spawn, 
         Registry(old.replace("grace=0", "grace=10"))
 
 
-def test_on_a_server_only_the_owner_or_an_administrator_migrates(stored, seal):
+def test_on_a_server_only_the_owner_or_an_administrator_migrates(stored, version, seal):
     need_servers()
     with Server() as server:
         server.sql("SET ROLE tester", (stored / "postgres.sql").read_text("utf-8"))
@@ -316,6 +316,8 @@ def test_on_a_server_only_the_owner_or_an_administrator_migrates(stored, seal):
                 with pytest.raises(onetake.StorageError, match="owner run `onetake upgrade`"):
                     Registry(f"{url}?grace=0")
         assert onetake.verify(f"{server.url('admin')}?grace=0").seal == seal
-        with Registry(f"{server.url()}?grace=0") as registry:
+        # The grants of version 2 go on serving.
+        account = "other" if version == 2 else "tester"
+        with Registry(f"{server.url(account)}?grace=0") as registry:
             WRITES["score"](registry)
             assert registry.verify(seal).problems == ()

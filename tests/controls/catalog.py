@@ -328,11 +328,7 @@ RUNNER = [
 ]
 
 _JUDGEMENT_GUARDS = "tests/stores/test_judgement_guards.py::test_"
-_JUDGES_AGAIN = Edit(
-    "src/onetake/stores/judgements.sql",
-    "j.status IN ('running', 'completed')",
-    "j.status = 'running'",
-)
+_JUDGES_AGAIN = Edit("src/onetake/stores/tables.py", 'self.write("leave_unjudged", fact)', "pass")
 
 
 def _verdict_controls(store, starts_anyway, ends_again):

@@ -40,10 +40,12 @@ def judged(registry):
     return registry
 
 
-@pytest.mark.parametrize("table", ["judgements", "scorers"])
+@pytest.mark.parametrize("table", ["judgements", "scorers", "unjudged"])
 def test_every_change_to_a_table_is_found(judged, site, location, table):
+    play(judged, "not yet judged")
     site.disarm(location, checks_too=True)
     rows = site.sql(location, f"SELECT * FROM {table} ORDER BY 1")[-2:]
+    assert rows
     for change, undo in row_changes(table, site.columns(location, table), rows):
         try:
             site.sql(location, *change)

@@ -21,6 +21,7 @@ KEYS = {
     "queue": ["participant", "trial", "item_key"],
     "judgements": ["position"],
     "scorers": ["name"],
+    "unjudged": ["scorer", "participant", "item_key", "number"],
 }
 
 

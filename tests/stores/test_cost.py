@@ -42,6 +42,45 @@ def test_finding_a_pool_complete_does_no_more_work_after_a_long_history(site):
     assert 0 < work[400] < 2 * work[20]
 
 
+@pytest.mark.parametrize("options", [{}, {"item": "last"}])
+def test_a_judgement_is_no_more_work_among_many_answers(site, options):
+    work = {}
+    for size in (20, 1000):
+        ids = ["first", *map(str, range(size)), "last"]
+        with Registry(location := site.location(str(size)), items=ids) as registry:
+            play(registry, item="first")
+            registry.score(bool, "p", scorer="j")
+            site.gather_statistics(location)  # which are then out of date
+            registry.import_results(({"id": id, "score": 1} for id in ids[1:]), participant="p")
+            with site.counting(registry) as counts:
+                assert registry.score(bool, "p", scorer="j", limit=1, **options).judged == 1
+            work[size] = sum(counts)
+    assert 0 < work[1000] < 3 * work[20]
+
+
+def test_one_more_judged_answer_is_no_more_work_after_a_long_history(tmp_path):
+    site, work, scorers = FolderSite(tmp_path), {}, {"judge": bool}
+    for size in (20, 400):
+        with Registry(site.location(str(size)), items=map(str, range(size + 1))) as registry:
+            registry.run(str, limit=size, jobs=8, scorers=scorers)
+            with site.counting(registry) as counts:
+                assert registry.run(str, limit=1, scorers=scorers).judged == 1
+            work[size] = len(counts)
+    assert 0 < work[400] < 1.2 * work[20]
+
+
+def test_failed_judgements_do_not_slow_the_later_ones(tmp_path):
+    site, work = FolderSite(tmp_path), {}
+    scorers = {"judge": lambda answer: 1 / (int(answer.item.id) % 2)}
+    for size in (100, 800):
+        with Registry(site.location(str(size)), items=map(str, range(size))) as registry:
+            with site.counting(registry) as counts:
+                done = registry.run(str, scorers=scorers, jobs=4, max_errors=0)
+            work[size] = len(counts) / size
+            assert done.judged == size // 2
+    assert work[800] < 1.6 * work[100]
+
+
 @pytest.mark.parametrize("options", [{}, {"item": "a"}, {"order": "pool"}])
 @pytest.mark.parametrize("failing", [False, True])
 def test_a_run_does_no_more_work_for_each_attempt_as_it_grows(tmp_path, options, failing):

@@ -117,7 +117,7 @@ class ServerSite:
         call = session.call
 
         def explained(name, params):
-            if name.startswith(("slots_", "leftovers", "tries", "entry")):
+            if name.startswith(("slots_", "leftovers", "tries", "entry", "unjudged")):
                 explain = b"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) " + call(name, params)
                 plan = session.execute_batch([explain])[0][0][0][0]["Plan"]
                 counts.append(plan["Shared Hit Blocks"] + plan["Shared Read Blocks"])

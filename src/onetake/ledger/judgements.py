@@ -101,11 +101,12 @@ class Scorer(NamedTuple):
 
 
 class Unjudged(NamedTuple):
-    """A completed attempt that a scorer may judge, and the number of that try."""
+    """A completed attempt for a scorer to judge, that try's number, and its rank in the queue."""
 
     attempt: AttemptRecord
     entry: PoolEntry
     try_number: int
+    rank: int = 0
 
 
 def judging(scorer: str, unjudged: Unjudged, judgement_id: str, **details: Any) -> EventBody:

@@ -4,8 +4,9 @@ All are chosen before any is written. A server then takes the chain's lock only 
 that commits.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import compress
 from threading import Thread
 from typing import NamedTuple
 
@@ -50,8 +51,8 @@ def _answer_key(item_key: int, number: int) -> int:
 class Bookmark:
     """What one pass over a pool remembers, so that a search need not begin from the start.
 
-    `set_aside` has the keys of the items that failed in this pass. A scorer's pass has looked at
-    the attempts `judged_up_to` a position, and while `following` a run expects more of them.
+    `set_aside` has the keys of the items that failed in this pass. A scorer's pass has
+    `judged_up_to` a rank of its queue, and while `following` a run it expects more answers.
     It keeps to one `period` of the scorer's.
     """
 
@@ -60,7 +61,6 @@ class Bookmark:
         self.cursors: dict[QueueOrder, OpenTrial] = {}
         self.track: Track | None = None
         self.judged_up_to = 0
-        self.judge_cursor = (0, 0)  # further on, for as long as the same attempt holds that back
         self.following = False
         self.period: int | None = None
         self._dealt = self._rescan_at = 0
@@ -68,14 +68,13 @@ class Bookmark:
     def rewind(self) -> None:
         """What the cursors have passed was not committed."""
         self.cursors.clear()
-        self.judged_up_to, self.judge_cursor = 0, (0, 0)
+        self.judged_up_to = 0
 
     def advance(self, count: int) -> None:
         """Trials may open behind the cursors, so go back to look, ever more rarely."""
         self._dealt += count
         if self._dealt >= self._rescan_at:
             self.cursors.clear()
-            self.judge_cursor = (0, 0)
             self._rescan_at = self._dealt * 9 // 8 if self._dealt > _ALWAYS_RESCAN_UP_TO else 0
 
 
@@ -170,39 +169,32 @@ class Dealer:
         search = Search(request, () if start.retry else bookmark.set_aside)
         limit, key = start.count + len(self._judged), start.named and start.named.key
         if key:
-            found = tx.unjudged_on_item(search, key, start.retry, limit)
+            self._pick_answers(start, tx.unjudged_on_item(search, key, start.retry, limit))
         else:
-            settled = tx.settled_up_to(request.participant)
-            held_at, cursor = bookmark.judge_cursor
-            after = max(bookmark.judged_up_to, cursor if held_at == settled else 0)
-            found = self._unjudged(search, after, limit)
-            if not found and after and not bookmark.following:
-                found = self._unjudged(search, 0, limit)  # another worker may have left some
-        for each in found:
-            if (name, each.attempt.id) not in self._judged and len(
-                self._dealt.started
-            ) < start.count:
-                self._pick(start, each, None)
-        if not key:
-            passed = (
-                found[len(self._dealt.started) - 1].attempt.position
-                if self._dealt.started
-                else settled
-            )
-            if after == bookmark.judged_up_to:
-                bookmark.judged_up_to = min(passed, settled)
-            bookmark.judge_cursor = settled, max(passed, after)
+            resumed = bookmark.judged_up_to
+            self._scan_answers(start)
+            if resumed and not self._dealt.started and not bookmark.following:
+                self._pick_answers(start, tx.unjudged(search, 0, limit))  # which others had locked
         if not self._dealt.started:
             busy = bookmark.following or any(scorer == name for scorer, _ in self._judged)
             raise _nothing_left(request, _RESERVED if busy else tx.unjudged_leftovers(search, key))
 
-    def _unjudged(self, search: Search, after: int, limit: int) -> list[Unjudged]:
-        """The keys that are set aside may be many, so they are sent only if one is in the way."""
-        found = self._tx.unjudged(search._replace(set_aside=()), after, limit)
-        keys = (_answer_key(each.attempt.item_key, each.attempt.number) for each in found)
-        if any(key in search.set_aside for key in keys):
-            return self._tx.unjudged(search, after, limit)
-        return found
+    def _scan_answers(self, start: Start) -> None:
+        """Those that are set aside may be many, so each is passed over here, once."""
+        bookmark, search = start.bookmark, Search(start.request, ())
+        while wanted := start.count - len(self._dealt.started):
+            if not (found := self._tx.unjudged(search, bookmark.judged_up_to, wanted)):
+                return
+            keys = (_answer_key(each.attempt.item_key, each.attempt.number) for each in found)
+            is_open = (key not in bookmark.set_aside for key in keys)
+            self._pick_answers(start, compress(found, is_open))
+            bookmark.judged_up_to = found[-1].rank
+
+    def _pick_answers(self, start: Start, found: Iterable[Unjudged]) -> None:
+        for each in found:
+            is_picked = (start.request.scorer, each.attempt.id) in self._judged
+            if not is_picked and len(self._dealt.started) < start.count:
+                self._pick(start, each, None)
 
     def _from_queue(self, start: Start, plan: Plan) -> None:
         request, bookmark = start.request, start.bookmark

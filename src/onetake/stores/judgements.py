@@ -59,9 +59,6 @@ class JudgementReads(Reads):
     def inherited_workers(self) -> set[str]:
         return {name for (name,) in self.rows("inherited_workers", {})}
 
-    def settled_up_to(self, participant: str) -> int:
-        return int(self.rows("settled_up_to", {"participant": participant})[0][0])
-
     def unjudged(self, search: Search, after: int, limit: int) -> list[Unjudged]:
         params = _params(search) | {"after": after, "limit": limit}
         return [_unjudged(row) for row in self.rows("unjudged", params)]
@@ -96,5 +93,5 @@ def _judgement(row: SqlRow) -> JudgementRecord:
 
 
 def _unjudged(row: SqlRow) -> Unjudged:
-    entry = PoolEntry(*row[_ATTEMPT_COLUMNS:-1])
-    return Unjudged(attempt_from(row[:_ATTEMPT_COLUMNS]), entry, row[-1])
+    entry = PoolEntry(*row[_ATTEMPT_COLUMNS:-2])
+    return Unjudged(attempt_from(row[:_ATTEMPT_COLUMNS]), entry, *row[-2:])

@@ -83,35 +83,25 @@ SELECT result FROM progress WHERE id = :id;
 -- Choosing ---------------------------------------------------------------------------------------
 
 -- part: its_tries
-judgements j WHERE j.answer = q.position AND j.scorer = :scorer AND j.period = {current_period}
-
--- part: is_unjudged
-q.status = 'completed'
-AND (SELECT count(*) FROM {its_tries} AND j.status IN ('running', 'completed')) = 0
-AND (SELECT retired FROM items WHERE key = q.item_key) IS NULL
+judgements j WHERE j.answer = q.answer AND j.scorer = :scorer AND j.period = {current_period}
 
 -- part: may_be_tried
-((SELECT count(*) FROM {its_tries}) = 0 OR (
+q.scorer = :scorer AND q.participant = :participant AND ((SELECT count(*) FROM {its_tries}) = 0 OR (
     q.item_key * 4294967296 + q.number NOT IN ({keys})  -- as `set_aside_key`
     AND (CAST(:max_attempts AS BIGINT) IS NULL
          OR :max_attempts > (SELECT count(*) FROM {its_tries} AND j.status <> 'aborted'))))
 
 -- part: select_unjudged
-SELECT q.id, q.participant, i.id, q.item_key, q.number, q.trial, q.started, q.worker, q.details,
-       q.position, q.status, q.canonical, q.score, q.result, q.reason, q.ended, q.end_position,
-       q.output_digest,
-       {entry_columns}, (SELECT coalesce(max(j.try_number), 0) + 1 FROM {its_tries})
-FROM attempts q {its_item}
-WHERE {is_unjudged} AND {may_be_tried}
+SELECT {record_columns}, {entry_columns},
+       (SELECT coalesce(max(j.try_number), 0) + 1 FROM {its_tries}), q.rank
+FROM unjudged q {its_attempt} {its_item}
+WHERE {may_be_tried}
 
 -- name: unjudged
--- The || keeps the planner to the order of positions.
-{select_unjudged} AND q.participant || '' = :participant AND q.position > :after
-ORDER BY q.position LIMIT :limit {lock_slot};
+{select_unjudged} AND q.answer > 0 AND q.rank > :after ORDER BY q.rank LIMIT :limit {lock_slot};
 
 -- name: unjudged_on_item
-{select_unjudged} AND q.participant = :participant AND q.item_key = :item_key
-  AND q.number BETWEEN :first AND :last
+{select_unjudged} AND q.item_key = :item_key AND q.number BETWEEN :first AND :last
 ORDER BY q.number LIMIT :limit {lock_slot};
 
 -- part: in_scope
@@ -122,13 +112,8 @@ q.participant = :participant AND q.item_key BETWEEN :first AND :last
 SELECT EXISTS (SELECT 1 FROM judgements j WHERE j.status = 'running' AND j.scorer = :scorer
                AND j.period = {current_period}
                AND (SELECT count(*) FROM attempts q WHERE q.position = j.answer AND {in_scope}) > 0)
-       OR EXISTS (SELECT 1 FROM attempts q WHERE {in_scope} AND {is_unjudged} AND {may_be_tried}),
-       EXISTS (SELECT 1 FROM attempts q WHERE {in_scope} AND {is_unjudged});
-
--- name: settled_up_to
--- Every attempt of the participant up to this position has ended.
-SELECT coalesce((SELECT min(position + 0) - 1 FROM attempts
-                 WHERE status = 'running' AND participant || '' = :participant), {position});
+       OR EXISTS (SELECT 1 FROM unjudged q WHERE {in_scope} AND {may_be_tried}),
+       EXISTS (SELECT 1 FROM unjudged q WHERE {in_scope} AND q.scorer = :scorer);
 
 -- name: workers_with_work
 -- A participant's workers, if a trial is still open.
@@ -149,6 +134,46 @@ UPDATE scorers SET period = {position} WHERE name = :scorer;
 
 -- name: retire_scorer
 UPDATE scorers SET retired = {position}, changed = {position} WHERE name = :scorer;
+
+-- part: tries_in_period
+judgements j WHERE j.answer = a.position AND j.scorer = s.name AND j.period = s.period
+
+-- part: unjudged_answers
+-- What belongs in the scorers' queue.
+SELECT s.name, a.participant, a.item_key, a.number, a.position,
+       coalesce((SELECT max(j.end_position) FROM {tries_in_period}), a.end_position)
+FROM scorers s CROSS JOIN attempts a
+WHERE s.retired IS NULL AND a.status = 'completed'
+  AND (SELECT retired FROM items WHERE key = a.item_key) IS NULL
+  AND (SELECT count(*) FROM {tries_in_period} AND j.status IN ('running', 'completed')) = 0
+
+-- name: fill_unjudged
+INSERT INTO unjudged {unjudged_answers};
+
+-- name: fill_unjudged_of_scorer
+{fill_unjudged} AND s.name = :scorer;
+
+-- name: fill_unjudged_since
+{fill_unjudged} AND a.position > {position} - :events;
+
+-- name: empty_unjudged
+DELETE FROM unjudged WHERE scorer = :scorer;
+
+-- name: drop_items_from_unjudged
+DELETE FROM unjudged WHERE item_key IN ({keys});
+
+-- name: join_unjudged
+INSERT INTO unjudged
+SELECT name, :participant, :item_key, :number, {its_answer}, {position} FROM scorers
+WHERE retired IS NULL AND (SELECT retired FROM items WHERE key = :item_key) IS NULL;
+
+-- name: return_to_unjudged
+{join_unjudged} AND name = :scorer
+  AND period = (SELECT period FROM judgements WHERE {this_judgement});
+
+-- name: leave_unjudged
+DELETE FROM unjudged
+WHERE scorer = :scorer AND participant = :participant AND item_key = :item_key AND number = :number;
 
 -- name: start_judgement
 INSERT INTO judgements (position, id, answer, scorer, try_number, started, worker, states_config,

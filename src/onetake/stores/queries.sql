@@ -24,7 +24,11 @@ WHERE (SELECT count(*) FROM queue) <> (SELECT count(*) FROM expected)
    OR EXISTS (SELECT 1 FROM expected e WHERE NOT EXISTS (
        SELECT 1 FROM queue q
        WHERE (q.participant, q.trial, q.item_key) = (e.participant, e.trial, e.item_key)
-         AND q.rank + 0 = e.rank));
+         AND q.rank + 0 = e.rank))
+UNION ALL
+SELECT 'the queue of unjudged attempts is not what the judgements leave open'
+WHERE EXISTS (SELECT * FROM unjudged EXCEPT {unjudged_answers})
+   OR EXISTS ({unjudged_answers} EXCEPT SELECT * FROM unjudged);
 
 -- name: workers
 SELECT worker FROM attempts WHERE worker IS NOT NULL

@@ -68,12 +68,14 @@ SELECT key, retired FROM items WHERE retired > 0 AND retired <= :position;
 -- name: last_key
 SELECT coalesce(max(key), 0) FROM items;
 
+-- part: record_columns
+a.id, a.participant, i.id, a.item_key, a.number, a.trial, a.started, a.worker, a.details,
+a.position, a.status, a.canonical, a.score, a.result, a.reason, a.ended, a.end_position,
+a.output_digest
+
 -- part: select_attempts
 -- A left join, so that `verify` still sees an attempt whose item was removed.
-SELECT a.id, a.participant, i.id, a.item_key, a.number, a.trial, a.started, a.worker, a.details,
-       a.position, a.status, a.canonical, a.score, a.result, a.reason, a.ended, a.end_position,
-       a.output_digest
-FROM attempts a LEFT JOIN items i ON i.key = a.item_key
+SELECT {record_columns} FROM attempts a LEFT JOIN items i ON i.key = a.item_key
 
 -- part: page_of_attempts
 WHERE a.position > :after

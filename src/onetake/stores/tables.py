@@ -112,6 +112,8 @@ class Tables(JudgementReads):
             self.upgrade_first()
         if kind == "started":
             self.write("leave_queue", fact)  # first: the chain's head is the last lock taken
+        elif effect == "start" and not fact.get("set_aside"):
+            self.write("leave_unjudged", fact)
         self.extend_chain(kind, encode(fact) if body is None else body)
         match effect:
             case "start":
@@ -130,15 +132,22 @@ class Tables(JudgementReads):
                 keys = {"keys": encode(fact["item_keys"])}
                 self.write("retire_items", keys)
                 self.write("drop_items_from_queues", keys)
+                self.write("drop_items_from_unjudged", keys)
             case "configure_scorer" | "rescore":
                 self.write("set_scorer", fact | _set_up(fact))
                 if effect == "rescore":
                     self.write("begin_period", fact)
+                self.write("empty_unjudged", fact)
+                self.write("fill_unjudged_of_scorer", fact)
             case "retire_scorer":
                 self.write("retire_scorer", fact)
+                self.write("empty_unjudged", fact)
 
     def append_ended(self, batch: list[Ended], *, planned: bool) -> None:
-        """Add imported attempts. There is no queue to keep unless a participant has `planned`."""
+        self.insert_ended(batch, planned=planned)
+        self.write("fill_unjudged_since", {"events": 2 * len(batch)})
+
+    def insert_ended(self, batch: list[Ended], *, planned: bool) -> None:
         for each in batch:
             row = each._asdict()
             self.extend_chain("started", each.start)
@@ -179,12 +188,12 @@ class Tables(JudgementReads):
             "ended": fact.get("ended", fact["at"]),
             "output_digest": fact.get("output_digest"),
         }
-        if "judgement" in fact:
-            self.write("end_judgement", fact | columns)
-            return
-        self.write("end_attempt", fact | columns)
-        if fact["kind"] != "completed" and fact["trial"] is not None:
-            self.write("return_to_queue", fact)
+        is_judgement = "judgement" in fact
+        self.write("end_judgement" if is_judgement else "end_attempt", fact | columns)
+        if fact["kind"] == "completed":
+            self.write("join_unjudged", fact)
+        elif columns["status"] != "completed" and (is_judgement or fact["trial"] is not None):
+            self.write("return_to_unjudged" if is_judgement else "return_to_queue", fact)
 
 
 def _set_up(fact: EventBody) -> dict[str, str | None]:

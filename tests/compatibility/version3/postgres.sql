@@ -172,6 +172,15 @@ CREATE TABLE onetake_default.scorers (
     code text,
     period bigint DEFAULT 0 NOT NULL
 );
+CREATE TABLE onetake_default.unjudged (
+    scorer text NOT NULL COLLATE pg_catalog."C",
+    participant text NOT NULL COLLATE pg_catalog."C",
+    item_key bigint NOT NULL,
+    number bigint NOT NULL,
+    answer bigint NOT NULL,
+    rank bigint NOT NULL
+)
+WITH (autovacuum_vacuum_scale_factor='0', autovacuum_vacuum_threshold='5000');
 INSERT INTO onetake_default.attempts VALUES (6, '483c6bb180d8a084', 'agent', 1, 1, 1, 'completed', true, 1, NULL, '2026-12-29T20:49:25.618783Z', '2026-12-29T20:49:25.630750Z', 7, '9a1ab8b9b6ef53ae', true, '{"config":{"command":["python","play.py","{id}"],"score":"output"},"meta":null,"provenance":{"host":"example","user":"root","pid":19035,"command":["python","play.py","{id}"],"git":null,"seed":2841298686,"chosen":"pool","conditions":{"code":"061785b57607147f"},"output":"output/agent-a-1-483c6bb180d8a084"}}', NULL, 'de0edc10e519beeb0cc253424e18e3a7d1bdd731ee48b8e6a3c8ef4077431eb7');
 INSERT INTO onetake_default.attempts VALUES (8, 'c109c392dc6d9103', 'agent', 2, 1, 1, 'completed', true, 0, NULL, '2026-12-29T20:49:25.936571Z', '2026-12-29T20:49:25.949091Z', 9, '9a1ab8b9b6ef53ae', true, '{"config":{"command":["python","play.py","{id}"],"score":"output"},"meta":null,"provenance":{"host":"example","user":"root","pid":19035,"command":["python","play.py","{id}"],"git":null,"seed":2841298686,"chosen":"pool","conditions":{"code":"061785b57607147f"},"output":"output/agent-b-1-c109c392dc6d9103"}}', NULL, 'daf57e15fe2b4110819c79e17a62f72dc9ad3b6a5d86c5df2679df6b3e084ebb');
 INSERT INTO onetake_default.attempts VALUES (10, '0047f473282738da', 'agent', 3, 1, 1, 'completed', true, 1, NULL, '2026-12-29T20:49:25.951611Z', '2026-12-29T20:49:25.963441Z', 11, '9a1ab8b9b6ef53ae', true, '{"config":{"command":["python","play.py","{id}"],"score":"output"},"meta":null,"provenance":{"host":"example","user":"root","pid":19035,"command":["python","play.py","{id}"],"git":null,"seed":2841298686,"chosen":"pool","conditions":{"code":"061785b57607147f"},"output":"output/agent-c-1-0047f473282738da"}}', NULL, 'c8f19d6e3312672c49f5962fb62ef86f067509e71d8aca6a012fa3e833f37a59');
@@ -233,6 +242,7 @@ INSERT INTO onetake_default.queue VALUES ('agent', 1, 5, 1131176934784859199);
 INSERT INTO onetake_default.scorers VALUES ('judge', NULL, 14, 23, NULL, '{"the function":"00c014600aa4a6f5","the runner":"a function","the timeout":"none that scores"}', 23);
 ALTER TABLE ONLY onetake_default.absences
     ADD CONSTRAINT absences_pkey PRIMARY KEY (worker);
+INSERT INTO onetake_default.unjudged VALUES ('judge', 'botched', 1, 1, 33, 34);
 ALTER TABLE ONLY onetake_default.attempts
     ADD CONSTRAINT attempts_pkey PRIMARY KEY ("position");
 ALTER TABLE ONLY onetake_default.events
@@ -253,6 +263,8 @@ ALTER TABLE ONLY onetake_default.queue
     ADD CONSTRAINT queue_pkey PRIMARY KEY (participant, trial, item_key);
 ALTER TABLE ONLY onetake_default.scorers
     ADD CONSTRAINT scorers_pkey PRIMARY KEY (name);
+ALTER TABLE ONLY onetake_default.unjudged
+    ADD CONSTRAINT unjudged_pkey PRIMARY KEY (scorer, participant, item_key, number);
 CREATE INDEX attempts_by_trial ON onetake_default.attempts USING btree (participant, item_key, trial);
 CREATE INDEX changed_attempts ON onetake_default.attempts USING btree ("position") WHERE (details ~~ '%"changed":%'::text);
 CREATE INDEX config_events ON onetake_default.events USING btree (kind) WHERE ((kind = 'configured'::text) OR (kind = 'reconfigured'::text));
@@ -268,6 +280,7 @@ CREATE INDEX running_attempts ON onetake_default.attempts USING btree (worker) W
 CREATE INDEX running_judgements ON onetake_default.judgements USING btree (worker) WHERE (status = 'running'::text);
 CREATE INDEX scorer_changes ON onetake_default.events USING btree (kind) WHERE ((kind = 'scorer-reconfigured'::text) OR (kind = 'scorer-rescored'::text));
 CREATE INDEX settings ON onetake_default.events USING btree (kind) WHERE ((kind = 'participant-retired'::text) OR (kind = 'store-set'::text));
+CREATE INDEX unjudged_by_rank ON onetake_default.unjudged USING btree (scorer, participant, rank) WHERE (answer > 0);
 CREATE INDEX upgrades ON onetake_default.events USING btree (kind) WHERE ((kind = 'upgraded-to-format-2'::text) OR (kind = 'upgraded-to-format-3'::text));
 CREATE TRIGGER attempts_end_once BEFORE UPDATE ON onetake_default.attempts FOR EACH ROW WHEN ((old.status <> 'running'::text)) EXECUTE FUNCTION onetake_default.refuse('an ended attempt never changes');
 CREATE TRIGGER attempts_keep_their_start BEFORE DELETE OR UPDATE OF "position", id, participant, item_key, number, trial, started, worker, states_config, details OR TRUNCATE ON onetake_default.attempts FOR EACH STATEMENT EXECUTE FUNCTION onetake_default.refuse('attempts are never deleted, and a running one can only end');

@@ -32,6 +32,7 @@ def migrate(connection: psycopg.Connection[Any], address: Address, lock: int) ->
                 # A worker that shows no sign of life has its grace to come back in.
                 if is_due := not busy or time.monotonic() >= deadline:
                     connection.execute(read_sql(f"postgres/migrations/from{version}.sql").encode())
+                    connection.execute(statements("postgres")["fill_unjudged"].encode())
                     connection.execute("UPDATE format SET version = %s", [FORMAT])
         except (psycopg.errors.InsufficientPrivilege, psycopg.errors.ReadOnlySqlTransaction):
             raise StorageError(

@@ -17,6 +17,9 @@ item_rank(p.seed, i.id)
 -- OFFSET 0 keeps this a look-up, even if the statistics are of a tiny pool.
 CROSS JOIN LATERAL (SELECT * FROM items WHERE key = q.item_key OFFSET 0) i
 
+-- part: its_attempt
+CROSS JOIN LATERAL (SELECT * FROM attempts WHERE position = q.answer OFFSET 0) a
+
 -- part: lock_slot
 FOR UPDATE OF q SKIP LOCKED
 

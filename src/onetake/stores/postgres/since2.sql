@@ -9,6 +9,18 @@ CREATE INDEX settings ON events (kind) WHERE kind = 'participant-retired' OR kin
 -- Format 2 marked the attempts that followed a change of script, timeout or commit.
 CREATE INDEX changed_attempts ON attempts (position) WHERE details LIKE '%"changed":%';
 
+CREATE TABLE unjudged (
+    scorer      TEXT COLLATE "C" NOT NULL,
+    participant TEXT COLLATE "C" NOT NULL,
+    item_key    BIGINT NOT NULL,
+    number      BIGINT NOT NULL,
+    answer      BIGINT NOT NULL,
+    rank        BIGINT NOT NULL,
+    PRIMARY KEY (scorer, participant, item_key, number)
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
+
+CREATE INDEX unjudged_by_rank ON unjudged (scorer, participant, rank) WHERE answer > 0;
+
 -- R9: in each period of a scorer, an attempt has one verdict at most. A rescore begins a period.
 
 CREATE UNIQUE INDEX one_judgement_per_try ON judgements (answer, scorer, period, try_number);

@@ -119,7 +119,7 @@ class PostgresTables(Tables):
             self._send([])
         statement = self._session.call(name, params)
         self._waiting_bytes += len(statement)
-        if name == "leave_queue" and not self.is_exclusive:
+        if name in ("leave_queue", "leave_unjudged") and not self.is_exclusive:
             self._waiting.insert(0, statement)  # it may wait for a row: not with the chain's lock
         else:
             self._waiting.append(statement)

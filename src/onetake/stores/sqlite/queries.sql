@@ -15,6 +15,9 @@ item_rank(p.seed, i.id)
 -- part: its_item
 CROSS JOIN items i ON i.key = q.item_key
 
+-- part: its_attempt
+CROSS JOIN attempts a ON a.position = q.answer
+
 -- part: lock_slot
 -- The gate admits one writer at a time, so rows need no locks.
 

@@ -9,6 +9,20 @@ CREATE INDEX settings ON events (kind) WHERE kind = 'participant-retired' OR kin
 -- Format 2 marked the attempts that followed a change of script, timeout or commit.
 CREATE INDEX changed_attempts ON attempts (position) WHERE details LIKE '%"changed":%';
 
+-- The scorers' queue: completed attempts that have no running or completed judgement. `rank` is the
+-- position of the event that last left one so. Its index has a condition as `queue_by_rank` does.
+CREATE TABLE unjudged (
+    scorer      TEXT NOT NULL,
+    participant TEXT NOT NULL,
+    item_key    INTEGER NOT NULL,
+    number      INTEGER NOT NULL,
+    answer      INTEGER NOT NULL,
+    rank        INTEGER NOT NULL,
+    PRIMARY KEY (scorer, participant, item_key, number)
+) WITHOUT ROWID;
+
+CREATE INDEX unjudged_by_rank ON unjudged (scorer, participant, rank) WHERE answer > 0;
+
 -- R9: in each period of a scorer, an attempt has one verdict at most. A rescore begins a period.
 
 CREATE UNIQUE INDEX one_judgement_per_try ON judgements (answer, scorer, period, try_number);

@@ -31,9 +31,9 @@ class SqliteTables(Tables):
         position, link = self.last_seal = (self.last_seal or self.head()).after(body)
         self.write("append_event", {"position": position, "kind": kind, "hash": link, "body": body})
 
-    def append_ended(self, batch: list[Ended], *, planned: bool) -> None:
+    def insert_ended(self, batch: list[Ended], *, planned: bool) -> None:
         if planned:
-            return super().append_ended(batch, planned=planned)
+            return super().insert_ended(batch, planned=planned)
         seal, rows = self.last_seal or self.head(), []
         events: list[SqlRow] = []
         for each in batch:
@@ -73,6 +73,7 @@ class SqliteTables(Tables):
         """Take an older schema to the newest version, within this transaction."""
         script = read_sql(f"sqlite/migrations/from{self.version()}.sql")
         self._execute_script(f"{script}\nPRAGMA user_version = {FORMAT};")
+        self.write("fill_unjudged", {})
 
     def start_over(self) -> None:
         """Empty the database within this transaction, for a merged history to be appended."""

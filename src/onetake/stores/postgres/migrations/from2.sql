@@ -13,3 +13,11 @@ DROP FUNCTION judgements_start_in_turn CASCADE;
 DROP TRIGGER judgements_keep_their_start ON judgements;
 
 -- include: postgres/since2.sql
+
+-- Other accounts go on as they did: they get the same rights on this queue as on the other.
+DO $$ DECLARE held RECORD; BEGIN
+    FOR held IN SELECT (aclexplode(relacl)).* FROM pg_class WHERE oid = 'queue'::regclass LOOP
+        EXECUTE format('GRANT %s ON unjudged TO %s', held.privilege_type,
+                       coalesce(nullif(held.grantee, 0)::regrole::text, 'PUBLIC'));
+    END LOOP;
+END $$;
