@@ -210,13 +210,12 @@ def test_imports_that_race_to_make_a_registry_add_the_rows_once(location, spawn)
 CRASHER = """
     import sys, onetake
     from onetake.ledger import imports
-    def stall(*args, calls=[], new_id=imports.new_id):
-        calls.append(args)
-        if len(calls) == 3:
+    def stall(*args, batches=imports._batches):
+        for batch in batches(*args):
+            yield batch[:2]  # which is written before the next is asked for
             print("half-way")
             input()
-        return new_id(*args)
-    imports.new_id = stall
+    imports._batches = stall
     onetake.import_results(sys.argv[1], "r.csv")
 """
 

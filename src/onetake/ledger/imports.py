@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
+from random import Random
 from typing import NamedTuple, TypeVarTuple
 
 from onetake.errors import PoolBusy
@@ -141,10 +142,10 @@ def _batches(
     placed: Iterable[tuple[ImportedAttempt, int, int, int]], origin: str
 ) -> Iterator[list[Ended]]:
     batch: list[Ended] = []
-    size, at = 0, now()
+    size, at, draw = 0, now(), Random().getrandbits  # as `new_id`, without a system call for each
     for attempt, key, number, trial in placed:
         participant, item, status, reason, score, result, started, ended, where, order = attempt
-        name, canonical = new_id(), status == "completed" and trial == 1
+        name, canonical = f"{draw(64):016x}", status == "completed" and trial == 1
         shared = (
             f'"at":"{at}","attempt":"{name}","participant":{quote(participant)},'
             f'"item":{quote(item)},"item_key":{key},"number":{number},"trial":{trial}'
