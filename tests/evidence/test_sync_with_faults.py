@@ -93,6 +93,7 @@ def counted(said, kind):
     return Counter(what for word, what in said if word == kind and what != "None")
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("seed", range(1, 21 if SOAK else 2))
 def test_clones_that_race_and_are_killed_play_each_item_once(team, seed):
     """Only a kill between the start of a game and the commit of its result repeats that game."""
@@ -128,6 +129,7 @@ def test_clones_that_race_and_are_killed_play_each_item_once(team, seed):
     assert all(later.startswith(earlier) for earlier, later in pairwise(logs))
 
 
+@pytest.mark.soak
 def test_a_kill_at_any_step_is_mended_by_the_next_run(team, tmp_path):
     """The run has to fetch, to merge a game that was played offline, and to keep a commit."""
     ann, bob = team(2)
