@@ -69,6 +69,18 @@ def test_one_more_judged_answer_is_no_more_work_after_a_long_history(tmp_path):
     assert 0 < work[400] < 1.2 * work[20]
 
 
+def test_a_new_scorer_with_nothing_to_judge_does_no_work_on_other_answers(tmp_path):
+    site, work = FolderSite(tmp_path), {}
+    for size in (20, 1000):
+        with Registry(site.location(str(size)), items=map(str, range(size))) as registry:
+            registry.import_results(({"id": n, "score": 1} for n in range(size)), participant="q")
+            play(registry, item="0")
+            with site.counting(registry) as counts:
+                assert not registry.score(bool, "p", scorer="j", item=["1", "2"]).judged
+            work[size] = len(counts)
+    assert 0 < work[1000] < 2 * work[20]
+
+
 def test_failed_judgements_do_not_slow_the_later_ones(tmp_path):
     site, work = FolderSite(tmp_path), {}
     scorers = {"judge": lambda answer: 1 / (int(answer.item.id) % 2)}

@@ -24,6 +24,7 @@ from onetake.text import quoted
 _TRIALS_AT_A_TIME = 100
 _ROWS_AT_A_TIME = 20_000
 _ALWAYS_RESCAN_UP_TO = 128
+_MOST_PASSED = 8
 _RESERVED = Leftovers(reserved=True, failed=False)  # by picks that the database cannot see yet
 
 
@@ -165,9 +166,11 @@ class Dealer:
                 "Run it again with the new scorer."
             )
         bookmark.period = period
+        limit, key = start.count + len(self._judged), start.named and start.named.key
+        if scorer is None and not tx.has_answer(request.participant, key):  # spares filling a queue
+            raise _nothing_left(request, Leftovers(reserved=bookmark.following, failed=False))
         self._settle_setup(request, scorer)
         search = Search(request, () if start.retry else bookmark.set_aside)
-        limit, key = start.count + len(self._judged), start.named and start.named.key
         if key:
             self._pick_answers(start, tx.unjudged_on_item(search, key, start.retry, limit))
         else:
@@ -180,15 +183,17 @@ class Dealer:
             raise _nothing_left(request, _RESERVED if busy else tx.unjudged_leftovers(search, key))
 
     def _scan_answers(self, start: Start) -> None:
-        """Those that are set aside may be many, so each is passed over here, once."""
-        bookmark, search = start.bookmark, Search(start.request, ())
+        """The keys that are set aside may be many, so they are sent only if many are in the way."""
+        bookmark, seen = start.bookmark, 0
         while wanted := start.count - len(self._dealt.started):
+            is_blocked = seen - len(self._dealt.started) > _MOST_PASSED
+            search = Search(start.request, bookmark.set_aside if is_blocked else ())
             if not (found := self._tx.unjudged(search, bookmark.judged_up_to, wanted)):
                 return
             keys = (_answer_key(each.attempt.item_key, each.attempt.number) for each in found)
             is_open = (key not in bookmark.set_aside for key in keys)
             self._pick_answers(start, compress(found, is_open))
-            bookmark.judged_up_to = found[-1].rank
+            bookmark.judged_up_to, seen = found[-1].rank, seen + len(found)
 
     def _pick_answers(self, start: Start, found: Iterable[Unjudged]) -> None:
         for each in found:

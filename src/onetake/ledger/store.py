@@ -292,6 +292,9 @@ class Transaction(Reader, Protocol):
     def leftovers(self, search: Search) -> Leftovers:
         """What is left when `open_trials` finds nothing."""
 
+    def has_answer(self, participant: str, item_key: int | None) -> bool:
+        """Whether it has completed an attempt on this item, or on any, that is not retired."""
+
     def unjudged(self, search: Search, after: int, limit: int) -> list[Unjudged]:
         """The next in the scorer's queue, by rank, that no other transaction has taken."""
 

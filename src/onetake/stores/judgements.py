@@ -12,7 +12,6 @@ from onetake.stores.reads import Reads, SqlRow, attempt_from
 
 _ATTEMPT_COLUMNS = 18
 _OWN_COLUMNS = ("scorer", "attempt", "try_number", "period")
-_ALL = (0, 2**62)
 
 
 class JudgementReads(Reads):
@@ -59,6 +58,9 @@ class JudgementReads(Reads):
     def inherited_workers(self) -> set[str]:
         return {name for (name,) in self.rows("inherited_workers", {})}
 
+    def has_answer(self, participant: str, item_key: int | None) -> bool:
+        return bool(self.rows("has_answer", {"participant": participant} | _scope(item_key))[0][0])
+
     def unjudged(self, search: Search, after: int, limit: int) -> list[Unjudged]:
         params = _params(search) | {"after": after, "limit": limit}
         return [_unjudged(row) for row in self.rows("unjudged", params)]
@@ -66,13 +68,11 @@ class JudgementReads(Reads):
     def unjudged_on_item(
         self, search: Search, item_key: int, number: int | None, limit: int
     ) -> list[Unjudged]:
-        first, last = (number, number) if number else _ALL
-        params = _params(search) | {"item_key": item_key, "first": first, "last": last}
-        return [_unjudged(row) for row in self.rows("unjudged_on_item", params | {"limit": limit})]
+        params = _params(search) | _scope(number) | {"item_key": item_key, "limit": limit}
+        return [_unjudged(row) for row in self.rows("unjudged_on_item", params)]
 
     def unjudged_leftovers(self, search: Search, item_key: int | None) -> Leftovers:
-        first, last = (item_key, item_key) if item_key else _ALL
-        params = _params(search) | {"first": first, "last": last}
+        params = _params(search) | _scope(item_key)
         return Leftovers(*map(bool, self.rows("unjudged_leftovers", params)[0]))
 
 
@@ -83,6 +83,10 @@ def _params(search: Search) -> dict[str, Any]:
         "max_attempts": search.request.max_attempts,
         "keys": encode(list(search.set_aside)),
     }
+
+
+def _scope(only: int | None) -> dict[str, int]:
+    return {"first": only or 0, "last": only or 2**62}
 
 
 def _judgement(row: SqlRow) -> JudgementRecord:

@@ -107,6 +107,10 @@ ORDER BY q.number LIMIT :limit {lock_slot};
 -- part: in_scope
 q.participant = :participant AND q.item_key BETWEEN :first AND :last
 
+-- name: has_answer
+SELECT EXISTS (SELECT 1 FROM attempts q WHERE {in_scope} AND q.status = 'completed'
+               AND (SELECT retired FROM items WHERE key = q.item_key) IS NULL);
+
 -- name: unjudged_leftovers
 -- One statement, so one snapshot. One that could be tried and was not is being reserved right now.
 SELECT EXISTS (SELECT 1 FROM judgements j WHERE j.status = 'running' AND j.scorer = :scorer
@@ -151,7 +155,8 @@ WHERE s.retired IS NULL AND a.status = 'completed'
 INSERT INTO unjudged {unjudged_answers};
 
 -- name: fill_unjudged_of_scorer
-{fill_unjudged} AND s.name = :scorer;
+-- If this event has added it, or has begun its period.
+{fill_unjudged} AND s.name = :scorer AND {position} IN (s.added, s.period);
 
 -- name: fill_unjudged_since
 {fill_unjudged} AND a.position > {position} - :events;

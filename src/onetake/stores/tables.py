@@ -137,7 +137,7 @@ class Tables(JudgementReads):
                 self.write("set_scorer", fact | _set_up(fact))
                 if effect == "rescore":
                     self.write("begin_period", fact)
-                self.write("empty_unjudged", fact)
+                    self.write("empty_unjudged", fact)
                 self.write("fill_unjudged_of_scorer", fact)
             case "retire_scorer":
                 self.write("retire_scorer", fact)

@@ -280,6 +280,7 @@ CREATE INDEX running_attempts ON onetake_default.attempts USING btree (worker) W
 CREATE INDEX running_judgements ON onetake_default.judgements USING btree (worker) WHERE (status = 'running'::text);
 CREATE INDEX scorer_changes ON onetake_default.events USING btree (kind) WHERE ((kind = 'scorer-reconfigured'::text) OR (kind = 'scorer-rescored'::text));
 CREATE INDEX settings ON onetake_default.events USING btree (kind) WHERE ((kind = 'participant-retired'::text) OR (kind = 'store-set'::text));
+CREATE INDEX unjudged_by_item ON onetake_default.unjudged USING hash (item_key);
 CREATE INDEX unjudged_by_rank ON onetake_default.unjudged USING btree (scorer, participant, rank) WHERE (answer > 0);
 CREATE INDEX upgrades ON onetake_default.events USING btree (kind) WHERE ((kind = 'upgraded-to-format-2'::text) OR (kind = 'upgraded-to-format-3'::text));
 CREATE TRIGGER attempts_end_once BEFORE UPDATE ON onetake_default.attempts FOR EACH ROW WHEN ((old.status <> 'running'::text)) EXECUTE FUNCTION onetake_default.refuse('an ended attempt never changes');

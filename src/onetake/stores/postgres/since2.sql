@@ -21,6 +21,9 @@ CREATE TABLE unjudged (
 
 CREATE INDEX unjudged_by_rank ON unjudged (scorer, participant, rank) WHERE answer > 0;
 
+-- For retiring items. A hash, so that no search over a range of them takes it.
+CREATE INDEX unjudged_by_item ON unjudged USING hash (item_key);
+
 -- R9: in each period of a scorer, an attempt has one verdict at most. A rescore begins a period.
 
 CREATE UNIQUE INDEX one_judgement_per_try ON judgements (answer, scorer, period, try_number);
