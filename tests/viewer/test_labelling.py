@@ -313,6 +313,19 @@ def test_a_person_labels_by_keyboard_and_reads_the_disagreements(
 
 
 @pytest.mark.browser
+def test_keys_typed_while_the_server_is_slow_go_as_one_request(location, results, serve, open_page):
+    page = open_page(serve(location))
+    first, held = on_screen(page, 0), []
+    page.route("**/label/tab", lambda route: (held.append(route), held[1:] and route.continue_()))
+    for key in ("3", "c", *"a long note", "Enter"):
+        page.keyboard.press(key)
+    until(lambda: page.title() and held)[0].continue_()  # the page is asked, so that events arrive
+    on_screen(page, 1)
+    assert [route.request.post_data_json["action"] for route in held] == ["give", "next"]
+    assert labels(results) == {first: {"score": 3, "note": "a long note"}}
+
+
+@pytest.mark.browser
 def test_on_a_phone_buttons_do_it_and_closing_the_tab_records_the_label(serve, open_page):
     with answered("results") as registry:
         phone = {"viewport": {"width": 360, "height": 640}, "has_touch": True}
