@@ -81,7 +81,7 @@ def has_score(data: Any) -> bool:
 def look_up(data: Any, prefix: str, name: str) -> Any:
     """As `field`, but None if it is missing or empty. The name may start with `prefix`."""
     try:
-        value = field(data, name)
+        value = data[name] if type(data) is dict and name in data else field(data, name)
     except KeyError:
         within = {prefix: data.data if isinstance(data, Row) else data}
         value = field(within, name) if has_field(within, name) else None
