@@ -26,6 +26,7 @@ def rows(folder, sized):
     for what, case, size, most_mb in (
         ("trials of one item", trials, 200, None),
         ("items of which half fail", failures, 400, None),
+        ("judged answers", judged, 1000, None),
         ("participants", participants, 40, None),
         ("items added with an export", additions, 40, None),
         ("rows of 1 MiB", large_rows, 15, 150),
@@ -66,6 +67,15 @@ with onetake.Registry(folder / "results", items=map(str, range(size))) as regist
 assert done.completed + done.failed == size and done.failed >= size // 2
 """
     return {"`run`": _program(code, folder, size)}
+
+
+def judged(folder, size):
+    code = """
+with onetake.Registry(folder / "results", items=map(str, range(size + 1))) as registry:
+    assert registry.run(str, limit=LIMIT, jobs=16, scorers={"judge": bool}).judged == LIMIT
+"""
+    steps = {"`run(scorers=)`": "size", "Then `run(limit=1, scorers=)`": "1"}
+    return {step: _program(code.replace("LIMIT", n), folder, size) for step, n in steps.items()}
 
 
 def participants(folder, size):
