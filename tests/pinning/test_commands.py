@@ -201,3 +201,41 @@ def test_a_script_that_has_only_failed_may_be_mended(pool):
     write({"solve.py": "print(1)"})
     assert pool.run_command([sys.executable, "solve.py"]).completed == 6
     assert pool.summary().config_changes == 0
+
+
+@pytest.mark.parametrize("by_command", [False, True])
+def test_a_scorer_may_look_each_participant_up_in_a_table(by_command):
+    script = """
+        import os, sys, onetake
+        WORTH = {"a": 1, "b": 2}
+        def judge(answer):
+            return WORTH[answer.participant]
+        if sys.argv[1:]:
+            onetake.Registry("results").score(judge, scorer="j", rescore="--rescore" in sys.argv)
+        else:
+            print(WORTH[os.environ["ONETAKE_PARTICIPANT"]])
+    """
+
+    def score(*flags):
+        command = ["-m", "onetake", "score", "results", "--scorer", "j", *flags, "--"]
+        words = [*command, sys.executable, "j.py"] if by_command else ["j.py", "function", *flags]
+        return subprocess.run([sys.executable, *words], capture_output=True, text=True).stderr
+
+    def verdicts():
+        return [(j.participant, j.score) for j in registry.judgements() if not j.set_aside]
+
+    write({"j.py": script})
+    with Registry("results", items=["x"]) as registry:
+        for name in "ab":
+            registry.reserve(name).complete()
+        score()
+        registry.reserve("c").complete()
+        edit("j.py", '"b": 2', '"b": 2, "c": 3')
+        score()
+        assert verdicts() == [("a", 1), ("b", 2), ("c", 3)]
+        edit("j.py", '"b": 2', '"b": 5')
+        assert "WORTH['b']" in score()
+        for _ in range(2):
+            score("--rescore")
+            assert verdicts() == [("a", 1), ("b", 5), ("c", 3)]
+        assert len(registry.judgements()) == 6

@@ -5,6 +5,7 @@ import re
 import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from hashlib import file_digest
 from pathlib import Path
 from typing import NamedTuple
@@ -59,8 +60,9 @@ class CommandFiles:
     Safe for any thread.
     """
 
-    def __init__(self, argv: Sequence[str], participant: str) -> None:
-        self._own_keys = [participant, *(word.rpartition("=")[2] for word in argv)]
+    def __init__(self, argv: Sequence[str], participant: str, *, is_scorer: bool = False) -> None:
+        words = [word.rpartition("=")[2] for word in argv]
+        self._tracer = partial(Tracer, participant=participant, words=words, is_scorer=is_scorer)
         self._kinds = dict(_files_in(argv))
         self._main = _script_run_by(argv, self._kinds)
         for path, kind in list(self._kinds.items()):
@@ -111,7 +113,7 @@ class CommandFiles:
             further = os.environ.get("PYTHONPATH", "").split(os.pathsep)
             modules = Modules([os.path.dirname(os.path.realpath(path)), os.getcwd(), *further])
             if script := modules.in_file(path, os.path.dirname(name).replace("/", ".")):
-                (tracer := Tracer(modules, self._own_keys)).read_whole(name, script)
+                (tracer := self._tracer(modules)).read_whole(name, script)
                 found = tracer.digests()
                 named = {key if key == name else f"{key} in {name}": found[key] for key in found}
                 return _Reading(named, {f: _signature(f) for f in modules.files} | signatures)

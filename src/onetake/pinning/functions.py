@@ -24,8 +24,8 @@ class FunctionCode:
     Make it in the thread of the program that gives them. What has no source has no digest.
     """
 
-    def __init__(self, given: object, participant: str) -> None:
-        tracer = _FunctionTracer(participant)
+    def __init__(self, given: object, participant: str, *, is_scorer: bool = False) -> None:
+        tracer = _FunctionTracer(participant, is_scorer)
         functions = given if isinstance(given, Mapping) else {"the function": given}
         for name, function in functions.items():
             tracer.read_value(name, function, is_root=True)
@@ -40,8 +40,8 @@ class FunctionCode:
 class _FunctionTracer(Tracer):
     """Objects only lead to source. They tell what a closure, a partial or a method was given."""
 
-    def __init__(self, participant: str) -> None:
-        super().__init__(Modules(), [participant])
+    def __init__(self, participant: str, is_scorer: bool) -> None:
+        super().__init__(Modules(), participant, is_scorer=is_scorer)
         self.modules.remember_loaded()
         self._frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
         self._selves: dict[ast.AST, tuple[str, object, Scope | None]] = {}  # by method

@@ -33,13 +33,17 @@ _MOST_VALUES = 2000  # more is a data set
 class Tracer:
     """Collects a digest for each name, whichever module has it: moving code is no change.
 
-    A table that has an entry under one of the `own_keys` is read for those entries alone, since
-    the others are other participants'.
+    A table that has an entry for the participant, or under one of a command's `words`, is read for
+    those entries alone. A scorer serves everyone, so there each participant's is a part of its own.
     """
 
-    def __init__(self, modules: Modules, own_keys: Collection[str]) -> None:
+    def __init__(
+        self, modules: Modules, participant: str, words: Collection[str] = (), *, is_scorer: bool
+    ) -> None:
         self.modules = modules
-        self._own_keys = set(own_keys) - {"default"}
+        self._keys = {"": {*words, participant}}  # by what follows the table's name in the part's
+        if is_scorer:
+            self._keys = {"": {*words} - {participant}, f"[{participant!r}]": {participant}}
         self._found: defaultdict[str, set[str]] = defaultdict(set)
         self._waiting: list[Use] = []
         self._seen: set[object] = set()
@@ -98,8 +102,10 @@ class Tracer:
             if isinstance(statement, IMPORTS):
                 self._imported(dotted, statement, scope.module, use)
             elif not is_local and not _is_credential(name, statement):
-                own = self._own_entries(statement) if is_table else statement
-                self.read(name, own, scope, described=use.described)
+                chosen = self._keys.items() if is_table else ()
+                parts = {name + end: own for end, k in chosen if (own := _entries(statement, k))}
+                for part, node in (parts or {name: statement}).items():
+                    self.read(part, node, scope, described=use.described)
                 if scope.outer is None and _is_from_a_file(name, statement, scope.module):
                     value = scope.module.values.get(name)
                     self.read_texts(name, prompts_in(name, value, from_a_file=True))
@@ -130,18 +136,18 @@ class Tracer:
                 else:
                     self.read_whole(name, module)
 
-    def _own_entries(self, statement: ast.stmt) -> ast.stmt:
-        match statement:
-            case (
-                ast.Assign(value=ast.Dict(keys, values))
-                | ast.AnnAssign(value=ast.Dict(keys, values))
-            ):
-                named = [isinstance(k, ast.Constant) and k.value in self._own_keys for k in keys]
-                if any(named):
-                    kept = [n for n, key in enumerate(keys) if named[n] or key is None]
-                    statement = copy.copy(statement)
-                    statement.value = ast.Dict([keys[n] for n in kept], [values[n] for n in kept])
-        return statement
+
+def _entries(statement: ast.stmt, wanted: set[str]) -> ast.stmt | None:
+    """A table's assignment with only its entries under these keys, if it has any."""
+    match statement:
+        case ast.Assign(value=ast.Dict(keys, values)) | ast.AnnAssign(value=ast.Dict(keys, values)):
+            named = [isinstance(k, ast.Constant) and k.value in wanted - {"default"} for k in keys]
+            if any(named):
+                kept = [n for n, key in enumerate(keys) if named[n] or key is None]
+                statement = copy.copy(statement)
+                statement.value = ast.Dict([keys[n] for n in kept], [values[n] for n in kept])
+                return statement
+    return None
 
 
 def text_digest(text: str) -> str:

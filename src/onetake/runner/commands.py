@@ -87,7 +87,8 @@ class Command:
         """None of its processes outlives the call."""
         entries = History(worker.store).entries()
         self.template.check_against(worker.pool.item(e) for e in entries if not e.retired)
-        files = CommandFiles(self.template.argv, options["request"].participant)
+        request, argv = options["request"], self.template.argv
+        files = CommandFiles(argv, request.participant, is_scorer=bool(request.scorer))
         options = with_code(options, files)
 
         def execute(job: Job) -> None:

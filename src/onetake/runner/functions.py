@@ -35,7 +35,9 @@ class Function:
         if not callable(call):
             raise InputError(f"a run needs a function of the attempt, not {call!r}.")
         self.call = call
-        self.options = with_code(options, FunctionCode(call, options["request"].participant))
+        request = options["request"]
+        code = FunctionCode(call, request.participant, is_scorer=bool(request.scorer))
+        self.options = with_code(options, code)
 
     def argument(self, job: Job) -> Any:
         given = [attempt._answer or attempt for attempt in job.attempts]
