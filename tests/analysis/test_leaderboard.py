@@ -98,6 +98,16 @@ def test_lower_is_better_turns_the_table_and_mixed_directions_are_refused():
     assert (board.columns, board.rows[0].participant) == (("a/results", "b/results"), "high")
 
 
+def test_registries_that_have_the_same_scorers_are_not_shown_in_different_ones():
+    scorers = {"exact": lambda answer: 0, "judge": lambda answer: 1}
+    for place, names in {"one": ["exact", "judge"], "two": ["judge", "exact"]}.items():
+        with Registry(place, items=["a"]) as registry:
+            registry.run(str, "p", scorers={name: scorers[name] for name in names})
+    with pytest.raises(InputError, match=r"'exact' in one and 'judge' in two.*--metric"):
+        onetake.leaderboard(["one", "two"])
+    assert onetake.leaderboard(["one", "two"], metric="judge").rows[0].mean == 1
+
+
 def test_unknown_names_and_a_registry_that_is_given_twice_are_refused(two):
     for wrong in ({"participants": "nobody"}, {"baseline": "nobody"}, {"metric": "nothing"}):
         with pytest.raises(InputError, match=r"'no(body|thing)'"):

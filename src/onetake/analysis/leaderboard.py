@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import combinations
 from typing import Any
 
 from onetake.analysis.comparison import Verdict, compare
@@ -186,6 +187,13 @@ def tabulate(found: Mapping[str, Sequence[Summary]], baseline: str | None = None
             f"lower is better in {lower} and not in the others, so they have no mean in common. "
             "Make a table of each kind, or choose a --metric that they share."
         )
+    has = {place: {m for s in found[place] for m in s.metrics} for place in firsts}
+    for (one, ours), (other, theirs) in combinations(firsts.items(), 2):
+        if ours.metric != theirs.metric and {ours.metric, theirs.metric} <= has[one] & has[other]:
+            raise InputError(
+                f"the default metric is {ours.metric!r} in {one} and {theirs.metric!r} in {other}, "
+                "though each has both. Choose one with --metric (metric=)."
+            )
     first, columns = next(iter(firsts.values())), tuple(next(iter(cells.values())))
     ranks = Ranks({name: list(own.values()) for name, own in cells.items()})
     rows = [_row(name, own, ranks, cells.get(baseline or "")) for name, own in cells.items()]
