@@ -133,6 +133,13 @@ def test_a_worker_is_seen_to_start_and_to_die(store, request, spawn):
     assert "is gone, and left 1 item: c" in viewer.page(after=page.version).text("now")
 
 
+def test_progress_is_of_the_items_that_were_chosen(spawn):
+    items = [{"id": n, "split": "test" if n < 3 else "dev"} for n in range(10)]
+    with onetake.Registry("results", items=items) as registry:
+        registry.run(lambda attempt: 1, "p", item=["0", "8", "9"])
+    assert "1 of 3" in Viewer(spawn, "results", "--where", "split=test").page().text("now")
+
+
 def test_an_export_is_followed_and_so_is_a_merge(results, spawn):
     score(results, "p", 1)
     results.export("evidence")

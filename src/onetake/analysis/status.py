@@ -100,11 +100,13 @@ def status_of(history: History) -> Status:
 
 
 def standings_of(figures: Figures, *, as_recorded: bool = False) -> list[Standing]:
-    """Over the whole pool. Unless they are read `as_recorded`, `gone` leaves out replays."""
-    history, keys = figures.history, figures.history.keys
+    """Over the chosen items. Unless they are read `as_recorded`, `gone` leaves out replays."""
+    history = figures.history
     verdicts = [Metric.of(name, "score") for name in live_scorers(history)]
     costs = {name: _costs(history, names) for name, names in figures.metrics.items()}
     figures.read([SCORE, *verdicts, *chain(*costs.values())], as_recorded=as_recorded)
+    keys = figures.selection.keys
+    chosen = keys if isinstance(keys, range) else set(keys)
     judging = history.store.read(lambda db: db.running_judgements())
     absent, elsewhere = unseen(history, [*history.store.read(lambda db: db.running()), *judging])
     lost = {(j.scorer, j.participant, j.item_key, j.number) for j in judging if j.worker in absent}
@@ -112,7 +114,7 @@ def standings_of(figures: Figures, *, as_recorded: bool = False) -> list[Standin
     def of_scorer(name: str, tally: Tally) -> ScorerStanding:
         scorer, scores = str(tally.metric.scorer), _firsts(tally, keys)
         states = Counter(completed=sum(tally.plain[key] is not None for key in keys))
-        for key in tally.others.keys() - history.retired.keys():
+        for key in filter(chosen.__contains__, tally.others):
             for row in (row for row in tally.others[key] if row.status == "completed"):
                 last = row.tries[-1] if row.tries else "untried"
                 is_gone = last == "running" and (scorer, name, key, row.number) in lost
@@ -129,7 +131,7 @@ def standings_of(figures: Figures, *, as_recorded: bool = False) -> list[Standin
         )
 
     def standing(name: str, tally: Tally) -> Standing:
-        scores, live = _firsts(tally, keys), tally.others.keys() - history.retired.keys()
+        scores, live = _firsts(tally, keys), set(filter(chosen.__contains__, tally.others))
         completed = len(scores) + sum(
             row.is_canonical and row.value is None for key in live for row in tally.others[key]
         )
