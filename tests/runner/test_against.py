@@ -268,6 +268,25 @@ def test_a_lead_that_failures_could_explain_settles_nothing(pool, monkeypatch):
     assert (result.ending, result.comparison.verdict) == ("complete", "doubtful")
 
 
+def test_a_scorer_that_fails_on_good_answers_stops_nobody_as_worse(location):
+    def judge(answer):
+        chance = random.Random(answer.participant + answer.item.id)
+        is_right = chance.random() < 0.6
+        if is_right and answer.participant == "new" and chance.random() < 0.7:
+            raise TimeoutError
+        return is_right
+
+    with Registry(location, items=ITEMS) as registry:
+        options = {"scorers": {"judge": judge}, "max_errors": 0, "jobs": 8, "seed": 1}
+        registry.run(one, "old", **options)
+        result = registry.run(one, "new", against="old", **options)
+        assert registry.compare("new", "old", allow=["failed"]).verdict == "worse"
+    assert (result.ending, result.started) == ("failures", SIZE)
+    assert result.comparison.verdict == "doubtful"
+    assert "the scorer's failures" in result.comparison.headline
+    assert f"; {len(result.errors)} failed for new" in str(result.comparison)
+
+
 @pytest.mark.parametrize(
     ("options", "said"),
     [

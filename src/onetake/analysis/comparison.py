@@ -1,6 +1,6 @@
 """Two participants, item by item."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, is_dataclass
 from itertools import compress
 from typing import Any, Literal, NamedTuple
@@ -15,6 +15,7 @@ from onetake.analysis.doubt import (
     lead_stands,
     least_leads,
     possible_range,
+    score_range,
     scores_of,
 )
 from onetake.analysis.gates import Gate, check_finite, not_worse, part_of_pool
@@ -63,9 +64,9 @@ class Comparison(Printed):
     names the one that the whole interval favours or, with equal differences, the sign test.
     With `clusters`, which counts those among the pairs, `ci95` is the cluster-robust interval.
 
-    `doubts` counts the doubtful items of the `leader`, who is A unless B is ahead. If they could
-    explain its lead, the comparison is `doubtful` and nobody is `better`. `imported`,
-    `config_changes` and `condition_changes` say how each side's results came about.
+    `doubts` counts the doubtful items of the `leader`, who is A unless B is ahead. If they, or
+    the other's failed judgements, could explain its lead, it is `doubtful` and nobody is `better`.
+    `imported`, `config_changes` and `condition_changes` say how each side's results came about.
 
     It is `early` while either side has items to attempt or to judge, and `ci95` is then the one
     that holds however often one looks. About `items_needed` pairs would show a difference of
@@ -104,6 +105,7 @@ class Comparison(Printed):
     detect: float | None = field(default=None, kw_only=True)
     items: tuple[PairedItem, ...] | None = field(default=None, kw_only=True)
     _unscored: Sides = field(default=Sides(), kw_only=True, repr=False)
+    _failed: Sides = field(default=Sides(), kw_only=True, repr=False)
     _held_against: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
 
     @property
@@ -124,6 +126,11 @@ class Comparison(Printed):
                 if count
             )
             return f"{self.a} and {self.b} have no scored item in common.{lacking}"
+        if self.doubtful and not self._held_against:
+            return (
+                f"{self.leader} is ahead, but the scorer's failures on the other's answers could "
+                "explain that. Score them again, or give --allow failed."
+            )
         if self.doubtful:
             return f"{self.leader} is ahead, but its doubtful items could explain that."
         if self.ci95 is None and self.better is None:
@@ -203,18 +210,21 @@ def compare(
     options["binary_trials"] = bool(a.pass_at and b.pass_at)
     in_trials = on == "trials" and bool(a.attempts.running or b.attempts.running)
     if early := a._is_unfinished or b._is_unfinished or in_trials:
-        scores: PairedScores = _early(a, b, pairs, on, options, failed=False)
+        scores: PairedScores = _early(a, b, pairs, on, options, allow, failed=False)
         # An interrupt aborts the slow attempts, so the interval must allow for those too.
         weighed = "failed" not in allow and (a._doubtful or b._doubtful)
-        wary = _early(a, b, pairs, on, options, failed=True) if weighed else scores
+        wary = _early(a, b, pairs, on, options, allow, failed=True) if weighed else scores
     else:
         wary = scores = PairedScores(pairs, **options)
     lead = (scores.mean_difference or 0) * (-1 if a.lower_is_better else 1)
     # Below 0, the margin lets A lead from behind.
     is_b = scores.leader == "b" or (not scores.leader and lead < min(margin, 0))
     leader, other = (b, a) if is_b else (a, b)
+    could_be_scorer = not early and other._unjudged and "failed" not in allow
     doubtful = scores.leader is not None and not (
-        wary.leader and lead_stands(leader, other, abs(lead), len(pairs), on=on, allow=allow)
+        wary.leader
+        and lead_stands(leader, other, abs(lead), len(pairs), on=on, allow=allow)
+        and (not could_be_scorer or _leads_unjudged(leader, other, on, options))
     )
     gate = scores.leads_by(margin, a.participant)
     if gate_in_doubt := gate.shown and not (
@@ -268,6 +278,7 @@ def compare(
         detect=detect,
         items=items,
         _held_against=tuple(held) if doubtful or gate_in_doubt else (),
+        _failed=Sides(doubts_of(a).failed, doubts_of(b).failed),
         _unscored=Sides(a.completed - a.first.count, b.completed - b.first.count),
     )
 
@@ -278,17 +289,34 @@ def _early(
     pairs: list[tuple[float, float]],
     on: Basis,
     options: dict[str, Any],
+    allow: Collection[str],
     *,
     failed: bool,
 ) -> EarlyScores:
-    """With `failed`, an item that one side tried in vain counts against that side."""
+    """With `failed`, an item that one side tried in vain counts against that side.
+
+    A scorer may fail on the best answers, so those that it has failed on could still win.
+    """
     low, high = possible_range(a.metric, (*a._extremes, *b._extremes))
     ends = (high, low) if a.lower_is_better else (low, high)
     ours, theirs = scores_of(a, on), scores_of(b, on)
     lost = [_tried(side) if failed else side._running for side in (a, b)]
-    least = [*least_leads(ours, theirs, (lost[0], b._running), *ends)]
-    most = [-lead for lead in least_leads(theirs, ours, (lost[1], a._running), *ends)]
+    may_win = [s._running if "failed" in allow else s._running | s._unjudged for s in (a, b)]
+    least = [*least_leads(ours, theirs, (lost[0], may_win[1]), *ends)]
+    most = [-lead for lead in least_leads(theirs, ours, (lost[1], may_win[0]), *ends)]
     return EarlyScores(pairs, scale=high - low, least=least, most=most, **options)
+
+
+def _leads_unjudged(leader: Summary, other: Summary, on: Basis, options: dict[str, Any]) -> bool:
+    """Whether a finished lead is shown, if the answers on which the scorer failed are the best."""
+    ours, theirs = scores_of(leader, on), scores_of(other, on)
+    best = score_range(leader, *other._extremes)[not leader.lower_is_better]
+    for index in other._unjudged:
+        theirs[index] = best
+    both = [None not in pair for pair in zip(ours, theirs, strict=True)]
+    pairs: list[Any] = list(compress(zip(ours, theirs, strict=True), both))
+    clusters: Any = leader._item_clusters and list(compress(leader._item_clusters, both))
+    return PairedScores(pairs, **options | {"clusters": clusters}).leader == "a"
 
 
 def _tried(side: Summary) -> frozenset[int]:

@@ -169,7 +169,9 @@ def _cautions(found: "Comparison") -> Iterator[str]:
     else:
         yield f"{ties}; sign test p " + (f"= {found.p_value:.2g}" if found.p_value else "< 1e-300")
     if found.unpaired:
-        yield f"left out: {counted(found.unpaired, 'item')} that one or both have no score for"
+        sides = (found.a, found._failed.a), (found.b, found._failed.b)
+        why = "".join(f"; {count:,} failed for {name}" for name, count in sides if count)
+        yield f"left out: {counted(found.unpaired, 'item')} that one or both have no score for{why}"
     if found.clusters is not None and not found.early:
         yield "the sign test takes the items as unrelated"
     if found.better and not found.sign_test_agrees:

@@ -127,9 +127,11 @@ class Summary(Printed):
     _doubtful: dict[int, DoubtfulItem] = field(kw_only=True, repr=False, compare=False)
     _retired_scores: dict[int, ItemScores] = field(default_factory=dict, kw_only=True, repr=False)
     _extremes: tuple[float, ...] = field(kw_only=True, repr=False, compare=False)
-    # The indices of the items whose first value is being made, and of those yet to be begun.
+    # The indices of the items whose first value is being made, of those yet to be begun, and of
+    # the answers on which the scorer has failed.
     _running: frozenset[int] = field(kw_only=True, repr=False, compare=False)
     _untried: Sequence[int] = field(kw_only=True, repr=False, compare=False)
+    _unjudged: frozenset[int] = field(kw_only=True, repr=False, compare=False)
     _imported: bool = field(default=False, kw_only=True, repr=False)
     _columns: ItemColumns = field(kw_only=True, repr=False)
 
@@ -252,6 +254,7 @@ def summarize(
         _extremes=(min(seen), max(seen)) if seen else (),
         _running=frozenset(n for n, stage in stages.items() if stage == "running"),
         _untried=array("q", untried if first.count < len(keys) else ()),
+        _unjudged=frozenset(n for n, own in unusual.items() if any(map(_judged_in_vain, own))),
         _imported=tally.imported,
         _columns=columns,
     )
@@ -277,6 +280,10 @@ def _item_columns(
         if len(rows) != (first[index] is not None):
             attempts[index] = len(rows)
     return ItemColumns([ids[key] for key in keys], attempts, first, trials, latest, best), unusual
+
+
+def _judged_in_vain(row: Row) -> bool:
+    return bool(row.is_canonical and row.tries and row.tries[-1] not in ("running", "completed"))
 
 
 def _values(rows: Iterable[Row]) -> list[float]:
