@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from onetake import PoolBusy, Registry, import_results
+from onetake import PoolBusy, Registry, import_results, merge
 from onetake.importing import importer
 from tests.sources.support import refused, write
 from tests.support.processes import cli, json_lines, python
@@ -152,6 +152,23 @@ def test_rows_of_retired_items_are_left_out_and_never_go_to_a_successor(answered
     answered.run(lambda attempt: 1, "p")
     with refused("the retired one"):
         judge(answered, "id,score\nb,1\n")
+    with refused("the retired one"):  # and so is the file that was imported then
+        judge(answered, "id,score\na,1\nb,1\n")
+
+
+def test_a_grade_does_not_pass_to_the_answer_that_a_merge_has_kept():
+    for place in ("theirs", "ours"):
+        import_results(place, [{"id": "a", "score": 1, "by": place}], participant="p")
+    with Registry("theirs") as theirs, Registry("ours") as ours:
+        theirs.export("evidence")
+        judge(ours, "id,score\na,0\n")
+        (own,) = ours.history()
+    merge("ours", "evidence")
+    with Registry("ours") as ours:
+        with refused("both sides of a merge", "attempt_id"):
+            judge(ours, "id,score\na,0\n")
+        judge(ours, f"id,attempt_id,score\na,{own.id},0\n")
+        assert [each.attempt for each in ours.judgements()] == [own.id]
 
 
 def test_the_same_file_may_then_be_imported_as_attempts(answered):

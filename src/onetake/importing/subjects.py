@@ -107,16 +107,19 @@ class Subjects:
     def _on_one_item(self, rows: list[int], attempts: list[AttemptRecord]) -> list[AttemptRecord]:
         whose = self._results.participants[rows[0]]
         completed = [attempt for attempt in attempts if attempt.status == "completed"]
+        item = attempts[0].item if attempts else self._results.ids[rows[0]]
+        if (whose, item) in self._on_retired:
+            problem = f"could be for item {quoted(item)} or for the retired one of that id"
+            raise self._refusal(rows[0], problem, _GIVE_IDS)
+        if any(attempt.contested for attempt in completed):
+            problem = f"is for item {quoted(item)}, which both sides of a merge had completed"
+            raise self._refusal(rows[0], problem, _GIVE_IDS)
         if not completed:
-            item = self._results.ids[rows[0]]
             raise self._refusal(
                 rows[0],
                 f"is for item {quoted(item)}, on which {quoted(whose)} has no completed attempt",
                 "Leave the row out, or record the attempt first.",
             )
-        if (whose, item := completed[0].item) in self._on_retired:
-            problem = f"could be for item {quoted(item)} or for the retired one of that id"
-            raise self._refusal(rows[0], problem, _GIVE_IDS)
         if self._counters or self._attempt_ids:
             return [self._counted(row, attempts, completed) for row in rows]
         return self._in_order(rows, completed)
