@@ -207,7 +207,7 @@ def test_an_item_that_another_clone_holds_is_never_taken_unasked(team):
 
 
 @pytest.mark.parametrize("by_command", [False, True])
-def test_a_result_that_comes_after_a_take_over_is_kept_as_contested(team, by_command):
+def test_a_result_that_comes_after_a_take_over_is_kept_as_contested(team, by_command, capsys):
     ann, bob = team(2, "a")
     with ann.open() as registry, registry.reserve("p") as attempt:
         if by_command:
@@ -216,6 +216,7 @@ def test_a_result_that_comes_after_a_take_over_is_kept_as_contested(team, by_com
             with bob.open() as his:
                 play(his, item="a", take_over=True)
         attempt.complete(0)
+    assert "result on 'a' was published first" in capsys.readouterr().err
     bob.publish()
     found = [row[1:] for row in bob.rows("status", "canonical", "contested", "score")]
     assert found == [(False, False, None), (False, True, 0), (True, False, 1)]

@@ -16,7 +16,7 @@ from onetake.jsontext import encode
 from onetake.ledger.records import AttemptRecord
 from onetake.system.processes.quoting import command_text, path_text
 from onetake.tables import Table
-from onetake.text import counted, listed
+from onetake.text import counted
 
 EXAMPLE = "onetake merge results evidence"
 
@@ -56,14 +56,7 @@ def _show(done: Merge) -> None:
         say("", "Contested, as both sides completed them:")
         show([Table.of(_COLUMNS, _rows(done))])
         say("")
-    if done.displaced:
-        say(
-            f"{counted(done.displaced, 'verdict')} on attempts that both sides judged: the "
-            "kept side's count, and the others are in `onetake log --events`."
-        )
-    for scorer, names in done.set_aside.items():
-        again = f" Score {listed(names, most=20)} again." if names else ""
-        say(f"{scorer!r} was rescored, which sets aside its other verdicts on both sides.{again}")
+    say(*done._on_verdicts())
     if done.dry_run:
         say("This was a dry run. Nothing was changed.")
         return

@@ -18,7 +18,7 @@ from onetake.errors import InputError, PoolBusy, StorageError
 from onetake.evidence.conflict import side_to_keep
 from onetake.evidence.export import exporting, stale_records, write_over
 from onetake.evidence.folder import DamagedLine, ExportFolder, GitConflict, folder_at
-from onetake.evidence.merge_result import Merge, newly_set_aside, result_of
+from onetake.evidence.merge_result import Merge, result_of
 from onetake.evidence.merging import Merger
 from onetake.evidence.restoring import (
     append_events,
@@ -104,13 +104,14 @@ def merge(
         if rewrites and store.folder is None:
             raise _never_rewritten(store, folder, keep)
         backup = _backup_name(ours) if rewrites and not dry_run else None
-        done = result_of(ours, kept, merged, folder.path, backup, bool(combining), dry_run)
-        done = replace(done, set_aside=newly_set_aside([as_kept, *sources], merged))
-        if not dry_run:
-            if backup and isinstance(store, SqliteStore):
-                store.copy_to(backup)
-            adopt(ours, merged)
-            write_over(store, folder, stale)
+        done = result_of(kept, [as_kept, *sources], merged, folder.path)
+        done = replace(done, backup=backup, in_conflict=bool(combining))
+        if dry_run:
+            return replace(done, seal=None, dry_run=True)
+        if backup and isinstance(store, SqliteStore):
+            store.copy_to(backup)
+        adopt(ours, merged)
+        write_over(store, folder, stale)
         return done
 
 

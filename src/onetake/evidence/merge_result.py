@@ -1,6 +1,7 @@
 """What a merge did."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 from onetake.evidence.revisions import Side
 from onetake.ledger.records import AttemptRecord
 from onetake.ledger.views import History
+from onetake.text import counted, listed
 
 
 class Contest(NamedTuple):
@@ -61,17 +63,20 @@ class Merge:
             "backup": self.backup and str(self.backup),
         }
 
+    def _on_verdicts(self) -> Iterator[str]:
+        """What has stopped counting."""
+        if self.displaced:
+            yield (
+                f"{counted(self.displaced, 'verdict')} on attempts that both sides judged: the "
+                "kept side's count, and the others are in `onetake log --events`."
+            )
+        for name, whom in self.set_aside.items():
+            said = f"{name!r} was rescored, which sets aside its other verdicts on both sides."
+            yield f"{said} Score {listed(whom, most=20)} again." if whom else said
 
-def result_of(
-    ours: History,
-    kept: Side,
-    merged: History,
-    folder: Path,
-    backup: Path | None,
-    in_conflict: bool,
-    dry_run: bool,
-) -> Merge:
-    """Compare the merged history with the two that it was made of."""
+
+def result_of(kept: Side, sides: list[History], merged: History, folder: Path) -> Merge:
+    """Compare the merged history with its `sides`: the kept one, the registry's and any more."""
     gained: Counter[str] = Counter()
     for event in merged.events(kept.seal.position):
         if event.kind == "added":
@@ -80,7 +85,7 @@ def result_of(
             gained["retired"] += len(event.data["items"])
         elif event.kind != "judgement-displaced" or event.data["status"] == "completed":
             gained[event.kind] += 1
-    known = {attempt.id for attempt in ours.attempts()}
+    known = {attempt.id for attempt in sides[1].attempts()}
     received, losers = 0, []
     for attempt in merged.attempts():
         is_new = (attempt.end_position or attempt.position) > kept.seal.position
@@ -89,7 +94,7 @@ def result_of(
             losers.append(attempt)
     return Merge(
         folder,
-        seal=None if dry_run else str(merged.seal),
+        seal=str(merged.seal),
         received=received,
         attempts=gained["started"],
         judgements=gained["judgement-started"],
@@ -97,22 +102,23 @@ def result_of(
         retired=gained["retired"],
         contested=tuple(Contest(_winner(merged, each), each) for each in losers),
         displaced=gained["judgement-displaced"],
-        backup=backup,
-        in_conflict=in_conflict,
-        dry_run=dry_run,
+        backup=None,
+        in_conflict=False,
+        dry_run=False,
         kept=kept.revision,
+        set_aside=_newly_set_aside(sides, merged),
     )
 
 
-def newly_set_aside(sides: list[History], merged: History) -> dict[str, list[str]]:
+def _newly_set_aside(sides: list[History], merged: History) -> dict[str, list[str]]:
     """As `Merge.set_aside`."""
     found = {}
     for name in (each.name for each in merged.scorers if each.period and not each.retired):
         before = (each for side in sides for each in side.judgements(scorer=name))
-        counted = {each.id for each in before if each.canonical and not each.set_aside}
+        counting = {each.id for each in before if each.canonical and not each.set_aside}
         lost, judged = {}, set()
         for each in merged.judgements(scorer=name):
-            if each.set_aside and each.id in counted:
+            if each.set_aside and each.id in counting:
                 lost[each.attempt] = each.participant
             elif each.canonical and not each.set_aside:
                 judged.add(each.attempt)

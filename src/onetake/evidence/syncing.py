@@ -24,6 +24,7 @@ from onetake.errors import InputError, OnetakeError, StorageError
 from onetake.evidence.export import require_own_folder, write_over
 from onetake.evidence.folder import ExportFolder, folder_at, last_line
 from onetake.evidence.merge import adopt, not_held, put_together, verified
+from onetake.evidence.merge_result import Merge, result_of
 from onetake.evidence.remote import GitFailed, Remote
 from onetake.evidence.restoring import catch_up, checked_seal
 from onetake.evidence.revisions import Revisions, Side
@@ -38,7 +39,7 @@ from onetake.stores import Location, local_folder, open_store
 from onetake.stores.sqlite.temporary import TemporaryStore
 from onetake.system.locks.file_locks import LockFile
 from onetake.system.storage.durable import make_durable_folder, names_in, sync_names
-from onetake.text import counted, notice
+from onetake.text import counted, listed, notice
 
 T = TypeVar("T")
 
@@ -252,8 +253,11 @@ class SyncedStore:
                             contextlib.closing(TemporaryStore(self._staging))
                         )
 
-                    *_, merged = put_together(ours, kept, partial(not_held, local), temporary)
+                    more = partial(not_held, local)
+                    as_kept, sources, merged = put_together(ours, kept, more, temporary)
+                    done = result_of(kept, [as_kept, *sources], merged, self._export.path)
                     adopt(ours, merged, unaffected=own)
+                _say_what_gave_way(done)
         store.transact(abandon_own)
         self._merged_tip, self._remote_seal = tip, theirs[0].seal if theirs else EMPTY
 
@@ -322,6 +326,16 @@ class _Uncommitted:
 
     def sync(self) -> None:
         """If a power cut takes it back, the remote has it."""
+
+
+def _say_what_gave_way(done: Merge) -> None:
+    if items := [each.other.item for each in done.contested]:
+        notice(
+            f"another clone's result on {listed(items)} was published first, and counts. This "
+            "one's is kept as contested."
+        )
+    for message in done._on_verdicts():
+        notice(message)
 
 
 def _message(history: History, since: Seal) -> str:
