@@ -92,14 +92,21 @@ def _is_among(setup: SetUp, others: list[SetUp]) -> bool:
 
 
 def _refusal(role: str, name: str, differences: Differences) -> InputError:
-    way_out = "`onetake retire --scorer` it, or " if role == "scorer" else ""
+    way_out = (
+        "accept and record the change: run one more item or replay with the export's config and "
+        "code and --allow-change"
+    )
+    if role == "scorer":
+        way_out = (
+            "`onetake retire --scorer` it, or score with the export's config and code: with "
+            "--rescore, or on one more answer with --allow-change"
+        )
     what = "config" if differences.settings else "version of its code"
     lines = differences.describe("export", "registry")
     return InputError(
         f"the {role} {name!r} has one {what} in the export and another in the registry, and "
-        f"results would be mixed. Nothing was merged.\n{lines}To merge, {way_out}accept and "
-        "record the change: run one more item or replay with the export's config and code and "
-        "--allow-change, but without --export."
+        f"results would be mixed. Nothing was merged.\n{lines}To merge, {way_out}, but without "
+        "--export."
     )
 
 

@@ -106,7 +106,7 @@ def event_to_settle(db: Reader, request: Request, held: Plan | Scorer | None) ->
             return None
     elif db.has_judged(request.scorer) if request.scorer else db.has_worked(request.participant):
         if not request.allow_change:
-            raise _refusal(request, changes)
+            raise _refusal(db, request, changes)
         kind = "reconfigured"
     if request.scorer:
         return new_event(f"scorer-{kind}", scorer=request.scorer, **wanted.fields())
@@ -215,7 +215,7 @@ def _text(value: Any) -> str | None:
     return None if value is None else encode_sorted(value)
 
 
-def _refusal(request: Request, changes: Differences) -> InputError:
+def _refusal(db: Reader, request: Request, changes: Differences) -> InputError:
     who = f"{quoted(request.participant)} has attempts"
     way_out = "Use another participant name (--as)"
     if request.scorer:
@@ -224,6 +224,8 @@ def _refusal(request: Request, changes: Differences) -> InputError:
             "Set them aside and judge again (--rescore, or rescore=True), use another scorer name "
             "(--scorer)"
         )
+        if any(each.data["scorer"] == request.scorer for each in db.scorer_changes()):
+            way_out = f"If another clone has changed it, `git pull` brings that code.\n{way_out}"
     what = "another config" if changes.settings else "other code"
     return InputError(
         f"{who} with {what}, and results would be mixed:\n{changes.describe()}{way_out}, or "

@@ -27,7 +27,9 @@ def explained(result: RunResult, options: Options) -> RunResult:
 def report(result: RunResult) -> None:
     shown = result.errors[-_MOST_ERRORS:]
     if unshown := len(result.errors) - len(shown):
-        notice(f"{unshown:,} earlier attempts did not complete either. `onetake log` lists them.")
+        kinds = {"judgements" if each.scorer else "attempts" for each in result.errors[:unshown]}
+        what = " and ".join(sorted(kinds))
+        notice(f"{unshown:,} earlier {what} did not complete either. `onetake log` lists them.")
     for failure in shown:
         notice(_describe(failure))
     if last_error := next((each for each in reversed(shown) if each.status == "error"), None):
