@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -74,6 +73,11 @@ class Model(dict):
 
 
 class Workers(RuleBasedStateMachine):
+    """A run's threads end in any order, so the state may differ when Hypothesis repeats its steps.
+
+    It takes that for a fault if a precondition depends on it. So rules that do not apply return.
+    """
+
     def __init__(self, site, name):
         super().__init__()
         self.site, self.location, self.model = site, site.location(name), Model()
@@ -177,10 +181,9 @@ class Workers(RuleBasedStateMachine):
             trial = next(trial for trial in itertools.count(1) if trial not in taken)
             self.model[who, item].append(Try(trial, status, imported=True))
 
-    @precondition(lambda self: len(self.events) > 12)  # or most runs would have little to play
     @rule(worker=workers, item=st.sampled_from(ITEMS[1:]))
     def retire(self, worker, item):
-        if item in self.model.pool:
+        if item in self.model.pool and len(self.events) > 12:  # or little would be left to play
             assert self.registries[worker].retire(item, "faulty").changed
             self.model.pool.remove(item)
 
@@ -190,19 +193,20 @@ class Workers(RuleBasedStateMachine):
         with contextlib.nullcontext() if allowed else pytest.raises(InputError):
             self.began(worker, self.registries[worker].replay(who, item=item), repeat=None)
 
-    @precondition(lambda self: self.held)
     @rule(pick=st.integers(0), how=st.sampled_from(["complete", "complete", "abort", "fail"]))
     def end(self, pick, how):
+        if not self.held:
+            return
         _, attempt = self.held.pop(pick % len(self.held))
         getattr(attempt, how)(1)
         self.note(attempt, {"complete": "completed", "abort": "aborted", "fail": "error"}[how])
         self.ended.append(attempt)
 
-    @precondition(lambda self: self.ended)
     @rule(pick=st.integers(0))
     def end_again(self, pick):
-        with pytest.raises(AttemptEnded):
-            self.ended[pick % len(self.ended)].complete(2)
+        if self.ended:
+            with pytest.raises(AttemptEnded):
+                self.ended[pick % len(self.ended)].complete(2)
 
     @rule(worker=workers)
     def reopen(self, worker):
@@ -211,10 +215,11 @@ class Workers(RuleBasedStateMachine):
         for attempt in self.release(worker):
             self.note(attempt, "aborted")
 
-    @precondition(lambda self: self.held)
     @rule(pick=st.integers(0), late=st.booleans())
     def die(self, pick, late):
         """The worker's lock goes, as in a crash, while its code runs on to report late."""
+        if not self.held:
+            return
         worker = self.held[pick % len(self.held)][0]
         with self.registries[worker] as dead:
             lost = self.release(worker)
