@@ -30,12 +30,17 @@ def read(folder):
 
 
 def copy(folder):
-    """Beside the folder, so that what a kill leaves goes with the test's own files."""
+    """Beside the folder, so that what a kill leaves goes with the test's own files.
+
+    Under other names, or half a copy would be checked as a registry.
+    """
     with (
         tempfile.TemporaryDirectory(dir=Path(folder).parent) as backup,
         contextlib.suppress(OSError),
     ):
-        shutil.copytree(folder, backup, dirs_exist_ok=True)
+        shutil.copytree(
+            folder, backup, dirs_exist_ok=True, copy_function=lambda a, b: shutil.copy(a, f"{b}~")
+        )
 
 
 def archive(folder):
