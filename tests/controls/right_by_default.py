@@ -155,7 +155,7 @@ CREDENTIALS = [
         "an imported row's key is stored",
         _CREDENTIALS + "imported_rows_are_masked_and_are_still_known_again[sqlite-None]",
         "ledger/imports.py",
-        "if may_hold_credential(row.result):",
+        "if not is_clean and may_hold_credential(row.result):",
         "if False:",
     ),
 ]

@@ -107,7 +107,8 @@ class Outcomes:
 
     def _score(self, name: str) -> None:
         columns, completed = self._columns, self._rows(COMPLETED.__eq__)
-        scoring = Scoring([self._cells[row] for row in completed], self._options)
+        texts = {cell for cell in map(self._cells.__getitem__, completed) if isinstance(cell, str)}
+        scoring = Scoring(texts, self._options)
         for row in completed:
             if (score := scoring.read(cell := self._cells[row], columns.where(row))) is not None:
                 self.scores[row] = score

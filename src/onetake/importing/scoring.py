@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from onetake.importing.advice import flag, unclear
@@ -19,14 +19,14 @@ _GRADES = {"c": 1.0, "p": 0.5, "n": 0.0, "i": 0.0}  # correct, partial, no answe
 
 
 class Scoring:
-    """What one cell means can depend on the others, which are `values`."""
+    """What one cell means can depend on the others, of which these are the `texts`."""
 
-    def __init__(self, values: Sequence[Any], options: ImportOptions) -> None:
-        self._decimal = (options.get("layout") or Layout()).decimal or decimal_mark(values)
+    def __init__(self, texts: Collection[str], options: ImportOptions) -> None:
+        self._decimal = (options.get("layout") or Layout()).decimal or decimal_mark(texts)
         self._blank = options.get("blank_score")
         given = {_word(word): x for word, x in (options.get("score_words") or {}).items()}
-        self._words: dict[str, float | str] = {**(_GRADES if _are_grades(values) else {}), **given}
-        self._has_percents = any(isinstance(v, str) and _is_percent(v) for v in values)
+        self._words: dict[str, float | str] = {**(_GRADES if _are_grades(texts) else {}), **given}
+        self._has_percents = any(map(_is_percent, texts))
         self._known: dict[str, float | None] = {}
 
     def read(self, value: Any, where: str) -> float | None:
@@ -83,12 +83,9 @@ def _is_code(negatives: set[float], scores: Sequence[float]) -> bool:
     return not is_game and any(x >= 0 for x in scores)
 
 
-def _are_grades(values: Iterable[Any]) -> bool:
+def _are_grades(texts: Iterable[str]) -> bool:
     """Beside F, P is a pass; and beside N alone, it may be a positive."""
-    letters = set()
-    for value in values:
-        if isinstance(value, str) and len(letter := value.strip()) == 1 and letter.isalpha():
-            letters.add(letter.lower())
+    letters = {each.lower() for each in map(str.strip, texts) if len(each) == 1 and each.isalpha()}
     return letters <= _GRADES.keys() and not letters.isdisjoint("ci")
 
 

@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
+from itertools import chain
 from random import Random
 from typing import NamedTuple, TypeVarTuple
 
@@ -26,7 +27,7 @@ from onetake.ledger.store import Transaction
 from onetake.masking import quick_test
 from onetake.text import quoted
 
-_BATCH_CHARACTERS = 1 << 18
+_BATCH_CHARACTERS = 1 << 16  # of rows
 
 _Place = TypeVarTuple("_Place")
 
@@ -73,8 +74,8 @@ def record(
     tx.append(_imported(source))
     planned = not tx.plans().keys().isdisjoint(source["participants"])
     origin = encode(_origin(source))[1:-1]
-    for batch in _batches(_masked(tx, placed), origin):
-        tx.append_ended(batch, planned=planned)
+    for batch in _batches(tx, placed):
+        tx.append_ended(list(_ended(batch, origin)), planned=planned)
 
 
 def record_verdicts(
@@ -92,7 +93,7 @@ def record_verdicts(
     if not is_known:
         tx.append(new_event("scorer-configured", scorer=scorer, config=None))
     tx.append(_imported(source))
-    for row, attempt, try_number in _masked(tx, placed):
+    for row, attempt, try_number in chain.from_iterable(_batches(tx, placed)):
         entry = PoolEntry(attempt.item_key, attempt.item, "", None, None)
         started = judging(
             scorer,
@@ -120,14 +121,28 @@ def _imported(source: EventBody) -> EventBody:
     )
 
 
-def _masked(
+def _batches(
     tx: Transaction, placed: Iterable[tuple[ImportedAttempt, *_Place]]
+) -> Iterator[list[tuple[ImportedAttempt, *_Place]]]:
+    batch, size = [], 0
+    for each in placed:
+        batch.append(each)
+        if (size := size + len(each[0].result)) > _BATCH_CHARACTERS:
+            yield list(_masked(tx, batch))
+            batch, size = [], 0
+    if batch:
+        yield list(_masked(tx, batch))
+
+
+def _masked(
+    tx: Transaction, batch: list[tuple[ImportedAttempt, *_Place]]
 ) -> Iterator[tuple[ImportedAttempt, *_Place]]:
     """The rows as they are stored: with no credential, and no absolute path of their file."""
     may_hold_credential, short = quick_test(), lru_cache(maxsize=1)(with_short_paths)
-    for each in placed:
+    is_clean = not may_hold_credential("\n".join([each[0].result for each in batch]))
+    for each in batch:
         row = given = each[0]
-        if may_hold_credential(row.result):
+        if not is_clean and may_hold_credential(row.result):
             outcome = row.outcome().masked(partial(item_in, tx, row.item, None))
             row = row._replace(result=encode(outcome.result), reason=outcome.reason)
         if row.where.startswith(os.sep) or row.where[1:2] == ":":
@@ -138,11 +153,8 @@ def _masked(
         yield each if row is given else (row, *each[1:])
 
 
-def _batches(
-    placed: Iterable[tuple[ImportedAttempt, int, int, int]], origin: str
-) -> Iterator[list[Ended]]:
-    batch: list[Ended] = []
-    size, at, draw = 0, now(), Random().getrandbits  # as `new_id`, without a system call for each
+def _ended(placed: Iterable[tuple[ImportedAttempt, int, int, int]], origin: str) -> Iterator[Ended]:
+    at, draw = now(), Random().getrandbits  # as `new_id`, without a system call for each
     for attempt, key, number, trial in placed:
         participant, item, status, reason, score, result, started, ended, where, order = attempt
         name, canonical = f"{draw(64):016x}", status == "completed" and trial == 1
@@ -162,12 +174,7 @@ def _batches(
         )
         slot = name, participant, key, number, trial
         outcome = status, canonical, score, reason, started, ended
-        batch.append(Ended._make((*slot, *outcome, f"{{{details}}}", result, start, end)))
-        if (size := size + len(end)) > _BATCH_CHARACTERS:
-            yield batch
-            batch, size, at = [], 0, now()
-    if batch:
-        yield batch
+        yield Ended._make((*slot, *outcome, f"{{{details}}}", result, start, end))
 
 
 def _json(value: str | float | None) -> str:

@@ -39,6 +39,8 @@ def field(row: Any, dotted_name: str) -> Any:
     differs only in case, or in space for underscore, is taken if it is the only one.
     """
     data = row.data if isinstance(row, Row) else row
+    if type(data) is dict and dotted_name in data:
+        return data[dotted_name]
     try:
         return _plainly(data, dotted_name)
     except (KeyError, TypeError):
@@ -81,7 +83,7 @@ def has_score(data: Any) -> bool:
 def look_up(data: Any, prefix: str, name: str) -> Any:
     """As `field`, but None if it is missing or empty. The name may start with `prefix`."""
     try:
-        value = data[name] if type(data) is dict and name in data else field(data, name)
+        value = field(data, name)
     except KeyError:
         within = {prefix: data.data if isinstance(data, Row) else data}
         value = field(within, name) if has_field(within, name) else None

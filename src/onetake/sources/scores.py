@@ -28,7 +28,9 @@ _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _NUMBERS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _UNCLEAR = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}(e[-+]?\d+)? ?%?")
 
-UNCLEAR_JSON = re.compile(rb"[1-9][0-9]{0,2}[.,][0-9]{3}[\"%eE \\]")
+UNCLEAR_JSON = re.compile(  # from the mark, which is far rarer than a digit
+    rb"[.,][0-9]{3}[\"%eE \\](?:(?<=[1-9].{5})|(?<=[1-9]\d.{5})|(?<=[1-9]\d\d.{5}))"
+)
 """Found in the JSON of any row that `decimal_marks` has something to say about."""
 
 
