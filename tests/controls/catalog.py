@@ -84,7 +84,7 @@ REGISTRY = [
         "tests/ledger/test_lifecycle.py::test_a_reserved_item_is_given_to_nobody_else[sqlite]",
         [
             Edit("src/onetake/stores/tables.py", 'self.write("leave_queue", fact)', "pass"),
-            Edit("src/onetake/stores/tables.py", 'self.write("return_to_queue", fact)', "pass"),
+            Edit("src/onetake/stores/tables.py", 'or fact["trial"] is not None', "or False"),
             Edit(SCHEMA, "AND trial = NEW.trial", "AND FALSE"),
         ],
     ),

@@ -105,7 +105,7 @@ class Comparison(Printed):
     detect: float | None = field(default=None, kw_only=True)
     items: tuple[PairedItem, ...] | None = field(default=None, kw_only=True)
     _unscored: Sides = field(default=Sides(), kw_only=True, repr=False)
-    _failed: Sides = field(default=Sides(), kw_only=True, repr=False)
+    _failed: Sides = field(default=Sides(), kw_only=True, repr=False, compare=False)
     _held_against: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
 
     @property

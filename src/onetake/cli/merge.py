@@ -11,7 +11,7 @@ from onetake.cli.common import add_json_option, add_registry_argument, print_jso
 from onetake.cli.display import show
 from onetake.cli.exits import DONE
 from onetake.evidence.merge import merge
-from onetake.evidence.merge_result import Merge
+from onetake.evidence.merge_result import Merge, lost_verdicts
 from onetake.jsontext import encode
 from onetake.ledger.records import AttemptRecord
 from onetake.system.processes.quoting import command_text, path_text
@@ -56,7 +56,7 @@ def _show(done: Merge) -> None:
         say("", "Contested, as both sides completed them:")
         show([Table.of(_COLUMNS, _rows(done))])
         say("")
-    say(*done._on_verdicts())
+    say(*lost_verdicts(done))
     if done.dry_run:
         say("This was a dry run. Nothing was changed.")
         return

@@ -63,16 +63,17 @@ class Merge:
             "backup": self.backup and str(self.backup),
         }
 
-    def _on_verdicts(self) -> Iterator[str]:
-        """What has stopped counting."""
-        if self.displaced:
-            yield (
-                f"{counted(self.displaced, 'verdict')} on attempts that both sides judged: the "
-                "kept side's count, and the others are in `onetake log --events`."
-            )
-        for name, whom in self.set_aside.items():
-            said = f"{name!r} was rescored, which sets aside its other verdicts on both sides."
-            yield f"{said} Score {listed(whom, most=20)} again." if whom else said
+
+def lost_verdicts(done: Merge) -> Iterator[str]:
+    """A sentence for each way in which some have stopped counting."""
+    if done.displaced:
+        yield (
+            f"{counted(done.displaced, 'verdict')} on attempts that both sides judged: the "
+            "kept side's count, and the others are in `onetake log --events`."
+        )
+    for scorer, names in done.set_aside.items():
+        again = f" Score {listed(names, most=20)} again." if names else ""
+        yield f"{scorer!r} was rescored, which sets aside its other verdicts on both sides.{again}"
 
 
 def result_of(kept: Side, sides: list[History], merged: History, folder: Path) -> Merge:

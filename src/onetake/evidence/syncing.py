@@ -24,7 +24,7 @@ from onetake.errors import InputError, OnetakeError, StorageError
 from onetake.evidence.export import require_own_folder, write_over
 from onetake.evidence.folder import ExportFolder, folder_at, last_line
 from onetake.evidence.merge import adopt, not_held, put_together, verified
-from onetake.evidence.merge_result import Merge, result_of
+from onetake.evidence.merge_result import Merge, lost_verdicts, result_of
 from onetake.evidence.remote import GitFailed, Remote
 from onetake.evidence.restoring import catch_up, checked_seal
 from onetake.evidence.revisions import Revisions, Side
@@ -334,7 +334,7 @@ def _say_what_gave_way(done: Merge) -> None:
             f"another clone's result on {listed(items)} was published first, and counts. This "
             "one's is kept as contested."
         )
-    for message in done._on_verdicts():
+    for message in lost_verdicts(done):
         notice(message)
 
 
