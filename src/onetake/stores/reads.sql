@@ -129,7 +129,7 @@ WITH RECURSIVE named (name) AS (
 )
 SELECT name FROM named
 WHERE (SELECT 1 FROM attempts WHERE participant = name AND position + 0 <= :position
-       ORDER BY participant, item_key, number LIMIT 1) = 1;
+       ORDER BY item_key, number LIMIT 1) = 1;
 
 -- name: plans
 SELECT name, changed, seed, trials, config, code FROM participants;
