@@ -5,6 +5,7 @@ import contextlib
 import json
 import pickle
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -109,3 +110,30 @@ def test_a_commands_plain_text_is_the_answer_that_scorers_get():
         assert "null" not in done.stderr
         shutil.rmtree("results/output")
         assert registry.score(lambda answer: answer.result == "Paris", scorer="late").aborted == 1
+
+
+@pytest.mark.parametrize("where", ["line", "script", "module"])
+def test_a_command_that_reads_folders_gives_no_verdict_on_an_attempt_that_had_none(where):
+    start, main = "import os, sys\nenv = os.environ\n", f"def main():\n    {READS_ITS_FOLDER}\n"
+    Path("judge.py").write_text(f"{start}{main}if __name__ == '__main__':\n    main()\n")
+    Path("main.py").write_text("import judge\njudge.main()\n")
+    command = {
+        "line": script(READS_ITS_FOLDER),
+        "script": [sys.executable, "judge.py"],
+        "module": [sys.executable, "main.py"],
+    }[where]
+    words = ["score", "results", "--scorer", "j", "--score", "exit"]
+    with Registry("results", items=["made", "imported"]) as registry:
+        registry.run(lambda a: (a.folder / "answer").touch(), scorers={}, output="o", item="made")
+        registry.import_results([{"id": "imported", "text": "42"}], score_field="none")
+        assert "--without-folders" in cli(*words, "--", *command, status=1).stderr
+        assert verdicts(registry) == [("made", 1)]
+        cli(*words, "--without-folders", "--", *command)
+        assert verdicts(registry) == [("made", 1), ("imported", 0)]
+
+
+def test_a_command_that_never_names_the_folder_judges_an_attempt_that_had_none():
+    with Registry("results", items=["a"]) as registry:
+        registry.import_results([{"id": "a", "text": "42"}], score_field="none")
+        cli("score", "results", "--scorer", "j", "--", *script("print(1)"))
+        assert verdicts(registry) == [("a", 1)]

@@ -7,6 +7,7 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from hashlib import file_digest
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,7 +64,7 @@ class CommandFiles:
     def __init__(self, argv: Sequence[str], participant: str, *, is_scorer: bool = False) -> None:
         words = [word.rpartition("=")[2] for word in argv]
         self._tracer = partial(Tracer, participant=participant, words=words, is_scorer=is_scorer)
-        self._kinds = dict(_files_in(argv))
+        self._argv, self._kinds = argv, dict(_files_in(argv))
         self._main = _script_run_by(argv, self._kinds)
         for path, kind in list(self._kinds.items()):
             self._kinds = dict(_files_named_in(path, kind)) | self._kinds
@@ -78,6 +79,12 @@ class CommandFiles:
     def certain(self) -> dict[str, str]:
         """Those that may be pinned."""
         return self._digests_of(self._main) | self.confirmed
+
+    def mention(self, word: str) -> bool:
+        """Whether the command line has it, or any of these files or the modules they import."""
+        paths = {path for reading in self._readings.values() for path in reading.signatures}
+        texts = chain(self._argv, (_text_of(path, "") or "" for path in paths))
+        return any(word in text for text in texts)
 
     def watch(self) -> Callable[[], None]:
         """Before an attempt. Call what it returns if that completes.

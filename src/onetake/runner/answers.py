@@ -15,7 +15,12 @@ from onetake.ledger.result_file import read_result
 from onetake.runner.folders import STDOUT
 from onetake.runner.options import Options
 
+ANSWER_DIR = "ONETAKE_ANSWER_DIR"
 NO_FOLDER = "the answer's folder cannot be read here"
+NEVER_HAD_ONE = (
+    f"the command reads {ANSWER_DIR}, and this attempt had no folder. If the command can judge "
+    "it by its result alone, give --without-folders."
+)
 
 
 class Elsewhere(Answer):
@@ -46,6 +51,8 @@ def for_scorer(
 ) -> Answer | Outcome:
     """The answer to give the scorer, or the outcome of not judging it here."""
     is_in_folder = answer.result is None and answer.score is None
+    if answer.folder is None and options["reads_folders"] and not options["without_folders"]:
+        return Outcome.unfinished("aborted", NEVER_HAD_ONE)  # it would find no file, and give 0
     if answer.folder is None or (options["without_folders"] and not is_in_folder):
         return replace(answer, folder=None)
     try:

@@ -21,6 +21,7 @@ from onetake.ledger.views import History
 from onetake.ledger.worker import Worker
 from onetake.pinning.commands import CommandFiles
 from onetake.runner import disk_space, folders
+from onetake.runner.answers import ANSWER_DIR
 from onetake.runner.functions import ThreadDriver
 from onetake.runner.jobs import Job
 from onetake.runner.options import Keywords, Options, check_options, with_code
@@ -90,6 +91,7 @@ class Command:
         request, argv = options["request"], self.template.argv
         files = CommandFiles(argv, request.participant, is_scorer=bool(request.scorer))
         options = with_code(options, files)
+        options["reads_folders"] = bool(request.scorer) and files.mention(ANSWER_DIR)
 
         def execute(job: Job) -> None:
             if job.begin():
@@ -237,7 +239,7 @@ class CommandRun:
         if answer := attempt._answer:
             of_a_scorer = {
                 "ONETAKE_ANSWER": self._folder + _ANSWER,
-                "ONETAKE_ANSWER_DIR": str(answer.folder or ""),
+                ANSWER_DIR: str(answer.folder or ""),
             }
         return of_a_scorer | {
             "ONETAKE_ID": attempt.item.id,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from onetake.masking import mask_data
 from onetake.runner import folders
-from onetake.runner.answers import NO_FOLDER
+from onetake.runner.answers import NEVER_HAD_ONE, NO_FOLDER
 from onetake.runner.options import Options
 from onetake.runner.result import Failure, RunResult
 from onetake.text import counted, notice, quoted, shortened
@@ -93,6 +93,8 @@ def _ending(result: RunResult, options: Options) -> str:
                 "--store (store=) or, if the scorer needs only results, give --without-folders "
                 "(without_folders=)."
             )
+        case "failures" if any(each.reason == NEVER_HAD_ONE for each in result.errors):
+            return "What is left stays open: those attempts have no files to judge."
         case "failures" if options["request"].max_attempts:
             return (
                 "What is left has failed, in this run or as often as "

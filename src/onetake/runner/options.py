@@ -148,6 +148,7 @@ class Options(Keywords):
     items: list[str]
     replays: list[str]
     attended: bool  # a person is there, who can mend a full disk
+    reads_folders: bool  # a scorer's command is seen to ask for each answer's folder
 
 
 def check_options(
@@ -215,7 +216,7 @@ def check_options(
             raise InputError("choose the items by --where (where=) or by name, not both at once.")
     _check_against(given, request, is_named=bool(items or replays))
     worked_out = {"jobs": jobs, "request": request, "items": items, "replays": replays}
-    return cast(Options, {**given, **worked_out, "attended": attended})
+    return cast(Options, {**given, **worked_out, "attended": attended, "reads_folders": False})
 
 
 def in_turn(
