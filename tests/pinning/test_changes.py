@@ -76,6 +76,28 @@ def test_a_change_that_was_accepted_is_shown_until_a_rescore(registry):
     assert (means(registry), registry.summary("b", metric="exact").config_changes) == ([1, 1], 0)
 
 
+def test_a_checkout_that_is_behind_does_not_rescore_over_someone_elses_fix(registry, monkeypatch):
+    registry.run(ask, "a", scorers={"exact": strict})
+    with monkeypatch.context() as patched:
+        patched.setattr("onetake.ledger.provenance.user", lambda: "colleague")
+        registry.score(lenient, "a", scorer="exact", rescore=True)
+    with pytest.raises(InputError, match=r"(?s)`git pull` brings that code.*--rescore"):
+        registry.run(ask, "b", scorers={"exact": strict})
+    with pytest.raises(InputError, match=r"that colleague on .* replaced .*--allow-change"):
+        registry.run(ask, "b", scorers={"exact": strict}, rescore=True)
+    assert (means(registry), registry.participants()) == ([1, None], ["a"])
+    assert registry.score(length, "a", scorer="exact", rescore=True).judged == 3
+    registry.score(strict, "a", scorer="exact", rescore=True, allow_change=True)
+    assert means(registry) == [0, None]
+    assert registry.score(strict, "a", scorer="exact", rescore=True).judged == 0
+
+
+def test_to_undo_ones_own_edit_takes_only_a_rescore(registry):
+    registry.run(ask, "a", scorers={"exact": strict})
+    for judge in (lenient, strict):
+        assert registry.score(judge, "a", scorer="exact", rescore=True).judged == 3
+
+
 def test_nothing_is_rescored_by_a_run_that_is_refused(registry):
     registry.run(ask, "a", scorers={"exact": strict})
     with pytest.raises(InputError, match="'a' has attempts"):

@@ -179,10 +179,26 @@ def _rescore(tx: Transaction, request: Request, name: str, *, is_only: bool) -> 
                 f"the verdicts of {name!r} are of this code and config, and stand. For a change "
                 "that onetake cannot see, rescore with `score` and a new config."
             ]
-    tx.append(new_event("scorer-rescored", scorer=name, **setup.fields(), **author()))
+    if not request.allow_change:
+        _refuse_going_back(tx, name, pinned, SetUp.asked_by(request))
+    was = pinned.fields()
+    tx.append(new_event("scorer-rescored", scorer=name, **setup.fields(), was=was, **author()))
     others = sorted(set(tx.participants(tx.head().position)) - {request.participant})
     rest = f" It now has none for {listed(others, most=20)}." if others else ""
     return [f"the verdicts of {name!r} are set aside, for everyone.{rest}"] if scorer else []
+
+
+def _refuse_going_back(db: Reader, name: str, pinned: SetUp, now: SetUp) -> None:
+    """A checkout that is behind would set aside the verdicts of someone else's fix."""
+    for fact in (event.data for event in db.scorer_changes() if "was" in event.data):
+        was, is_own = SetUp.in_event(fact["was"]), author().items() <= fact.items()
+        is_undone = was.differences(pinned) and not was.differences(now)
+        if fact["scorer"] == name and is_undone and not is_own:
+            raise InputError(
+                f"this is the version of the scorer {name!r} that {fact['user']} on {fact['host']} "
+                f"replaced at {fact['at']}. Get the newer one, as with `git pull`. To go back to "
+                "this one, give --allow-change (allow_change=True) as well as --rescore."
+            )
 
 
 def _changes(request: Request, pinned: SetUp, now: SetUp, certain: SetUp) -> Differences:
