@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, is_dataclass
 from itertools import compress
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 from onetake.analysis.direction import is_spent
@@ -19,7 +20,7 @@ from onetake.analysis.doubt import (
     scores_of,
 )
 from onetake.analysis.gates import Gate, check_finite, not_worse, part_of_pool
-from onetake.analysis.paired import EarlyScores, Finding, PairedScores, gap
+from onetake.analysis.paired import EarlyScores, Finding, PairedScores, gap, paired
 from onetake.analysis.printing import comparison_blocks
 from onetake.analysis.statistics import Interval, bounded, mean
 from onetake.analysis.summary import Scope, Summary
@@ -195,19 +196,14 @@ def compare(
     if detect is not None and not check_finite(detect, "the difference to detect") > 0:
         raise InputError(f"the difference to detect must be above 0, not {detect!r}.")
     margin, allow = check_finite(margin, "the margin"), check_allowed(allow)
-    firsts = zip(a._columns.first, b._columns.first, strict=True)
-    is_paired = [ours is not None and theirs is not None for ours, theirs in firsts]
-    ours, theirs = (list(compress(getattr(side._columns, on), is_paired)) for side in (a, b))
-    pairs = list(zip(ours, theirs, strict=True))
-    clusters = None if a._item_clusters is None else list(compress(a._item_clusters, is_paired))
+    is_paired, pairs, options = paired(a, b, scores_of(a, on), scores_of(b, on))
+    ours, theirs = ([*map(itemgetter(side), pairs)] for side in (0, 1))
     groups = None
     if a.groups is not None and b.groups is not None:
         groups = {
             name: compare(group, b.groups[name], on=on, margin=margin, allow=allow)
             for name, group in a.groups.items()
         }
-    options: dict[str, Any] = {"lower_is_better": a.lower_is_better, "clusters": clusters}
-    options["binary_trials"] = bool(a.pass_at and b.pass_at)
     in_trials = on == "trials" and bool(a.attempts.running or b.attempts.running)
     if early := a._is_unfinished or b._is_unfinished or in_trials:
         scores: PairedScores = _early(a, b, pairs, on, options, allow, failed=False)
@@ -224,7 +220,7 @@ def compare(
     doubtful = scores.leader is not None and not (
         wary.leader
         and lead_stands(leader, other, abs(lead), len(pairs), on=on, allow=allow)
-        and (not could_be_scorer or _leads_unjudged(leader, other, on, options))
+        and (not could_be_scorer or _leads_unjudged(leader, other, on))
     )
     gate = scores.leads_by(margin, a.participant)
     if gate_in_doubt := gate.shown and not (
@@ -239,9 +235,9 @@ def compare(
     held = (kind for kind, count in vars(doubts).items() if count and kind not in allow)
     items = None
     if listing:
-        paired = map(PairedItem, compress(a._columns.ids, is_paired), ours, theirs)
+        every = map(PairedItem, compress(a._columns.ids, is_paired), ours, theirs)
         wanted = _SIGNS[listing] * (-1 if a.lower_is_better else 1)
-        items = tuple(each for each in paired if _sign(gap(each.a, each.b)) == wanted)
+        items = tuple(each for each in every if _sign(gap(each.a, each.b)) == wanted)
     fractions = not is_spent(a.metric) and all(0 <= score <= 1 for score in scores.seen)
     return Comparison(
         a=a.participant,
@@ -271,7 +267,7 @@ def compare(
         condition_changes=Sides(a.condition_changes, b.condition_changes),
         metric=a.metric,
         scope=a.scope,
-        clusters=None if clusters is None else len(set(clusters)),
+        clusters=None if options["clusters"] is None else len(set(options["clusters"])),
         groups=groups,
         early=early,
         items_needed=scores.items_needed(detect),
@@ -307,16 +303,14 @@ def _early(
     return EarlyScores(pairs, scale=high - low, least=least, most=most, **options)
 
 
-def _leads_unjudged(leader: Summary, other: Summary, on: Basis, options: dict[str, Any]) -> bool:
+def _leads_unjudged(leader: Summary, other: Summary, on: Basis) -> bool:
     """Whether a finished lead is shown, if the answers on which the scorer failed are the best."""
     ours, theirs = scores_of(leader, on), scores_of(other, on)
     best = score_range(leader, *other._extremes)[not leader.lower_is_better]
     for index in other._unjudged:
         theirs[index] = best
-    both = [None not in pair for pair in zip(ours, theirs, strict=True)]
-    pairs: list[Any] = list(compress(zip(ours, theirs, strict=True), both))
-    clusters: Any = leader._item_clusters and list(compress(leader._item_clusters, both))
-    return PairedScores(pairs, **options | {"clusters": clusters}).leader == "a"
+    _, pairs, options = paired(leader, other, ours, theirs)
+    return PairedScores(pairs, **options).leader == "a"
 
 
 def _tried(side: Summary) -> frozenset[int]:

@@ -229,6 +229,8 @@ def least_leads(
 
 
 def scores_of(summary: "Summary", on: Basis) -> list[float | None]:
+    if on == "first":
+        return summary._columns.first.copy()
     return [score_at(summary, index, on) for index in range(summary.pool.size)]
 
 

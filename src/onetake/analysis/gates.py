@@ -4,7 +4,6 @@ import math
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 from onetake.analysis.direction import is_spent
@@ -18,7 +17,7 @@ from onetake.analysis.doubt import (
     scores_at_worst,
     scores_of,
 )
-from onetake.analysis.paired import EarlyScores, PairedScores
+from onetake.analysis.paired import EarlyScores, PairedScores, paired
 from onetake.analysis.statistics import ROUNDING, mean
 from onetake.errors import InputError
 from onetake.tables import number
@@ -78,8 +77,7 @@ def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Colle
     low, high = possible_range(a.metric, (*seen, *score_range(a, *seen)))
     worst, best = (low, high)[::sign]
     ours, theirs = scores_at_worst(a, worst, on=on, allow=allow), scores_of(b, on)
-    both = [None not in pair for pair in zip(theirs, ours, strict=True)]
-    pairs: list[Any] = list(compress(zip(theirs, ours, strict=True), both))
+    _, pairs, options = paired(b, a, theirs, ours)
     lacking = sum(
         x is not None and y is None for x, y in zip(theirs, a._columns.first, strict=True)
     )
@@ -87,11 +85,6 @@ def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Colle
     if lacks_most or len(pairs) < 2:
         of = counted(b.first.count, "item")
         return Gate(False, margin, f"{name} has no value on {lacking:,} of the baseline's {of}")
-    options: dict[str, Any] = {
-        "lower_is_better": a.lower_is_better,
-        "binary_trials": bool(a.pass_at and b.pass_at),
-        "clusters": a._item_clusters and list(compress(a._item_clusters, both)),
-    }
     if b._is_unfinished or ("unfinished" in allow and a._is_unfinished):
         least = [*least_leads(theirs, ours, (b._running, a._running), worst, best)]
         scores: PairedScores = EarlyScores(pairs, scale=high - low, least=least, **options)

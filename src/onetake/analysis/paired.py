@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import Any, Literal, NamedTuple
+from itertools import compress
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from onetake.analysis.betting import Bets
 from onetake.analysis.distributions import Z, sign_test, tango_interval
@@ -18,6 +19,11 @@ from onetake.analysis.statistics import (
 )
 from onetake.text import counted, quoted
 
+if TYPE_CHECKING:
+    from onetake.analysis.summary import Summary
+
+Scores = Sequence[float | None]
+
 _Z_OF_POWER = 0.8416212335729143  # the normal distribution's 80% point
 
 
@@ -26,6 +32,26 @@ class Finding(NamedTuple):
 
     shown: bool
     reason: str
+
+
+class Pairs(NamedTuple):
+    """The two values of each item that has both, and `options` for the `PairedScores` of them."""
+
+    is_paired: list[bool]
+    values: list[tuple[float, float]]
+    options: dict[str, Any]
+
+
+def paired(a: "Summary", b: "Summary", ours: Scores, theirs: Scores) -> Pairs:
+    """The scores are one for each item of the two summaries' pool."""
+    every: list[Any] = list(zip(ours, theirs, strict=True))
+    is_paired, clusters = [None not in pair for pair in every], a._item_clusters
+    options = {
+        "lower_is_better": a.lower_is_better,
+        "binary_trials": bool(a.pass_at and b.pass_at),
+        "clusters": None if clusters is None else list(compress(clusters, is_paired)),
+    }
+    return Pairs(is_paired, list(compress(every, is_paired)), options)
 
 
 def gap(a: float, b: float) -> float:

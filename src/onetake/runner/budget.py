@@ -82,7 +82,8 @@ class Budget:
         if metric.scorer and all(scorer.name != metric.scorer for scorer in history.scorers):
             return Fraction()
         longest = ANY_LENGTH if metric.is_in_result else 0
-        pages = history.columns([self._participant], metric.scorer, times=True, longest=longest)
+        times = metric.part == "duration"
+        pages = history.columns([self._participant], metric.scorer, times=times, longest=longest)
         found = (value for page in pages for value in metric.column(page))
         # Set aside or contested, it was spent. A record that cannot be mended must not block.
         if values := [value for value in found if isinstance(value, int | float)]:

@@ -38,13 +38,13 @@ def field(row: Any, dotted_name: str) -> Any:
     `[name=x,split=y]` asks for both. A key that itself holds dots wins over a path. A name that
     differs only in case, or in space for underscore, is taken if it is the only one.
     """
-    data = row.data if isinstance(row, Row) else row
-    if type(data) is dict and dotted_name in data:
-        return data[dotted_name]
-    try:
-        return _plainly(data, dotted_name)
-    except (KeyError, TypeError):
-        pass
+    data = inner = row.data if type(row) is Row else row
+    path = dotted_name
+    while type(inner) is dict:  # the usual field, whose path can be read in only one way
+        if path in inner:
+            return inner[path]
+        first, _, path = path.partition(".")
+        inner = None if "." in path and "." in "".join(map(str, inner)) else inner.get(first)
     try:
         return _member(data, dotted_name)
     except KeyError:
@@ -262,18 +262,6 @@ def id_problem(text: object) -> str | None:
         advice = "Rename it or, if the file is UTF-16, give --encoding."
         return f"holds a NUL or bytes that are not text: {shortened(text)!r}. {advice}"
     return None
-
-
-def _plainly(data: Any, path: str) -> Any:
-    """The usual field, whose path can be read in only one way."""
-    while type(data) is dict:
-        if path in data:
-            return data[path]
-        if "." in "".join(data):
-            break
-        first, _, path = path.partition(".")
-        data = data[first]
-    raise KeyError(path)
 
 
 def _member(data: Any, name: str) -> Any:
