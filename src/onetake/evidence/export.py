@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Any
 from onetake.analysis.figures import Figures
 from onetake.analysis.metrics import SCORE
 from onetake.analysis.summary import summarize
-from onetake.errors import InputError, StorageError
+from onetake.errors import InputError
 from onetake.evidence.folder import (
     PRETTY,
     START,
@@ -29,7 +28,7 @@ from onetake.evidence.folder import (
     record_text,
 )
 from onetake.evidence.formats import summary_document
-from onetake.evidence.stamp import changed_since, stamp, stamped_at
+from onetake.evidence.stamp import stamp
 from onetake.ledger.chain import Seal
 from onetake.ledger.judgements import JudgementRecord
 from onetake.ledger.records import FORMAT, AttemptRecord, EventBody
@@ -107,7 +106,7 @@ def write_all(store: Store, folder: ExportFolder) -> Export:
     _append(folder, folder.pool, (e.line().encode() for e in history.entries(items_held)))
     _write_records(folder, _records(history))
     _append(folder, folder.log, map(event_line, history.events(events_held)))
-    _write_summary(history, folder)
+    write_summary(history, folder)
     return Export(folder.path, str(history.seal), history.seal.position - events_held)
 
 
@@ -134,7 +133,7 @@ def write_over(store: Store, folder: ExportFolder, stale: Iterable[str]) -> None
     _write_lines(folder, folder.pool, lambda: (e.line().encode() for e in history.entries()))
     _write_records(folder, _records(history))
     _write_lines(folder, folder.log, lambda: map(event_line, history.events()))
-    _write_summary(history, folder)
+    write_summary(history, folder)
 
 
 def _write_lines(folder: ExportFolder, path: Path, lines: Callable[[], Iterable[bytes]]) -> None:
@@ -147,79 +146,11 @@ def _records(history: History) -> Iterator[AttemptRecord]:
     return itertools.chain(history.attempts(), history.judgements())
 
 
-def check_changes(store: Store, folder: ExportFolder, *, read_only: bool = False) -> bool:
-    """Check the files that have changed since the last check, and bring the summary up to date.
-
-    Returns False, having written nothing, if the folder needs `write_all`.
-    """
-    history, checked = History(store), stamped_at(folder.summary)
-    last, summarised = folder.last_event(), folder.summary_seal()
-    if not (checked and last and summarised) or (last.position, last.hash) != history.seal:
-        return False
-    logs, subfolders = (folder.log, folder.pool), [folder.attempts]
-    if not history.passes_through(summarised):
-        return False
-    if store.read(lambda db: db.judgements(0, 1, None, None)) or (
-        history.format > 1 and exists(folder.judgements)
-    ):
-        subfolders.append(folder.judgements)
-    if not all(map(exists, (*logs, *subfolders))):
-        return False
-    changed = {name for each in subfolders for name in _changed_in(each, checked)}
-    # A folder's size may be 0, so only its time tells that files came or went.
-    same = all(p.stat().st_mtime_ns < checked for p in subfolders) and summarised == history.seal
-    if same and not changed and not any(changed_since(p.stat(), checked) for p in logs):
-        return True
-    if not _matches(history, folder, changed):
-        return False
-    if read_only:
-        return True
-    if summarised == history.seal:
-        stamp(folder.summary)
-    else:
-        _write_summary(history, folder)
-    return True
-
-
-def _changed_in(subfolder: Path, checked: int) -> list[str]:
-    with os.scandir(subfolder) as files:
-        return [f"{subfolder.name}/{f.name}" for f in files if changed_since(f.stat(), checked)]
-
-
-def _matches(history: History, folder: ExportFolder, changed: set[str]) -> bool:
-    """Whether the logs are this history's, each record has a file, and the changed are right."""
-    names, kinds = folder.record_names(history.format), Counter[str]()
-
-    def event_lines() -> Iterator[bytes]:
-        for event in history.events():
-            kinds[event.kind] += 1
-            yield event_line(event)
-
-    return (
-        folder.holds_exactly(folder.log, event_lines())
-        and folder.holds_exactly(folder.pool, (e.line().encode() for e in history.entries()))
-        and len(names) == kinds["started"] + kinds["judgement-started"]
-        and all(_is_current(history, folder, name) for name in changed & names)
-    )
-
-
-def _is_current(history: History, folder: ExportFolder, name: str) -> bool:
-    text = read_normalised(folder.path / name) or b""
-    try:
-        found = json.loads(text)
-        record = _record(
-            history, found | {"judgement": found["id"]} if "scorer" in found else found
-        )
-    except (ValueError, LookupError, TypeError, OverflowError, RecursionError, StorageError):
-        return False  # `write_all` mends the file, or names the fault
-    return folder.record_name(record) == name and record_text(record) == text
-
-
-def _record(history: History, named_by: EventBody) -> AttemptRecord:
+def record_named(history: History, named_by: EventBody) -> AttemptRecord:
     return history.as_it_stood(history.store.read(lambda db: db.record_of(named_by)))
 
 
-def _write_summary(history: History, folder: ExportFolder) -> None:
+def write_summary(history: History, folder: ExportFolder) -> None:
     """The last step of a check."""
     for path in (folder.pool, folder.log):
         sync_file(path)
@@ -262,7 +193,7 @@ def write_news(store: Store, folder: ExportFolder, synced: Seal | None = None) -
         if not _pool_ends_at(history, folder, held, last.position):
             return False
         _append(folder, folder.pool, (e.line().encode() for e in history.entries(held)))
-    records = (_record(history, named_by) for named_by in touched.values())
+    records = (record_named(history, named_by) for named_by in touched.values())
     _write_records(folder, itertools.chain(records, *rescored))
     _append(folder, folder.log, map(event_line, history.events(last.position)))
     return True

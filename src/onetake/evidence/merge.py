@@ -104,7 +104,7 @@ def merge(
         if rewrites and store.folder is None:
             raise _never_rewritten(store, folder, keep)
         backup = _backup_name(ours) if rewrites and not dry_run else None
-        done = result_of(kept, [as_kept, *sources], merged, folder.path)
+        done = result_of(kept, ours, [as_kept, *sources], merged, folder.path)
         done = replace(done, backup=backup, in_conflict=bool(combining))
         if dry_run:
             return replace(done, seal=None, dry_run=True)

@@ -76,8 +76,10 @@ def lost_verdicts(done: Merge) -> Iterator[str]:
         yield f"{scorer!r} was rescored, which sets aside its other verdicts on both sides.{again}"
 
 
-def result_of(kept: Side, sides: list[History], merged: History, folder: Path) -> Merge:
-    """Compare the merged history with its `sides`: the kept one, the registry's and any more."""
+def result_of(
+    kept: Side, ours: History, sides: list[History], merged: History, folder: Path
+) -> Merge:
+    """Compare the merged history with all the `sides` that went into it, `ours` among them."""
     gained: Counter[str] = Counter()
     for event in merged.events(kept.seal.position):
         if event.kind == "added":
@@ -86,7 +88,7 @@ def result_of(kept: Side, sides: list[History], merged: History, folder: Path) -
             gained["retired"] += len(event.data["items"])
         elif event.kind != "judgement-displaced" or event.data["status"] == "completed":
             gained[event.kind] += 1
-    known = {attempt.id for attempt in sides[1].attempts()}
+    known = {attempt.id for attempt in ours.attempts()}
     received, losers = 0, []
     for attempt in merged.attempts():
         is_new = (attempt.end_position or attempt.position) > kept.seal.position

@@ -13,8 +13,9 @@ from collections.abc import Callable, Collection
 from typing import TypeVar, cast
 
 from onetake.errors import InputError, OnetakeError
-from onetake.evidence.export import ExportIsAhead, check_changes, exporting, write_all, write_news
+from onetake.evidence.export import ExportIsAhead, exporting, write_all, write_news
 from onetake.evidence.folder import ExportFolder, ReadOnlyFolder, last_line
+from onetake.evidence.quick_check import check_changes
 from onetake.evidence.restoring import Follower, catch_up, checked_seal
 from onetake.evidence.stamp import stamped_at
 from onetake.evidence.verify_export import verify_export

@@ -255,7 +255,7 @@ class SyncedStore:
 
                     more = partial(not_held, local)
                     as_kept, sources, merged = put_together(ours, kept, more, temporary)
-                    done = result_of(kept, [as_kept, *sources], merged, self._export.path)
+                    done = result_of(kept, ours, [as_kept, *sources], merged, self._export.path)
                     adopt(ours, merged, unaffected=own)
                 _say_what_gave_way(done)
         store.transact(abandon_own)
