@@ -23,28 +23,6 @@ def circumstances() -> dict[str, Any]:
     return {**author(), "pid": os.getpid(), "command": command, "git": _git_state()}
 
 
-def only_evidence_changed(old: str, new: str) -> bool:
-    """Whether two commits differ in exports alone, as after each turn of a shared baseline."""
-    if not re.fullmatch("[0-9a-f]+", old):  # a restored history may hold any text
-        return False
-    names = _git("diff", "--name-only", "--no-renames", "-z", old, new, "--").split(b"\0")[:-1]
-    exports = [name.removesuffix(b"events.jsonl") for name in names]
-    folders = tuple(folder for folder in exports if folder.endswith(b"/"))
-    return bool(names) and all(name.startswith(folders) for name in names)
-
-
-def _git(*words: str) -> bytes:
-    import subprocess
-
-    command = ["git", "--no-optional-locks", *words]
-    try:
-        return subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_TIMEOUT_S
-        ).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return b""
-
-
 def _git_state() -> dict[str, Any] | None:
     """The current folder's commit, and whether tracked files differ from it."""
     try:
@@ -53,7 +31,15 @@ def _git_state() -> dict[str, Any] | None:
             return None
     except OSError:
         return None
-    status = _git("status", "--porcelain=v2", "--branch", "-uno")
+    import subprocess
+
+    command = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno"]
+    try:
+        status = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_TIMEOUT_S
+        ).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return None
     commit = re.search(rb"^# branch\.oid ([0-9a-f]+)$", status, re.MULTILINE)
     if commit is None:
         return None
