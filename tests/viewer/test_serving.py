@@ -7,11 +7,14 @@ import psutil
 import pytest
 
 import onetake
+from onetake.analysis.summary import summarize
+from onetake.viewer.following import Followed
+from onetake.viewer.pages import registry_page
 from tests.report.support import Written, load, score
 from tests.support.processes import cli, posix_only, python
 from tests.support.sites import ServerSite
 from tests.support.workers import hold, tree_with_times
-from tests.viewer.support import Viewer
+from tests.viewer.support import Served, Viewer
 
 KEY = "sk-" + "aB3dE6gH9j" * 4
 WRITER = f"""
@@ -219,3 +222,20 @@ def test_search_finds_text_in_any_case_and_script_and_goes_on_where_it_stopped(r
     assert viewer.json("r/answers", text="line", of="q", after="3:of another")["keys"] == [1, 4]
     results.score(lambda answer: {"score": 0, "why": "Off by one"}, "q", scorer="judge")
     assert viewer.json("r/answers", text="off by")["keys"] == [1]
+
+
+def test_time_is_charted_for_those_who_have_it_and_not_read_for_the_others(results, monkeypatch):
+    results.import_results([{"id": each, "score": 1} for each in "abcd"], participant="untimed")
+    for name in ("one", "other"):
+        results.run(lambda attempt: 1, name)
+    summarized = []
+
+    def noting(name, tally, *rest):
+        summarized.append((name, tally.metric.name))
+        return summarize(name, tally, *rest)
+
+    monkeypatch.setattr("onetake.analysis.figures.summarize", noting)
+    followed, frame = Followed(results, {}), {"title": "t", "links": {}, "version_shown": "v"}
+    page = Served(registry_page(followed, followed.moment(), {}, {}, whole=True, **frame).decode())
+    assert {name for name, metric in summarized if metric == "duration"} == {"one", "other"}
+    assert [name in page.text("time") for name in ("one", "other", "untimed")] == [1, 1, 0]

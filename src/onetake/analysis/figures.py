@@ -1,5 +1,6 @@
 """The one way from a history to its figures: read the columns once, and add them up."""
 
+import copy
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -45,6 +46,14 @@ class Figures:
             own[what] = make()
         found: T = own[what]
         return found
+
+    def of_those_with(self, metric: str) -> "Figures":
+        """Of the participants who are seen to have it. The work is kept for both."""
+        self.read([])  # everyone's labels
+        part = copy.copy(self)
+        part._kept = {name: own for name, own in self._kept.items() if metric in self.metrics[name]}
+        part.participants = list(part._kept)
+        return part
 
     def read(self, metrics: Iterable[Metric], *, as_recorded: bool = False) -> None:
         """One pass for the attempts' own values and labels, and one for each scorer's.

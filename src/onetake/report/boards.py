@@ -112,8 +112,8 @@ class Board:
         """Against cost and against time, where at least two have both figures."""
         named = {board.metric: board for board in boards}
         for name in () if is_spent(self.metric) else filter(named.get, self.spending):
-            pairs = ((s, named[name].summaries[s.participant]) for s in self.scored)
-            points = [(s, spent) for s, spent in pairs if spent.first.count]
+            pairs = ((s, named[name].summaries.get(s.participant)) for s in self.scored)
+            points = [(s, spent) for s, spent in pairs if spent and spent.first.count]
             if points[1:]:
                 across = Scale([0, *(spent.first.mean or 0 for _, spent in points)])
                 means = ((spent.first.mean or 0, s.first.mean or 0) for s, spent in points)

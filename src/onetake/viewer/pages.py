@@ -57,10 +57,12 @@ def registry_page(
     names, costs, time = metrics_in(summaries, scorers)
     board, charted = Board(ranking(summaries), costs + time), []
     if whole:
-        figures.read(Metric.parse(name, scorers) for name in board.spending)
+        shared = set(board.spending).intersection(*figures.metrics.values())
+        figures.read(Metric.parse(name, scorers) for name in sorted(shared))  # in one pass
         for name in board.spending:
             with suppress(InputError):  # it is text for one of them
-                charted.append(Board([Place(None, s) for s in figures.summaries(name)], ()))
+                spent = figures.of_those_with(name).summaries(name)
+                charted.append(Board([Place(None, each) for each in spent], ()))
     standings = standings_of(figures) if whole else None
     verdicts = [Metric.of(name, "score") for name in live_scorers(history) if whole]
     read = (Metric.parse(metric, scorers), *verdicts)
