@@ -1,3 +1,4 @@
+import gc
 import sys
 
 import pandas as pd
@@ -111,3 +112,17 @@ def test_without_pandas_the_error_gives_the_install_command(registry, monkeypatc
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(InputError, match=r'pip install "\.\[pandas\]"'):
         registry.to_frame()
+
+
+@pytest.mark.parametrize("switch", [gc.enable, gc.disable])
+def test_making_a_frame_leaves_the_garbage_collector_as_it_was(registry, switch, monkeypatch):
+    switch()
+    try:
+        registry.to_frame()
+        assert gc.isenabled() == (switch is gc.enable)
+        monkeypatch.setitem(sys.modules, "pandas", None)
+        with pytest.raises(InputError):
+            registry.to_frame()
+        assert gc.isenabled() == (switch is gc.enable)
+    finally:
+        gc.enable()

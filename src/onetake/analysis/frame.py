@@ -3,12 +3,13 @@
 import math
 from collections.abc import Collection
 from datetime import datetime
-from operator import attrgetter, methodcaller
+from operator import attrgetter, itemgetter, methodcaller
 from typing import Any
 
 from onetake.analysis.metrics import Metric, values_in
 from onetake.extras import needs_extra
 from onetake.ledger.views import History, Judged
+from onetake.system.memory import without_collecting
 
 ATTEMPT_COLUMNS = (
     *("participant", "item", "number", "status", "canonical", "trial", "score", "started"),
@@ -76,6 +77,7 @@ _TYPES = {
 }
 
 
+@without_collecting()
 def frame_of(history: History, participant: str | None) -> Any:
     """As `Registry.to_frame`."""
     with needs_extra("pandas", "a data frame", "pandas"):
@@ -86,7 +88,7 @@ def frame_of(history: History, participant: str | None) -> Any:
     for judged in history.judged(participant):
         values.append(metrics.values(judged))
         attempts.append(fields_of(judged.attempt))
-    cells = {name: [row[n] for row in attempts] for n, name in enumerate(names)}
+    cells = {name: list(map(itemgetter(n), attempts)) for n, name in enumerate(names)}
     for name in _TIMES:
         cells[name] = [time and datetime.fromisoformat(time) for time in cells[name]]
     keys = cells["item_key"]
@@ -106,19 +108,22 @@ def frame_of(history: History, participant: str | None) -> Any:
 
     def series(column: list[Any], dtype: str | None) -> Any:
         missing = pd.NaT if dtype == _TYPES["started"] else math.nan
-        cells = [missing if cell is None else cell for cell in column]
-        return holding_any_text(pd.Series, cells, dtype)
+        if None in column:
+            column = [missing if cell is None else cell for cell in column]
+        return holding_any_text(pd.Series, column, dtype)
 
     columns = {name: series(column, _TYPES.get(name)) for name, column in cells.items()}
     if not any(cells["reason"]):  # or it would be taken for numbers
         columns["reason"] = columns["reason"].astype(object)
     for source, name in metrics.names(fields).items():
         columns[name] = series([own.get(source) for own in values], "float64")
+    places = pd.Index(rows).get_indexer(columns["item_key"])
     for name in fields:
-        column = [rows[key].get(name) for key in keys]
+        column = [row.get(name) for row in rows.values()]
         # As floats, which is what a gap makes of them, long ids would be rounded.
         exact = any(isinstance(cell, int) and abs(cell) > 2**53 for cell in column)
-        columns[name] = series(column, "object" if exact else None)
+        by_item = series(column, "object" if exact else None)
+        columns[name] = by_item.take(places).reset_index(drop=True)
     frame = pd.DataFrame(dict(enumerate(columns.values())))
     frame.columns = holding_any_text(pd.Index, list(columns))
     frame.attrs["pool_size"] = len(history.keys)

@@ -1,9 +1,8 @@
 """What paired scores show about their mean difference. docs/statistics.md gives the error rates."""
 
 import math
-from collections import Counter
 from collections.abc import Hashable, Sequence
-from itertools import compress
+from itertools import chain, compress
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from onetake.analysis.betting import Bets
@@ -44,18 +43,19 @@ class Pairs(NamedTuple):
 
 def paired(a: "Summary", b: "Summary", ours: Scores, theirs: Scores) -> Pairs:
     """The scores are one for each item of the two summaries' pool."""
-    every: list[Any] = list(zip(ours, theirs, strict=True))
-    is_paired, clusters = [None not in pair for pair in every], a._item_clusters
+    is_paired = [x is not None and y is not None for x, y in zip(ours, theirs, strict=True)]
+    values: list[Any] = list(compress(zip(ours, theirs, strict=True), is_paired))
+    clusters = a._item_clusters
     options = {
         "lower_is_better": a.lower_is_better,
         "binary_trials": bool(a.pass_at and b.pass_at),
         "clusters": None if clusters is None else list(compress(clusters, is_paired)),
     }
-    return Pairs(is_paired, list(compress(every, is_paired)), options)
+    return Pairs(is_paired, values, options)
 
 
 def gap(a: float, b: float) -> float:
-    return 0.0 if math.isclose(a, b, rel_tol=ROUNDING) else a - b
+    return 0.0 if a == b or math.isclose(a, b, rel_tol=ROUNDING) else a - b
 
 
 class PairedScores:
@@ -77,22 +77,19 @@ class PairedScores:
         self._count = len(pairs if clusters is None else set(clusters))
         self._unit = "item" if clusters is None else "cluster"
         self._lower_is_better = lower_is_better
-        # Most scores take few values, so each pair of values is looked at once.
-        counts, sign = Counter(pairs), -1 if lower_is_better else 1
-        gaps = {pair: gap(*pair) for pair in counts}
-        differences = list(map(gaps.__getitem__, pairs))
+        differences = [gap(a, b) for a, b in pairs]
         self._leads = [-d for d in differences] if lower_is_better else differences
-        self.wins = sum(count for pair, count in counts.items() if sign * gaps[pair] > 0)
-        self.losses = sum(count for pair, count in counts.items() if sign * gaps[pair] < 0)
+        self.wins = len([lead for lead in self._leads if lead > 0])
+        self.losses = len([lead for lead in self._leads if lead < 0])
         self.ties = len(pairs) - self.wins - self.losses
-        measurable = bool(pairs) and all(map(math.isfinite, gaps.values()))
+        measurable = bool(pairs) and all(map(math.isfinite, differences))
         self.mean_difference = mean(differences) if measurable else None
 
-        self.seen = scores = {score for pair in counts for score in pair}
+        self.seen = scores = set(chain.from_iterable(pairs))
         self._binary = scores <= {0, 1}
-        bounds = scores | {0, 1} if self._binary or binary_trials else scores | {0}
-        self._largest_loss = float(max(bounds) - min(bounds))
-        self._rounding = ROUNDING * max(map(abs, bounds))
+        bounds = [*scores, 0, int(self._binary or binary_trials)]
+        low, high = min(bounds), max(bounds)
+        self._largest_loss, self._rounding = float(high - low), ROUNDING * max(-low, high)
         self._unit_leads = leads = self._leads
         if clusters is not None and measurable:
             means = map(mean, by_cluster(leads, clusters))

@@ -98,6 +98,8 @@ def mean(scores: Sequence[float]) -> float:
     """The same in any order, and exactly the score if they are all equal."""
     try:
         rounded = math.fsum(scores) / len(scores)
+        if not math.isclose(rounded, scores[0], rel_tol=1e-6):  # then it has not left their range
+            return rounded
     except OverflowError:
         rounded = 2 * math.fsum(score / 2 / len(scores) for score in scores)
     return float(min(max(rounded, min(scores)), max(scores)))

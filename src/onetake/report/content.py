@@ -19,6 +19,7 @@ from onetake.report.details import details_of
 from onetake.report.grid import counts_of, grid_of, rows_of
 from onetake.report.pairs import Pairing, pairings_of
 from onetake.report.timeline import Lane, Span, lane_of, parse_time
+from onetake.system.memory import without_collecting
 
 MOST_FAILURES = 200
 _MOST_REASONS = 10
@@ -74,6 +75,7 @@ class Content:
     details: dict[int, Any] | None = None
 
 
+@without_collecting()
 def content_of(
     history: History, options: Mapping[str, Any], *, details: bool, exported: bool
 ) -> Content:
