@@ -64,6 +64,52 @@ def test_totals_that_add_up_are_refused_with_the_number_of_their_rows(footer):
     assert len(imported(source, "--footer-rows", "0")) == 3 + count
 
 
+@pytest.mark.parametrize("ids", [("q1", "q2", "q3", "q4"), ("add", "zip", "sort", "fold")])
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "mean,0.75\nstd,0.5",
+        "Accuracy,0.75\nN,4",
+        "Total,3\nPercent,75",
+        "Correct,3\nWrong,1\nAcc,75%",
+    ],
+)
+def test_a_footer_of_several_rows_is_refused_whole(ids, footer):
+    rows = "".join(f"{name},{score}\n" for name, score in zip(ids, (1, 0, 1, 1), strict=True))
+    source = write("r.csv", f"id,score\n{rows}{footer}\n")
+    assert f"--footer-rows {footer.count(',')} to leave" in refusal(source)
+    assert list(imported(source, "--footer-rows", str(footer.count(",")))) == list(ids)
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        *("Summe;1,5\nMittelwert;0,5", "Mittelwert;0,5", "Anzahl;3", "Prozent;50"),
+        "count;3\nmean;0,5\nstd;0,5\nmin;0\n25%;0,25\n50%;0,5\n75%;0,75\nmax;1",
+    ],
+)
+def test_unnumbered_last_rows_are_a_footer_in_any_language_if_one_adds_up(footer):
+    source = write("r.csv", f"Nr;Punkte\n1;0,5\n2;1\n3;0\n{footer}\n")
+    flags, count = ("--id-field", "Nr", "--score-field", "Punkte"), str(footer.count(";"))
+    assert f"--footer-rows {count} to leave" in refusal(source, *flags)
+    assert imported(source, *flags, "--footer-rows", count) == {"1": [0.5], "2": [1], "3": [0]}
+
+
+@pytest.mark.parametrize("ids", ["q1 q2 q3 bonus extra", "add sum median zip fold"])
+def test_last_items_that_add_up_to_nothing_need_no_flag(ids):
+    rows = [{"id": name, "score": n % 2} for n, name in enumerate(ids.split())]
+    assert list(imported(saved("r.csv", rows))) == ids.split()
+
+
+@pytest.mark.parametrize("totals", [{"num_correct": 3, "num_questions": 4}, {"accuracy": 0.75}])
+@pytest.mark.parametrize("first", [False, True])
+def test_an_objects_totals_are_no_items_even_if_its_keys_are_said_to_be_ids(totals, first):
+    scores = {"q1": 1, "q2": 0, "q3": 1, "q4": 1}
+    source = saved("r.json", totals | scores if first else scores | totals)
+    assert f"Remove {next(iter(totals))!r}" in refusal(source, "--at", ".")
+    assert len(imported(source, "--at", ".", "--footer-rows", "0")) == 4 + len(totals)
+
+
 def test_a_last_item_that_is_only_named_like_a_total_can_stay_an_item():
     source = write("r.csv", "id,score\na,1\nb,1\naccuracy,0\n")
     assert "--footer-rows 0 to keep it" in refusal(source)

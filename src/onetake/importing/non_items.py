@@ -2,47 +2,71 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import groupby, takewhile
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import groupby, islice, takewhile
+from typing import Any
 
 from onetake.importing.advice import flag, unclear
 from onetake.importing.columns import Columns, read_numbers
 from onetake.sources import vocabulary as names
+from onetake.sources.fields import is_blank
 from onetake.sources.vocabulary import names_a_total, plain_name
 from onetake.text import listed, quoted
 
-_DIGIT = re.compile(r"\d").search
+_NUMBERED = re.compile(r"\d(?![\d.,]* ?%)").search  # as `q7` is, and the quartile `25%` is not
+_MOST_TOTALS = 12
 
 
-def refuse_totals(columns: Columns, labels: Sequence[str], left_out: int) -> None:
-    """Refuse a file's last rows if they are named like totals, or in any language add up so."""
+def refuse_totals(columns: Columns, labels: Sequence[str], score: str | None, dropped: int) -> None:
+    """Refuse the rows at a file's end, or its start, that seem to sum up the others."""
+    scores = cache(lambda: columns.values(score) if score else [])
     for origin, group in groupby(range(len(labels)), columns.origin):
-        rows = list(group)
-        footer = list(takewhile(lambda row: names_a_total(labels[row]), reversed(rows)))
-        footer = footer or rows[-1:] * _ends_in_a_total(columns, labels, rows)
-        if footer and len(footer) < len(rows):
-            first, count = footer[-1], len(set(map(columns.where, footer))) + left_out
-            is_table = origin.endswith(" line") and ".json" not in origin
+        if (rows := list(group))[1:] and (found := _totals(columns, labels, rows, scores)):
+            count = len(set(map(columns.where, found))) + dropped
+            is_footer = origin.endswith(" line") and ".json" not in origin and found[0] != rows[0]
             raise unclear(
-                f"{columns.where(first)} ({quoted(labels[first])}) looks like a totals row",
-                (f"Give --footer-rows {count} to leave it out" if is_table else "Remove it")
-                + ", or give --footer-rows 0 to keep it.",
+                f"{columns.where(found[0])} ({quoted(labels[found[0]])}) looks like a totals row",
+                (f"Give --footer-rows {count} to leave out" if is_footer else "Remove")
+                + f" {listed(dict.fromkeys(labels[row] for row in found))}, or give "
+                "--footer-rows 0 to keep it.",
             )
 
 
-def _ends_in_a_total(columns: Columns, labels: Sequence[str], rows: list[int]) -> bool:
-    """Whether the one label without a digit has a number that is the others' sum or mean."""
-    *above, last = rows
-    if len(above) < 3 or _DIGIT(labels[last]) or not all(_DIGIT(labels[row]) for row in above):
+def _totals(
+    columns: Columns, labels: Sequence[str], rows: list[int], scores: Callable[[], list[Any]]
+) -> list[int]:
+    """Those of one file's rows that are set apart by their labels, and add up or are named so."""
+    named = [row for row in rows[-_MOST_TOTALS:] if names_a_total(labels[row])]
+    apart = _unnumbered_end(labels, rows)
+    block = apart or (rows[rows.index(named[0]) :] if named else [])
+    if block and scores() and _adds_up(scores(), block, rows):
+        return block
+    if columns.row(rows[0]).key is not None:  # keys that are named so are refused as they are read
+        return []
+    last = [*takewhile(named.__contains__, reversed(rows))][::-1]
+    return apart if apart and named else last if len(last) < len(rows) else []
+
+
+def _unnumbered_end(labels: Sequence[str], rows: list[int]) -> list[int]:
+    """The few first or last rows whose labels have no number, if all the others have one."""
+    odd = list(islice((row for row in rows if not _NUMBERED(labels[row])), _MOST_TOTALS + 1))
+    are_few = len(odd) <= min(_MOST_TOTALS, len(rows) - 3)
+    return odd if are_few and odd in (rows[: len(odd)], rows[-len(odd) :]) else []
+
+
+def _adds_up(scores: list[Any], block: list[int], rows: list[int]) -> bool:
+    """Whether a score in the block is the others' sum, count or mean, and not just like theirs."""
+    others = (scores[row] for row in rows if row not in block)
+    if not (rest := read_numbers([cell for cell in others if not is_blank(cell)])) or not rest[1:]:
         return False
-    for name in filter(names.names_a_score, columns.fields):
-        values = columns.values(name)
-        if numbers := read_numbers([values[row] for row in rows]):
-            *rest, final = numbers
-            fits = (abs(final - each) <= 0.0051 for each in (sum(rest), sum(rest) / len(rest)))
-            if final not in rest and any(fits):
-                return True
-    return False
+    told = {number for row in block for number in read_numbers([scores[row]]) or ()}
+    mean = sum(rest) / len(rest)
+    return any(
+        min(abs(number - figure) for figure in (sum(rest), len(rest), mean)) <= 0.0051
+        or (number > max(rest) and abs(number - 100 * mean) <= 0.51)
+        for number in told - {min(rest), max(rest)}
+    )
 
 
 def refuse_lists_of_ids(columns: Columns, keys: list[str]) -> None:

@@ -74,9 +74,10 @@ class Results:
                 options = options | {"participant_field": who or WHO, "score_field": SCORE}
         self.columns, self.ids = columns, rule.read(columns, options)
         self.participants = mapping.read_participants(columns, options, is_plain=self.is_plain)
+        score = mapping.find_score_field(columns, options)
         if self.is_plain:
-            self._refuse_non_items(rule, self.participants if who else self.ids, settings)
-        options = self._read_outcomes(rule, options)
+            self._refuse_non_items(rule, self.participants if who else self.ids, score, settings)
+        options = self._read_outcomes(rule, score, options)
         self._put_in_order(options)
         if len(set(self.ids)) < len(self.ids):
             options = self._check_repeats(rule, options)
@@ -135,7 +136,9 @@ class Results:
             "count": count,
         } | ({"decimals": self._decimals} if self._decimals else {})
 
-    def _refuse_non_items(self, rule: mapping.IdRule, labels: list[str], pool: EventBody) -> None:
+    def _refuse_non_items(
+        self, rule: mapping.IdRule, labels: list[str], score: str | None, pool: EventBody
+    ) -> None:
         columns, options = self.columns, self.options
         if rule.is_found and rule.field is None and columns.fields.keys() == {"value"}:
             non_items.refuse_lists_of_ids(columns, self.ids)
@@ -143,13 +146,13 @@ class Results:
             return  # the pool vouches for the ids
         if rule.is_found and isinstance(rule.field, str):
             mapping.refuse_rows_own_ids(columns, rule.field, self.ids)
-        left_out = self._layout.footer_rows
-        if left_out != 0 and rule.names != [":key"]:
-            non_items.refuse_totals(columns, labels, left_out or 0)
+        if (dropped := self._layout.footer_rows) != 0:
+            non_items.refuse_totals(columns, labels, score, dropped or 0)
 
-    def _read_outcomes(self, rule: mapping.IdRule, options: ImportOptions) -> ImportOptions:
-        """Returns the options with the fields that were found."""
-        name = mapping.find_score_field(self.columns, options)
+    def _read_outcomes(
+        self, rule: mapping.IdRule, name: str | None, options: ImportOptions
+    ) -> ImportOptions:
+        """`name` is the score's. Returns the options with the fields that were found."""
         if self.is_plain and rule.is_found and (inside := rows_inside(self.columns, options, 2)):
             advice = f"{inside} If it is one row, give {flag('id-field', rule.names[0])}."
             raise unclear(f"{self.columns.where(0)} may hold a whole run", advice)
