@@ -172,3 +172,12 @@ def test_an_id_of_several_fields_applies_to_the_items_too(location):
     import_results(location, [items[1] | {"score": 1}], items=items, id_fields="s,n")
     with Registry(location, items=items) as registry:
         assert [item.id for item in registry.items()] == ["x/1", "y/1"]
+
+
+def test_a_sheet_of_people_and_tasks_is_offered_the_people_as_participants():
+    source = write("r.csv", "name,task,score\nAnn,t1,1\nAnn,t2,0\nBo,t1,1\nBo,t2,1\n")
+    item, who = offered(refusal(source))[:2]
+    assert imported(source, *item, *who) == {
+        "Ann": {"t1": [1], "t2": [0]},
+        "Bo": {"t1": [1], "t2": [1]},
+    }

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from onetake import PoolBusy, Registry, import_results, merge
+from onetake import InputError, PoolBusy, Registry, import_results, merge
 from onetake.importing import importer
+from tests.importing.support import offered
 from tests.sources.support import refused, write
 from tests.support.processes import cli, json_lines, python
 from tests.support.rescores import rescore
@@ -241,3 +242,35 @@ def test_a_registry_of_version_1_is_upgraded_only_to_add_a_verdict():
         judge(old, "id,score\nb,1\n", participant="model")
         assert "upgraded-to-format-2" in kinds(old)
         assert verdicts(old) == {("b", 1): 1}
+
+
+@pytest.mark.parametrize(
+    ("field", "labels"), [("sample", (0, 1)), ("seed", (43, 42)), ("run_id", ("run-1", "run-2"))]
+)
+def test_a_verdict_goes_to_the_sample_that_it_names_in_whatever_order(registry, field, labels):
+    registry.import_results(
+        [{"id": item, field: label} for item in "ab" for label in labels],
+        participant="p",
+        score_field="none",
+    )
+    rows = [("a", labels[1], 0), ("a", labels[0], 1), ("b", labels[1], 0.5)]
+    judge(registry, [{"id": item, field: label, "score": score} for item, label, score in rows])
+    assert verdicts(registry) == {("a", 1): 1, ("a", 2): 0, ("b", 2): 0.5}
+
+
+def test_samples_number_the_trials_of_a_run_and_seeds_need_to_be_named_as_the_order(registry):
+    registry.run(lambda attempt: 1, "p", item="a", repeat=2)
+    with refused("seed 43", "--order-field seed"):
+        judge(registry, "id,seed,score\na,43,0\na,42,1\n")
+    judge(registry, "id,seed,score\na,43,0\na,42,1\n", order_field="seed", scorer="k")
+    assert verdicts(registry) == {("a", 1): 1, ("a", 2): 0}
+    judge(registry, "id,sample,run_id,score\na,1,judging,0.5\na,0,judging,0.25\n")
+    assert verdicts(registry) == {("a", 1): 0.25, ("a", 2): 0.5}
+
+
+def test_two_raters_in_one_file_are_offered_only_what_can_work(answered):
+    table = "id,rater,score\na,ann,1\na,bob,0\nb,ann,1\nb,bob,1\n"
+    with pytest.raises(InputError) as raised:
+        judge(answered, table)
+    assert offered(raised.value) == [["--where", "rater=ann"]]
+    assert judge(answered, table, where={"rater": "ann"}).imported == 2

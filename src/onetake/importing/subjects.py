@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from onetake.errors import InputError
+from onetake.importing.advice import flag
 from onetake.importing.names import find_items
 from onetake.importing.reading import Results
 from onetake.ledger.records import AttemptRecord, PoolEntry
 from onetake.sources.row import MISSING
-from onetake.sources.vocabulary import plain_name
+from onetake.sources.vocabulary import COUNTER, plain_name
 from onetake.text import counted, quoted, shortened
 
 # What a field may count. Other tools say "attempt" for either.
@@ -53,7 +54,17 @@ class Subjects:
             if name.casefold() != results.fields.get("id", "").casefold()
         }
         self._attempt_ids = self._take_attempt_ids()
-        self._from_zero = {name for name, labels in self._counters.items() if 0 in labels}
+        # Such as `sample` or `seed`. One counts only on an item whose rows or attempts it divides.
+        self._others = {
+            name: list(map(_label, results.columns.values(name)))
+            for name in results.columns.fields
+            if COUNTER.fullmatch(plain_name(name))
+            and plain_name(name) not in _COUNTS
+            and name not in results.fields.values()
+            and not results.options.get("order_field")
+        }
+        every = self._counters | self._others
+        self._from_zero = {name for name, labels in every.items() if 0 in labels}
         self._lowest_order = min(results.order, default=None)
 
     def __iter__(self) -> Iterator[tuple[int, AttemptRecord]]:
@@ -73,7 +84,7 @@ class Subjects:
         for pair, rows in groups.items():
             yield from zip(rows, self._on_one_item(rows, self._on_item[pair]), strict=True)
         if groups:
-            for name in sorted(self._from_zero):
+            for name in sorted(self._from_zero & self._counters.keys()):
                 self._notices.append(f"{name!r} counts from 0, so its 1 is taken as the second")
 
     def _take_attempt_ids(self) -> Sequence[Any]:
@@ -120,15 +131,25 @@ class Subjects:
                 f"is for item {quoted(item)}, on which {quoted(whose)} has no completed attempt",
                 "Leave the row out, or record the attempt first.",
             )
-        if self._counters or self._attempt_ids:
-            return [self._counted(row, attempts, completed) for row in rows]
+        counters = self._counters or {
+            name: labels
+            for name, labels in self._others.items()
+            if len({attempt.result.get(plain_name(name)) for attempt in completed}) > 1
+            or (completed[1:] and len({labels[row] for row in rows}) > 1)
+        }
+        if counters or self._attempt_ids:
+            return [self._counted(row, counters, attempts, completed) for row in rows]
         return self._in_order(rows, completed)
 
     def _counted(
-        self, row: int, attempts: list[AttemptRecord], completed: list[AttemptRecord]
+        self,
+        row: int,
+        counters: dict[str, list[Any]],
+        attempts: list[AttemptRecord],
+        completed: list[AttemptRecord],
     ) -> AttemptRecord:
         """The attempt on which every reading of the row's counters agrees."""
-        given = {k: v for k, labels in self._counters.items() if (v := labels[row]) is not None}
+        given = {k: v for k, labels in counters.items() if (v := labels[row]) is not None}
         readings = [
             reading
             for name, label in given.items()
@@ -141,7 +162,10 @@ class Subjects:
         if not found:
             has = counted(len(completed), "completed attempt")
             problem = f"has {said}, which fits none of the {has} {on_item}"
-            raise self._refusal(row, problem, "`onetake log` lists their trials and numbers.")
+            advice = "`onetake log` lists their trials and numbers."
+            for name in given.keys() & self._others.keys():
+                advice = f"If it only puts the trials in order, give {flag('order-field', name)}."
+            raise self._refusal(row, problem, advice)
         if len(found) > 1 or any(found.isdisjoint(a.id for a in each) for each in readings):
             problem = f"has {said or 'no trial'}, which does not settle the attempt {on_item}"
             raise self._refusal(row, problem, _GIVE_IDS)
@@ -154,10 +178,10 @@ class Subjects:
         plain = plain_name(name)
         if any(plain in attempt.result for attempt in attempts):
             yield [attempt for attempt in attempts if attempt.result.get(plain) == label]
-            if name in self._from_zero or isinstance(label, str):
+            if name in self._from_zero or name in self._others or isinstance(label, str):
                 return  # onetake never counts so: these are the imported rows' own labels
         wanted = label + (name in self._from_zero) if isinstance(label, int) else label
-        for count in _COUNTS[plain]:
+        for count in _COUNTS.get(plain, ["trial"]):
             yield [attempt for attempt in attempts if getattr(attempt, count) == wanted]
 
     def _in_order(self, rows: list[int], completed: list[AttemptRecord]) -> list[AttemptRecord]:
@@ -201,5 +225,5 @@ def _label(cell: Any) -> int | str | None:
 def _without_content(attempt: AttemptRecord) -> AttemptRecord:
     """Its `result` becomes the counters of the row that it was imported from, if any."""
     row = attempt.result if "imported" in attempt.provenance else {}
-    labels = {name: _label(v) for key, v in row.items() if (name := plain_name(key)) in _COUNTS}
+    labels = {n: _label(v) for key, v in row.items() if COUNTER.fullmatch(n := plain_name(key))}
     return replace(attempt, result=labels, config=None, meta=None, provenance={})

@@ -71,6 +71,9 @@ class Repeats:
             asked += matching(names.INPUT) + matching(names.PROMPT)
         for name, pair in self._differences(asked):
             advice = f"To make them two items, give {self._parting(name)}."
+            if [*map(last_name, self._id_names)] == ["name"]:
+                who = f"{flag('id-field', name)} {flag('as-field', self._id_names[0])}"
+                advice = f"If the names are of those who answered, give {who}. {advice}"
             raise self._refusal(name, pair, f"{advice} If they are trials, give --trials.")
         roles = (v for k, v in self._options.items() if k.endswith(("_field", "_hash")))
         read = {
@@ -198,12 +201,14 @@ class Repeats:
     def _settling_flags(self, name: str, value: str) -> str:
         plain, flags, options = last_name(name), [], self._options
         is_taken = options.get("participant_field") is not None or options.get("wide")
-        if not is_taken and not names.PART.fullmatch(plain):
+        # Verdicts are on the attempts and the items that there are.
+        is_verdicts, is_player = options.get("scorer"), names.PLAYER.fullmatch(plain)
+        if not (is_taken or names.PART.fullmatch(plain) or (is_verdicts and not is_player)):
             instead = " in place of --as" if options.get("participant") else ""
             flags.append(f"{flag('as-field', name)}{instead} to make each a participant")
         if name not in PLACES:
             flags.append(f"{flag('where', f'{name}={value}')} to take one")
-        if self._id_names and not (names.PLAYER.fullmatch(plain) or names.MEASURE.fullmatch(plain)):
+        if self._id_names and not (is_verdicts or is_player or names.MEASURE.fullmatch(plain)):
             joined = flag("id-fields", ",".join([name, *self._id_names]))
             flags.append(f"{joined} if they are different questions")
         return f"Give {', or '.join([*flags, '--trials if they are trials'])}."
