@@ -164,3 +164,11 @@ def test_a_readers_rows_are_not_guessed_at_but_for_their_digests():
     assert read(rows, where={"model": "y"}).ids == ["a"]
     with refused("'doc_hash'"):
         read([row | {"doc_hash": row["model"]} for row in rows])
+
+
+def test_points_in_the_score_beside_decimal_commas_may_mark_thousands():
+    source = write("r.csv", "id;score;Zeit\na;1.250;0,5\nb;900;1,5\n")
+    assert "--decimal comma" in refusal(source)
+    assert imported(source, "--decimal", "comma") == {"a": [1250], "b": [900]}
+    assert imported(source, "--decimal", "point") == {"a": [1.25], "b": [900]}
+    assert imported(write("s.csv", "id;score;picks\na;1.250;1,2\nb;0.5;3\n"))["a"] == [1.25]

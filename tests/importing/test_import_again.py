@@ -248,3 +248,15 @@ def test_a_registry_that_already_holds_such_a_name_stays_readable(registry, monk
     assert registry.summary(name).completed == len(registry.history(name)) == 1
     assert registry.import_results(results("a"), participant="q").imported == 1
     assert registry.export("evidence").seal == restore("evidence", "copy").seal
+
+
+def test_a_file_that_pandas_has_converted_adds_nothing(registry):
+    table = f"id,score,at\na,{2 / 3},2024-01-01 10:00:00\nb,1e-12,2024-01-02 10:00:00\n"
+    registry.import_results(write("r.csv", table))
+    again = [
+        {"id": "a", "score": 0.6666666667, "at": "2024-01-01T10:00:00"},
+        {"id": "b", "score": 1e-12, "at": "2024-01-02T10:00:00"},
+    ]
+    assert registry.import_results(again).already_imported == 2
+    with refused("differs", "'score'"):
+        registry.import_results([again[1] | {"score": 2e-12}])

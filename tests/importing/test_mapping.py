@@ -192,3 +192,31 @@ def test_a_row_that_differs_from_an_earlier_one_says_in_what():
     import_results("one", write("a.csv", "id,score,model\nq0,1,a\n"))
     with refused("in 'score', 'model'", "another participant's rows"):
         import_results("one", write("b.csv", "id,score,model\nq0,0,b\n"))
+
+
+@pytest.mark.parametrize(
+    ("real", "path"), [({"judge": {"score": 0.2}}, "judge.score"), ({"rating": 0.2}, "rating")]
+)
+def test_that_a_call_succeeded_is_not_taken_for_the_score_beside_the_real_one(real, path):
+    source = saved("r.jsonl", [{"id": "a", "success": True, **real}])
+    assert repr(path) in refusal(source)
+    assert imported(source, "--score-field", path) == {"a": [0.2]}
+
+
+def test_rows_are_held_against_the_questions_of_the_pool():
+    asked = ["What is the capital of France?", "Who wrote Hamlet?"]
+    pool = saved("pool.jsonl", [{"id": n, "question": text} for n, text in enumerate(asked)])
+
+    def results(questions):
+        return saved(
+            "r.jsonl", [{"id": n, "question": q, "score": n} for n, q in enumerate(questions)]
+        )
+
+    message = refusal(results(asked[::-1]), "--items", pool)
+    assert "from what the pool has" in message
+    assert "--same-items" in message
+    wrapped, cut = [f"Q: {text}\nA:" for text in asked], [f"{text[:12]}..." for text in asked]
+    chats = [[{"role": "user", "content": text}] for text in asked]
+    for same in (asked, wrapped, cut, chats):
+        assert imported(results(same), "--items", pool) == {"0": [0], "1": [1]}
+    assert len(imported(results(asked[::-1]), "--items", pool, "--same-items")) == 2

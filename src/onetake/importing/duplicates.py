@@ -1,5 +1,6 @@
 """Telling which rows were imported before, though their file has grown or been saved again."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
@@ -85,7 +86,8 @@ def _gist(outcome: Outcome, names: Sequence[str]) -> Hashable:
 def _loosely(value: Any) -> str:
     """A value without what a spreadsheet changes: `1.0`, `1,0`, `1` and `TRUE` are alike.
 
-    So are NaN and an empty cell.
+    So are NaN and an empty cell, a time with and without its `T`, and numbers that agree to the
+    ten decimals which pandas writes.
     """
     if isinstance(value, dict | list):
         return encode_sorted(with_nan(value))
@@ -93,6 +95,7 @@ def _loosely(value: Any) -> str:
     if text.lower() == "nan":
         return ""
     try:
-        return f"{float(_TRUTHS.get(text.lower(), text).replace(',', '.')):.14g}"
+        number = float(_TRUTHS.get(text.lower(), text).replace(",", "."))
     except ValueError:
-        return text
+        return re.sub(r"^(\d{4}-\d\d-\d\d)T", r"\1 ", text)
+    return f"{round(number, 10) or number:.14g}"

@@ -119,7 +119,8 @@ def find_score_field(columns: Columns, options: ImportOptions) -> str | None:
         return None if given == NONE else given
     found = columns.named("score") or columns.named(*names.SCORE_FIELDS)
     if [plain_name(name) for name in found] == ["success"]:  # it may only say that a call worked
-        found = [name for name in columns.fields if names.names_a_score(name)]
+        nested = [path for path in _score_paths(columns) if "." in path and "[" not in path]
+        found = [name for name in columns.fields if names.names_a_score(name)] + nested
     if len(found) == 1 and not isinstance(columns.fields[found[0]], dict | list):
         return found[0]
     paths = list(dict.fromkeys([*_score_paths(columns), *(found if found[1:] else ())]))

@@ -240,8 +240,9 @@ class Draft:
             key = keys[results.ids[row]]
             self._pairs.append(key and bases[results.participants[row]] + key)
         keys.update({item: keys[name] for name, item in self._renamed.items()})
-        if results.is_plain and view.imports and not self._seen:
-            refuse_other_questions(results, items, lambda: view.attempts(None))
+        if results.is_plain and not self._seen:
+            imported = view.attempts(None) if view.imports else ()
+            refuse_other_questions(results, items, view.entries(), imported)
         # By id, so with a retired item's too, or its results would return on its successor.
         for attempt in view.attempts(None if self.participants[1:] else self.participants[0]):
             if attempt.participant in bases and (key := keys.get(attempt.item, 0)):

@@ -1,13 +1,16 @@
-"""Whether a source's ids name the questions that they named in earlier imports."""
+"""Whether a source's ids name the questions that they name in the pool and in earlier imports."""
 
-from collections.abc import Callable, Iterable
-from itertools import takewhile
+import json
+from array import array
+from collections.abc import Iterable
+from itertools import chain, takewhile
+from typing import Any
 
 from onetake.importing.advice import unclear
 from onetake.importing.columns import Columns, gist
 from onetake.importing.names import Items
 from onetake.importing.reading import Results
-from onetake.ledger.records import AttemptRecord
+from onetake.ledger.records import AttemptRecord, PoolEntry
 from onetake.masking import stands_for
 from onetake.sources import vocabulary as names
 from onetake.sources.fields import value_in
@@ -15,11 +18,15 @@ from onetake.text import quoted
 
 
 def refuse_other_questions(
-    results: Results, items: Items, attempts: Callable[[], Iterable[AttemptRecord]]
+    results: Results,
+    items: Items,
+    pool: Iterable[PoolEntry],
+    attempts: Iterable[AttemptRecord],
 ) -> None:
     """Hold each item's row against the first imported attempt that also says what was asked.
 
-    The surest field that both have decides, so a prompt may differ around the same question.
+    Failing that, it is held against the item. The surest field that both have decides, so a prompt
+    may differ around the same question.
     """
     columns = results.columns
     kinds = (names.DIGEST, names.QUESTION, names.INPUT, names.PROMPT)
@@ -27,31 +34,42 @@ def refuse_other_questions(
     if not paths or results.options.get("same_items"):
         return
     frames = {path: _template(columns, path) for path in columns.matching(names.PROMPT)}
-    rows = {items.keys[name]: row for row, name in enumerate(results.ids)}
-    for attempt in attempts():
-        if attempt.item_key not in rows or "imported" not in attempt.provenance:
+    rows = array("q", [-1]) * (max(items.keys.values()) + 1)  # by key, until it has been compared
+    for row, name in enumerate(results.ids):
+        rows[items.keys[name]] = row
+    imported = ((a.item_key, a.result, a) for a in attempts if "imported" in a.provenance)
+    own = ((e.key, json.loads(e.data), None) for e in pool if e.data)
+    for key, known, attempt in chain(imported, own):
+        if key >= len(rows) or (index := rows[key]) < 0:
             continue
-        row = columns.at(index := rows[attempt.item_key])
+        data = columns.at(index)
         for path in paths:
-            was, now = value_in(attempt.result, path), value_in(row, path)
+            was, now = value_in(known, path), value_in(data, path)
             if was is None or now is None:
                 continue
             start, end = frames.get(path, ("", ""))
-            is_inside = path in frames and gist(now).removeprefix(start).removesuffix(end) in gist(
-                was
-            )
-            if not (gist(was) == gist(now) or is_inside or stands_for(was, now)):
+            core = gist(now).removeprefix(start).removesuffix(end)
+            is_same = core in gist(was) if path in frames else core == gist(was)
+            is_same = is_same or stands_for(was, now)
+            if not (is_same or (attempt is None and _may_be_made_from(was, now))):
+                whose = "the pool has"
+                if attempt:
+                    whose = f"{quoted(attempt.participant)} has (from {attempt.provenance['from']})"
                 raise unclear(
-                    f"{columns.show([index], path)} differs in {path!r} from what "
-                    f"{quoted(attempt.participant)} has on item {quoted(attempt.item)} (from "
-                    f"{attempt.provenance['from']}), so it may be another question",
+                    f"{columns.show([index], path)} differs in {path!r} from what {whose} on item "
+                    f"{quoted(results.ids[index])}, so it may be another question",
                     "Give --same-items if the ids do name the same items. Otherwise import it into "
                     "a new registry, or put a field that tells them apart in --id-fields.",
                 )
-            del rows[attempt.item_key]
+            rows[key] = -1
             break
-        if not rows:
-            return
+
+
+def _may_be_made_from(own: Any, asked: Any) -> bool:
+    """A harness wraps an item's text in a prompt or a chat, and a log may cut it short."""
+    if not isinstance(own, str) or not isinstance(asked, str):
+        return True
+    return gist(own) in gist(asked) or gist(asked).rstrip(".… ") in gist(own)
 
 
 def _template(columns: Columns, path: str) -> tuple[str, str]:

@@ -83,6 +83,9 @@ def decimal_marks(
     """The decimal mark of each column that has a cell such as `1,234` or `1.234`.
 
     It is the one `given`, or else the one that the column shows, or else the score's.
+
+    Raises:
+        InputError: The score's `1.234` would be read as a fraction, beside decimal commas.
     """
     shown: dict[str | None, set[str]] = defaultdict(set)
     unclear: dict[str, None] = {}
@@ -93,6 +96,12 @@ def decimal_marks(
                     unclear[name] = None
                 else:
                     shown[name].update(_marks_shown(cell))
+    if score_field in unclear and not (given or shown[score_field]):
+        for other in (name for name, own in shown.items() if own == {","}):
+            raise InputError(
+                f"the points in {score_field!r} may mark thousands, since {other!r} has decimal "
+                "commas. Give the decimal mark: --decimal comma, or --decimal point."
+            )
     marks = {name: given or _only(shown[name] or shown[score_field]) for name in unclear}
     return {name: mark for name, mark in marks.items() if mark}
 

@@ -91,7 +91,7 @@ BROKEN_IDS = re.compile(
 
 _SCORE = re.compile(
     r"(?<![a-z])(scores?|rewards?|correct|pass(ed)?|resolved|solved|success|acc(uracy)?"
-    r"|exact_match|em|f1|grade|verdict)(?![a-z])"
+    r"|exact_match|em|f1|grade|rating|verdict)(?![a-z])"
 )
 _TIME = re.compile(
     r"(?<![a-z])(date(time)?|time(stamp)?|ts|day|created|updated|start(ed)?|end(ed)?|finished)"
