@@ -166,6 +166,44 @@ def test_nor_does_retiring_them_before_the_baseline_plays(location):
         assert_withheld(registry, "retired", 10)
 
 
+@pytest.mark.parametrize("how", ["judged later", "rescored"])
+def test_retired_items_that_no_scorer_will_judge_stay_doubtful(location, how):
+    def judge(answer):
+        return answer.result
+
+    with pool(location, 40) as registry:
+        for name, wrong in (("A", range(10, 20)), ("B", range(10))):
+            registry.run(lambda a, wrong=wrong: int(a.item.id) not in wrong, name, scorers={})
+        if how == "rescored":
+            registry.score(judge, scorer="j")
+        registry.retire([str(n) for n in range(10, 20)], "unfair")
+        registry.score(judge, scorer="j", rescore=how == "rescored")
+        assert_withheld(registry, "retired", 10)
+        assert registry.compare("A", "B", allow=["failed"]).verdict == "doubtful"
+
+
+def test_a_few_unjudged_retired_items_leave_a_clear_lead(location):
+    with pool(location, 40) as registry:
+        for name in "AB":
+            registry.run(lambda attempt: attempt.participant, name, scorers={})
+        registry.retire(["0", "1"], "faulty")
+        registry.score(lambda answer: answer.result == "A", scorer="j")
+        found = registry.compare("A", "B")
+        assert (found.better, found.gate.passed, found.doubts.retired) == ("A", True, 2)
+
+
+def test_the_default_metric_is_the_one_that_more_of_them_have(location):
+    with pool(location, 4) as registry:
+        for name in "AB":
+            registry.run(lambda attempt: "answer", name, scorers={})
+        registry.run(lambda attempt: 0, "C")
+        registry.score(lambda answer: 1, "C", scorer="j")
+        assert registry.leaderboard().metric == "score"
+        registry.score(lambda answer: 1, scorer="j")
+        assert (registry.leaderboard().metric, registry.compare("A", "C").pairs) == ("j", 4)
+        assert registry.summary("C").metric == "score"
+
+
 def test_retired_items_that_were_unplayed_or_tied_leave_a_lead_and_won_ones_rescue_none(location):
     with pool(location, 40) as registry:
         play(registry, "A", [SKIP] * 10 + [0] * 10 + [1] * 20)

@@ -43,11 +43,15 @@ class Doubts:
 
 @dataclass
 class Trial:
-    """What became of one trial. `rivals` are the values that gave way to it in a merge."""
+    """What became of one trial. `rivals` are the values that gave way to it in a merge.
+
+    It is `lost` if it completed and has no value, on an item that was retired: no scorer will come.
+    """
 
     value: float | None = None
     failed: bool = False
     restarted: bool = False
+    lost: bool = False
     rivals: list[float | None] = field(default_factory=list)
 
 
@@ -57,13 +61,18 @@ class DoubtfulItem(NamedTuple):
     index_in_pool: int | None
     trials: dict[int, Trial]
 
+    @property
+    def is_lost(self) -> bool:
+        return 1 in self.trials and self.trials[1].lost
+
     def trials_on(self, on: Basis) -> list[Trial]:
         return [each for number, each in self.trials.items() if on == "trials" or number == 1]
 
     def kinds(self, on: Basis) -> set[str]:
         trials = self.trials_on(on)
         if self.index_in_pool is None:
-            return {"retired"} if any(t.failed or t.value is not None for t in trials) else set()
+            was_played = any(t.failed or t.lost or t.value is not None for t in trials)
+            return {"retired"} if was_played else set()
         found = ((t.failed, t.restarted, t.rivals) for t in trials)
         return {kind for each in found for kind, has in zip(KINDS, each, strict=False) if has}
 
@@ -84,6 +93,7 @@ def doubtful_items(tally: Tally, places: Mapping[int, int | None]) -> dict[int, 
                 was_judged = row.tries is None or any(each != "running" for each in row.tries)
                 trial.value, trial.failed = row.value, row.value is None and was_judged
                 trial.restarted = row.value is not None and row.tries is None and number in erred
+                trial.lost = row.value is None and index is None
             else:
                 trial.failed = True
                 erred |= {number} if row.status == "error" else set()
@@ -163,7 +173,8 @@ def weigher(
                 ours, theirs = leader._retired_scores[key], other._retired_scores.get(key)
                 if theirs and theirs.first is not None:
                     in_retired += (sign * (value - getattr(theirs, on)) - margin) * share
-                elif ours.first is not None:  # the other can no longer play it, and might have won
+                elif ours.first is not None or leader._doubtful[key].is_lost:
+                    # The other can no longer play it, or be judged on it, and might have won.
                     in_retired += (sign * (value - best) - margin) * share
             elif (their_score := score_at(other, index, on)) is not None:
                 if (our_score := score_at(leader, index, on)) is None:
@@ -184,7 +195,7 @@ def values_at_worst(
 
     def at_worst(trial: Trial) -> float | None:
         if trial.value is None:
-            return worst if trial.failed and "failed" not in allow else None
+            return worst if trial.lost or (trial.failed and "failed" not in allow) else None
         if trial.restarted and "restarted" not in allow:
             return worst
         rivals = () if "contested" in allow else trial.rivals

@@ -70,7 +70,8 @@ def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Colle
         raise InputError(
             f"{quoted(b.participant)} has a value on {b.first.count:,} of "
             f"{counted(b.pool.size, 'item')}, so little could be shown to be worse. Run the "
-            "baseline first, and score it; or judge on those items with --allow unfinished."
+            "baseline first, and score it"
+            + ("; or judge on those items with --allow unfinished." if b.first.count > 1 else ".")
         )
     name, sign = quoted(a.participant), -1 if a.lower_is_better else 1
     seen = (*a._extremes, *b._extremes)

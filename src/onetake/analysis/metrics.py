@@ -99,16 +99,25 @@ SCORE = Metric.of(None, "score")
 
 
 def choose_metric(history: History, name: str | None, participants: Sequence[str]) -> Metric:
-    """The default is `score` or, where none of their attempts has one, the first live scorer.
+    """The default is `score`, or the first live scorer if none has a score or more have that.
 
     People's labels are of a sample, so they come after every other scorer.
     """
     if name is not None:
         return parse_metric(history, name)
     live = sorted(live_scorers(history), key=label_scorers(history).__contains__)
-    if not live or any(map(history.has_score, participants)):
+    if not live:
         return SCORE
+    if scored := sum(map(history.has_score, participants)):
+        may_differ = scored < len(participants) and live[0] not in label_scorers(history)
+        if not may_differ or scored >= sum(_is_judged(history, n, live[0]) for n in participants):
+            return SCORE
     return Metric.of(live[0], "score")
+
+
+def _is_judged(history: History, participant: str, scorer: str) -> bool:
+    pages = history.columns([participant], scorer, ends=LISTED_FROM)
+    return any(score is not None for page in pages for score in page.score)
 
 
 def parse_metric(history: History, name: str) -> Metric:
