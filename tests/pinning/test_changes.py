@@ -81,15 +81,33 @@ def test_a_checkout_that_is_behind_does_not_rescore_over_someone_elses_fix(regis
     with monkeypatch.context() as patched:
         patched.setattr("onetake.ledger.provenance.user", lambda: "colleague")
         registry.score(lenient, "a", scorer="exact", rescore=True)
+    for rescore in (False, True):
+        with pytest.raises(InputError, match=r"that colleague on .* replaced .*--allow-change"):
+            registry.run(ask, "b", scorers={"exact": strict}, rescore=rescore)
     with pytest.raises(InputError, match=r"(?s)`git pull` brings that code.*--rescore"):
-        registry.run(ask, "b", scorers={"exact": strict})
-    with pytest.raises(InputError, match=r"that colleague on .* replaced .*--allow-change"):
-        registry.run(ask, "b", scorers={"exact": strict}, rescore=True)
+        registry.run(ask, "b", scorers={"exact": length})
     assert (means(registry), registry.participants()) == ([1, None], ["a"])
     assert registry.score(length, "a", scorer="exact", rescore=True).judged == 3
     registry.score(strict, "a", scorer="exact", rescore=True, allow_change=True)
     assert means(registry) == [0, None]
     assert registry.score(strict, "a", scorer="exact", rescore=True).judged == 0
+
+
+def test_a_rescore_of_everyone_is_announced_once(registry, capsys):
+    for name in "abc":
+        registry.run(ask, name, scorers={"exact": strict})
+    assert registry.score(lenient, scorer="exact", rescore=True).judged == 9
+    assert ["set aside" in line for line in capsys.readouterr().err.splitlines()] == [True]
+    assert registry.score(lenient, "a", scorer="exact", rescore=True).judged == 0
+    assert "and stand" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("slip", [{"item": "zz"}, {"where": {"zz": 1}}, {"budget": {"other": 1}}])
+def test_nothing_is_rescored_for_a_mistyped_option(registry, slip):
+    registry.run(ask, "a", scorers={"exact": strict, "other": length})
+    with pytest.raises(InputError):
+        registry.score(lenient, scorer="exact", rescore=True, **slip)
+    assert "scorer-rescored" not in kinds(registry)
 
 
 def test_to_undo_ones_own_edit_takes_only_a_rescore(registry):

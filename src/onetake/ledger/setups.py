@@ -23,7 +23,7 @@ from onetake.ledger.provenance import author
 from onetake.ledger.records import EventBody, Plan
 from onetake.ledger.request import Request
 from onetake.ledger.scorers import find_scorer
-from onetake.ledger.store import Reader, Store, Transaction
+from onetake.ledger.store import Reader, Search, Store, Transaction
 from onetake.masking import MASK, mask_config, stands_for
 from onetake.text import listed, notice, quoted, shortened
 
@@ -106,6 +106,8 @@ def event_to_settle(db: Reader, request: Request, held: Plan | Scorer | None) ->
             return None
     elif db.has_judged(request.scorer) if request.scorer else db.has_worked(request.participant):
         if not request.allow_change:
+            if request.scorer:
+                _refuse_going_back(db, request.scorer, pinned, now)
             raise _refusal(db, request, changes)
         kind = "reconfigured"
     if request.scorer:
@@ -175,6 +177,8 @@ def _rescore(tx: Transaction, request: Request, name: str, *, is_only: bool) -> 
     if pinned.code and not _changes(request, pinned, SetUp.asked_by(request), setup):
         kinds = [event.kind for event in tx.scorer_changes() if event.data["scorer"] == name]
         if kinds[-1:] == ["scorer-rescored"] or not (kinds or is_only):
+            if any(tx.unjudged_leftovers(Search(request, ()), None)):  # it is being resumed
+                return []
             return [
                 f"the verdicts of {name!r} are of this code and config, and stand. For a change "
                 "that onetake cannot see, rescore with `score` and a new config."
@@ -197,7 +201,7 @@ def _refuse_going_back(db: Reader, name: str, pinned: SetUp, now: SetUp) -> None
             raise InputError(
                 f"this is the version of the scorer {name!r} that {fact['user']} on {fact['host']} "
                 f"replaced at {fact['at']}. Get the newer one, as with `git pull`. To go back to "
-                "this one, give --allow-change (allow_change=True) as well as --rescore."
+                "this one, give both --rescore and --allow-change (rescore=, allow_change=)."
             )
 
 

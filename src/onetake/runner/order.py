@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from onetake.analysis.selection import Selection, some_fields
 from onetake.errors import InputError
+from onetake.ledger.pool import entries_named
 from onetake.ledger.request import Request, rank
 from onetake.ledger.reservation import Dealer
 from onetake.ledger.store import Store, Transaction
@@ -38,6 +39,13 @@ class Order:
         return (
             list(keys) if seed is None else sorted(keys, key=lambda k: rank(seed, history.ids[k]))
         )
+
+
+def check_chosen(history: History, options: Options) -> None:
+    """Refuse a field or an item that the pool lacks."""
+    chosen_keys(history, options)
+    for name in (*options["items"], *options["replays"]):
+        entries_named(history, name)
 
 
 def chosen_keys(history: History, options: Options) -> Sequence[int]:

@@ -30,7 +30,7 @@ from onetake.runner.clock import Timeouts
 from onetake.runner.ending import explained, left_undone, report
 from onetake.runner.jobs import Ends, Finished, Job, Services, Turn
 from onetake.runner.options import Options
-from onetake.runner.order import Order
+from onetake.runner.order import Order, check_chosen
 from onetake.runner.policy import Stream
 from onetake.runner.recording import PAUSE_S, Recorder
 from onetake.runner.result import Ending, RunResult
@@ -55,9 +55,11 @@ class Scheduler:
 
     def __init__(self, worker: Worker, main: Work, judges: Sequence[Work] = ()) -> None:
         self._worker = worker
+        options, budget = main.options, _budget_of(worker, main, judges)
+        if options["rescore"]:  # which writes
+            check_chosen(History(worker.store), options)
         # Now, and not once answers have been paid for.
         _check_setups(worker, [each.options["request"] for each in (main, *judges)])
-        options, budget = main.options, _budget_of(worker, main, judges)
         order = Order(worker.store, options) if options["where"] or options["against"] else None
         self._against = Against(worker, options, order) if order and options["against"] else None
         if order and options["where"]:
