@@ -1,4 +1,5 @@
 import gc
+import io
 import sys
 
 import pandas as pd
@@ -126,3 +127,13 @@ def test_making_a_frame_leaves_the_garbage_collector_as_it_was(registry, switch,
         assert gc.isenabled() == (switch is gc.enable)
     finally:
         gc.enable()
+
+
+def test_the_log_marks_attempts_on_retired_items_so_that_a_spreadsheet_gets_the_mean(location):
+    with Registry(location, items=["a", "b"]) as registry:
+        registry.run(lambda attempt: attempt.item.id == "a", order="pool")
+        assert "retired" not in cli("log", location, "--csv").stdout
+        registry.retire("b", "faulty")
+    table = pd.read_csv(io.StringIO(cli("log", location, "--csv").stdout))
+    assert table[table.canonical & ~table.retired].score.mean() == 1
+    assert ["retired" in line for line in cli("log", location).stdout.splitlines()] == [False, True]

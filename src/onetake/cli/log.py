@@ -68,17 +68,25 @@ def _print_attempts(history: History, args: argparse.Namespace) -> None:
     chosen = (judged for judged in every if args.status in (None, judged.attempt.status))
     if args.csv:
         metrics = MetricColumns(history)
-        rows = ((judged.attempt.to_dict(), metrics.values(judged)) for judged in chosen)
-        print_csv(ATTEMPT_COLUMNS, rows, metrics.names)
+        rows = ((_record(judged, history), metrics.values(judged)) for judged in chosen)
+        print_csv([*ATTEMPT_COLUMNS, *["retired"] * bool(history.retired)], rows, metrics.names)
         return
     for judged in chosen:
-        record = judged.attempt.to_dict()
+        record = _record(judged, history)
         if history.scorers:
             record["judgements"] = judgements_in(judged, history)
         if args.json:
             print(encode(record))
         else:
             say(attempt_line(record))
+
+
+def _record(judged: Judged, history: History) -> Record:
+    """Once an item has been retired, each attempt says whether its own was."""
+    record = judged.attempt.to_dict()
+    return (
+        record | {"retired": record["item_key"] in history.retired} if history.retired else record
+    )
 
 
 def _print_events(history: History, args: argparse.Namespace) -> None:
@@ -123,7 +131,8 @@ def attempt_line(attempt: Record) -> str:
     last_tries = {each["scorer"]: each for each in attempt.get("judgements", ())}
     verdicts = (_verdict(last_tries[scorer]) for scorer in sorted(last_tries))
     reason = shortened((attempt["reason"] or "").partition("\nTraceback")[0], 200)
-    words = (_which(attempt), role, score, *verdicts, reason)
+    retired = "item retired" if attempt.get("retired") else ""
+    words = (_which(attempt), role, retired, score, *verdicts, reason)
     return _line(attempt["started"], attempt["status"], words)
 
 
