@@ -95,6 +95,23 @@ def test_unnumbered_last_rows_are_a_footer_in_any_language_if_one_adds_up(footer
     assert imported(source, *flags, "--footer-rows", count) == {"1": [0.5], "2": [1], "3": [0]}
 
 
+@pytest.mark.parametrize("total", ["Total,3", "avg,0.6", "pass@1,0.6", "resolved,3", "合计,60"])
+@pytest.mark.parametrize("first", [False, True])
+def test_beside_passes_and_fails_a_total_is_known_by_its_value_at_either_end(total, first):
+    rows = ["fix-git,1", "hello-world,1", "oom,0", "play-zork,0", "path-tracing,1"]
+    lines = ["id,score", *([total, *rows] if first else [*rows, total])]
+    message = refusal(write("r.csv", "\n".join(lines)))
+    assert ("Remove" if first else "--footer-rows 1") in message
+    assert repr(total.partition(",")[0]) in message
+
+
+@pytest.mark.parametrize("scores", [(5, 3, 5, 5, 4), (1, 0, 1, 1, 0.5), (0.2, 0.4, 0.9, 0.1, 0.7)])
+def test_a_last_item_with_a_score_like_any_other_needs_no_flag(scores):
+    ids = ["q1", "q2", "q3", "q4", "extra"]
+    rows = [{"id": name, "score": score} for name, score in zip(ids, scores, strict=True)]
+    assert list(imported(saved("r.csv", rows))) == ids
+
+
 @pytest.mark.parametrize("ids", ["q1 q2 q3 bonus extra", "add sum median zip fold"])
 def test_last_items_that_add_up_to_nothing_need_no_flag(ids):
     rows = [{"id": name, "score": n % 2} for n, name in enumerate(ids.split())]

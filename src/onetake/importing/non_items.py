@@ -2,15 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from itertools import groupby, islice, takewhile
-from typing import Any
 
 from onetake.importing.advice import flag, unclear
 from onetake.importing.columns import Columns, read_numbers
 from onetake.sources import vocabulary as names
-from onetake.sources.fields import is_blank
+from onetake.sources.fields import value_in
 from onetake.sources.vocabulary import names_a_total, plain_name
 from onetake.text import listed, quoted
 
@@ -20,9 +18,8 @@ _MOST_TOTALS = 12
 
 def refuse_totals(columns: Columns, labels: Sequence[str], score: str | None, dropped: int) -> None:
     """Refuse the rows at a file's end, or its start, that seem to sum up the others."""
-    scores = cache(lambda: columns.values(score) if score else [])
     for origin, group in groupby(range(len(labels)), columns.origin):
-        if (rows := list(group))[1:] and (found := _totals(columns, labels, rows, scores)):
+        if (rows := list(group))[1:] and (found := sorted(_totals(columns, labels, rows, score))):
             count = len(set(map(columns.where, found))) + dropped
             is_footer = origin.endswith(" line") and ".json" not in origin and found[0] != rows[0]
             raise unclear(
@@ -34,38 +31,48 @@ def refuse_totals(columns: Columns, labels: Sequence[str], score: str | None, dr
 
 
 def _totals(
-    columns: Columns, labels: Sequence[str], rows: list[int], scores: Callable[[], list[Any]]
+    columns: Columns, labels: Sequence[str], rows: list[int], score: str | None
 ) -> list[int]:
-    """Those of one file's rows that are set apart by their labels, and add up or are named so."""
-    named = [row for row in rows[-_MOST_TOTALS:] if names_a_total(labels[row])]
-    apart = _unnumbered_end(labels, rows)
-    block = apart or (rows[rows.index(named[0]) :] if named else [])
-    if block and scores() and _adds_up(scores(), block, rows):
-        return block
-    if columns.row(rows[0]).key is not None:  # keys that are named so are refused as they are read
-        return []
-    last = [*takewhile(named.__contains__, reversed(rows))][::-1]
-    return apart if apart and named else last if len(last) < len(rows) else []
+    """Of one file's rows. Something sets them apart, and one adds up; or they are named so."""
 
+    def number(row: int) -> float | None:
+        read = read_numbers([score and value_in(columns.at(row), score)])
+        return read[0] if read else None
 
-def _unnumbered_end(labels: Sequence[str], rows: list[int]) -> list[int]:
-    """The few first or last rows whose labels have no number, if all the others have one."""
+    def adds_up(block: list[int], told: list[int], *, binary: bool = False) -> bool:
+        figures = {each for each in map(number, told) if each is not None}
+        others = (value_in(columns.at(row), score or "") for row in rows if row not in block)
+        rest = figures and read_numbers([cell for cell in others if cell is not None])
+        return bool(rest and (not binary or {*rest} <= {0, 1}) and _sums_up(figures, rest))
+
     odd = list(islice((row for row in rows if not _NUMBERED(labels[row])), _MOST_TOTALS + 1))
-    are_few = len(odd) <= min(_MOST_TOTALS, len(rows) - 3)
-    return odd if are_few and odd in (rows[: len(odd)], rows[-len(odd) :]) else []
+    for inwards in (rows[: -_MOST_TOTALS - 1 : -1], rows[:_MOST_TOTALS]):
+        named = [row for row in inwards if names_a_total(labels[row])]
+        is_apart = 0 < len(odd) <= len(rows) - 3 and sorted(inwards[: len(odd)]) == odd
+        if is_apart and (adds_up(odd, odd) or (named and columns.row(rows[0]).key is None)):
+            return odd
+        if named and adds_up(block := inwards[: inwards.index(named[-1]) + 1], named):
+            return block
+        block = [*takewhile(lambda row: number(row) not in (0, 1, None), inwards)]
+        are_few = 2 * len(block) + 1 < len(rows)
+        stand_alone = all(labels.count(labels[row]) == 1 for row in block)
+        if are_few and stand_alone and adds_up(block, block, binary=True):
+            return block
+    last = [*takewhile(lambda row: names_a_total(labels[row]), reversed(rows))]
+    # Keys that are named so have been refused as they were read.
+    return last if len(last) < len(rows) and columns.row(rows[0]).key is None else []
 
 
-def _adds_up(scores: list[Any], block: list[int], rows: list[int]) -> bool:
-    """Whether a score in the block is the others' sum, count or mean, and not just like theirs."""
-    others = (scores[row] for row in rows if row not in block)
-    if not (rest := read_numbers([cell for cell in others if not is_blank(cell)])) or not rest[1:]:
-        return False
-    told = {number for row in block for number in read_numbers([scores[row]]) or ()}
-    mean = sum(rest) / len(rest)
-    return any(
-        min(abs(number - figure) for figure in (sum(rest), len(rest), mean)) <= 0.0051
-        or (number > max(rest) and abs(number - 100 * mean) <= 0.51)
-        for number in told - {min(rest), max(rest)}
+def _sums_up(figures: set[float], rest: list[float]) -> bool:
+    """Whether one is the sum, the count or the mean of the rest, and not just a score like them."""
+    mean, most = sum(rest) / len(rest), max(rest)
+    return len(rest) > 1 and any(
+        abs(figure - mean) <= 0.0051
+        if figure < most
+        else abs(figure - sum(rest)) <= 0.0051
+        or figure == len(rest)
+        or abs(figure - 100 * mean) < 0.6
+        for figure in figures - {min(rest), most}
     )
 
 
