@@ -217,6 +217,8 @@ def test_rows_are_held_against_the_questions_of_the_pool():
     assert "--same-items" in message
     wrapped, cut = [f"Q: {text}\nA:" for text in asked], [f"{text[:12]}..." for text in asked]
     chats = [[{"role": "user", "content": text}] for text in asked]
-    for same in (asked, wrapped, cut, chats):
+    assert "another question" in refusal(results(chats[::-1]), "--items", pool)
+    marked = [f"{text[:-7]} [truncated]" for text in asked]
+    for same in (asked, wrapped, cut, marked, chats, map(json.dumps, chats)):
         assert imported(results(same), "--items", pool) == {"0": [0], "1": [1]}
     assert len(imported(results(asked[::-1]), "--items", pool, "--same-items")) == 2

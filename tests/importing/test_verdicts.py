@@ -268,6 +268,15 @@ def test_samples_number_the_trials_of_a_run_and_seeds_need_to_be_named_as_the_or
     assert verdicts(registry) == {("a", 1): 0.25, ("a", 2): 0.5}
 
 
+def test_an_items_only_verdict_goes_to_its_sample_and_a_judges_retry_does_not(registry):
+    registry.run(lambda attempt: 1, "p", repeat=3)
+    done = judge(registry, "id,sample,score\na,0,1\nb,2,0\n")
+    assert verdicts(registry) == {("a", 1): 1, ("b", 3): 0}
+    assert done.notices == ("'sample' says which of an item's trials a row judges",)
+    judge(registry, "id,sample_id,try,score\nc,57,2,0.5\n")
+    assert verdicts(registry)["c", 1] == 0.5
+
+
 def test_two_raters_in_one_file_are_offered_only_what_can_work(answered):
     table = "id,rater,score\na,ann,1\na,bob,0\nb,ann,1\nb,bob,1\n"
     with pytest.raises(InputError) as raised:

@@ -1,6 +1,7 @@
 """Whether a source's ids name the questions that they name in the pool and in earlier imports."""
 
 import json
+import re
 from array import array
 from collections.abc import Iterable
 from itertools import chain, takewhile
@@ -67,9 +68,9 @@ def refuse_other_questions(
 
 def _may_be_made_from(own: Any, asked: Any) -> bool:
     """A harness wraps an item's text in a prompt or a chat, and a log may cut it short."""
-    if not isinstance(own, str) or not isinstance(asked, str):
-        return True
-    return gist(own) in gist(asked) or gist(asked).rstrip(".… ") in gist(own)
+    short, long = sorted((gist(str(own)), gist(str(asked)).rstrip(".… ")), key=len)
+    words = [set(re.findall(r"\w+", text)) for text in (short, long)]
+    return short in long or 2 * len(words[0] & words[1]) >= min(map(len, words))
 
 
 def _template(columns: Columns, path: str) -> tuple[str, str]:

@@ -54,7 +54,7 @@ class Subjects:
             if name.casefold() != results.fields.get("id", "").casefold()
         }
         self._attempt_ids = self._take_attempt_ids()
-        # Such as `sample` or `seed`. One counts only on an item whose rows or attempts it divides.
+        # Such as `sample` or `seed`, which may also count something else.
         self._others = {
             name: list(map(_label, results.columns.values(name)))
             for name in results.columns.fields
@@ -63,6 +63,9 @@ class Subjects:
             and name not in results.fields.values()
             and not results.options.get("order_field")
         }
+        trials = range(max(map(len, self._on_item.values()), default=0) + 1)
+        self._may_be_trials = {k for k, v in self._others.items() if set(v) <= {None, *trials}}
+        self._read_as_trials: set[str] = set()
         every = self._counters | self._others
         self._from_zero = {name for name, labels in every.items() if 0 in labels}
         self._lowest_order = min(results.order, default=None)
@@ -83,8 +86,10 @@ class Subjects:
                 groups[results.participants[row], key].append(row)
         for pair, rows in groups.items():
             yield from zip(rows, self._on_one_item(rows, self._on_item[pair]), strict=True)
-        if groups:
-            for name in sorted(self._from_zero & self._counters.keys()):
+        for name in sorted(self._read_as_trials):
+            if name in self._others:
+                self._notices.append(f"{name!r} says which of an item's trials a row judges")
+            elif name in self._from_zero:
                 self._notices.append(f"{name!r} counts from 0, so its 1 is taken as the second")
 
     def _take_attempt_ids(self) -> Sequence[Any]:
@@ -134,12 +139,20 @@ class Subjects:
         counters = self._counters or {
             name: labels
             for name, labels in self._others.items()
-            if len({attempt.result.get(plain_name(name)) for attempt in completed}) > 1
-            or (completed[1:] and len({labels[row] for row in rows}) > 1)
+            if completed[1:] and self._picks(name, [labels[row] for row in rows], completed)
         }
         if counters or self._attempt_ids:
+            self._read_as_trials.update(counters)
             return [self._counted(row, counters, attempts, completed) for row in rows]
         return self._in_order(rows, completed)
+
+    def _picks(self, name: str, labels: list[Any], completed: list[AttemptRecord]) -> bool:
+        """Whether another counter tells which of an item's attempts its rows are for."""
+        if len({attempt.result.get(plain_name(name)) for attempt in completed}) > 1:
+            return True
+        if plain_name(name).startswith("try"):  # it counts the judge's tries
+            return False
+        return len(set(labels)) > 1 if labels[1:] else name in self._may_be_trials
 
     def _counted(
         self,
