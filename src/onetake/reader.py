@@ -190,7 +190,7 @@ class HistoryReader:
             metric: `"score"`, `"duration"` (seconds), a number or bool in the result by its dotted
                 path, or a scorer's name, alone or before a path in its result. With None, it is
                 the score or, where no attempt has one, the first scorer that is not retired.
-                Of several participants, it is the one of those two that more of them have.
+                Of several participants, it is that scorer if twice as many have its verdicts.
             lower_is_better, higher_is_better: The metric's direction. With None, it is what the
                 name tells, as for a cost, and otherwise the registry's.
             by: A field of the item's row, or else of the result. Each of its values gets a

@@ -99,7 +99,7 @@ SCORE = Metric.of(None, "score")
 
 
 def choose_metric(history: History, name: str | None, participants: Sequence[str]) -> Metric:
-    """The default is `score`, or the first live scorer if none has a score or more have that.
+    """The default is `score`, or the first live scorer if at least twice as many have that.
 
     People's labels are of a sample, so they come after every other scorer.
     """
@@ -110,7 +110,8 @@ def choose_metric(history: History, name: str | None, participants: Sequence[str
         return SCORE
     if scored := sum(map(history.has_score, participants)):
         may_differ = scored < len(participants) and live[0] not in label_scorers(history)
-        if not may_differ or scored >= sum(_is_judged(history, n, live[0]) for n in participants):
+        judged = may_differ and sum(_is_judged(history, name, live[0]) for name in participants)
+        if judged < 2 * scored:
             return SCORE
     return Metric.of(live[0], "score")
 
