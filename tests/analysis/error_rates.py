@@ -239,6 +239,18 @@ def tables_that_tell_equals_apart(runs, draw, size=200, copies=1):
     return wrong / runs
 
 
+def flattered_by_errors(runs, draw, size=300):
+    """A's lowest tenth ends in errors, so that it looks better on the rest."""
+    rng, wrong = np.random.default_rng(7), 0
+    for _ in range(runs):
+        ours, theirs = draw(rng, size).tolist()
+        failed = set(np.argsort(ours, kind="stable")[: size // 10].tolist())
+        ours = [None if index in failed else score for index, score in enumerate(ours)]
+        found = compare(summary_with(ours, name="a", failed=failed), summary_with(theirs))
+        wrong += found.better == "a"
+    return wrong / runs
+
+
 def red_nights(runs, draw, size):
     rng = np.random.default_rng(5)
     nights = (map(summary_with, draw(rng, size).tolist()) for _ in range(runs))
@@ -280,6 +292,9 @@ PROMISES = {
     "The same on 14,000 items": Promise(0, 0.05, 1000, both(false_winners, size=14_000)),
     "The same on 400, with 32 jobs and wrong answers ten times as slow": Promise(
         0, 0.05, 1000, both(false_winners_among_slow_answers)
+    ),
+    "An equal called better, whose lowest tenth of 300 items ends in errors": Promise(
+        0, 0.04, 2000, both(flattered_by_errors)
     ),
     "Any two of 12 equals told apart, on 200 items": Promise(
         0, 0.05, 1000, both(tables_that_tell_equals_apart)

@@ -17,12 +17,13 @@ def summary_of(trials_by_item, *, name="p", lower_is_better=False):
     return summarize(name, tally, ["", *map(str, keys)], keys, (), lower_is_better)
 
 
-def summary_with(scores, *, name="p", running=(), lower_is_better=False, clusters=None):
-    """One score for each item, or None if it is untried or its index is among those `running`."""
+def summary_with(scores, *, name="p", running=(), failed=(), lower_is_better=False, clusters=None):
+    """One score for each item, or None if it is untried or its index is `running` or `failed`."""
     tally = Tally(SCORE, len(scores))
     tally.plain[1:] = scores
-    for index in running:
-        tally.add(index + 1, Row(0, 1, 1, "running", None))
+    for status, indices in (("running", running), ("error", failed)):
+        for index in indices:
+            tally.add(index + 1, Row(0, 1, 1, status, None))
     keys = range(1, len(scores) + 1)
     by_key = clusters and dict(zip(keys, clusters, strict=True))
     return summarize(name, tally, ["", *map(str, keys)], keys, (), lower_is_better, 0, by_key)

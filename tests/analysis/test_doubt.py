@@ -84,10 +84,23 @@ def test_the_worst_is_the_worst_score_that_either_has_and_must_clear_the_margin(
     with pool(location, 20) as registry:
         play(registry, "A", [[ERROR, 1510]] * 2 + [1510, 1511] * 9)
         play(registry, "B", [1500] * 19 + [1490])
-        # The lead is 10.95, and with two items at 1490 it is 8.95.
-        gates = [registry.compare("A", "B", margin=margin).gate for margin in (8.9, 8.95)]
+        # The lead is 10.95. With two items at 1490 it is 8.95, and its interval starts at 5.72.
+        gates = [registry.compare("A", "B", margin=margin).gate for margin in (5.7, 5.75)]
         assert [gate.passed for gate in gates] == [True, False]
         assert "(2 restarted) could explain" in gates[1].reason
+
+
+@pytest.mark.parametrize("kind", ["failed", "restarted", "retired"])
+@pytest.mark.parametrize("untried", [0, 5])
+def test_a_lead_of_one_item_is_not_made_clear_by_what_is_doubtful(location, kind, untried):
+    gap = {"failed": ERROR, "restarted": [ERROR, 1], "retired": 0}[kind]
+    with pool(location, 100 + untried) as registry:
+        play(registry, "A", [gap] * 29 + [1] * 71)
+        play(registry, "B", [1] * 70 + [0] * 30)
+        if kind == "retired":
+            registry.retire([str(n) for n in range(29)], "unfair")
+        assert_withheld(registry, kind, 29)
+        assert ranks(registry)["A"] in (None, (1, 2))
 
 
 def test_an_abort_a_wait_or_a_failed_replay_raises_no_doubt(location):
@@ -192,7 +205,7 @@ def test_a_few_unjudged_retired_items_leave_a_clear_lead(location):
         assert (found.better, found.gate.passed, found.doubts.retired) == ("A", True, 2)
 
 
-def test_the_default_metric_is_the_one_that_more_of_them_have(location):
+def test_the_default_metric_is_a_scorer_that_twice_as_many_of_them_have(location):
     with pool(location, 4) as registry:
         for name in "AB":
             registry.run(lambda attempt: "answer", name, scorers={})
@@ -202,6 +215,8 @@ def test_the_default_metric_is_the_one_that_more_of_them_have(location):
         registry.score(lambda answer: 1, scorer="j")
         assert (registry.leaderboard().metric, registry.compare("A", "C").pairs) == ("j", 4)
         assert registry.summary("C").metric == "score"
+        play(registry, "D", [0])
+        assert registry.leaderboard().metric == "score"
 
 
 def test_retired_items_that_were_unplayed_or_tied_leave_a_lead_and_won_ones_rescue_none(location):
@@ -319,7 +334,8 @@ def test_each_group_and_each_choice_of_items_is_weighed_by_its_own_doubts(locati
         assert [each.better for each in (found, *found.groups.values())] == ["A", "A", None]
         assert vars(found.groups["1"].doubts) == CLEAN | {"restarted": 10, "retired": 10}
         assert registry.compare("A", "B", where={"half": 1}).doubtful
-        assert registry.compare("A", "B", by="half", allow=["retired"]).groups["1"].better == "A"
+        allowed = registry.compare("A", "B", by="half", allow=["retired", "restarted"])
+        assert allowed.groups["1"].better == "A"
     assert "doubtful" in cli("compare", location, "A", "B", "--by", "half").stdout.splitlines()[-1]
 
 

@@ -56,6 +56,43 @@ def test_restarts_do_not_hide_a_regression(location):
         assert registry.compare("A", "B", fail_if_worse=True, allow="restarted").gate.passed
 
 
+@pytest.mark.parametrize("lower", [False, True])
+def test_retiring_what_it_lost_turns_no_gate_green(location, lower):
+    def gates(name, **options):
+        bound = {"fail_over": 0.2} if lower else {"fail_under": 0.8}
+        beside = registry.compare(name, "B", fail_if_worse=True, **options)
+        return [beside.gate, registry.summary(name, **bound, **options).gate]
+
+    with pool(location, 60, lower_is_better=lower) as registry:
+        load(registry, "A", turned([0] * 20 + [1] * 40, lower))
+        load(registry, "B", turned([1] * 60, lower))
+        load(registry, "lucky", turned([1] * 45 + [0] * 15, lower))
+        registry.retire([str(n) for n in range(20)], "unfair")
+        assert [(g.passed, "20 retired" in g.reason) for g in gates("A")] == [(False, True)] * 2
+        assert all(gate.passed for gate in [*gates("A", allow="retired"), *gates("B")])
+        assert not any(gate.passed for gate in gates("lucky"))
+
+
+def test_a_baseline_that_was_flattered_by_restarts_shows_no_regression(location):
+    with pool(location, 60) as registry:
+        play(registry, "B", [1 if score else [ERROR, 1] for score in SEVENTY])
+        play(registry, "A", SEVENTY)
+        play(registry, "broken", [score or ERROR for score in SEVENTY])
+        assert registry.compare("A", "B", fail_if_worse=True).gate.passed
+        assert not registry.compare("A", "B", fail_if_worse=True, allow="restarted").gate.passed
+        assert not registry.compare("broken", "B", fail_if_worse=True).gate.passed
+
+
+def test_a_loss_on_too_few_clusters_to_test_is_refused_and_not_passed(location):
+    with pool(location, 60) as registry:
+        load(registry, "A", [0] * 60)
+        load(registry, "B", [1] * 60)
+        for chosen in ({}, {"where": {"half": 0}}):
+            with pytest.raises(InputError, match="too few to test"):
+                registry.compare("A", "B", fail_if_worse=True, cluster="half", **chosen)
+            assert registry.compare("B", "A", fail_if_worse=True, cluster="half").gate.passed
+
+
 def test_a_margin_tolerates_a_loss_or_asks_for_a_lead():
     a, b = summary_with([0] * 50 + [1] * 950), summary_with([1] * 1000)
     found = [compare(a, b, fail_if_worse=True, margin=m).gate.passed for m in (0, -0.02, -0.05)]

@@ -8,7 +8,7 @@ from statsmodels.stats.multitest import multipletests
 
 from onetake.analysis import compare
 from onetake.analysis.distributions import t_test
-from onetake.analysis.doubt import DoubtfulItem, Trial, lead_stands
+from onetake.analysis.doubt import DoubtfulItem, Trial
 from onetake.analysis.ranking import Ranks, ranking
 from tests.analysis.support import summary_of, summary_with
 
@@ -60,8 +60,7 @@ def test_a_crowd_in_doubt_is_ranked_by_the_rule_with_each_ones_items_read_once(v
     assert 0 < len(reads) <= len(crowd)
 
     def is_surely_ahead(one, other):
-        lead = one.first.mean - other.first.mean
-        return lead > 0 and lead_stands(one, other, lead, 80)
+        return one.first.mean > other.first.mean and compare(one, other).verdict == "better"
 
     assert {place.rank for place in places} != {(1, 60)}
     for (best, worst), one, _ in places:

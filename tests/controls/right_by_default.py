@@ -14,9 +14,9 @@ DOUBT = [
         "a lead stands whatever is in doubt",
         _DOUBT
         + "a_function_that_raises_on_wrong_answers_and_is_resumed_is_not_better[sqlite-1-False]",
-        "analysis/doubt.py",
-        "    if not any(item.kinds(on) - {*allow} for item in leader._doubtful.values()):",
-        "    if True:",
+        "analysis/comparison.py",
+        "if not unjudged and not any(item.kinds(on) - {*allow} for item in",
+        "if True or not any(item.kinds(on) - {*allow} for item in",
     ),
     _control(
         "the gate does not ask about doubt",
@@ -58,8 +58,8 @@ DOUBT = [
         "analysis/test_ranking.py::"
         "test_the_pairs_that_are_told_apart_are_those_of_holms_method_in_statsmodels[0]",
         "analysis/ranking.py",
-        "chances[index] * (len(pairs) - passed) >",
-        "chances[index] >",
+        "_LEVEL / (len(pairs) - passed)",
+        "_LEVEL",
     ),
 ]
 

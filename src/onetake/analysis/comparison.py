@@ -11,13 +11,14 @@ from onetake.analysis.distributions import sign_test
 from onetake.analysis.doubt import (
     Basis,
     Doubts,
+    at_worst,
     check_allowed,
     doubts_of,
-    lead_stands,
     least_leads,
     possible_range,
-    score_range,
+    retired_pairs,
     scores_of,
+    worst_and_best,
 )
 from onetake.analysis.gates import Gate, check_finite, not_worse, part_of_pool
 from onetake.analysis.paired import EarlyScores, Finding, PairedScores, gap, paired
@@ -206,29 +207,23 @@ def compare(
         }
     in_trials = on == "trials" and bool(a.attempts.running or b.attempts.running)
     if early := a._is_unfinished or b._is_unfinished or in_trials:
-        scores: PairedScores = _early(a, b, pairs, on, options, allow, failed=False)
-        # An interrupt aborts the slow attempts, so the interval must allow for those too.
-        weighed = "failed" not in allow and (a._doubtful or b._doubtful)
-        wary = _early(a, b, pairs, on, options, allow, failed=True) if weighed else scores
+        scores: PairedScores = _early(a, b, pairs, on, options, allow)
     else:
-        wary = scores = PairedScores(pairs, **options)
+        scores = PairedScores(pairs, **options)
     lead = (scores.mean_difference or 0) * (-1 if a.lower_is_better else 1)
     # Below 0, the margin lets A lead from behind.
     is_b = scores.leader == "b" or (not scores.leader and lead < min(margin, 0))
     leader, other = (b, a) if is_b else (a, b)
-    could_be_scorer = not early and other._unjudged and "failed" not in allow
-    doubtful = scores.leader is not None and not (
-        wary.leader
-        and lead_stands(leader, other, abs(lead), len(pairs), on=on, allow=allow)
-        and (not could_be_scorer or _leads_unjudged(leader, other, on))
-    )
     gate = scores.leads_by(margin, a.participant)
-    if gate_in_doubt := gate.shown and not (
-        (wary is scores or wary.leads_by(margin).shown)
-        and lead_stands(a, b, lead, len(pairs), on=on, margin=margin, allow=allow)
-    ):
-        whose = f"the doubtful items of {quoted(a.participant)} ({doubts_of(a, on)})"
-        gate = Finding(False, f"{gate.reason}, but {whose} could explain that; see --allow")
+    worst = _worst_cases(leader, other, on, allow, early) if scores.leader or gate.shown else []
+    doubtful = scores.leader is not None and any(case.leader != "a" for case in worst)
+    if gate.shown and is_b:
+        worst = _worst_cases(a, b, on, allow, early)
+    if gate_in_doubt := gate.shown and not all(case.leads_by(margin).shown for case in worst):
+        cause = f"the scorer's failures on the answers of {quoted(b.participant)}"
+        if own := doubts_of(a, on):
+            cause = f"the doubtful items of {quoted(a.participant)} ({own})"
+        gate = Finding(False, f"{gate.reason}, but {cause} could explain that; see --allow")
     if "unfinished" not in allow and (part := part_of_pool(a, b, on, allow)):
         gate = Finding(False, part + " (--allow unfinished judges the rest)" * gate.shown)
     doubts = doubts_of(leader, on)
@@ -286,37 +281,40 @@ def _early(
     on: Basis,
     options: dict[str, Any],
     allow: Collection[str],
-    *,
-    failed: bool,
 ) -> EarlyScores:
-    """With `failed`, an item that one side tried in vain counts against that side.
-
-    A scorer may fail on the best answers, so those that it has failed on could still win.
-    """
+    """A scorer may fail on the best answers, so those that it has failed on could still win."""
     low, high = possible_range(a.metric, (*a._extremes, *b._extremes))
     ends = (high, low) if a.lower_is_better else (low, high)
     ours, theirs = scores_of(a, on), scores_of(b, on)
-    lost = [_tried(side) if failed else side._running for side in (a, b)]
     may_win = [s._running if "failed" in allow else s._running | s._unjudged for s in (a, b)]
-    least = [*least_leads(ours, theirs, (lost[0], may_win[1]), *ends)]
-    most = [-lead for lead in least_leads(theirs, ours, (lost[1], may_win[0]), *ends)]
+    least = [*least_leads(ours, theirs, (a._running, may_win[1]), *ends)]
+    most = [-lead for lead in least_leads(theirs, ours, (b._running, may_win[0]), *ends)]
     return EarlyScores(pairs, scale=high - low, least=least, most=most, **options)
 
 
-def _leads_unjudged(leader: Summary, other: Summary, on: Basis) -> bool:
-    """Whether a finished lead is shown, if the answers on which the scorer failed are the best."""
-    ours, theirs = scores_of(leader, on), scores_of(other, on)
-    best = score_range(leader, *other._extremes)[not leader.lower_is_better]
-    for index in other._unjudged:
+def _worst_cases(
+    leader: Summary, other: Summary, on: Basis, allow: Collection[str], early: bool
+) -> list[PairedScores]:
+    """The pairs with the leader's doubtful items at their worst and the other's unjudged at best.
+
+    Retired items can undo a lead and never rescue one, so there is a case without them too.
+    """
+    unjudged = () if "failed" in allow else other._unjudged
+    if not unjudged and not any(item.kinds(on) - {*allow} for item in leader._doubtful.values()):
+        return []
+    worst, best = worst_and_best(leader, other, early=early)
+    ours, retired = at_worst(leader, worst, on=on, allow={*allow, "unfinished"})
+    theirs = scores_of(other, on)
+    for index in unjudged:
         theirs[index] = best
-    _, pairs, options = paired(leader, other, ours, theirs)
-    return PairedScores(pairs, **options).leader == "a"
-
-
-def _tried(side: Summary) -> frozenset[int]:
-    """Among them is every item that it has begun and has no value for."""
-    places = (item.index_in_pool for item in side._doubtful.values())
-    return side._running.union(index for index in places if index is not None)
+    cases = paired(leader, other, ours, theirs).and_with(
+        retired_pairs(leader, other, retired, on, best)
+    )
+    if not early:
+        return [PairedScores(case.values, **case.options) for case in cases]
+    least = [*least_leads(ours, theirs, (leader._running, other._running), worst, best)]
+    scale = abs(best - worst)
+    return [EarlyScores(case.values, scale=scale, least=least, **case.options) for case in cases]
 
 
 def _sign(value: float) -> int:

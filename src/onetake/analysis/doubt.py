@@ -1,17 +1,16 @@
-"""Whether a lead stands, once the leader's doubtful items are taken at their worst (R12).
+"""Which items are doubtful, and a participant's values with those at their worst (R12).
 
-`lead_stands` is the one rule, for comparisons, the gate and ranks. See docs/statistics.md.
+Comparisons, gates and ranks test a lead a second time on those values. See docs/statistics.md.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from onetake.analysis.direction import is_spent
-from onetake.analysis.statistics import ROUNDING, mean
+from onetake.analysis.statistics import mean
 from onetake.analysis.tally import Tally
 from onetake.errors import InputError
 from onetake.text import listed
@@ -127,73 +126,18 @@ def retired_scores(summary: "Summary") -> "dict[int, ItemScores]":
     return summary._retired_scores
 
 
-def lead_stands(
-    leader: "Summary",
-    other: "Summary",
-    lead: float,
-    pairs: int,
-    *,
-    on: Basis = "first",
-    margin: float = 0.0,
-    allow: Collection[str] = (),
-) -> bool:
-    """Whether a mean `lead` on so many `pairs` clears the margin, with the doubtful at their worst.
+class AtWorst(NamedTuple):
+    """A value or None for each item of the pool, and by key the `retired` items that it played."""
 
-    Kinds in `allow` are left as the figures have them.
-    """
-    if not any(item.kinds(on) - {*allow} for item in leader._doubtful.values()):
-        return True
-    return weigher(leader, pairs, on=on, margin=margin, allow=allow)(other, lead) > 0
+    scores: list[float | None]
+    retired: dict[int, float]
 
 
-def weigher(
-    leader: "Summary",
-    pairs: int,
-    *,
-    on: Basis = "first",
-    margin: float = 0.0,
-    allow: Collection[str] = (),
-) -> Callable[["Summary", float], float]:
-    """What is left of a lead over any rival, beyond the margin. The leader's part is done once."""
-    if not leader._doubtful:
-        return lambda other, lead: lead - margin
-    sign = -1 if leader.lower_is_better else 1  # so that more is better
-    own_low, own_high = score_range(leader)
-    # Each item adds what it gains beyond the margin, in shares so that nothing overflows.
-    share = 1 / (pairs + len(leader._doubtful))
-    items_at = cache(partial(values_at_worst, leader, on=on, allow=allow))
-
-    def left(other: "Summary", lead: float) -> float:
-        low, high = other._extremes or (own_low, own_high)
-        low, high = min(low, own_low), max(high, own_high)
-        worst, best = (low, high)[::sign]
-        in_pool, in_retired = (lead - margin) * (pairs * share), 0.0
-        for key, index, value in items_at(worst):
-            if index is None:
-                ours, theirs = leader._retired_scores[key], other._retired_scores.get(key)
-                if theirs and theirs.first is not None:
-                    in_retired += (sign * (value - getattr(theirs, on)) - margin) * share
-                elif ours.first is not None or leader._doubtful[key].is_lost:
-                    # The other can no longer play it, or be judged on it, and might have won.
-                    in_retired += (sign * (value - best) - margin) * share
-            elif (their_score := score_at(other, index, on)) is not None:
-                if (our_score := score_at(leader, index, on)) is None:
-                    in_pool += (sign * (value - their_score) - margin) * share
-                else:
-                    in_pool += sign * (value - our_score) * share
-        # Retired items can undo a lead, and never rescue one.
-        return (in_pool + min(in_retired, 0) - ROUNDING * max(-low, high)) / (share * (pairs or 1))
-
-    return left
-
-
-def values_at_worst(
-    summary: "Summary", worst: float, *, on: Basis, allow: Collection[str]
-) -> list[tuple[int, int | None, float]]:
-    """The key, the `index_in_pool` and the value of each doubtful item, taken at its worst."""
+def at_worst(summary: "Summary", worst: float, *, on: Basis, allow: Collection[str]) -> AtWorst:
+    """Its values, with the doubtful and the undone at their worst, but for the kinds in `allow`."""
     worse = max if summary.lower_is_better else min
 
-    def at_worst(trial: Trial) -> float | None:
+    def value_of(trial: Trial) -> float | None:
         if trial.value is None:
             return worst if trial.lost or (trial.failed and "failed" not in allow) else None
         if trial.restarted and "restarted" not in allow:
@@ -201,25 +145,33 @@ def values_at_worst(
         rivals = () if "contested" in allow else trial.rivals
         return worse(worst if each is None else each for each in (trial.value, *rivals))
 
-    found = []
-    for key, item in summary._doubtful.items():
-        values = map(at_worst, item.trials_on(on) if item.kinds(on) - {*allow} else ())
-        if counted := [value for value in values if value is not None]:
-            found.append((key, item.index_in_pool, mean(counted)))
-    return found
-
-
-def scores_at_worst(
-    summary: "Summary", worst: float, *, on: Basis, allow: Collection[str]
-) -> list[float | None]:
-    """Each item's, with the doubtful at their worst, and so the undone unless they are allowed."""
-    scores = scores_of(summary, on)
+    scores, retired = scores_of(summary, on), {}
     for index in () if "unfinished" in allow else chain(summary._untried, summary._running):
         scores[index] = worst
-    for _, place, value in values_at_worst(summary, worst, on=on, allow=allow):
-        if place is not None:
-            scores[place] = value
-    return scores
+    for key, item in summary._doubtful.items():
+        values = map(value_of, item.trials_on(on) if item.kinds(on) - {*allow} else ())
+        if not (counted := [value for value in values if value is not None]):
+            continue
+        if item.index_in_pool is None:
+            retired[key] = mean(counted)
+        else:
+            scores[item.index_in_pool] = mean(counted)
+    return AtWorst(scores, retired)
+
+
+def retired_pairs(
+    own: "Summary", other: "Summary", values: Mapping[int, float], on: Basis, best: float | None
+) -> list[tuple[float, float]]:
+    """Each of its `values` on retired items beside the other's, or else beside `best`."""
+    pairs = []
+    for key, value in values.items():
+        if (theirs := other._retired_scores.get(key)) and theirs.first is not None:
+            pairs.append((value, getattr(theirs, on)))
+        elif best is not None and (
+            own._retired_scores[key].first is not None or own._doubtful[key].is_lost
+        ):  # The other can no longer play it, or be judged on it, and might have won.
+            pairs.append((value, best))
+    return pairs
 
 
 def least_leads(
@@ -240,32 +192,25 @@ def least_leads(
 
 
 def scores_of(summary: "Summary", on: Basis) -> list[float | None]:
+    """What each item brings to a comparison: nothing, without a canonical score."""
+    firsts, trials = summary._columns.first, summary._columns.trials
     if on == "first":
-        return summary._columns.first.copy()
-    return [score_at(summary, index, on) for index in range(summary.pool.size)]
+        return firsts.copy()
+    return [None if first is None else each for first, each in zip(firsts, trials, strict=True)]
 
 
-def score_at(summary: "Summary", index: int, on: Basis) -> float | None:
-    """What an item brings to a comparison: nothing, without a canonical score."""
-    columns = summary._columns
-    return (
-        columns.first[index]
-        if on == "first" or columns.first[index] is None
-        else columns.trials[index]
-    )
-
-
-def score_range(leader: "Summary", *seen: float) -> tuple[float, float]:
-    """The least and the greatest of its values, on retired items too, and of those `seen`.
+def worst_and_best(leader: "Summary", other: "Summary", *, early: bool) -> tuple[float, float]:
+    """Of the two's values, on retired items too, or `early` of those that may yet come.
 
     A leader that only ever passes shows no failure, so there the range is extended to one.
     """
-    ends = [*leader._extremes, *seen]
+    ends = [*leader._extremes, *other._extremes]
     if leader.pass_at and not is_spent(leader.metric):
         ends += 0, 1
     elif len(set(leader._extremes)) < 2:
         ends.append(0)
-    return min(ends), max(ends)
+    low, high = possible_range(leader.metric, ends) if early else (min(ends), max(ends))
+    return (high, low) if leader.lower_is_better else (low, high)
 
 
 def possible_range(metric: str, seen: Collection[float]) -> tuple[float, float]:

@@ -2,22 +2,23 @@
 
 import math
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from onetake.analysis.direction import is_spent
 from onetake.analysis.doubt import (
     Basis,
+    at_worst,
     doubts_of,
-    lead_stands,
     least_leads,
     possible_range,
-    score_range,
-    scores_at_worst,
+    retired_pairs,
     scores_of,
+    worst_and_best,
 )
-from onetake.analysis.paired import EarlyScores, PairedScores, paired
+from onetake.analysis.paired import EarlyScores, PairedScores, gap, paired
 from onetake.analysis.statistics import ROUNDING, mean
 from onetake.errors import InputError
 from onetake.tables import number
@@ -74,33 +75,36 @@ def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Colle
             + ("; or judge on those items with --allow unfinished." if b.first.count > 1 else ".")
         )
     name, sign = quoted(a.participant), -1 if a.lower_is_better else 1
-    seen = (*a._extremes, *b._extremes)
-    low, high = possible_range(a.metric, (*seen, *score_range(a, *seen)))
-    worst, best = (low, high)[::sign]
-    ours, theirs = scores_at_worst(a, worst, on=on, allow=allow), scores_of(b, on)
-    _, pairs, options = paired(b, a, theirs, ours)
-    lacking = sum(
-        x is not None and y is None for x, y in zip(theirs, a._columns.first, strict=True)
-    )
+    worst, best = worst_and_best(a, b, early=True)
+    (ours, retired), theirs = at_worst(a, worst, on=on, allow=allow), scores_of(b, on)
+    pairs, firsts = paired(b, a, theirs, ours), a._columns.first
+    lacking = sum(x is not None and y is None for x, y in zip(theirs, firsts, strict=True))
     lacks_most = 2 * lacking > b.first.count and not may_lack
-    if lacks_most or len(pairs) < 2:
+    if lacks_most or len(pairs.values) < 2:
         of = counted(b.first.count, "item")
         return Gate(False, margin, f"{name} has no value on {lacking:,} of the baseline's {of}")
+    test: Callable[..., PairedScores] = PairedScores
     if b._is_unfinished or ("unfinished" in allow and a._is_unfinished):
         least = [*least_leads(theirs, ours, (b._running, a._running), worst, best)]
-        scores: PairedScores = EarlyScores(pairs, scale=high - low, least=least, **options)
-    else:
-        scores = PairedScores(pairs, **options)
-    lead = sign * (scores.mean_difference or 0)
-    is_worse = scores.leads_by(-margin).shown and lead_stands(
-        b, a, lead, len(pairs), on=on, margin=-margin, allow=allow
-    )
+        test = partial(EarlyScores, scale=abs(best - worst), least=least)
+    hidden = [pair[::-1] for pair in retired_pairs(a, b, retired, on, None)]
+    # B's own doubtful items may explain its mean lead, but not on the items that A lacks.
+    doubted = at_worst(b, worst, on=on, allow={*allow, "unfinished"}).scores
+    doubted = [x if y is None else z for x, y, z in zip(theirs, firsts, doubted, strict=True)]
+    cases = zip(pairs.and_with(hidden), paired(b, a, doubted, ours).and_with(hidden), strict=True)
     how = "worse" if not margin else f"behind by more than {-margin:g}"
     how = f"less than {margin:g} ahead" if margin > 0 else how
-    reason = f"{name} is {'' if is_worse else 'not '}shown to be {how}"
-    if is_worse and ours != scores_of(a, on):
-        reason += f", with {_in_doubt(a, on)} at their worst; see --allow"
-    return Gate(not is_worse, margin, reason)
+    for case, wary in cases:
+        lead = sign * gap(*map(mean, zip(*wary.values, strict=True)))
+        if lead + margin <= ROUNDING * abs(margin):
+            continue
+        if (scores := test(case.values, **case.options)).leads_by(-margin).shown:
+            doubt = f", with {_in_doubt(a, on)} at their worst; see --allow"
+            as_it_is = case is pairs and ours == scores_of(a, on)
+            return Gate(False, margin, f"{name} is shown to be {how}" + doubt * (not as_it_is))
+        if scores.interval is None:
+            raise InputError(f"{name} looks {how}, but the items or clusters are too few to test.")
+    return Gate(True, margin, f"{name} is not shown to be {how}")
 
 
 def threshold(summary: "Summary", under: Any, over: Any, allow: Collection[str]) -> Gate:
@@ -120,9 +124,12 @@ def _bound(summary: "Summary", given: Any, is_most: bool, allow: Collection[str]
     # A restart may have flattered a score, but with no bound there is no worst to take.
     harmless = {"restarted"} if is_most != summary.lower_is_better or not has_bound else set()
     worst = (high if is_most else low) if has_bound else -sign * math.inf
-    filled = scores_at_worst(summary, worst, on="first", allow={*allow, *harmless})
+    filled, retired = at_worst(summary, worst, on="first", allow={*allow, *harmless})
     scores = [score for score in filled if score is not None]
-    doubt = "" if filled == summary._columns.first else _in_doubt(summary, "first")
+    hidden = [value for value in retired.values() if math.isfinite(value)]
+    if hurts := scores and hidden and sign * (mean(hidden) - mean(scores)) < 0:
+        scores += hidden
+    doubt = _in_doubt(summary, "first") if hurts or filled != summary._columns.first else ""
     if summary.scope.undecided and "unfinished" not in allow:
         return Gate(False, bound, f"{name} has items to do that may be among those chosen")
     if not scores or math.isinf(max(map(abs, scores))):

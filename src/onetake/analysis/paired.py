@@ -40,6 +40,13 @@ class Pairs(NamedTuple):
     values: list[tuple[float, float]]
     options: dict[str, Any]
 
+    def and_with(self, retired: list[tuple[float, float]]) -> "list[Pairs]":
+        """These, and if there are retired pairs, these with them. Each is a cluster of its own."""
+        options = self.options
+        if options["clusters"] is not None:
+            options = options | {"clusters": [*options["clusters"], *(object() for _ in retired)]}
+        return [self, Pairs(self.is_paired, self.values + retired, options)] if retired else [self]
+
 
 def paired(a: "Summary", b: "Summary", ours: Scores, theirs: Scores) -> Pairs:
     """The scores are one for each item of the two summaries' pool."""

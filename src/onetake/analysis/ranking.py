@@ -6,13 +6,13 @@ So participants who are equally good are told apart in at most 5% of tables, how
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
 from onetake.analysis.comparison import Verdict, compare
 from onetake.analysis.distributions import sign_test, t_test
-from onetake.analysis.doubt import weigher
+from onetake.analysis.doubt import at_worst, retired_pairs, worst_and_best
 from onetake.analysis.statistics import ROUNDING, by_cluster, mean
 from onetake.analysis.summary import Summary
 
@@ -38,16 +38,17 @@ class Ranks:
 
     def __init__(self, columns: Mapping[str, Sequence[Summary]]) -> None:
         sides = [_Side(name, own) for name, own in columns.items() if own and all(map(_whole, own))]
-        sides.sort(key=lambda side: -side.merit)
+        sides.sort(key=lambda side: -side.shares.merit)
         self._verdicts: dict[tuple[str, str], Verdict] = {}
         self._spans = {side.name: [1, len(sides)] for side in sides}
         pairs = list(combinations(sides, 2))
-        chances = [_chance(*pair) for pair in pairs]
-        self.in_doubt = {a.name for a, b in pairs if a.has_doubt and not a.stays_ahead_of(b)}
+        chances = [_chance(a.shares, b.shares) for a, b in pairs]
+        worst = [a.worst_cases(b) if a.has_doubt else (math.inf, 0) for a, b in pairs]
+        self.in_doubt = {a.name for (a, _), case in zip(pairs, worst, strict=True) if case[0] <= 0}
         for passed, index in enumerate(sorted(range(len(pairs)), key=chances.__getitem__)):
-            if chances[index] * (len(pairs) - passed) > _LEVEL:
+            if chances[index] > (level := _LEVEL / (len(pairs) - passed)):
                 break
-            self._tell_apart(*pairs[index])
+            self._tell_apart(*pairs[index], stands=worst[index][1] <= level)
         rivals = (own for name, own in columns.items() if name not in self._spans)
         for top in (side for side in sides[:1] if side.has_doubt and self.of(side.name) == (1, 1)):
             if any(any(map(_is_withheld, top.columns, own)) for own in rivals):
@@ -62,9 +63,10 @@ class Ranks:
         is_ranked = name in self._spans and other in self._spans
         return self._verdicts.get((name, other), "unclear") if is_ranked else None
 
-    def _tell_apart(self, upper: "_Side", lower: "_Side") -> None:
+    def _tell_apart(self, upper: "_Side", lower: "_Side", *, stands: bool) -> None:
         down, up = (upper.name, lower.name), (lower.name, upper.name)
-        if upper.has_doubt and not upper.stays_ahead_of(lower):
+        if not stands:
+            self.in_doubt.add(upper.name)
             self._verdicts[down] = self._verdicts[up] = "doubtful"
             return
         self._verdicts[down], self._verdicts[up] = "better", "worse"
@@ -84,50 +86,81 @@ def merit(summary: Summary) -> float:
     return (summary.first.mean or 0) * (-1 if summary.lower_is_better else 1)
 
 
+class _Shares(NamedTuple):
+    """What each item adds to a `merit`, or each cluster, which may lie in several columns.
+
+    `values` are those that the items have. Three stand for any more.
+    """
+
+    merit: float
+    each: tuple[float, ...]
+    values: frozenset[float | None]
+    are_clusters: bool
+
+    def and_with(self, retired: Sequence[tuple[float, float]]) -> "_Shares":
+        """With more values, each beside its weight."""
+        more = tuple(value * weight for value, weight in retired)
+        values = self.values.union(value for value, _ in retired)
+        return _Shares(self.merit + math.fsum(more), self.each + more, values, self.are_clusters)
+
+
 class _Side:
     """A ranked participant."""
 
     def __init__(self, name: str, columns: Sequence[Summary]) -> None:
         self.name, self.columns = name, columns
-        self.merit = mean([merit(each) for each in columns])
         self.has_doubt = any(each._doubtful for each in columns)
-        self._weighers = [weigher(each, each.pool.size) for each in columns]
+        self._weights = [
+            (-1 if each.lower_is_better else 1) / (each.pool.size * len(columns))
+            for each in columns
+        ]
+        shares = self._shares_of([each._columns.first for each in columns])
+        self.shares = shares._replace(merit=mean([merit(each) for each in columns]))
+        self._at_worst: dict[tuple[float, ...], tuple[_Shares, list[dict[int, float]]]] = {}
 
-    @cached_property
-    def shares(self) -> tuple[float, ...]:
-        """What each item adds to its mean, or each cluster, which may lie in several columns."""
+    def worst_cases(self, other: "_Side") -> tuple[float, float]:
+        """Its lead and the p-value with its doubtful items at their worst, the retired or not."""
+        sides = list(zip(self.columns, other.columns, strict=True))
+        worst, best = zip(*(worst_and_best(*pair, early=False) for pair in sides), strict=True)
+        if worst not in self._at_worst:  # most rivals have the same
+            columns = map(partial(at_worst, on="first", allow=()), self.columns, worst)
+            scores, values = zip(*columns, strict=True)
+            self._at_worst[worst] = self._shares_of(scores), list(values)
+        shares, retired = self._at_worst[worst]
+        ours, theirs = [], []
+        for pair, own, most, weight in zip(sides, retired, best, self._weights, strict=True):
+            for value, rival in retired_pairs(*pair, own, "first", most):
+                ours.append((value, weight))
+                theirs.append((rival, weight))
+        cases = [(shares, other.shares)]
+        cases += [(shares.and_with(ours), other.shares.and_with(theirs))] if ours else []
+        lead = min(a.merit - b.merit for a, b in cases) - ROUNDING * abs(shares.merit)
+        return lead, max(_chance(*case) for case in cases)
+
+    def _shares_of(self, columns: Sequence[Sequence[float | None]]) -> _Shares:
         shares: list[float] = []
-        for each in self.columns:
-            weight = 1 / (each.pool.size * len(self.columns))
-            shares += [weight * (score or 0) for score in each._columns.first]
-        clusters = [cluster for each in self.columns for cluster in each._item_clusters or ()]
-        return tuple(map(math.fsum, by_cluster(shares, clusters)) if clusters else shares)
-
-    @cached_property
-    def values(self) -> set[float | None]:
-        """Those that it has. Three stand for any more."""
-        return set(list(set().union(*(each._columns.first for each in self.columns)))[:3])
-
-    def stays_ahead_of(self, other: "_Side") -> bool:
-        """With its doubtful items at their worst."""
-        each = zip(self._weighers, self.columns, other.columns, strict=True)
-        return math.fsum(left(theirs, merit(own) - merit(theirs)) for left, own, theirs in each) > 0
+        for scores, weight in zip(columns, self._weights, strict=True):
+            shares += [weight * (score or 0) for score in scores]
+        if clusters := [cluster for each in self.columns for cluster in each._item_clusters or ()]:
+            shares = list(map(math.fsum, by_cluster(shares, clusters)))
+        values = frozenset(list(set().union(*columns))[:3])
+        return _Shares(math.fsum(shares), tuple(shares), values, bool(clusters))
 
 
-def _chance(a: _Side, b: _Side) -> float:
+def _chance(a: _Shares, b: _Shares) -> float:
     """The p-value of the difference between two means.
 
     Its score is the sum of the differences over the root of their squares' sum. For passes and
     fails that is McNemar's test, and for other scores it gives Student's t, as `compare` has them.
     """
-    lead, count = a.merit - b.merit, len(a.shares)
-    if lead <= ROUNDING * abs(a.merit) or not (length := math.dist(a.shares, b.shares)):
+    lead, count = a.merit - b.merit, len(a.each)
+    if lead <= ROUNDING * abs(a.merit) or not (length := math.dist(a.each, b.each)):
         return 1.0
     if (score := lead / length) < _NO_HOPE or not math.isfinite(score):
         return 1.0
     values = a.values | b.values
     is_pass_or_fail = values <= {0, 1} or (len(values) == 2 and a.values & b.values)
-    if is_pass_or_fail and a.columns[0]._item_clusters is None:
+    if is_pass_or_fail and not a.are_clusters:
         return t_test(score, math.inf)
     if (rest := count - score * score) < 1e-9 * count:  # the differences are all equal
         return sign_test(count, 0)
