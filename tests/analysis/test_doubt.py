@@ -171,6 +171,42 @@ def test_retiring_the_items_that_a_model_lost_does_not_make_it_better(location, 
         assert ranks(registry) == {"A": (1, 2), "B": (1, 2)}
 
 
+def test_a_retired_passage_is_one_cluster_and_changes_no_decision(location):
+    def decisions():
+        ahead = registry.compare("A", "B", cluster="passage")
+        behind = registry.compare("A", "best", cluster="passage", fail_if_worse=True)
+        table = registry.leaderboard(["A", "B"], cluster="passage")
+        return ahead.better, ahead.gate.passed, behind.gate.passed, table.rows[0].rank
+
+    rows = [{"id": str(n), "passage": n // 10} for n in range(100)]
+    with Registry(location, items=rows) as registry:
+        play(registry, "A", [0] * 10 + [1] * 90)
+        play(registry, "B", [1] * 10 + ([0] * 3 + [1] * 7) * 9)
+        play(registry, "best", [1] * 100)
+        before = decisions()
+        registry.retire([str(n) for n in range(10)], "unfair")
+        assert decisions() == before == (None, False, True, (1, 2))
+
+
+def test_a_retired_item_that_it_won_by_far_undoes_no_lead(location):
+    with pool(location, 41) as registry:
+        play(registry, "A", [1] + [0.81, 0.82] * 20)
+        play(registry, "B", [0] + [0.8] * 40)
+        registry.retire(["0"], "faulty")
+        assert (registry.compare("A", "B").better, ranks(registry)["A"]) == ("A", (1, 1))
+
+
+@pytest.mark.parametrize(("wrong", "doubtful"), [(7, True), (12, False)])
+def test_a_table_marks_a_lead_as_in_doubt_just_when_compare_does(location, wrong, doubtful):
+    with pool(location, 100) as registry:
+        play(registry, "A", [[ERROR, 1]] * 3 + [1] * 97)
+        for name in "BCDEF":
+            rows = [{"id": str(n), "score": int(n < 100 - wrong)} for n in range(100)]
+            registry.import_results(rows, participant=name)
+        assert registry.compare("A", "B").doubtful == doubtful
+        assert ("could explain a lead" in str(registry.leaderboard())) == doubtful
+
+
 def test_nor_does_retiring_them_before_the_baseline_plays(location):
     with pool(location, 17) as registry:
         play(registry, "A", [0] * 10 + [1] * 7)

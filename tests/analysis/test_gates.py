@@ -83,6 +83,11 @@ def test_a_baseline_that_was_flattered_by_restarts_shows_no_regression(location)
         assert not registry.compare("broken", "B", fail_if_worse=True).gate.passed
 
 
+def test_two_outages_of_the_baseline_excuse_no_regression():
+    baseline = summary_with([None] * 2 + [0.85, 0.86] * 19, failed=[0, 1])
+    assert not compare(summary_with([0.81, 0.82] * 20), baseline, fail_if_worse=True).gate.passed
+
+
 def test_a_loss_on_too_few_clusters_to_test_is_refused_and_not_passed(location):
     with pool(location, 60) as registry:
         load(registry, "A", [0] * 60)
@@ -90,7 +95,9 @@ def test_a_loss_on_too_few_clusters_to_test_is_refused_and_not_passed(location):
         for chosen in ({}, {"where": {"half": 0}}):
             with pytest.raises(InputError, match="too few to test"):
                 registry.compare("A", "B", fail_if_worse=True, cluster="half", **chosen)
-            assert registry.compare("B", "A", fail_if_worse=True, cluster="half").gate.passed
+        load(registry, "unchanged", ([0] + [1] * 29) * 2)
+        for sides in (("B", "A"), ("unchanged", "B")):
+            assert registry.compare(*sides, fail_if_worse=True, cluster="half").gate.passed
 
 
 def test_a_margin_tolerates_a_loss_or_asks_for_a_lead():

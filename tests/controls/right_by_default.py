@@ -15,8 +15,8 @@ DOUBT = [
         _DOUBT
         + "a_function_that_raises_on_wrong_answers_and_is_resumed_is_not_better[sqlite-1-False]",
         "analysis/comparison.py",
-        "if not unjudged and not any(item.kinds(on) - {*allow} for item in",
-        "if True or not any(item.kinds(on) - {*allow} for item in",
+        "if not unjudged and not kinds_held(leader, on, allow):",
+        "if True:",
     ),
     _control(
         "the gate does not ask about doubt",

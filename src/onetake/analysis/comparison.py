@@ -14,6 +14,7 @@ from onetake.analysis.doubt import (
     at_worst,
     check_allowed,
     doubts_of,
+    kinds_held,
     least_leads,
     possible_range,
     retired_pairs,
@@ -215,19 +216,17 @@ def compare(
     is_b = scores.leader == "b" or (not scores.leader and lead < min(margin, 0))
     leader, other = (b, a) if is_b else (a, b)
     gate = scores.leads_by(margin, a.participant)
-    worst = _worst_cases(leader, other, on, allow, early) if scores.leader or gate.shown else []
-    doubtful = scores.leader is not None and any(case.leader != "a" for case in worst)
-    if gate.shown and is_b:
+    worst = _worst_cases(leader, other, on, allow, early) if scores.leader else []
+    doubtful = any(case.leader != "a" for case in worst)
+    if gate.shown and scores.leader != "a":
         worst = _worst_cases(a, b, on, allow, early)
     if gate_in_doubt := gate.shown and not all(case.leads_by(margin).shown for case in worst):
         cause = f"the scorer's failures on the answers of {quoted(b.participant)}"
-        if own := doubts_of(a, on):
-            cause = f"the doubtful items of {quoted(a.participant)} ({own})"
+        if kinds_held(a, on, allow):
+            cause = f"the doubtful items of {quoted(a.participant)} ({doubts_of(a, on)})"
         gate = Finding(False, f"{gate.reason}, but {cause} could explain that; see --allow")
     if "unfinished" not in allow and (part := part_of_pool(a, b, on, allow)):
         gate = Finding(False, part + " (--allow unfinished judges the rest)" * gate.shown)
-    doubts = doubts_of(leader, on)
-    held = (kind for kind, count in vars(doubts).items() if count and kind not in allow)
     items = None
     if listing:
         every = map(PairedItem, compress(a._columns.ids, is_paired), ours, theirs)
@@ -255,7 +254,7 @@ def compare(
         else Gate(gate.shown, margin, gate.reason),
         restarted=Restarted(a.restarted, b.restarted),
         leader=leader.participant,
-        doubts=doubts,
+        doubts=doubts_of(leader, on),
         doubtful=doubtful,
         imported=Sides(a._imported, b._imported),
         config_changes=Sides(a.config_changes, b.config_changes),
@@ -268,7 +267,7 @@ def compare(
         items_needed=scores.items_needed(detect),
         detect=detect,
         items=items,
-        _held_against=tuple(held) if doubtful or gate_in_doubt else (),
+        _held_against=kinds_held(leader, on, allow) if doubtful or gate_in_doubt else (),
         _failed=Sides(doubts_of(a).failed, doubts_of(b).failed),
         _unscored=Sides(a.completed - a.first.count, b.completed - b.first.count),
     )
@@ -297,19 +296,19 @@ def _worst_cases(
 ) -> list[PairedScores]:
     """The pairs with the leader's doubtful items at their worst and the other's unjudged at best.
 
-    Retired items can undo a lead and never rescue one, so there is a case without them too.
+    Retired items can undo a lead and never rescue one, so they make a second case, if a worse.
     """
     unjudged = () if "failed" in allow else other._unjudged
-    if not unjudged and not any(item.kinds(on) - {*allow} for item in leader._doubtful.values()):
+    if not unjudged and not kinds_held(leader, on, allow):
         return []
     worst, best = worst_and_best(leader, other, early=early)
     ours, retired = at_worst(leader, worst, on=on, allow={*allow, "unfinished"})
     theirs = scores_of(other, on)
     for index in unjudged:
         theirs[index] = best
-    cases = paired(leader, other, ours, theirs).and_with(
-        retired_pairs(leader, other, retired, on, best)
-    )
+    pairs = paired(leader, other, ours, theirs)
+    cases = pairs.and_with(retired_pairs(leader, other, retired, on, best))
+    cases = [case for case in cases if case is pairs or case.lead < pairs.lead]
     if not early:
         return [PairedScores(case.values, **case.options) for case in cases]
     least = [*least_leads(ours, theirs, (leader._running, other._running), worst, best)]

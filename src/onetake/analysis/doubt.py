@@ -4,7 +4,7 @@ Comparisons, gates and ranks test a lead a second time on those values. See docs
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -121,6 +121,12 @@ def doubts_of(summary: "Summary", on: Basis = "first") -> Doubts:
     return Doubts(*map(len, doubtful_keys(summary, on).values()))
 
 
+def kinds_held(summary: "Summary", on: Basis, allow: Collection[str]) -> tuple[str, ...]:
+    """The kinds of its doubtful items that are not allowed."""
+    found = doubtful_keys(summary, on).items()
+    return tuple(kind for kind, keys in found if keys and kind not in allow)
+
+
 def retired_scores(summary: "Summary") -> "dict[int, ItemScores]":
     """What was recorded on the retired items, by key."""
     return summary._retired_scores
@@ -159,18 +165,27 @@ def at_worst(summary: "Summary", worst: float, *, on: Basis, allow: Collection[s
     return AtWorst(scores, retired)
 
 
+class RetiredPair(NamedTuple):
+    """Two participants' values on a retired item. Without clusters, its key stands for one."""
+
+    ours: float
+    theirs: float
+    cluster: Hashable
+
+
 def retired_pairs(
     own: "Summary", other: "Summary", values: Mapping[int, float], on: Basis, best: float | None
-) -> list[tuple[float, float]]:
+) -> list[RetiredPair]:
     """Each of its `values` on retired items beside the other's, or else beside `best`."""
     pairs = []
     for key, value in values.items():
+        cluster = own._retired_clusters.get(key, key)
         if (theirs := other._retired_scores.get(key)) and theirs.first is not None:
-            pairs.append((value, getattr(theirs, on)))
+            pairs.append(RetiredPair(value, getattr(theirs, on), cluster))
         elif best is not None and (
             own._retired_scores[key].first is not None or own._doubtful[key].is_lost
         ):  # The other can no longer play it, or be judged on it, and might have won.
-            pairs.append((value, best))
+            pairs.append(RetiredPair(value, best, cluster))
     return pairs
 
 

@@ -18,7 +18,7 @@ from onetake.analysis.doubt import (
     scores_of,
     worst_and_best,
 )
-from onetake.analysis.paired import EarlyScores, PairedScores, gap, paired
+from onetake.analysis.paired import EarlyScores, PairedScores, paired
 from onetake.analysis.statistics import ROUNDING, mean
 from onetake.errors import InputError
 from onetake.tables import number
@@ -74,7 +74,7 @@ def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Colle
             "baseline first, and score it"
             + ("; or judge on those items with --allow unfinished." if b.first.count > 1 else ".")
         )
-    name, sign = quoted(a.participant), -1 if a.lower_is_better else 1
+    name = quoted(a.participant)
     worst, best = worst_and_best(a, b, early=True)
     (ours, retired), theirs = at_worst(a, worst, on=on, allow=allow), scores_of(b, on)
     pairs, firsts = paired(b, a, theirs, ours), a._columns.first
@@ -87,23 +87,26 @@ def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Colle
     if b._is_unfinished or ("unfinished" in allow and a._is_unfinished):
         least = [*least_leads(theirs, ours, (b._running, a._running), worst, best)]
         test = partial(EarlyScores, scale=abs(best - worst), least=least)
-    hidden = [pair[::-1] for pair in retired_pairs(a, b, retired, on, None)]
+    hidden = [(y, x, cluster) for x, y, cluster in retired_pairs(a, b, retired, on, None)]
     # B's own doubtful items may explain its mean lead, but not on the items that A lacks.
-    doubted = at_worst(b, worst, on=on, allow={*allow, "unfinished"}).scores
+    worst_seen, _ = worst_and_best(b, a, early=False)
+    doubted = at_worst(b, worst_seen, on=on, allow={*allow, "unfinished"}).scores
     doubted = [x if y is None else z for x, y, z in zip(theirs, firsts, doubted, strict=True)]
     cases = zip(pairs.and_with(hidden), paired(b, a, doubted, ours).and_with(hidden), strict=True)
     how = "worse" if not margin else f"behind by more than {-margin:g}"
     how = f"less than {margin:g} ahead" if margin > 0 else how
     for case, wary in cases:
-        lead = sign * gap(*map(mean, zip(*wary.values, strict=True)))
-        if lead + margin <= ROUNDING * abs(margin):
+        if wary.lead + margin <= ROUNDING * abs(margin):
             continue
         if (scores := test(case.values, **case.options)).leads_by(-margin).shown:
             doubt = f", with {_in_doubt(a, on)} at their worst; see --allow"
             as_it_is = case is pairs and ours == scores_of(a, on)
             return Gate(False, margin, f"{name} is shown to be {how}" + doubt * (not as_it_is))
-        if scores.interval is None:
-            raise InputError(f"{name} looks {how}, but the items or clusters are too few to test.")
+        by_items = case.options | {"clusters": None}
+        if scores.interval is None and test(case.values, **by_items).leads_by(-margin).shown:
+            raise InputError(
+                f"{name} looks {how}, but the clusters are too few to test. Leave out --cluster."
+            )
     return Gate(True, margin, f"{name} is not shown to be {how}")
 
 
@@ -138,7 +141,7 @@ def _bound(summary: "Summary", given: Any, is_most: bool, allow: Collection[str]
     passed = sign * (found - bound) >= -ROUNDING * abs(bound)
     side = (("under", "at least"), ("over", "at most"))[is_most][passed]
     reason = f"the mean of {name} is {number(found)}, {side} {bound:g}"
-    return Gate(passed, bound, reason + (doubt and f", with {doubt} at their worst"))
+    return Gate(passed, bound, reason + (doubt and f", with {doubt} at their worst; see --allow"))
 
 
 def _in_doubt(summary: "Summary", on: Basis) -> str:

@@ -40,12 +40,18 @@ class Pairs(NamedTuple):
     values: list[tuple[float, float]]
     options: dict[str, Any]
 
-    def and_with(self, retired: list[tuple[float, float]]) -> "list[Pairs]":
-        """These, and if there are retired pairs, these with them. Each is a cluster of its own."""
-        options = self.options
+    def and_with(self, retired: Sequence[tuple[float, float, Hashable]]) -> "list[Pairs]":
+        """These, and if there are retired pairs, each with its cluster, these with them."""
+        values, options = self.values + [each[:2] for each in retired], self.options
         if options["clusters"] is not None:
-            options = options | {"clusters": [*options["clusters"], *(object() for _ in retired)]}
-        return [self, Pairs(self.is_paired, self.values + retired, options)] if retired else [self]
+            options = options | {"clusters": options["clusters"] + [each[2] for each in retired]}
+        return [self, Pairs(self.is_paired, values, options)] if retired else [self]
+
+    @property
+    def lead(self) -> float:
+        """That of the first values' mean, whichever way is better."""
+        means = map(mean, zip(*self.values, strict=True))
+        return gap(*means) * (-1 if self.options["lower_is_better"] else 1)
 
 
 def paired(a: "Summary", b: "Summary", ours: Scores, theirs: Scores) -> Pairs:

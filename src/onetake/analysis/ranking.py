@@ -4,10 +4,10 @@ So participants who are equally good are told apart in at most 5% of tables, how
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, compress
 from typing import NamedTuple
 
 from onetake.analysis.comparison import Verdict, compare
@@ -44,11 +44,21 @@ class Ranks:
         pairs = list(combinations(sides, 2))
         chances = [_chance(a.shares, b.shares) for a, b in pairs]
         worst = [a.worst_cases(b) if a.has_doubt else (math.inf, 0) for a, b in pairs]
-        self.in_doubt = {a.name for (a, _), case in zip(pairs, worst, strict=True) if case[0] <= 0}
+        doubted = [
+            lead <= 0 or chance <= _LEVEL < then
+            for chance, (lead, then) in zip(chances, worst, strict=True)
+        ]
+        self.in_doubt = {upper.name for upper, _ in compress(pairs, doubted)}
         for passed, index in enumerate(sorted(range(len(pairs)), key=chances.__getitem__)):
             if chances[index] > (level := _LEVEL / (len(pairs) - passed)):
                 break
-            self._tell_apart(*pairs[index], stands=worst[index][1] <= level)
+            upper, lower = (side.name for side in pairs[index])
+            if doubted[index]:
+                self._verdicts[upper, lower] = self._verdicts[lower, upper] = "doubtful"
+            elif worst[index][1] <= level:
+                self._verdicts[upper, lower], self._verdicts[lower, upper] = "better", "worse"
+                self._spans[upper][1] -= 1
+                self._spans[lower][0] += 1
         rivals = (own for name, own in columns.items() if name not in self._spans)
         for top in (side for side in sides[:1] if side.has_doubt and self.of(side.name) == (1, 1)):
             if any(any(map(_is_withheld, top.columns, own)) for own in rivals):
@@ -62,16 +72,6 @@ class Ranks:
         """None unless both are ranked."""
         is_ranked = name in self._spans and other in self._spans
         return self._verdicts.get((name, other), "unclear") if is_ranked else None
-
-    def _tell_apart(self, upper: "_Side", lower: "_Side", *, stands: bool) -> None:
-        down, up = (upper.name, lower.name), (lower.name, upper.name)
-        if not stands:
-            self.in_doubt.add(upper.name)
-            self._verdicts[down] = self._verdicts[up] = "doubtful"
-            return
-        self._verdicts[down], self._verdicts[up] = "better", "worse"
-        self._spans[upper.name][1] -= 1
-        self._spans[lower.name][0] += 1
 
 
 def ranking(summaries: Iterable[Summary]) -> list[Place]:
@@ -89,19 +89,24 @@ def merit(summary: Summary) -> float:
 class _Shares(NamedTuple):
     """What each item adds to a `merit`, or each cluster, which may lie in several columns.
 
-    `values` are those that the items have. Three stand for any more.
+    `values` are those that the items have, where three stand for any more. `clusters` gives the
+    place of each one's share.
     """
 
     merit: float
-    each: tuple[float, ...]
+    each: Sequence[float]
     values: frozenset[float | None]
-    are_clusters: bool
+    clusters: dict[Hashable, int]
 
-    def and_with(self, retired: Sequence[tuple[float, float]]) -> "_Shares":
-        """With more values, each beside its weight."""
-        more = tuple(value * weight for value, weight in retired)
-        values = self.values.union(value for value, _ in retired)
-        return _Shares(self.merit + math.fsum(more), self.each + more, values, self.are_clusters)
+    def and_with(self, retired: Sequence[tuple[float, float, Hashable]]) -> "_Shares":
+        """With more values, each with its weight and its cluster."""
+        each, places = [*self.each], self.clusters.copy()
+        for value, weight, cluster in retired:
+            if (place := places.setdefault(cluster, len(each))) == len(each):
+                each.append(0.0)
+            each[place] += value * weight
+        merit = self.merit + sum(value * weight for value, weight, _ in retired)
+        return _Shares(merit, each, self.values.union(own[0] for own in retired), self.clusters)
 
 
 class _Side:
@@ -127,13 +132,17 @@ class _Side:
             scores, values = zip(*columns, strict=True)
             self._at_worst[worst] = self._shares_of(scores), list(values)
         shares, retired = self._at_worst[worst]
-        ours, theirs = [], []
+        ours: list[tuple[float, float, Hashable]] = []
+        theirs, lead, gain = [], shares.merit - other.shares.merit, 0.0
         for pair, own, most, weight in zip(sides, retired, best, self._weights, strict=True):
-            for value, rival in retired_pairs(*pair, own, "first", most):
-                ours.append((value, weight))
-                theirs.append((rival, weight))
+            for value, rival, cluster in retired_pairs(*pair, own, "first", most):
+                unit = cluster if shares.clusters else len(ours)
+                ours.append((value, weight, unit))
+                theirs.append((rival, weight, unit))
+                gain += weight * (value - rival) - abs(weight) * lead
         cases = [(shares, other.shares)]
-        cases += [(shares.and_with(ours), other.shares.and_with(theirs))] if ours else []
+        if gain < 0:  # retired items can undo a lead, and never rescue one
+            cases.append((shares.and_with(ours), other.shares.and_with(theirs)))
         lead = min(a.merit - b.merit for a, b in cases) - ROUNDING * abs(shares.merit)
         return lead, max(_chance(*case) for case in cases)
 
@@ -144,7 +153,8 @@ class _Side:
         if clusters := [cluster for each in self.columns for cluster in each._item_clusters or ()]:
             shares = list(map(math.fsum, by_cluster(shares, clusters)))
         values = frozenset(list(set().union(*columns))[:3])
-        return _Shares(math.fsum(shares), tuple(shares), values, bool(clusters))
+        places = {cluster: place for place, cluster in enumerate(dict.fromkeys(clusters))}
+        return _Shares(math.fsum(shares), tuple(shares), values, places)
 
 
 def _chance(a: _Shares, b: _Shares) -> float:
@@ -160,7 +170,7 @@ def _chance(a: _Shares, b: _Shares) -> float:
         return 1.0
     values = a.values | b.values
     is_pass_or_fail = values <= {0, 1} or (len(values) == 2 and a.values & b.values)
-    if is_pass_or_fail and not a.are_clusters:
+    if is_pass_or_fail and not a.clusters:
         return t_test(score, math.inf)
     if (rest := count - score * score) < 1e-9 * count:  # the differences are all equal
         return sign_test(count, 0)

@@ -133,7 +133,8 @@ class Selection:
         if self._cluster is None:
             return None
         values = self.labels[self._cluster].values
-        return {key: label_text(values[key]) if key in values else key for key in self.keys}
+        keys = (*self.keys, *self.retired)
+        return {key: label_text(values[key]) if key in values else key for key in keys}
 
     @cached_property
     def scope(self) -> Scope:

@@ -124,6 +124,7 @@ class Summary(Printed):
     # evidence: items by key, and the least and the greatest value of any trial.
     _unscored_trials: int = field(default=0, kw_only=True, repr=False)
     _item_clusters: tuple[Hashable, ...] | None = field(default=None, kw_only=True, repr=False)
+    _retired_clusters: dict[int, Hashable] = field(default_factory=dict, kw_only=True, repr=False)
     _doubtful: dict[int, DoubtfulItem] = field(kw_only=True, repr=False, compare=False)
     _retired_scores: dict[int, ItemScores] = field(default_factory=dict, kw_only=True, repr=False)
     _extremes: tuple[float, ...] = field(kw_only=True, repr=False, compare=False)
@@ -249,6 +250,7 @@ def summarize(
         clusters=None if clusters is None else len(set(clusters_in(columns.first))),
         _unscored_trials=sum(row.value is None and row.trial is not None for row in done),
         _item_clusters=item_clusters,
+        _retired_clusters={key: clusters[key] for key in retired} if clusters else {},
         _doubtful=doubtful_items(tally, {keys[n]: n for n in unusual} | dict.fromkeys(retired)),
         _retired_scores=dict(zip(retired, as_recorded.each(), strict=True)),
         _extremes=(min(seen), max(seen)) if seen else (),
