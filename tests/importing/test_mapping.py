@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from onetake import Registry, import_results
+from onetake import InputError, Registry, import_results
 from onetake.cli import import_, parse
 from tests.importing.support import followed, imported, notices, offered, refusal, saved
 from tests.sources.support import refused, write
@@ -222,3 +222,17 @@ def test_rows_are_held_against_the_questions_of_the_pool():
     for same in (asked, wrapped, cut, marked, chats, map(json.dumps, chats)):
         assert imported(results(same), "--items", pool) == {"0": [0], "1": [1]}
     assert len(imported(results(asked[::-1]), "--items", pool, "--same-items")) == 2
+
+
+def test_questions_of_one_pattern_differ_and_those_with_decomposed_accents_do_not():
+    def rows(*asked):
+        return [{"id": n, "question": text, "score": 1} for n, text in enumerate(asked)]
+
+    sums = "Quelle est la moitié de 8?", "Quelle est la moitié de 6?"
+    with Registry("results", items=rows(*sums)) as registry:
+        with pytest.raises(InputError, match="another question"):
+            registry.import_results(rows(*sums[::-1]), participant="a")
+        registry.import_results(rows(*sums), participant="a")
+        decomposed = (text.replace("é", "e\u0301") for text in sums)
+        registry.import_results(rows(*decomposed), participant="b")
+        assert registry.compare("a", "b").pairs == 2

@@ -7,6 +7,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any, cast
+from unicodedata import normalize
 
 from onetake.errors import InputError
 from onetake.importing.spool import Spool
@@ -152,9 +153,9 @@ def is_error(value: Any) -> bool:
 
 
 def gist(value: Any) -> str:
-    """A question's text, without case or spacing."""
+    """A question's text, without case or spacing, however its accents are encoded."""
     text = encode_sorted(value) if isinstance(value, dict | list) else label_text(value)
-    return " ".join(text.casefold().split())
+    return " ".join(normalize("NFC", text.casefold()).split())
 
 
 def read_order(columns: Columns, name: str, time_format: str | None) -> list[Any]:

@@ -17,6 +17,8 @@ from onetake.sources import vocabulary as names
 from onetake.sources.fields import value_in
 from onetake.text import quoted
 
+_CUT_MARK = re.compile(r"[.… ]{0,9}(\[[\w ]{1,40}\])?$")  # as in `What is the cap... [truncated]`
+
 
 def refuse_other_questions(
     results: Results,
@@ -68,9 +70,9 @@ def refuse_other_questions(
 
 def _may_be_made_from(own: Any, asked: Any) -> bool:
     """A harness wraps an item's text in a prompt or a chat, and a log may cut it short."""
-    short, long = sorted((gist(str(own)), gist(str(asked)).rstrip(".… ")), key=len)
-    words = [set(re.findall(r"\w+", text)) for text in (short, long)]
-    return short in long or 2 * len(words[0] & words[1]) >= min(map(len, words))
+    short, long = sorted((gist(str(own)), _CUT_MARK.sub("", gist(str(asked)))), key=len)
+    few, many = (set(re.findall(r"\w+", text.replace("\\n", " "))) for text in (short, long))
+    return short in long or len(few - many) <= len(few) // 10
 
 
 def _template(columns: Columns, path: str) -> tuple[str, str]:
