@@ -137,7 +137,7 @@ REGISTRY = [
         "another config is accepted",
         "tests/ledger/test_config.py"
         "::test_a_completion_pins_the_config_and_another_is_refused_with_the_difference[sqlite]",
-        [Edit("src/onetake/ledger/setups.py", "if not request.allow_change:", "if False:")],
+        [Edit("src/onetake/ledger/setups.py", "raise _refusal(db, request, changes)", "pass")],
     ),
     Control(
         "ends are not synced",

@@ -26,6 +26,13 @@ DOUBT = [
         "if gate_in_doubt := False and",
     ),
     _control(
+        "ranks ask only whether the mean survives doubt",
+        _DOUBT + "a_table_marks_a_lead_as_in_doubt_just_when_compare_does[sqlite-7-True]",
+        "analysis/ranking.py",
+        "max(_chance(*case) for case in cases)",
+        "0",
+    ),
+    _control(
         "a mean of part of the pool has a rank",
         _DOUBT + "a_scorer_that_raises_on_unsure_answers_makes_no_leader[sqlite]",
         "analysis/ranking.py",
