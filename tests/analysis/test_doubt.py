@@ -252,6 +252,7 @@ def test_the_default_metric_is_a_scorer_that_twice_as_many_of_them_have(location
         assert (registry.leaderboard().metric, registry.compare("A", "C").pairs) == ("j", 4)
         assert registry.summary("C").metric == "score"
         play(registry, "D", [0])
+        assert "no answer of 'A', 'B' has this metric; see --metric" in str(registry.leaderboard())
         assert registry.leaderboard().metric == "score"
 
 

@@ -52,7 +52,7 @@ def test_restarts_do_not_hide_a_regression(location):
         load(registry, "B", SEVENTY)
         gate = registry.compare("A", "B", fail_if_worse=True).gate
         assert not gate.passed
-        assert "(20 restarted) at their worst; see --allow" in gate.reason
+        assert "could be worse, with its items in doubt (20 restarted) at their" in gate.reason
         assert registry.compare("A", "B", fail_if_worse=True, allow="restarted").gate.passed
 
 
@@ -73,14 +73,24 @@ def test_retiring_what_it_lost_turns_no_gate_green(location, lower):
         assert not any(gate.passed for gate in gates("lucky"))
 
 
-def test_a_baseline_that_was_flattered_by_restarts_shows_no_regression(location):
-    with pool(location, 60) as registry:
-        play(registry, "B", [1 if score else [ERROR, 1] for score in SEVENTY])
-        play(registry, "A", SEVENTY)
-        play(registry, "broken", [score or ERROR for score in SEVENTY])
-        assert registry.compare("A", "B", fail_if_worse=True).gate.passed
-        assert not registry.compare("A", "B", fail_if_worse=True, allow="restarted").gate.passed
-        assert not registry.compare("broken", "B", fail_if_worse=True).gate.passed
+@pytest.mark.parametrize(("gap", "kind"), [([ERROR, 1], "restarted"), (ERROR, "failed")])
+def test_a_drop_that_the_baselines_own_gaps_could_explain_is_refused(location, gap, kind):
+    with pool(location, 100) as registry:
+        play(registry, "B", [gap] * 15 + [1] * 85)
+        load(registry, "dropped", [1] * 85 + [0] * 15)
+        load(registry, "same", [1] * 100)
+        load(registry, "broken", [1] * 20 + [0] * 80)
+        with pytest.raises(InputError, match=rf"baseline 'B' \(15 {kind}\) could explain"):
+            registry.compare("dropped", "B", fail_if_worse=True)
+        assert not registry.compare("dropped", "B", fail_if_worse=True, allow=kind).gate.passed
+        gates = [registry.compare(n, "B", fail_if_worse=True).gate for n in ("same", "broken")]
+        assert [gate.passed for gate in gates] == [True, False]
+
+
+def test_an_outage_at_its_worst_does_not_drown_a_small_steady_loss():
+    candidate = summary_with([None] + [0.800, 0.801] * 20, failed=[0])
+    gate = compare(candidate, summary_with([0.805] * 41), fail_if_worse=True).gate
+    assert str(gate) == "gate not met: 'p' is shown to be worse"
 
 
 def test_two_outages_of_the_baseline_excuse_no_regression():
@@ -208,6 +218,6 @@ def test_the_command_lists_items_and_says_how_many_a_difference_needs(location):
 
 def test_a_baseline_that_lacks_most_of_the_pool_is_refused():
     candidate, baseline = summary_with([0] * 20), summary_with([1] * 3 + [None] * 17)
-    with pytest.raises(InputError, match="has a value on 3 of 20 items"):
+    with pytest.raises(InputError, match="has 'score' on 3 of 20 items"):
         compare(candidate, baseline, fail_if_worse=True)
     assert compare(candidate, baseline, fail_if_worse=True, allow=["unfinished"]).gate.passed

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from onetake.analysis.doubt import (
     scores_of,
     worst_and_best,
 )
-from onetake.analysis.paired import EarlyScores, PairedScores, paired
+from onetake.analysis.paired import EarlyScores, PairedScores, Scores, paired
 from onetake.analysis.statistics import ROUNDING, mean
 from onetake.errors import InputError
 from onetake.tables import number
@@ -65,49 +65,79 @@ def part_of_pool(a: "Summary", b: "Summary", on: Basis, allow: Collection[str]) 
 
 
 def not_worse(a: "Summary", b: "Summary", on: Basis, margin: float, allow: Collection[str]) -> Gate:
-    """Passes unless B is shown to lead, with A's undone and doubtful items at their worst."""
+    """Passes unless B is shown to lead, as it is or with A's undone and doubtful at their worst.
+
+    A baseline's own gaps never turn it green: if they could explain its lead, it is refused.
+    """
     may_lack = {"failed", "unfinished"} & {*allow}
     if b.first.count < 2 or (2 * b.first.count < b.pool.size and not may_lack):
         raise InputError(
-            f"{quoted(b.participant)} has a value on {b.first.count:,} of "
+            f"{quoted(b.participant)} has {quoted(b.metric)} on {b.first.count:,} of "
             f"{counted(b.pool.size, 'item')}, so little could be shown to be worse. Run the "
-            "baseline first, and score it"
-            + ("; or judge on those items with --allow unfinished." if b.first.count > 1 else ".")
+            "baseline first, and score it; or "
+            + ("judge those with --allow unfinished." if b.first.count > 1 else "give --metric.")
         )
-    name = quoted(a.participant)
-    worst, best = worst_and_best(a, b, early=True)
-    (ours, retired), theirs = at_worst(a, worst, on=on, allow=allow), scores_of(b, on)
-    pairs, firsts = paired(b, a, theirs, ours), a._columns.first
-    lacking = sum(x is not None and y is None for x, y in zip(theirs, firsts, strict=True))
+    name, theirs = quoted(a.participant), scores_of(b, on)
+    ends = worst_and_best(a, b, early=True)
+    ours, retired = at_worst(a, ends[0], on=on, allow=allow)
+    firsts = zip(theirs, a._columns.first, strict=True)
+    lacking = sum(x is not None and y is None for x, y in firsts)
     lacks_most = 2 * lacking > b.first.count and not may_lack
-    if lacks_most or len(pairs.values) < 2:
+    if lacks_most or len(paired(b, a, theirs, ours).values) < 2:
         of = counted(b.first.count, "item")
-        return Gate(False, margin, f"{name} has no value on {lacking:,} of the baseline's {of}")
-    test: Callable[..., PairedScores] = PairedScores
-    if b._is_unfinished or ("unfinished" in allow and a._is_unfinished):
-        least = [*least_leads(theirs, ours, (b._running, a._running), worst, best)]
-        test = partial(EarlyScores, scale=abs(best - worst), least=least)
-    hidden = [(y, x, cluster) for x, y, cluster in retired_pairs(a, b, retired, on, None)]
-    # B's own doubtful items may explain its mean lead, but not on the items that A lacks.
-    worst_seen, _ = worst_and_best(b, a, early=False)
-    doubted = at_worst(b, worst_seen, on=on, allow={*allow, "unfinished"}).scores
-    doubted = [x if y is None else z for x, y, z in zip(theirs, firsts, doubted, strict=True)]
-    cases = zip(pairs.and_with(hidden), paired(b, a, doubted, ours).and_with(hidden), strict=True)
+        gap = f"{name} has no {quoted(a.metric)} on {lacking:,} of the baseline's {of}"
+        return Gate(False, margin, f"{gap}; run and score them")
     how = "worse" if not margin else f"behind by more than {-margin:g}"
     how = f"less than {margin:g} ahead" if margin > 0 else how
-    for case, wary in cases:
-        if wary.lead + margin <= ROUNDING * abs(margin):
-            continue
-        if (scores := test(case.values, **case.options)).leads_by(-margin).shown:
-            doubt = f", with {_in_doubt(a, on)} at their worst; see --allow"
-            as_it_is = case is pairs and ours == scores_of(a, on)
-            return Gate(False, margin, f"{name} is shown to be {how}" + doubt * (not as_it_is))
-        by_items = case.options | {"clusters": None}
-        if scores.interval is None and test(case.values, **by_items).leads_by(-margin).shown:
+    hidden = [(y, x, cluster) for x, y, cluster in retired_pairs(a, b, retired, on, None)]
+
+    def finding(baseline: Scores) -> str | None:
+        leads = partial(_leads, b, a, baseline, margin=-margin, ends=ends)
+        early = a._is_unfinished and "unfinished" in allow
+        if leads(as_it_is := scores_of(a, on), (), early=early or bool(a._untried or a._running)):
+            return f"{name} is shown to be {how}"
+        if (hidden or ours != as_it_is) and leads(ours, hidden, early=early):
+            return f"{name} could be {how}, with {_in_doubt(a, on)}"
+        return None
+
+    if not (reason := finding(theirs)):
+        return Gate(True, margin, f"{name} is not shown to be {how}")
+    worst, _ = worst_and_best(b, a, early=False)
+    doubted = at_worst(b, worst, on=on, allow={*allow, "unfinished"}).scores
+    if doubted != theirs and not finding(doubted):
+        raise InputError(
+            f"{name} looks {how}, but the doubtful items of the baseline {quoted(b.participant)} "
+            f"({doubts_of(b, on)}) could explain that. Finish it or run a new one, or see --allow."
+        )
+    return Gate(False, margin, reason)
+
+
+def _leads(
+    b: "Summary",
+    a: "Summary",
+    theirs: Scores,
+    ours: Scores,
+    retired: Sequence[tuple[float, float, Hashable]],
+    *,
+    margin: float,
+    ends: tuple[float, float],
+    early: bool,
+) -> bool:
+    """Whether B is shown to lead A on these values, with the retired pairs or without."""
+    test: Callable[..., PairedScores] = PairedScores
+    if early or b._is_unfinished:
+        least = [*least_leads(theirs, ours, (b._running, a._running), *ends)]
+        test = partial(EarlyScores, scale=abs(ends[1] - ends[0]), least=least)
+    for _, pairs, options in paired(b, a, theirs, ours).and_with(retired):
+        if (scores := test(pairs, **options)).leads_by(margin).shown:
+            return True
+        by_items = options | {"clusters": None}
+        if scores.interval is None and test(pairs, **by_items).leads_by(margin).shown:
             raise InputError(
-                f"{name} looks {how}, but the clusters are too few to test. Leave out --cluster."
+                f"{quoted(a.participant)} falls short item by item, but the clusters are too few "
+                "to test. Leave out --cluster."
             )
-    return Gate(True, margin, f"{name} is not shown to be {how}")
+    return False
 
 
 def threshold(summary: "Summary", under: Any, over: Any, allow: Collection[str]) -> Gate:
@@ -132,19 +162,21 @@ def _bound(summary: "Summary", given: Any, is_most: bool, allow: Collection[str]
     hidden = [value for value in retired.values() if math.isfinite(value)]
     if hurts := scores and hidden and sign * (mean(hidden) - mean(scores)) < 0:
         scores += hidden
-    doubt = _in_doubt(summary, "first") if hurts or filled != summary._columns.first else ""
+    is_changed = hurts or filled != summary._columns.first
+    doubt = f", with {_in_doubt(summary, 'first')}" if is_changed else ""
     if summary.scope.undecided and "unfinished" not in allow:
         return Gate(False, bound, f"{name} has items to do that may be among those chosen")
     if not scores or math.isinf(max(map(abs, scores))):
-        return Gate(False, bound, f"{name} has no mean over the whole pool: {doubt or 'no values'}")
+        return Gate(False, bound, f"{name} has no mean over the whole pool{doubt or ': no values'}")
     found = mean(scores)
     passed = sign * (found - bound) >= -ROUNDING * abs(bound)
     side = (("under", "at least"), ("over", "at most"))[is_most][passed]
     reason = f"the mean of {name} is {number(found)}, {side} {bound:g}"
-    return Gate(passed, bound, reason + (doubt and f", with {doubt} at their worst; see --allow"))
+    return Gate(passed, bound, reason + doubt)
 
 
 def _in_doubt(summary: "Summary", on: Basis) -> str:
     undone, doubts = len(summary._untried) + len(summary._running), doubts_of(summary, on)
     parts = [f"{undone:,} unfinished"] * bool(undone) + [str(doubts)] * bool(doubts)
-    return f"its items in doubt ({', '.join(parts)})"
+    advice = "resume it" if undone or doubts.failed else "run it under a new name"
+    return f"its items in doubt ({', '.join(parts)}) at their worst; {advice}, or see --allow"

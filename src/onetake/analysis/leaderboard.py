@@ -64,10 +64,11 @@ class Leaderboard(Printed):
     retired: int = 0
     scope: Scope = field(default_factory=Scope)
     _in_doubt: tuple[str, ...] = field(default=(), repr=False)
+    _lacking: tuple[str, ...] = field(default=(), repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         figures: dict[str, Any] = _with_lists(asdict(self))
-        del figures["scope"], figures["_in_doubt"]
+        del figures["scope"], figures["_in_doubt"], figures["_lacking"]
         return figures | self.scope.to_dict()
 
     def to_frame(self) -> Any:
@@ -117,10 +118,12 @@ class Leaderboard(Printed):
             yield "a rank is the range that the results allow, corrected for comparing every pair"
         if self._in_doubt:
             yield f"doubtful items could explain a lead of {listed(self._in_doubt)}; see compare"
+        if self._lacking:
+            yield f"no answer of {listed(self._lacking)} has this metric; see --metric, or score"
         if not all(row.rank for row in self.rows):
             yield "only those with a value for every item are ranked"
             if self.baseline is not None:
-                yield "a difference is over the items that both have; `compare` judges the unranked"
+                yield "a difference is over the items that both have; compare judges the unranked"
         if self.retired:
             yield f"{counted(self.retired, 'participant')} retired, and left out"
 
@@ -201,7 +204,10 @@ def tabulate(found: Mapping[str, Sequence[Summary]], baseline: str | None = None
     rows.sort(key=lambda r: (not r.rank, -r.count, sign * (r.mean or 0), r.participant))
     metric = ", ".join(dict.fromkeys(each.metric for each in firsts.values()))
     board = Leaderboard(metric, first.lower_is_better, columns, tuple(rows), baseline)
-    return replace(board, scope=first.scope, _in_doubt=tuple(sorted(ranks.in_doubt)))
+    answered = (name for name, own in cells.items() if any(s.completed for s in own.values()))
+    lacking = (name for name in answered if not any(s.first.count for s in cells[name].values()))
+    doubted = tuple(sorted(ranks.in_doubt))
+    return replace(board, scope=first.scope, _in_doubt=doubted, _lacking=tuple(lacking))
 
 
 def _row(
