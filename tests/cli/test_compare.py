@@ -74,12 +74,15 @@ def test_json_is_the_librarys_answer_and_the_reason_goes_to_stderr(results):
 
 def test_items_that_were_tried_again_until_they_passed_are_counted_for_each_side(results):
     with onetake.Registry(results) as registry:
-        for item in ("q0", "q1", "q2"):
-            registry.reserve("lucky", item=item).fail("wrong answer")
-        for attempt in registry.reserve_each("lucky"):
-            attempt.complete(1)
-    shown = cli("compare", results, "lucky", "human", "--gate").stdout
-    assert "doubtful items of lucky: 3 restarted; its lead stands" in shown
+        for name, items in (("lucky", ("q0", "q1", "q2")), ("steady", ("q9",))):
+            for item in items:
+                registry.reserve(name, item=item).fail("wrong answer")
+            for attempt in registry.reserve_each(name):
+                attempt.complete(1)
+    shown = cli("compare", results, "steady", "human", "--gate").stdout
+    assert "doubtful items of steady: 1 restarted; its lead stands" in shown
+    shown = cli("compare", results, "lucky", "human", "--gate", status=1).stdout
+    assert "(3 restarted) could explain that" in shown
     found = json.loads(cli("compare", results, "human", "lucky", "--json").stdout)
     assert found["restarted"] == {"a": 0, "b": 3}
     assert (found["leader"], found["doubts"]["restarted"]) == ("lucky", 3)

@@ -20,7 +20,7 @@ def test_raises(): raise KeyError
 def test_skips(): pytest.skip()
 def test_loses_a_child(): cli("--no-such-flag")
 def test_waits_in_vain(): until(lambda: False, 0)
-@pytest.mark.timeout(0.01)
+@pytest.mark.timeout(1, func_only=True)
 def test_hangs(): time.sleep(150)
 def test_a_child_sees_the_edit():
     look = "import onetake.masking; print(onetake.masking.MASK)"
