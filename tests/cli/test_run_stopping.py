@@ -213,6 +213,8 @@ def test_a_run_that_is_killed_and_resumed_scores_as_an_unbroken_one(location, sp
     """
     victim = spawn(runner(location, code, "--order", "pool"))
     heard("began")
+    # A slow command's result waits to see whether a signal follows, while the next one starts.
+    until(lambda: [status for _, status, _ in ends(location)].count("completed") == 2)
     victim.crash()
     victim.finish(None)
     resumed, unbroken = (
